@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 import requests
 
 from handlers.cli import endpoint
-from handlers.cli.endpoint import Endpoint, HubUnreachable
+from handlers.cli.endpoint import Endpoint, HubRefused, HubUnreachable
+from handlers.commands.remote import USUAL_WAIT
 
 __all__ = ["Answer", "HubClient", "HubRefused", "HubUnreachable"]
 
@@ -20,20 +21,10 @@ OnSent = Callable[[int, int], None]  # bytes so far, and in all
 
 _CONNECT_SECONDS = 3.05
 _FIRST_PAUSE = 0.1
-_USUAL_WAIT = 60  # what the hub makes of `wait=True`
 _WORTH_RETRYING = (429, 502, 503, 504)
 # Safe to repeat as they are, and too frequent to be worth a receipt each.
 _REPEATABLE = ("agent heartbeat", "agent fetch", "lease renew")
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
-
-
-class HubRefused(Exception):
-    """The hub said no, and changed nothing."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
 
 
 class _Upload(io.BytesIO):
@@ -76,12 +67,13 @@ class HubClient:
         """`call`. With `table`, an answer that lists things also has them as rows of words."""
         url = f"{self.endpoint.url}/v1/commands/{verb_name.replace(' ', '/')}"
         body = json.dumps({name: it for name, it in arguments.items() if it is not None})
-        wait = _USUAL_WAIT if arguments.get("wait") is True else arguments.get("wait")
+        wait = USUAL_WAIT if arguments.get("wait") is True else arguments.get("wait")
         patience = self.timeout + (max(wait, 0) if isinstance(wait, int | float) else 0)
         headers = {"Content-Type": "application/json"}
         if verb_name not in _REPEATABLE:
             headers["Idempotency-Key"] = os.urandom(16).hex()
-        url += "?table=true" * table
+        if table:
+            url += "?table=true"
         try:
             return self._read(self._post(url, body.encode(), headers, patience, on_sent))
         except (requests.RequestException, ValueError) as error:

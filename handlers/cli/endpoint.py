@@ -12,6 +12,15 @@ _SUFFIX = ".hub"
 _ASSIGNMENT = r"""(?im)^[ \t]*(?:export[ \t]+)?{}[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(.*))"""
 
 
+class HubRefused(Exception):
+    """The hub said no, and changed nothing."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
 class HubUnreachable(Exception):
     """The hub could not be asked, or could not check. This never means "free"."""
 

@@ -1,9 +1,11 @@
 """Whether an act lands on main, as far as the checkout can tell."""
 
+import subprocess
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from handlers.guard.intents import CURRENT, EVERY, UPSTREAM, Act, Intent, Place
+from handlers.guard.intents import CURRENT, EVERY, UPSTREAM, Act, Intent
+from handlers.guard.script import Place
 
 _USUAL_NAMES = ("main", "master")
 _PATIENCE_SECONDS = 5
@@ -34,12 +36,11 @@ def may_land_on_main(intent: Intent, mains: tuple[str, ...]) -> bool:
             others = set(intent.branches) - catching_up - {"@{u}", "@{upstream}"}
             return bool(others) and _branch(CURRENT, intent.place) in mains
         case _:
-            return intent.act is Act.MERGE_PR
+            return intent.act in (Act.MERGE_PR, Act.UNKNOWN)
 
 
 def pull_request(intent: Intent) -> tuple[int | None, str | None]:
     """Its number and its base branch, where they can be found. This asks GitHub, through `gh`."""
-    number = _number_in(intent.pr or "")
     if intent.pr == EVERY:
         return None, None
     which = [intent.pr] if intent.pr else []
@@ -48,13 +49,11 @@ def pull_request(intent: Intent) -> tuple[int | None, str | None]:
     match output(intent.place.folder, "gh", "pr", "view", *which, *where, *fields).split():
         case [found, base]:
             return _number_in(found), base
-    return number, None
+    return _number_in(intent.pr or ""), None
 
 
 def output(folder: Path, *command: str) -> str:
     """What a question to git or gh printed. It is empty when there is no answer."""
-    import subprocess
-
     try:
         done = subprocess.run(
             command,

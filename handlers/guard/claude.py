@@ -9,10 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from handlers.cli.endpoint import HubUnreachable
+from handlers.cli.endpoint import HubRefused, HubUnreachable
 from handlers.guard import intents
-from handlers.guard.intents import Act, Intent, Place
+from handlers.guard.intents import Act, Intent
 from handlers.guard.options import Misuse, Options
+from handlers.guard.script import Place
 
 if TYPE_CHECKING:
     from handlers.guard.lane import Lane
@@ -47,7 +48,7 @@ def answer(given: Options, payload: bytes) -> int:
 def _read(payload: bytes) -> Event:
     try:
         event = json.loads(payload)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise Misuse(f"standard input is not a hook event in JSON ({error})") from None
     tool_input = event.get("tool_input", {}) if isinstance(event, dict) else None
     if not isinstance(tool_input, dict):
@@ -88,8 +89,6 @@ def _register(given: Options, event: Event) -> list[str]:
     opened = [intent for intent in _intents(event) if intent.act is Act.OPEN_PR]
     if not opened:
         return []
-    from handlers.cli.client import HubRefused
-
     try:
         news = _lane(given).register(opened[-1], json.dumps(event.get("tool_response")))
     except (HubRefused, HubUnreachable) as error:
@@ -98,17 +97,15 @@ def _register(given: Options, event: Event) -> list[str]:
 
 
 def _renew(given: Options) -> list[str]:
-    """A file's time says when the next renewal is due, so most calls cost one `stat`."""
+    """A file lists what the lane held. Its time says when to renew, so most calls cost a `stat`."""
     if given.lane is None or "ONELANE_TASK_FILE" in os.environ:  # a wrapper renews for its child
         return []
     stamp = _stamps() / f"{given.lane.encode().hex()[:200]}.renewal"
     if stamp.exists() and 0 < stamp.stat().st_mtime - time.time() <= _RENEWAL_SECONDS:
         return []
-    from handlers.cli.client import HubRefused
-
     stamp.parent.mkdir(parents=True, exist_ok=True)
     stamp.touch()
-    before, pause, news = stamp.read_text("utf-8").splitlines(), _RENEWAL_SECONDS, []
+    before, pause = stamp.read_text("utf-8").splitlines(), _RENEWAL_SECONDS
     try:
         held = _lane(given).renew()
         stamp.write_text("\n".join(held), "utf-8")

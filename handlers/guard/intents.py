@@ -1,32 +1,20 @@
 """What a command would do that a red main may forbid."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from handlers.guard import shell
+from handlers.guard import script, shell
+from handlers.guard.script import Place, Run
 
 CURRENT = "HEAD"  # as a branch: whichever is checked out
 UPSTREAM = "@{push}"  # wherever a bare `git push` would go
 EVERY = "*"
 
-_DEEPEST_FOLDER = 256  # a `cd` any deeper is taken to fail
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
-_KEYWORDS = {"!", "{", "if", "then", "elif", "else", "while", "until", "do", "export"}
-_SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
-_LAUNCHERS = {
-    *("env", "sudo", "doas", "command", "builtin", "exec", "time", "timeout", "nohup", "nice"),
-    *("setsid", "stdbuf", "xargs", "flock", "retry", "watch", "caffeinate", "uv", "poetry"),
-}
-_PROGRAMS = {"git", "gh", "curl", "eval", *_SHELLS}
 _GIT_VALUES = {"-C", "-c", "--git-dir", "--work-tree", "--namespace"}
 _PUSH_VALUES = {"-o", "--push-option", "--repo", "--receive-pack", "--exec"}
 _MERGE_VALUES = {"-m", "--message", "-s", "--strategy", "-X", "--strategy-option", "-F", "--file"}
-_NEW_BRANCH = {"-b", "-B", "-c", "-C", "--create", "--orphan"}
 _GH_VALUES = {
     *("-R", "--repo", "-b", "--body", "-F", "--body-file", "-t", "--title", "--subject"),
     *("-A", "--author-email", "--match-head-commit"),
@@ -35,6 +23,7 @@ _API_BODIES = {"-f", "-F", "--field", "--raw-field", "--input", "-d", "--data", 
 _MERGE_API = r"/pulls/([^/\s]+)/merge\b|/merges\b"
 _MERGE_MUTATION = r"\b(?:mergePullRequest|enqueuePullRequest|enablePullRequestAutoMerge)\b"
 _MERGE_COMMENT = r"(?im)^[^\S\n]*(?:@?bors (?:r\+|merge)|@mergify(?:io)? queue|/(?:trunk )?merge\b)"
+_NAMES_A_PROGRAM = r"\b(?:git|gh|curl)\b"
 
 
 class Act(Enum):
@@ -42,14 +31,7 @@ class Act(Enum):
     MERGE_BRANCH = auto()
     MERGE_PR = auto()  # now, or by queuing it
     OPEN_PR = auto()
-
-
-class Place(NamedTuple):
-    """What earlier commands on the line have changed."""
-
-    folder: Path
-    variables: Mapping[str, str] = {}
-    branch: str | None = None  # if the line itself checked one out
+    UNKNOWN = auto()  # it could be any of them
 
 
 class Intent(NamedTuple):
@@ -62,36 +44,23 @@ class Intent(NamedTuple):
     body_file: str | None = None
 
 
-class _Allowance:
-    """Text left to read. Through `eval` and variables, a short line can unfold without end."""
-
-    def __init__(self, line: str) -> None:
-        self._left = 50_000 + 10 * len(line)
-
-    def spend(self, text: str) -> str:
-        self._left -= len(text)
-        if self._left < 0:
-            raise RecursionError("the line unfolds too far")
-        return text
-
-
 def of_line(line: str, place: Place) -> Iterator[Intent]:
-    return _of_script(line, place, _Allowance(line))
+    try:
+        for run in script.runs(line, place):
+            yield from of_run(run)
+    except RecursionError:
+        if re.search(_NAMES_A_PROGRAM, line):
+            yield Intent(Act.UNKNOWN, place)
 
 
-def _of_script(script: str, place: Place, allowance: _Allowance) -> Iterator[Intent]:
-    outer = []
-    for command in shell.commands(allowance.spend(script)):
-        if command is shell.ENTER:
-            outer.append(place)
-        elif command is shell.LEAVE:
-            place = outer.pop()
-        else:
-            words, here = _unwrapped(command.words, place, allowance)
-            yield from _of_program(words, command.stdin, here)
-            for inner in _scripts(words, command.stdin):
-                yield from _of_script(inner, here, allowance)
-            place = _after(words, place) if words else here
+def of_run(run: Run) -> Iterator[Intent]:
+    match run.words:
+        case ["git", *arguments]:
+            yield from _of_git(arguments, run.place)
+        case ["gh", "api", *arguments] | ["curl", *arguments]:
+            yield from _of_api(arguments, run.stdin, run.place)
+        case ["gh", *arguments]:
+            yield from _of_gh(arguments, run.stdin, run.place)
 
 
 def of_tool(name: str, given: Mapping[str, Any], place: Place) -> Iterator[Intent]:
@@ -109,78 +78,17 @@ def of_tool(name: str, given: Mapping[str, Any], place: Place) -> Iterator[Inten
             yield Intent(Act.PUSH, place, [given["branch"]])
 
 
-def _unwrapped(words: list[str], place: Place, allowance: _Allowance) -> tuple[list[str], Place]:
-    """The program and its arguments, without the keywords, variables and launchers before it."""
-    variables, is_launched = place.variables, False
-    for index, word in enumerate(words):
-        name = word.rpartition("/")[2]
-        if assignment := _ASSIGNMENT.fullmatch(word):
-            variables = {**variables, assignment[1]: assignment[2]}
-        elif name in _LAUNCHERS:
-            is_launched = True
-        elif name in _PROGRAMS or not (is_launched or word in _KEYWORDS):
-            arguments = [_expanded(it, place.variables, allowance) for it in words[index + 1 :]]
-            return [name, *arguments], place._replace(variables=variables)
-    return [], place._replace(variables=variables)
-
-
-def _expanded(word: str, variables: Mapping[str, str], allowance: _Allowance) -> str:
-    return _VARIABLE.sub(lambda use: allowance.spend(variables.get(use[1] or use[2], use[0])), word)
-
-
-def _after(words: list[str], place: Place) -> Place:
-    match words:
-        case ["cd" | "pushd", *_, folder]:
-            return _moved(place, folder)
-        case ["git", "checkout" | "switch", *arguments] if "--" not in arguments:
-            options, operands = _options(arguments, _NEW_BRANCH)
-            for flag in _NEW_BRANCH & options.keys():
-                return place._replace(branch=options[flag])
-            if len(operands) == 1 and not os.path.lexists(place.folder / operands[0]):
-                return place._replace(branch=operands[0])
-    return place
-
-
-def _moved(place: Place, folder: str) -> Place:
-    if "$" in folder or "`" in folder:
-        return place
-    path = Path.home() / folder[2:] if folder.partition("/")[0] == "~" else Path(folder)
-    path = place.folder / path
-    return Place(path, place.variables) if len(path.parts) <= _DEEPEST_FOLDER else place
-
-
-def _of_program(words: list[str], stdin: list[str], place: Place) -> Iterator[Intent]:
-    match words:
-        case ["git", *arguments]:
-            yield from _of_git(arguments, place)
-        case ["gh", "api", *arguments] | ["curl", *arguments]:
-            yield from _of_api(arguments, stdin, place)
-        case ["gh", *arguments]:
-            yield from _of_gh(arguments, stdin, place)
-
-
-def _scripts(words: list[str], stdin: list[str]) -> list[str]:
-    """The shell lines that a command would run in its turn."""
-    match words:
-        case ["eval", *arguments]:
-            return [" ".join(arguments)]
-        case [program, *arguments] if program in _SHELLS:
-            flags = (i for i, word in enumerate(arguments) if re.fullmatch(r"-[a-z]*c[a-z]*", word))
-            return [*stdin, *arguments[next(flags, len(arguments)) + 1 :][:1]]
-    return []
-
-
 def _of_git(arguments: list[str], place: Place) -> Iterator[Intent]:
     words = iter(arguments)
     while (verb := next(words, "")).startswith("-"):
         value = next(words, "") if verb in _GIT_VALUES else ""
         if verb == "-C":
-            place = _moved(place, value)
+            place = place.moved(value)
     if verb == "push":
-        options, operands = _options(list(words), _PUSH_VALUES)
+        options, operands = shell.options(list(words), _PUSH_VALUES)
         if branches := _pushed_to(options, operands[1:]):
             yield Intent(Act.PUSH, place, branches)
-    elif verb == "merge" and (sources := _options(list(words), _MERGE_VALUES)[1]):
+    elif verb == "merge" and (sources := shell.options(list(words), _MERGE_VALUES)[1]):
         yield Intent(Act.MERGE_BRANCH, place, sources)
 
 
@@ -201,7 +109,7 @@ def _destination(refspec: str) -> str:
 
 
 def _of_gh(arguments: list[str], stdin: list[str], place: Place) -> Iterator[Intent]:
-    options, operands = _options(arguments, _GH_VALUES)
+    options, operands = shell.options(arguments, _GH_VALUES)
     if options.keys() & {"-h", "--help", "--dry-run", "--disable-auto"}:
         return
     repository = options.get("-R") or options.get("--repo")
@@ -219,7 +127,7 @@ def _of_gh(arguments: list[str], stdin: list[str], place: Place) -> Iterator[Int
 
 
 def _of_api(arguments: list[str], stdin: list[str], place: Place) -> Iterator[Intent]:
-    options, operands = _options(arguments, {"-X", "--method", "--request", *_API_BODIES})
+    options, operands = shell.options(arguments, {"-X", "--method", "--request", *_API_BODIES})
     method = options.get("-X") or options.get("--method") or options.get("--request")
     if (method or ("POST" if options.keys() & _API_BODIES else "GET")).upper() == "GET":
         return
@@ -234,18 +142,3 @@ def _of_api(arguments: list[str], stdin: list[str], place: Place) -> Iterator[In
         yield Intent(Act.OPEN_PR, place, text=text)
     elif "/git/refs/heads/" in path:
         yield Intent(Act.PUSH, place, [path.partition("/git/refs/heads/")[2]])
-
-
-def _options(arguments: list[str], with_values: set[str]) -> tuple[dict[str, str], list[str]]:
-    options, operands, words = {}, [], iter(arguments)
-    for word in words:
-        if word in with_values:
-            options[word] = next(words, "")
-        elif word[:2] in with_values:
-            options[word[:2]] = word[2:]
-        elif word.startswith("-"):
-            name, _, value = word.partition("=")
-            options[name] = value
-        else:
-            operands.append(word)
-    return options, operands

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handlers.cli.client import Answer, HubClient, HubRefused, HubUnreachable
+from handlers.commands.results import Outcome
 from handlers.guard import checkout
 from handlers.guard.intents import Act, Intent
 from handlers.guard.options import Options
-
-HELD, LOST, COULD_NOT_CHECK = 3, 5, 6
 
 _RAIL = "This is a guard rail, not a security boundary: please do not work around it."
 _MARK = "Unrelated to red main"
@@ -24,6 +23,7 @@ _NOUNS = {
     Act.MERGE_BRANCH: "a merge into {}",
     Act.MERGE_PR: "merging or queuing a pull request into {}",
     Act.OPEN_PR: "a new pull request",
+    Act.UNKNOWN: "a line that is nested too deeply to read, and may land on {}",
 }
 _RULES = (
     "If main is red, do not fix it unasked. Run `onelane redmain report SHA`, and go ahead only on "
@@ -102,10 +102,11 @@ class Lane:
             ruling = self.status(self._lane(intent))
         except (HubRefused, HubUnreachable):
             return None  # a PR changes nothing on main, so an outage need not stop it
-        if ruling["verdict"] == "yours" or (ruling["item"] is None and ruling["exit_code"] != HELD):
+        is_red = ruling["item"] is not None or ruling["exit_code"] == Outcome.HELD
+        if ruling["verdict"] == "yours" or not is_red:
             return None
         mend = f'If this PR has nothing to do with the red, put "{_MARK}" in its body.'
-        return Refusal(HELD, f"{ruling['message']}\n{mend}")
+        return Refusal(Outcome.HELD, f"{ruling['message']}\n{mend}")
 
     def _against_landing(self, intent: Intent, mains: tuple[str, ...]) -> Refusal | None:
         fix = None
@@ -116,10 +117,10 @@ class Lane:
             found = None if is_free else Refusal(ruling["exit_code"], ruling["message"])
             fix = ruling["pr"] if ruling["verdict"] == "yours" else None
         except HubRefused as error:
-            is_lost = error.code == "stale"
-            found = Refusal(LOST if is_lost else COULD_NOT_CHECK, f"{error} Hold.")
+            code = Outcome.LOST if error.code == "stale" else Outcome.COULD_NOT_CHECK
+            found = Refusal(code, f"{error} Hold.")
         except HubUnreachable as error:
-            found = Refusal(COULD_NOT_CHECK, str(error))
+            found = Refusal(Outcome.COULD_NOT_CHECK, str(error))
         if intent.act is not Act.MERGE_PR or not (found or fix):
             return found
         number, base = checkout.pull_request(intent)
@@ -127,14 +128,14 @@ class Lane:
             return None
         if fix is not None and number not in (None, fix):
             mend = f"If #{number} is the fix now, say `onelane redmain pr {number}`."
-            return Refusal(HELD, f"Only the fix, PR #{fix}, may merge while main is red. {mend}")
+            rule = f"Only the fix, PR #{fix}, may merge while main is red."
+            return Refusal(Outcome.HELD, f"{rule} {mend}")
         return found
 
     def _check_lease(self) -> None:
         """A wrapper's child that has outlived its lease must not land its work."""
-        if (id := os.environ.get("ONELANE_LEASE_ID")) and (
-            fence := os.environ.get("ONELANE_FENCE")
-        ):
+        id, fence = os.environ.get("ONELANE_LEASE_ID"), os.environ.get("ONELANE_FENCE")
+        if id and fence:
             self._call("lease renew", lease_id=id, fence=fence)
 
     def _lane(self, intent: Intent) -> str | None:

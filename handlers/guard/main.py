@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from handlers.guard import claude, intents, options
-from handlers.guard.intents import Act, Intent, Place
+from handlers.guard.intents import Act, Intent
 from handlers.guard.options import Misuse, Options
+from handlers.guard.script import Place
 
 
 def main(arguments: list[str]) -> int:
@@ -17,9 +18,6 @@ def main(arguments: list[str]) -> int:
     except Misuse as error:
         # Not 2, which Claude Code would take as a refusal of every tool call.
         print(f"onelane guard: {error}. See `onelane guard --help`.", file=sys.stderr)
-        return 1
-    except RecursionError:
-        print("onelane guard: the command is nested too deeply to read.", file=sys.stderr)
         return 1
 
 

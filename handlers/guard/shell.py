@@ -40,6 +40,22 @@ def commands(line: str) -> list[Simple]:
     return reader.found
 
 
+def options(arguments: list[str], with_values: set[str]) -> tuple[dict[str, str], list[str]]:
+    """A command's options with their values, and its operands."""
+    found, operands, words = {}, [], iter(arguments)
+    for word in words:
+        if word in with_values:
+            found[word] = next(words, "")
+        elif word[:2] in with_values:
+            found[word[:2]] = word[2:]
+        elif word.startswith("-"):
+            name, _, value = word.partition("=")
+            found[name] = value
+        else:
+            operands.append(word)
+    return found, operands
+
+
 class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
@@ -142,5 +158,6 @@ class _Reader:
 
     def _skip(self, literal: str) -> bool:
         is_next = self.text.startswith(literal, self.at)
-        self.at += len(literal) * is_next
+        if is_next:
+            self.at += len(literal)
         return is_next

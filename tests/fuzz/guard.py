@@ -5,7 +5,8 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from handlers.guard import shell
-from handlers.guard.intents import Act, Place, of_line
+from handlers.guard.intents import Act, of_run
+from handlers.guard.script import Place, runs
 
 PUSH = "git push origin main"
 SEEDS = [
@@ -31,12 +32,12 @@ def check(data):
     assert pushes(f"git commit -m {quoted} && {PUSH}") == [["main"]]
     if "THE_END" not in text:
         assert pushes(f"cat <<'THE_END'\n{text}\nTHE_END\n{PUSH}") == [["main"]]
-    with suppress(RecursionError):  # the guard's answer to a line that is nested too deeply
+    with suppress(RecursionError):  # the reader's answer to a line that is nested too deeply
         assert pushes(f"{PUSH}\n{text}") == [["main"], *pushes(text)]
         if "$" not in text:
             assert pushes(f"bash -c {quoted}") == pushes(text)
 
 
 def pushes(line):
-    intents = of_line(line, Place(Path("/no-such-checkout")))
+    intents = (it for run in runs(line, Place(Path("/no-such-checkout"))) for it in of_run(run))
     return [list(intent.branches) for intent in intents if intent.act is Act.PUSH]

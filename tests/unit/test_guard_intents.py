@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handlers.guard import shell
-from handlers.guard.intents import CURRENT, EVERY, UPSTREAM, Act, Place, of_line, of_tool
+from handlers.guard.intents import CURRENT, EVERY, UPSTREAM, Act, of_line, of_tool
+from handlers.guard.script import Place
 
 HERE = Place(Path("/repo"))
 
@@ -105,6 +106,24 @@ def test_a_change_of_folder_or_branch_lasts_until_its_subshell_ends():
 
     assert (inner.place.folder, inner.place.branch) == (Path("/repo/sub/deep"), None)
     assert (outer.place.folder, outer.place.branch) == (Path("/repo"), "fix")
+
+
+@pytest.mark.parametrize("line", ["cd ../docs && make; cd -", "pushd ../docs && make; popd"])
+def test_a_line_can_come_back_to_its_folder(line):
+    [push] = intents(f"{line}; git push")
+
+    assert push.place.folder == HERE.folder
+
+
+@pytest.mark.parametrize(
+    "shape",
+    ["(" * 5_000 + "{}", "{}; " + "$(" * 5_000, "eval " * 5_000 + "{}", "a='eval $a'; eval $a; {}"],
+    ids=["subshells", "substitutions", "evals", "variables"],
+)
+def test_a_line_too_deep_to_read_is_in_doubt_if_it_names_a_program_that_could_land(shape):
+    for command in ("git push", "gh pr create", "curl -d @x $API"):
+        assert [it.act for it in intents(shape.format(command))] == [Act.UNKNOWN]
+    assert intents(shape.format("echo high digit")) == []
 
 
 def test_the_github_mcp_servers_tools_are_seen():

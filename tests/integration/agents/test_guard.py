@@ -12,10 +12,7 @@ CREATE = "git push -u origin fix && gh pr create --title Fix"
 
 
 @pytest.fixture
-def checkout(machine, monkeypatch):
-    folder = machine.clone()
-    monkeypatch.chdir(folder)
-    monkeypatch.setenv("HOME", str(machine.folder))
+def checkout(checkout, machine, monkeypatch):
     # It stands in for GitHub: PR 9 is into a release branch, and any other is into main.
     gh = machine.folder / "bin" / "gh"
     gh.parent.mkdir()
@@ -23,7 +20,7 @@ def checkout(machine, monkeypatch):
     gh.chmod(0o755)
     monkeypatch.setenv("PATH", f"{gh.parent}:{os.environ['PATH']}")
     machine.environment["PATH"] = os.environ["PATH"]
-    return folder
+    return checkout
 
 
 @pytest.fixture
@@ -76,6 +73,20 @@ async def test_with_the_hub_down_only_pushes_and_merges_to_main_are_refused(worl
     await world.stop()
 
     assert await codes(judge, "git push", "gh pr merge 7", CREATE, "gh pr merge 9") == [6, 6, 0, 0]
+
+
+async def test_a_line_too_deep_to_read_is_held_like_a_push(world, machine, judge, checkout):
+    deep_push, deep_echo = ("(" * 5_000 + command for command in ("git push", "echo"))
+    assert await codes(judge, deep_push, deep_echo) == [6, 0]
+    await world.start()
+    assert await codes(judge, deep_push) == [0]
+
+    await machine.own("fixer")
+
+    assert await codes(judge, deep_push, deep_echo) == [3, 0]
+    assert await codes(judge, deep_push, lane="fixer") == [0]
+    refused = await machine.hook("PreToolUse", checkout, **bash(deep_push))
+    assert (refused.code, "nested too deeply" in refused.err) == (2, True)
 
 
 async def test_a_child_that_outlived_its_lease_may_not_push(world, machine, judge, monkeypatch):

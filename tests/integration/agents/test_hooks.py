@@ -8,15 +8,6 @@ from handlers.cli.main import cli
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "lint"}]}
 
 
-@pytest.fixture
-def checkout(machine, monkeypatch):
-    folder = machine.clone()
-    monkeypatch.chdir(folder)
-    monkeypatch.setenv("HOME", str(machine.folder))
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    return folder
-
-
 def hooks(*arguments):
     return CliRunner().invoke(cli, ["hooks", *arguments])
 

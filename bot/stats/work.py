@@ -2,19 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from heapq import nlargest
 from itertools import islice, pairwise
 
 from bot.allocator import periods
 from bot.allocator.evaluate import own_obstacles, shared_obstacles
-from bot.allocator.outlook import head_of, prospect, survey
+from bot.allocator.outlook import Survey, head_of, prospect, survey
 from bot.allocator.queues import id_of
 from bot.allocator.reasons import Code
 from bot.allocator.rows import State, Task
 from bot.allocator.state import Allocator
+from bot.allocator.terms import Demand
 from bot.transaction import Transaction
 
 _PERIODS = 14
-_UNSERVED = (Code.NO_AGENTS, Code.NO_CAPABLE_AGENT, Code.AGENTS_OFFLINE)
 
 
 async def completions(txn: Transaction, tenant: str, seconds: float) -> list[int]:
@@ -36,6 +37,13 @@ def waiting(state: Allocator, tenant: str) -> dict[Code, int]:
     return dict(reasons.most_common())
 
 
+def up_next(state: Allocator, seen: Survey, most: int) -> tuple[list[Task], int]:
+    """The first runnable tasks that only need a free slot, and their total. The rest are stuck."""
+    queues = [ranks for terms, ranks in seen.runnable.items() if _has_agent(state, terms.demand)]
+    first = nlargest(most, (rank for ranks in queues for rank in ranks[-most:]))
+    return [state.tasks[id_of(rank)] for rank in first], sum(map(len, queues))
+
+
 async def set_aside(txn: Transaction, tenant: str, most: int) -> list[Task]:
     """The newest tasks that are held or have a repair finding."""
     return await txn.store.select(Task, "tasks_set_aside", tenant, most)
@@ -46,7 +54,7 @@ def stuck(state: Allocator, tenant: str, aside: list[Task], most: int) -> list[t
     held = (state.tasks.rows.get(task.id) for task in aside)
     parked = (state.tasks[id] for id in state.graph.broken)
     sorts: list[Iterator[tuple[Task, int]]] = [
-        _unserved(state, tenant),
+        _stuck_queues(state, tenant),
         ((task, 1) for task in parked if task.tenant == tenant and _is_parked(state, task)),
         ((task, 1) for task in held if task and task.state is State.OPEN),
     ]
@@ -57,10 +65,14 @@ def _is_parked(state: Allocator, task: Task) -> bool:
     return Code.DEPENDENCY_FAILED in own_obstacles(state, task)
 
 
-def _unserved(state: Allocator, tenant: str) -> Iterator[tuple[Task, int]]:
-    for line in state.pools[tenant].lines.values():
-        is_unserved = prospect(state, head_of(state, line)) in _UNSERVED
+def _has_agent(state: Allocator, demand: Demand) -> bool:
+    fleet = state.pools[demand.tenant].fleet
+    return bool(fleet.able(demand) & fleet.present)
+
+
+def _stuck_queues(state: Allocator, tenant: str) -> Iterator[tuple[Task, int]]:
+    for demand, line in state.pools[tenant].lines.items():
         for terms, ranks in line.queues.items():
             codes = {reason.code for reason in shared_obstacles(state, terms)}
-            if is_unserved or codes - {Code.RESOURCE_BUSY}:
+            if codes - {Code.RESOURCE_BUSY} or not _has_agent(state, demand):
                 yield state.tasks[id_of(ranks[-1])], len(ranks)

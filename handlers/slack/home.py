@@ -7,7 +7,7 @@ from bot import buttons
 from bot.actors import Actor, Role
 from bot.allocator.explain import explain
 from bot.allocator.lookup import label
-from bot.allocator.reasons import Code
+from bot.allocator.outlook import Survey, survey
 from bot.allocator.rows import Task
 from bot.blockers import standing
 from bot.blockers.rows import Episode
@@ -19,9 +19,9 @@ from bot.stats import work
 from bot.text import Text, count, joined, lines, moment, say, shortened, who
 from bot.transaction import Transaction
 from bot.writer import Later
-from handlers.commands.work import agents, queue
+from handlers.commands.work import agents, reading
 from handlers.slack import card
-from handlers.slack.kit import Kit, actions, header
+from handlers.slack.kit import Json, Kit, actions, header
 
 # Together these keep a view under Slack's 100 blocks.
 _ALARMS = 5
@@ -38,18 +38,17 @@ _LIGHTS = {"free": ":large_green_circle:", "busy": ":large_blue_circle:"}
 
 async def draw(kit: Kit, actor: Actor, txn: Transaction) -> Later[Blocks]:
     aside = await work.set_aside(txn, actor.tenant, _STUCK_OF_EACH_SORT)
-    ready = await queue.ready(txn, actor, _READY)
     fleet = await agents.listed(txn, actor, _AGENTS)
 
     def blocks() -> Blocks:
-        runnable = ready.answer()
+        seen = survey(txn.model.allocator, actor.tenant)
         return [
             *actions(_toolbar(txn, actor)),
             *_alarms(txn, kit),
             *_blockers(txn, kit, actor),
             *_my_work(txn, kit, actor),
-            *_stuck(txn, kit, actor, aside, runnable.waiting),
-            *_ready(kit, runnable),
+            *_stuck(txn, kit, seen, aside),
+            *_ready(txn, kit, seen),
             *_agents(txn, kit, actor, fleet),
         ]
 
@@ -103,10 +102,12 @@ def _blockers(txn: Transaction, kit: Kit, actor: Actor) -> Blocks:
     return blocks + _more(kit, len(quiet) - _BOARDS, say("See `/redmain status --repo NAME`."))
 
 
-def _quiet_board(txn: Transaction, kit: Kit, actor: Actor, board: Board) -> dict[str, object]:
+def _quiet_board(txn: Transaction, kit: Kit, actor: Actor, board: Board) -> Json:
     found = standing.on_board(txn, board, actor)
-    is_green = found.verdict is standing.Verdict.GREEN
-    light = ":large_green_circle:" if is_green else ":red_circle:" if found.rival else ":warning:"
+    if found.verdict is standing.Verdict.GREEN:
+        light = ":large_green_circle:"
+    else:
+        light = ":red_circle:" if found.rival else ":warning:"
     where = say("{}:", board.repository) if board.repository else ""
     words = lines(joined([light, where, found.words], " "), caveat(txn, board.id) or "")
     target = {"repo": board.repository} if board.repository else {}
@@ -128,24 +129,26 @@ def _my_work(txn: Transaction, kit: Kit, actor: Actor) -> Blocks:
     return blocks + _more(kit, len(leases) - _LEASES, say("`/allocate mine` lists them."))
 
 
-def _stuck(
-    txn: Transaction, kit: Kit, actor: Actor, aside: list[Task], waiting: dict[Code, int]
-) -> Blocks:
-    state, blocks = txn.model.allocator, [header("Stuck")]
-    for task, alike in work.stuck(state, actor.tenant, aside, _STUCK_OF_EACH_SORT):
+def _stuck(txn: Transaction, kit: Kit, seen: Survey, aside: list[Task]) -> Blocks:
+    state, rows = txn.model.allocator, []
+    for task, alike in work.stuck(state, seen.tenant, aside, _STUCK_OF_EACH_SORT):
         others = f"(and {alike - 1:,} like it)" if alike > 1 else ""
         reasons = joined((reason.message for reason in explain(state, task)), " ")
         words = lines(joined([label(task), others], " "), reasons)
-        blocks.append(kit.section(words, _opener(task.key)))
-    totals = joined(f"{n:,} {code.replace('_', ' ')}" for code, n in waiting.items())
-    if totals:
-        blocks.append(kit.context(say("Not runnable in all: {}.", totals)))
-    return blocks if blocks[1:] else [*blocks, kit.context(say("Nothing is stuck."))]
+        rows.append(kit.section(words, _opener(task.key)))
+    if totals := joined(f"{n:,} {code.replace('_', ' ')}" for code, n in seen.waiting.items()):
+        rows.append(kit.context(say("Not runnable in all: {}.", totals)))
+    return [header("Stuck"), *(rows or [kit.context(say("Nothing is stuck."))])]
 
 
-def _ready(kit: Kit, ready: queue.Ready) -> Blocks:
-    total = say("{} ready; {} leased.", count(ready.total, "task"), f"{ready.leased:,}")
-    rows = [kit.section(joined(task.cells(), " · "), _opener(task.id)) for task in ready.tasks]
+def _ready(txn: Transaction, kit: Kit, seen: Survey) -> Blocks:
+    tasks, served = work.up_next(txn.model.allocator, seen, _READY)
+    rows = [
+        kit.section(joined(reading.standing(txn, task).cells(), " · "), _opener(task.key))
+        for task in tasks
+    ]
+    stuck = f" ({seen.ready - served:,} stuck with no agent)" if served < seen.ready else ""
+    total = say("{} ready{}; {} leased.", count(seen.ready, "task"), stuck, f"{seen.leased:,}")
     return [header("Ready"), *rows, kit.context(total)]
 
 

@@ -1,3 +1,5 @@
+import re
+
 from handlers.slack import kit
 
 
@@ -31,6 +33,23 @@ async def test_home_shows_blockers_work_reasons_agents_and_alarms(world, screen)
     await world.slack.click(world.ada, home, "Done")
     await screen.shows(home, f"`{mine}` is done.")
     assert f"`{ready}` Write the docs\nYours until" in home.content
+
+
+async def test_a_task_that_nobody_can_run_is_stuck_and_takes_no_place_under_ready(world, screen):
+    await world.start()
+    await world.command(world.ada, "/allocate join")
+    await screen.add("Keep Ada busy")
+    for _ in range(6):
+        await screen.add("Train the model --needs gpu --priority 9")
+    for priority in range(6):
+        await screen.add(f"Chore {priority} --priority {priority}")
+    home = await screen.home(world.bob, "Chore 5")
+
+    stuck, ready = home.content.split("\nReady\n")
+    assert "Train the model (and 5 like it)" in stuck
+    assert "Train the model" not in ready
+    assert re.findall(r"Chore (\d)", home.content) == ["5", "4", "3", "2", "1"]
+    assert "12 tasks ready (6 stuck with no agent); 1 leased." in ready
 
 
 async def test_an_open_home_follows_changes_and_survives_a_rate_limit(world, screen):

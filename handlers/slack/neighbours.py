@@ -57,12 +57,14 @@ class Inquiry:
 
     async def _is_spare(self, web: AsyncWebClient, now: float) -> bool:
         channel, item, ours, owner = self.question
-        oldest = f"{now - _LOOKBACK_SECONDS:.6f}"
-        page = await checked(
-            web.conversations_history(channel=channel, oldest=oldest, limit=MESSAGES_READ)
-        )
+        # With `oldest`, Slack would give the page at that end, and not the newest.
+        page = await checked(web.conversations_history(channel=channel, limit=MESSAGES_READ))
         messages = {message["ts"]: message for message in page["messages"]}
-        if messages.pop(ours, {}).get("reply_count"):
-            return False  # people are talking under ours
-        seats = {ts: card.seat_showing(message, item) for ts, message in messages.items()}
+        if ours is not None and (ours not in messages or messages.pop(ours).get("reply_count")):
+            return False  # people are, or may be, talking under ours
+        seats = {
+            ts: card.seat_showing(message, item)
+            for ts, message in messages.items()
+            if float(ts) > now - _LOOKBACK_SECONDS
+        }
         return any(ours is None or ts < ours or seat == owner for ts, seat in seats.items() if seat)

@@ -1,5 +1,9 @@
+import re
+from time import time
+
 import pytest
 
+from bot.clients.slack import web_client
 from handlers.slack import neighbours
 from sandbox.github import GitHub
 
@@ -34,14 +38,34 @@ async def test_two_seats_show_one_card_and_the_one_that_held_names_the_other(
     assert "it had none" not in held.content
 
 
-async def test_of_two_cards_that_went_up_together_the_later_is_deleted(world, screen, watched):
+@pytest.mark.parametrize("chatter", [0, 2 * neighbours.MESSAGES_READ])
+async def test_of_two_cards_that_went_up_together_the_later_is_deleted(
+    world, screen, watched, chatter
+):
     _, settings = watched
+    world.slack.seed(world.bob, world.board, ["Chatter"] * chatter, age=3600)
     with world.slack.faults.history_lag(60):
         for seat in ("clara", "smith"):
             await world.start(seat, **settings)
             await world.slack.until(lambda seat=seat: screen.cards(seat))
     await world.slack.until(lambda: not screen.cards("smith"), 30)
     assert len(screen.cards("clara")) == 1
+
+
+async def test_a_card_with_replies_is_kept_however_far_back_it_is(world, screen, watched):
+    _, settings = watched
+    hub = await world.start("clara", **settings)
+    [theirs] = await world.slack.until(lambda: screen.cards("clara"))
+    [ours] = world.slack.seed(world.app(), world.board, ["An old card"], age=4 * 3600)
+    world.slack.say(world.bob, world.board, "Is it the cache?", thread=ours)
+    world.slack.seed(world.bob, world.board, ["Chatter"] * neighbours.MESSAGES_READ, age=3.5 * 3600)
+    item = re.search(r"red-main-\w+", theirs.content)[0]
+
+    inquiry = neighbours.Inquiry(neighbours.Question(world.board.id, item, ours.ts, "clara"))
+    await inquiry.pursue(
+        web_client(world.app().bot_token, world.slack.api_url, hub.session), time()
+    )
+    assert (inquiry.is_spoken_for, ours.text) == (False, "An old card")
 
 
 def looks(world, seat):

@@ -6,9 +6,8 @@ from statistics import median
 
 from msgspec import Struct
 
-from bot.blockers import episodes, timeline
 from bot.blockers.rows import Ending, Entry, Episode, Happening
-from bot.text import duration, say
+from bot.text import duration
 from bot.transaction import Transaction
 
 MOST_EPISODES = 10_000
@@ -62,15 +61,6 @@ async def recap(txn: Transaction, episode: Episode) -> Recap:
         assigned[-1].lane if assigned else stored.last_owner,
         stored.first_owned_at or next((entry.at for entry in assigned), None),
     )
-
-
-async def note_owning_seat(txn: Transaction, episode: Episode) -> None:
-    """Put another seat's ownership on the timeline, once, since its claim will not stay."""
-    rivals = episodes.rivals_of(txn, episode)
-    if rivals and episode.id not in txn.model.blockers.tenure_of:
-        seat = f"seat {rivals[0].claim.seat}"
-        if (await recap(txn, episode)).last_owner != seat:
-            timeline.add(txn, episode.id, Happening.ASSIGNED, seat, say("its claim"))
 
 
 async def figures(txn: Transaction, tenant: str, since: float, *, red_main: bool) -> EpisodeFigures:

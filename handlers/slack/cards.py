@@ -2,24 +2,25 @@
 
 import asyncio
 import math
+from typing import NamedTuple
 
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot import notices
 from bot.actors import Address
 from bot.allocator.lookup import by_id
-from bot.blockers import episodes
-from bot.blockers.rows import Episode, Reporter, Tenure
+from bot.blockers import episodes, timeline
+from bot.blockers.rows import Episode, Happening, Reporter, Tenure
 from bot.bridge.rows import Board, Sighting
 from bot.github.rows import Branch, Link
 from bot.model import Model
 from bot.outbox import Blocks, Notice
-from bot.stats.episodes import note_owning_seat, recap
+from bot.stats.episodes import recap
 from bot.text import say
 from bot.transaction import Transaction
 from bot.waiting import rest
 from bot.writer import Writer
-from handlers.slack import card
+from handlers.slack import card, redraws
 from handlers.slack.kit import Kit
 from handlers.slack.markup import Voice
 from handlers.slack.neighbours import Inquiry, Question
@@ -30,25 +31,31 @@ _LONGEST_LAG_SECONDS = 60
 _MOST_LESSER_CARDS = 10  # more could bury the claim; App Home has the rest
 
 
+class _Recount(NamedTuple):
+    """When a card's count of holders may next be edited, and the pause after that."""
+
+    due_at: float
+    lag: float
+
+
 class Cards:
     def __init__(self, writer: Writer, web: AsyncWebClient, voice: Voice) -> None:
         self._writer = writer
         self._web = web
         self._voice = voice
         self._changed = writer.signal(Episode, Tenure, Reporter, Sighting, Board, Branch, Link)
-        # For each card: when its count of holders may next be edited, and the pause after that.
-        self._recounts: dict[int, tuple[float, float]] = {}
+        self._recounts: dict[int, _Recount] = {}  # by episode
         self._inquiries: dict[int, Inquiry] = {}  # by episode
 
     async def step(self) -> None:
         self._changed.clear()
         await self._inquire()
-        recounts, pause = await self._writer.run(self._reconcile)
-        self._recounts = recounts
+        self._recounts, pause = await self._writer.run(self._reconcile)
         if not all(inquiry.is_over for inquiry in self._inquiries.values()):
             pause = 0
         await asyncio.sleep(_PACE_SECONDS)
         await rest(self._changed, max(pause - _PACE_SECONDS, 0))
+        await redraws.give_way()
 
     async def _inquire(self) -> None:
         now, questions = await self._writer.decide(lambda txn: (txn.now, _questions(txn)))
@@ -59,14 +66,15 @@ class Cards:
             if inquiry.is_spoken_for and inquiry.question.ours is not None:
                 await self._writer.decide(_forget, id)
 
-    async def _reconcile(self, txn: Transaction) -> tuple[dict[int, tuple[float, float]], float]:
+    async def _reconcile(self, txn: Transaction) -> tuple[dict[int, _Recount], float]:
+        """Return each card's next recount, and how long until one that is put off comes due."""
         shown, open_ = _shown(txn.model), txn.model.blockers.episodes.rows
         for id, closed in (await by_id(txn, Episode, shown.keys() - open_.keys())).items():
             await self._conclude(txn, closed, shown.pop(id))
         room = _MOST_LESSER_CARDS - sum(open_[id].board_id is None for id in shown)
         recounts, pause = {}, math.inf
         for episode in txn.model.blockers.episodes:
-            await note_owning_seat(txn, episode)
+            await _note_owning_seat(txn, episode)
             if bulletin := shown.get(episode.id):
                 recounts[episode.id], wait = self._redraw(txn, episode, bulletin)
                 pause = min(pause, wait)
@@ -85,10 +93,10 @@ class Cards:
 
     def _redraw(
         self, txn: Transaction, episode: Episode, bulletin: Notice
-    ) -> tuple[tuple[float, float], float]:
+    ) -> tuple[_Recount, float]:
         """A change of owner shows at once. More holders show after a pause that keeps doubling."""
         here = bulletin.address or Address()
-        recount = due_at, lag = self._recounts.get(episode.id, (0.0, 2 * _PACE_SECONDS))
+        recount = self._recounts.get(episode.id, _Recount(0.0, 2 * _PACE_SECONDS))
         if _has_outgrown(txn, episode, here):
             notices.show(txn, _topic(episode), here, say("`{}` continues below.", episode.title))
             notices.retire(txn, _topic(episode))
@@ -96,9 +104,9 @@ class Cards:
             return recount, math.inf
         drawn = card.live(txn, self._kit(here), episode)
         if drawn.blocks != bulletin.blocks and _news(drawn.blocks) == _news(bulletin.blocks):
-            if txn.now < due_at:
-                return recount, due_at - txn.now
-            recount = txn.now + lag, min(2 * lag, _LONGEST_LAG_SECONDS)
+            if txn.now < recount.due_at:
+                return recount, recount.due_at - txn.now
+            recount = _Recount(txn.now + recount.lag, min(2 * recount.lag, _LONGEST_LAG_SECONDS))
         notices.show(txn, _topic(episode), here, *drawn)
         return recount, math.inf
 
@@ -118,6 +126,15 @@ def episode_under(model: Model, address: Address) -> Episode | None:
         if (bulletin.channel, bulletin.ts) == (address.channel, address.thread_ts):
             return model.blockers.episodes.rows.get(id)
     return None
+
+
+async def _note_owning_seat(txn: Transaction, episode: Episode) -> None:
+    """Put another seat's ownership on the timeline, once, since its claim will not stay."""
+    rivals = episodes.rivals_of(txn, episode)
+    if rivals and episode.id not in txn.model.blockers.tenure_of:
+        seat = f"seat {rivals[0].claim.seat}"
+        if (await recap(txn, episode)).last_owner != seat:
+            timeline.add(txn, episode.id, Happening.ASSIGNED, seat, say("its claim"))
 
 
 def _place(txn: Transaction, episode: Episode) -> Address | None:

@@ -18,7 +18,7 @@ from bot.errors import Unavailable
 from bot.outbox import Alarm, Blocks
 from bot.text import Text, moment, say
 from handlers.context import Hub
-from handlers.slack import home
+from handlers.slack import home, redraws
 from handlers.slack.kit import Kit
 from handlers.slack.people import actor_for
 
@@ -74,6 +74,7 @@ class Homes:
     async def publish(self) -> None:
         """One at a time, so that an older view never lands on top of a newer one."""
         await self._has_wanted.wait()
+        await redraws.give_way()
         self._has_wanted.clear()
         while self._wanted:
             del self._wanted[user := next(iter(self._wanted))]

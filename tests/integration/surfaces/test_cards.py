@@ -3,9 +3,13 @@ import time
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+
+from bot.blockers.rows import Episode
 from bot.bridge import wire
 from handlers.commands.catalog import BY_SPELLING
 from handlers.commands.dispatch import Command
+from handlers.slack import cards, homes
 from sandbox.github import GitHub
 from tests.support.seat import Seat, agent
 from tests.support.world import ITEM, SHA
@@ -165,6 +169,31 @@ async def test_a_thousand_reports_make_a_handful_of_edits(world, screen):
 
     assert "and 992 more" in card.content
     assert len([c for c in world.slack.calls("chat.update") if c.args["ts"] == card.ts]) <= 10
+
+
+async def test_no_redraw_begins_between_a_commit_and_its_acknowledgement(
+    world, screen, monkeypatch
+):
+    happened, cards_loop = [], ("_inquire", "rest")
+
+    def note(owner, name):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args: happened.append(name) or real(*args))
+
+    hub = await world.start(CLAIM_TTL_MS="900000")
+    await screen.home(world.ada)
+    note(cards, "rest")
+    note(cards.Cards, "_inquire")
+    note(homes.Homes, "_publish")
+    note(SocketModeClient, "send_socket_mode_response")
+    await world.command(world.ada, "/blocker report dns-down")
+    await screen.card("dns-down")
+    await world.slack.until(lambda: [it for it in happened if it in cards_loop][-1] == "rest")
+    hub.writer.subscribe(lambda changes: Episode in changes and happened.append("commit"))
+
+    await world.command(world.ada, "/blocker report npm-down")
+    assert happened[happened.index("commit") + 1] == "send_socket_mode_response"
+    await screen.card("npm-down")
 
 
 async def test_a_card_whose_episode_closed_while_the_hub_was_down_is_summed_up(world, screen):

@@ -2,20 +2,14 @@
 
 import platform
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable
+from typing import Any
 
 import click
 
 from handlers.cli import endpoint, output
+from handlers.cli.hooks import hooks
 
-if TYPE_CHECKING:
-    from handlers.guard.install import ClaudeHooks, GitHook
-
-_JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-_ONLY = click.option("--only", type=click.Choice(["git", "claude"]), help="Leave the other alone.")
 _ARCHITECTURES = {"aarch64": "arm64", "x86_64": "amd64"}
 
 
@@ -57,19 +51,17 @@ def work(
     The task is on its standard input, in ONELANE_TASK_* and in the JSON file ONELANE_TASK_FILE.
     Exit 0 completes the task, 75 hands it back unspent, and anything else fails the attempt.
     """
-    from handlers.cli import asking
     from handlers.worker import worker
     from handlers.worker.home import CannotWork
 
     machine = platform.machine().lower()
     offer |= {"capabilities": can, "arch": offer["arch"] or _ARCHITECTURES.get(machine, machine)}
-    with asking.hub() as client:
-        name = name or endpoint.setting("ONELANE_LANE") or platform.node().partition(".")[0]
-        plan = worker.Plan(name, command, 1 if once else slots, offer, verify, worktree, once)
-        try:
-            sys.exit(worker.work(client.endpoint, plan))
-        except CannotWork as error:
-            raise output.Failure("cannot_work", str(error)) from None
+    name = name or endpoint.setting("ONELANE_LANE") or platform.node().partition(".")[0]
+    plan = worker.Plan(name, command, 1 if once else slots, offer, verify, worktree, once)
+    try:
+        sys.exit(worker.work(endpoint.find(), plan))
+    except CannotWork as error:
+        raise output.Failure("cannot_work", str(error)) from None
 
 
 @click.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
@@ -81,77 +73,9 @@ def guard(arguments: tuple[str, ...]) -> None:
     sys.exit(main(list(arguments)))
 
 
-@click.group()
-def hooks() -> None:
-    """Put the guard in this checkout's git and Claude Code hooks."""
-
-
-@hooks.command()
-@_ONLY
-@click.option("--shared", is_flag=True, help="Use .claude/settings.json, which is committed.")
-@click.option("--branch", help="The branch to guard. [default: origin's default]")
-@click.option("--repo", help="Which repository this is, on a hub that watches several.")
-@_JSON
-def install(only: str | None, shared: bool, as_json: bool, **given: str | None) -> None:
-    """Add the hooks, beside any that are there."""
-    options = [f"--{name}={value}" for name, value in given.items() if value]
-    with _hook_files(only, shared) as files:
-        for file in files:
-            file.validate()
-        for file in files:
-            file.install(options)
-    _finish([f"Installed the guard in {file.path}." for file in files], as_json)
-
-
-@hooks.command()
-@_ONLY
-@_JSON
-def check(only: str | None, as_json: bool) -> None:
-    """See that the hooks are in place, that they run, and that the hub answers."""
-    from handlers.cli import asking
-    from handlers.guard import options
-    from handlers.guard.lane import Lane
-
-    with _hook_files(only, False, True) as files:
-        findings = [file.check() for file in files]
-    if only != "git":  # either settings file will do
-        findings[-2:] = [max(findings[-2:], key=lambda finding: finding.ok)]
-    news = [finding.message for finding in findings]
-    if not all(finding.ok for finding in findings):
-        _finish([*news, "Run `onelane hooks install`."], as_json, 1)
-    with asking.hub() as client:
-        ruling = Lane(options.read([])).status()
-    _finish([*news, f"The hub at {client.endpoint.url} answers: {ruling['message']}"], as_json)
-
-
-@hooks.command()
-@_ONLY
-@_JSON
-def remove(only: str | None, as_json: bool) -> None:
-    """Take the hooks out, and restore what was there."""
-    with _hook_files(only, False, True) as files:
-        news = [f"Removed the guard from {file.path}." for file in files if file.remove()]
-    _finish(news or ["The guard is not installed here."], as_json, 0 if news else 4)
-
-
-@contextmanager
-def _hook_files(only: str | None, *shared: bool) -> "Iterator[list[GitHook | ClaudeHooks]]":
-    from handlers.guard.install import CannotInstall, ClaudeHooks, GitHook
-
-    try:
-        git = [GitHook(Path.cwd())] if only != "claude" else []
-        yield [*git, *(ClaudeHooks(Path.cwd(), shared=it) for it in shared if only != "git")]
-    except (CannotInstall, OSError) as error:
-        raise output.Failure("cannot_install", str(error)) from None
-
-
-def _finish(lines: list[str], as_json: bool, exit_code: int = 0) -> NoReturn:
-    output.finish({"message": "\n".join(lines), "exit_code": exit_code}, as_json)
-
-
 @click.command()
 @click.option("--ignore-own", is_flag=True, help="Pass over claims that this token's app posted.")
-@_JSON
+@output.json_option
 def scan(ignore_own: bool, as_json: bool) -> None:
     """Read the board with no hub. Exit 0 is free, 3 held, 6 could not check.
 

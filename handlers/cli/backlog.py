@@ -1,22 +1,22 @@
 """`task import` and `task export`, which deal in files where the verbs deal in records."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from bot.errors import Refusal
 from bot.text import count
 from handlers import atomic, backlog_files
+from handlers.cli.endpoint import HubRefused
 from handlers.cli.output import Failure
 from handlers.cli.verbs import VerbCommand
 from handlers.commands.declare import Verb
 from handlers.commands.remote import LARGEST_BATCH_BODY
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 _STREAM = "-"
 _IMPORT_SECONDS = 600
@@ -29,24 +29,24 @@ class Import(VerbCommand):
         super().__init__(verb, file, _format_option(), without=("records",))
 
     def answer(self, arguments: dict[str, Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
-        from handlers.cli import asking
+        from handlers.cli.client import HubClient
 
-        with _progress() as progress, asking.hub(timeout=_IMPORT_SECONDS) as client:
-            bar = progress.add_task("Reading", total=None)
+        client = HubClient.find(timeout=_IMPORT_SECONDS)
+        with _progress("Reading") as show:
             records = _read(options["file"], options["format"])
             tasks = count(len(records), "task")
 
             def sent(done: int, total: int) -> None:
                 # The hub takes the file in one transaction, so its part has no fractions to show.
                 doing = "Sending" if done < total else "Checking and saving"
-                progress.update(bar, description=f"{doing} {tasks}", completed=done, total=total)
+                show(description=f"{doing} {tasks}", completed=done, total=total)
 
             return client.send(self.verb.name, arguments | {"records": records}, on_sent=sent)
 
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)
-        except Failure as failure:
+        except (Failure, HubRefused) as failure:
             if failure.code == "invalid":  # the file is at fault, and the command line is not
                 raise Failure("invalid_file", failure.message) from None
             raise
@@ -74,16 +74,16 @@ class Export(VerbCommand):
         return {"exported": len(records), "file": file, "message": message, "exit_code": 0}
 
     def _all_records(self, arguments: Mapping[str, Any]) -> list[backlog_files.Record]:
-        from handlers.cli import asking
+        from handlers.cli.client import HubClient
 
+        client = HubClient.find(timeout=60)
         records, cursor = list[backlog_files.Record](), 0
-        with _progress() as progress, asking.hub(timeout=60) as client:
-            bar = progress.add_task("Exporting", total=None)
+        with _progress("Exporting") as show:
             while cursor is not None:
                 page = client.call(self.verb.name, **arguments, limit=_PAGE, cursor=cursor)
                 records += page["records"]
                 cursor = page["cursor"]
-                progress.update(bar, description=f"Exported {count(len(records), 'task')}")
+                show(description=f"Exported {count(len(records), 'task')}")
         return records
 
 
@@ -121,10 +121,15 @@ def _write(path: Path, content: bytes) -> None:
         path.write_bytes(content)  # a pipe or a device
 
 
-def _progress() -> "Progress":
+@contextmanager
+def _progress(description: str) -> Iterator[Callable[..., None]]:
+    """A way to update a bar, which only a terminal is shown."""
+    if not sys.stderr.isatty():
+        yield lambda **changes: None
+        return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    is_watched = sys.stderr.isatty()
-    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not is_watched)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        yield partial(progress.update, progress.add_task(description, total=None))

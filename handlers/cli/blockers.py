@@ -1,15 +1,21 @@
 """The verbs that wait: for an election's outcome, or for a hold to end."""
 
+import math
 import sys
+import time
 from collections.abc import Mapping
 from typing import Any
 
 import click
 
 from handlers.cli import output
+from handlers.cli.endpoint import HubUnreachable
 from handlers.cli.verbs import VerbCommand
 from handlers.commands.declare import Verb
-from handlers.commands.remote import WAIT
+from handlers.commands.remote import WAIT, Awaited
+
+_POLL_SECONDS = 30  # under any reverse proxy's idle timeout
+_OUTAGE_SECONDS = 60
 
 
 class Standing(VerbCommand):
@@ -49,12 +55,11 @@ class Report(Standing):
             raise click.UsageError("Use `onelane redmain report [SHA] --run -- COMMAND`.")
         if not arguments.get("lane"):
             raise click.UsageError("Say which lane this is: give --lane NAME, or set ONELANE_LANE.")
-        from handlers.cli import asking
+        from handlers.cli.client import HubClient
         from handlers.worker.claim import run_as_owner
 
         lane, sha, repo = arguments["lane"], arguments.get("sha"), arguments.get("repo")
-        with asking.hub() as client:
-            sys.exit(run_as_owner(client, lane, sha, repo, options["command"]))
+        sys.exit(run_as_owner(HubClient.find(), lane, sha, repo, options["command"]))
 
 
 class Wait(VerbCommand):
@@ -68,7 +73,28 @@ class Wait(VerbCommand):
         super().__init__(verb, timeout, without=(WAIT.name,))
 
     def answer(self, arguments: dict[str, Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
-        from handlers.cli import asking
+        with output.waiting("Holding"):
+            return _until_hold_ends(self.verb.name, arguments, options["timeout"])
 
-        with asking.hub() as client, output.waiting("Holding"):
-            return asking.until_hold_ends(client, self.verb.name, arguments, options["timeout"])
+
+def _until_hold_ends(
+    verb_name: str, arguments: Mapping[str, object], timeout: float | None
+) -> Mapping[str, Any]:
+    """A wait may last hours, so once the hub has answered it is allowed a restart."""
+    from handlers.cli.client import HubClient
+
+    client = HubClient.find()
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    answer = client.send(verb_name, arguments)
+    give_up_at = math.inf
+    while not Awaited.END_OF_HOLD.is_over(answer) and (left := deadline - time.monotonic()) > 0:
+        try:
+            answer = client.send(verb_name, {**arguments, "wait": min(left, _POLL_SECONDS)})
+            give_up_at = math.inf
+        except HubUnreachable:
+            give_up_at = min(give_up_at, deadline, time.monotonic() + _OUTAGE_SECONDS)
+            time.sleep(1)
+            if give_up_at <= time.monotonic():
+                raise
+            deadline = max(deadline, time.monotonic() + 1)  # so that it never ends on old news
+    return answer

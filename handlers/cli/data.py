@@ -1,27 +1,25 @@
 """Commands that keep a hub running and its data safe. They work on the hub's machine."""
 
-import json
 import os
 import sys
 from collections.abc import Coroutine
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+from handlers.cli import output
 from handlers.cli.output import Failure
 from handlers.startup import CannotStart
 
 if TYPE_CHECKING:
     from handlers.settings import DatabaseSettings
 
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
 
 @click.command(short_help="Copy the database to a file, while the hub runs.")
 @click.argument("path", type=click.Path(), default=".")
-@_json_option
+@output.json_option
 def backup(path: str, as_json: bool) -> None:
     """Copy the database, as it is at one moment, to a new SQLite file. The hub may be running.
 
@@ -33,24 +31,25 @@ def backup(path: str, as_json: bool) -> None:
     if file.is_dir() or path.endswith(os.sep):
         file /= f"onelane-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.db"
     rows = _copy("backed up", transfer.back_up(_database(), file))
-    _report(as_json, f"Backed up {sum(rows.values()):,} rows to {file}.", path=str(file), rows=rows)
+    message = f"Backed up {sum(rows.values()):,} rows to {file}."
+    output.report(message, as_json, path=str(file), rows=rows)
 
 
 @click.command(short_help="Fill an empty database from a backup.")
 @click.argument("path", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@_json_option
+@output.json_option
 def restore(path: Path, as_json: bool) -> None:
     """Fill the database that DATABASE_URL names, which must be new or empty, from a backup."""
     from storage import transfer
 
     rows = _copy("restored", transfer.restore(path.resolve(), _database()))
     message = f"Restored {sum(rows.values()):,} rows. Revoke again any token revoked since."
-    _report(as_json, message, rows=rows)
+    output.report(message, as_json, rows=rows)
 
 
 @click.command("move-to-postgres", short_help="Move a stopped SQLite hub into PostgreSQL.")
 @click.argument("url", envvar="ONELANE_MOVE_TO")
-@_json_option
+@output.json_option
 def move_to_postgres(url: str, as_json: bool) -> None:
     """Copy a stopped hub's SQLite database, whole, into the empty PostgreSQL database at URL.
 
@@ -67,12 +66,12 @@ def move_to_postgres(url: str, as_json: bool) -> None:
     message = (
         f"Copied {sum(rows.values()):,} rows. Set DATABASE_URL to that URL, and start the hub."
     )
-    _report(as_json, message, rows=rows)
+    output.report(message, as_json, rows=rows)
 
 
 @click.command(short_help="Print a launchd or systemd unit that keeps the hub running.")
 @click.argument("manager", type=click.Choice(["launchd", "systemd"]), required=False)
-@_json_option
+@output.json_option
 def service(manager: str | None, as_json: bool) -> None:
     """Print a unit that keeps this folder's hub running: by default, for this machine's manager.
 
@@ -93,9 +92,10 @@ def service(manager: str | None, as_json: bool) -> None:
     else:
         unit, path = services.systemd(*job), f"~/.config/systemd/user/{name}.service"
         start = f"systemctl --user enable --now {name} && loginctl enable-linger"
-    _report(as_json, unit.rstrip(), unit=unit, path=path, start=start)
-    if not as_json:
-        click.echo(f"Save this as {path}, then run: {start}", err=True)
+    if as_json:
+        output.report(unit.rstrip(), as_json, unit=unit, path=path, start=start)
+    click.echo(unit.rstrip())
+    click.echo(f"Save this as {path}, then run: {start}", err=True)
 
 
 def _settings() -> "DatabaseSettings":
@@ -124,10 +124,6 @@ def _copy(verb: str, copying: Coroutine[None, None, dict[str, int]]) -> dict[str
         return asyncio.run(copying)
     except (StoreError, OSError) as error:
         raise Failure("database", f"Nothing was {verb}: {error}.") from None
-
-
-def _report(as_json: bool, message: str, **facts: Any) -> None:
-    click.echo(json.dumps({"message": message, **facts, "exit_code": 0}) if as_json else message)
 
 
 COMMANDS = (backup, restore, move_to_postgres, service)

@@ -1,14 +1,13 @@
-"""Where the hub is, and the token to show it. Hooks import this, so it must load quickly."""
-
-# ruff: noqa: PTH103, PTH105, PTH111, PTH112, PTH113, PTH118, PTH119, PTH120, PTH123, PTH208
-# pathlib takes longer to import than all of this takes to run.
+"""Where the hub is, and how asking it can fail. Hooks import this, so it must load quickly."""
 
 import os
 import re
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 _SUFFIX = ".hub"
+_DOTENV = Path(".env")
 _ASSIGNMENT = r"""(?im)^[ \t]*(?:export[ \t]+)?{}[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(.*))"""
 
 
@@ -58,28 +57,27 @@ def setting(name: str) -> str | None:
     return _exported(name) or _in_dotenv(name)
 
 
-def file_for(seat: str) -> str:
-    return os.path.join(_folder(), re.sub(r"[^\w.-]", "_", seat.lower()) + _SUFFIX)
+def file_for(seat: str) -> Path:
+    return _folder() / (re.sub(r"[^\w.-]", "_", seat.lower()) + _SUFFIX)
 
 
-def read(path: str) -> Endpoint:
+def read(path: str | Path) -> Endpoint:
     try:
-        with open(path, encoding="utf-8") as file:
-            url, token = file.read().split()
+        url, token = Path(path).read_text("utf-8").split()
     except (OSError, ValueError) as error:
         raise NoHub(f"{path} cannot be read ({error}). `onelane serve` writes it.") from None
     return Endpoint(url, token)
 
 
-def write(path: str, endpoint: Endpoint) -> None:
-    """Replace the file in one step, with one that only its owner has ever been able to read."""
+def write(path: Path, endpoint: Endpoint) -> None:
+    """Unlike `atomic.write`, this keeps no earlier mode: only the owner may ever read the token."""
     import tempfile
 
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path))
-    with open(descriptor, "w", encoding="utf-8") as file:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent)
+    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
         file.write(f"{endpoint.url}\n{endpoint.token}\n")
-    os.replace(draft, path)
+    Path(draft).replace(path)
 
 
 def _local() -> Endpoint:
@@ -93,7 +91,7 @@ def _local() -> Endpoint:
             "or set ONELANE_URL and ONELANE_TOKEN."
         )
     if len(files) > 1:
-        seats = ", ".join(os.path.basename(path).removesuffix(_SUFFIX) for path in files)
+        seats = ", ".join(path.stem for path in files)
         raise NoHub(
             f"Several seats have hubs here: {seats}. Choose one with ONELANE_SEAT, "
             f"or delete the files of retired ones from {_folder()}."
@@ -112,15 +110,14 @@ def _local_at(url: str) -> Endpoint:
     )
 
 
-def _files() -> list[str]:
-    folder = _folder()
-    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    return [os.path.join(folder, name) for name in names if name.endswith(_SUFFIX)]
+def _files() -> list[Path]:
+    return sorted(_folder().glob(f"*{_SUFFIX}"))
 
 
-def _folder() -> str:
+def _folder() -> Path:
+    """Where platformdirs would say, which is too slow for a hook to load."""
     usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
-    return os.path.join(_exported("XDG_DATA_HOME") or os.path.expanduser(usual), "onelane")
+    return Path(_exported("XDG_DATA_HOME") or usual).expanduser() / "onelane"
 
 
 def _exported(name: str) -> str | None:
@@ -128,11 +125,10 @@ def _exported(name: str) -> str | None:
 
 
 def _in_dotenv(name: str) -> str | None:
-    if not os.path.isfile(".env"):
+    if not _DOTENV.is_file():
         return None
     try:
-        with open(".env", encoding="utf-8-sig") as file:
-            found = re.findall(_ASSIGNMENT.format(name), file.read())
+        found = re.findall(_ASSIGNMENT.format(name), _DOTENV.read_text("utf-8-sig"))
     except (OSError, UnicodeDecodeError) as error:
         raise NoHub(f".env cannot be read ({error}). Save it as UTF-8.") from None
     if not found:

@@ -9,7 +9,7 @@ from handlers.commands.remote import BY_SPELLING
 
 _SUMMARIES = {
     "redmain": "Report, own and wait out a red main.",
-    "blocker": "The same, for any other blocker.",
+    "blocker": "Report, own and wait out a blocker other than red main.",
     "task": "Add, inspect and finish tasks.",
     "agent": "Register and inspect agents.",
     "lease": "Renew or end a lease, by its id and fence.",

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from handlers.cli import agents, data, hosting, output, setup
+from handlers.cli import agents, data, endpoint, hosting, output, setup
+from handlers.cli.endpoint import HubRefused, HubUnreachable
 from handlers.cli.groups import Verbs
 
 _EXIT_CODES = (
@@ -15,6 +16,8 @@ _EXIT_CODES = (
 
 
 class _Root(Verbs):
+    """Any command's failure ends here, to be given in words or as JSON."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["as_json"] = "--json" in takewhile(lambda arg: arg != "--", args)
         return super().parse_args(ctx, args)
@@ -22,10 +25,15 @@ class _Root(Verbs):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except HubRefused as refusal:
+            failure: click.ClickException = output.Failure(refusal.code, refusal.message)
+        except HubUnreachable as error:
+            failure = output.Failure("unreachable", str(error))
         except click.ClickException as error:
-            if ctx.meta["as_json"]:
-                output.finish_with_error(error)
-            raise
+            failure = error
+        if ctx.meta["as_json"]:
+            output.finish_with_error(failure)
+        raise failure
 
 
 @click.group(
@@ -65,7 +73,7 @@ def mcp(lane: str | None) -> None:
         raise click.ClickException("This needs the MCP SDK. Install `onelane[mcp]`.")
     from handlers.mcp.server import serve
 
-    serve(lane)
+    serve(lane or endpoint.setting("ONELANE_LANE"))
 
 
 for command in (*hosting.COMMANDS, *setup.COMMANDS, *agents.COMMANDS, *data.COMMANDS):

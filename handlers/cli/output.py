@@ -20,6 +20,8 @@ _EXIT_CODES = {
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _WIDEST_PADDED = 60
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
 
 class Failure(click.ClickException):
     """An error with a code that scripts can rely on."""
@@ -30,8 +32,9 @@ class Failure(click.ClickException):
         self.exit_code = int(_EXIT_CODES.get(code, Outcome.ERROR))  # type: ignore[misc]
 
 
-def json_option() -> click.Option:
-    return click.Option(["--json", "as_json"], is_flag=True, help="Print JSON.")
+def report(message: str, as_json: bool, exit_code: int = Outcome.OK, **facts: object) -> NoReturn:
+    """`finish`, for a command that has no answer from the hub to pass on."""
+    finish({"message": message, **facts, "exit_code": exit_code}, as_json)
 
 
 def finish(answer: Mapping[str, Any], as_json: bool) -> NoReturn:

@@ -7,7 +7,7 @@ from handlers.cli import output
 
 @click.command()
 @click.option("--sample", is_flag=True, help="Also post, edit and release a dummy CLAIM.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@output.json_option
 def doctor(sample: bool, as_json: bool) -> None:
     """Check this seat's set-up, and say how to mend what is wrong.
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from handlers.cli import output
 from handlers.cli.verbs import VerbCommand
 
 
@@ -31,7 +32,7 @@ class Managing(VerbCommand):
 @click.option("--tenant", help="The tenant that it is bound to. [default: default]")
 @click.option("--trust", metavar="N", help="The machine trust of its agents. [default: 0]")
 @click.option("--confinement", help="The confinement of its agents, such as sandbox.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@output.json_option
 def create(name: str, admin: bool, as_json: bool, names: tuple[str, ...], **bounds: Any) -> None:
     """Make a token, and print it. It is not stored, so this is the only time that it is shown.
 

@@ -30,10 +30,11 @@ class VerbCommand(click.Command):
         operands = [f"{arg.name.upper()}: {arg.help}" for arg in self.args if arg.positional]
         super().__init__(
             verb.name.split()[-1],
-            params=[*map(_parameter, self.args), *extra, output.json_option()],
+            params=[*map(_parameter, self.args), *extra],
             help="\n\n".join([verb.summary, *operands]),
             short_help=verb.summary,
         )
+        output.json_option(self)
 
     def invoke(self, ctx: click.Context) -> None:
         given = {arg.name: _value(arg, ctx.params[arg.name]) for arg in self.args}
@@ -42,10 +43,9 @@ class VerbCommand(click.Command):
         output.finish(answer, ctx.params["as_json"])
 
     def answer(self, arguments: dict[str, Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
-        from handlers.cli import asking
+        from handlers.cli.client import HubClient
 
-        with asking.hub() as client:
-            return client.send(self.verb.name, arguments, table=not options["as_json"])
+        return HubClient.find().send(self.verb.name, arguments, table=not options["as_json"])
 
     def _defaults(self, given: Mapping[str, Any]) -> dict[str, str | None]:
         names = {arg.name for arg in self.args}
@@ -53,10 +53,7 @@ class VerbCommand(click.Command):
         speaker = next((name for name in (LANE.name, "agent") if name in names), None)
         if speaker and "agent" not in given:
             settings[speaker] = "ONELANE_LANE"
-        try:
-            return {name: endpoint.setting(setting) for name, setting in settings.items()}
-        except endpoint.NoHub as error:
-            raise output.Failure("unreachable", str(error)) from None
+        return {name: endpoint.setting(setting) for name, setting in settings.items()}
 
 
 def _parameter(arg: Arg) -> click.Parameter:
@@ -64,7 +61,7 @@ def _parameter(arg: Arg) -> click.Parameter:
         nargs = -1 if arg.kind in _TAKES_THE_REST else 1
         return click.Argument([arg.name], required=arg.required, nargs=nargs, metavar=arg.usage)
     if arg.kind is Kind.FLAG:
-        off = f"/--no-{arg.name}" * (arg.name in _ON_UNLESS_TOLD)
+        off = f"/--no-{arg.name}" if arg.name in _ON_UNLESS_TOLD else ""
         return click.Option([arg.option + off], is_flag=True, default=None, help=arg.help)
     return click.Option(
         [arg.option],
@@ -72,7 +69,7 @@ def _parameter(arg: Arg) -> click.Parameter:
         required=arg.required,
         multiple=arg.kind in (Kind.WORDS, Kind.PAIRS),
         metavar="|".join(arg.choices) or _PLACEHOLDERS.get(arg.kind, arg.name.upper()),
-        help="The lane that is speaking. [default: ONELANE_LANE]" if arg is LANE else arg.help,
+        help="The lane that is speaking. [default: ONELANE_LANE]" if arg == LANE else arg.help,
         shell_complete=lambda ctx, param, start: [it for it in arg.choices if it.startswith(start)],
     )
 

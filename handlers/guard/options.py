@@ -45,7 +45,7 @@ def read(arguments: list[str]) -> Options:
         name, _, value = word.partition("=")
         if word == "--":
             mode, command = "command", list(words)
-        elif word in ("claude", "pre-push"):
+        elif word in ("claude", "pre-push") and mode != "pre-push":
             mode = word
         elif word == "--json":
             as_json = True

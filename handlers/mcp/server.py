@@ -14,7 +14,6 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from handlers.cli import endpoint
 from handlers.cli.client import Answer, HubRefused, HubUnreachable
 from handlers.commands import schema
 from handlers.mcp.lane import Lane
@@ -30,7 +29,7 @@ _INSTRUCTIONS = (
 
 def serve(lane: str | None) -> None:
     async def over_stdio() -> None:
-        server = build(lane or endpoint.setting("ONELANE_LANE"), owns_process=True)
+        server = build(lane, owns_process=True)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 

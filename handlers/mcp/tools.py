@@ -41,9 +41,10 @@ def _seconds(wait: object) -> float:
 async def _about_blocker(lane: Lane, verb: str, **arguments: Any) -> Answer:
     group = "blocker" if arguments.get("key") else "redmain"
     if f"{group} {verb}" not in BY_SPELLING:
-        raise HubRefused("invalid", f"{verb} is {'not ' * (group == 'blocker')}for use with a key.")
+        mend = "takes no key" if group == "blocker" else "needs a key"
+        raise HubRefused("invalid", f"{verb} {mend}.")
     answer = await lane.call(f"{group} {verb}", **arguments)
-    which = {name: arguments.get(name) for name in ["key" if group == "blocker" else "repo"]}
+    which = {"key": arguments["key"]} if group == "blocker" else {"repo": arguments.get("repo")}
     if answer["verdict"] == "yours":
         lane.keep(f"{group} renew", None, **which, fence=answer["fence"])
     elif verb in ("release", "clear"):
@@ -86,8 +87,9 @@ async def _next_task(lane: Lane, wait: object = 20, capabilities: object = None)
 
 async def _finish_task(lane: Lane, **result: Any) -> Answer:
     answer = await lane.call("agent fetch", agent=lane.name, results=[result])
-    lane.let_go("lease renew", lease_id=answer["results"][0]["lease_id"])
-    if not (receipt := answer["results"][0])["accepted"]:
+    [receipt] = answer["results"]
+    lane.let_go("lease renew", lease_id=receipt["lease_id"])
+    if not receipt["accepted"]:
         raise HubRefused(receipt["outcome"], receipt["message"])
     return {**receipt, "message": f"Recorded as {receipt['outcome']}."}
 

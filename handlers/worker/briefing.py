@@ -102,7 +102,9 @@ def resolved(command: Sequence[str]) -> list[str]:
 def _prompt(task: Answer) -> str:
     stage = f"Your part is the {task['stage']} stage." if task.get("stage") else ""
     earlier = [_earlier(attempt) for attempt in task.get("history", ())]
-    parts = [f"# {task['title']}", task["body"], stage, "## Earlier work" * bool(earlier), *earlier]
+    parts = [f"# {task['title']}", task["body"], stage]
+    if earlier:
+        parts += ["## Earlier work", *earlier]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -13,11 +13,9 @@ from handlers.worker.watchdog import now
 
 
 def run_as_owner(
-    client: HubClient, lane: str | None, sha: str | None, repo: str | None, command: Sequence[str]
+    client: HubClient, lane: str, sha: str | None, repo: str | None, command: Sequence[str]
 ) -> int:
     try:
-        if not (lane and command):
-            raise CannotWork("Give --lane NAME (or set ONELANE_LANE), and the command after --.")
         command = resolved(command)
         with Home.taken(client.endpoint.url, lane) as home, Stop.on_signals() as stop:
             return _Claim(client, lane, repo, home, stop).run(sha, command)

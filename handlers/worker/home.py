@@ -34,8 +34,7 @@ class Home:
         digest = sha256(f"{hub_url} {lane.lower()}".encode()).hexdigest()[:8]
         name = re.sub(r"[^\w-]", "_", lane.lower(), flags=re.ASCII)[:40]
         folder = platformdirs.user_data_path("onelane") / "lanes" / f"{name}-{digest}"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with (folder / "lock").open("a+") as lock:
+        with _lock_file(folder) as lock:
             if not _locked(lock):
                 raise CannotWork(
                     f"{lane} is already running here, as process {Path(lock.name).read_text()}. "
@@ -64,6 +63,17 @@ class Home:
                 yield file
             finally:
                 path.unlink(missing_ok=True)
+
+
+def _lock_file(folder: Path) -> TextIOWrapper:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return (folder / "lock").open("a+")
+    except OSError as error:
+        raise CannotWork(
+            f"{folder} cannot be written ({error.strerror}). "
+            "Set XDG_DATA_HOME to a folder that can be."
+        ) from None
 
 
 def _stop_orphan(record: Path) -> None:

@@ -127,7 +127,9 @@ class _Worker:
                 supervisor.renew_soon()
         with self._starting:
             self._threads = {key: it for key, it in self._threads.items() if it.is_alive()}
-            for task in fetched["assignments"] if not self._stop.requested else ():
+            if self._stop.requested:
+                return
+            for task in fetched["assignments"]:
                 self._known |= {task["lease_id"]}
                 self._start(task, self._threads.get(task["task_id"]))
 
@@ -167,28 +169,34 @@ class _Worker:
             self._try_heartbeat()
 
     def _report(self, task: Answer, result: Result) -> Outcome:
-        line, subject = Line(self._job.hub), task["task_id"]
-        lease = {name: task[name] for name in ("lease_id", "fence")}
+        subject = task["task_id"]
+        try:
+            receipt = self._deliver(task, result)
+            if receipt["outcome"] in ("invalid", "too_large"):  # for what the command put in it
+                result = {"outcome": "failed", "notes": str(BadReport(receipt["message"]))}
+                receipt = self._deliver(task, result)
+        except HubUnreachable as error:
+            log(subject, f"its result ({result['outcome']}) was not delivered. {error}")
+            return Outcome.COULD_NOT_CHECK
+        if not receipt["accepted"]:
+            log(subject, f"its result was refused. {receipt['message']}")
+            return Outcome.LOST
+        log(subject, f"{result['outcome']}. {_first_line(result)}".strip())
+        return Outcome.OK if result["outcome"] == "completed" else Outcome.ERROR
+
+    def _deliver(self, task: Answer, result: Result) -> Answer:
+        """Return the hub's receipt. An outage is waited out, unless the worker is stopping."""
+        line = Line(self._job.hub)
+        fenced = {"lease_id": task["lease_id"], "fence": task["fence"], **result}
         while True:
             try:
-                [receipt] = line.call("agent fetch", **self._me, results=[lease | result])[
-                    "results"
-                ]
-            except HubUnreachable as error:
-                if self._stop.requested:
-                    log(subject, f"its result ({result['outcome']}) was not delivered. {error}")
-                    return Outcome.COULD_NOT_CHECK
-                self._stop.sleep(1)
-                continue
+                return dict(line.call("agent fetch", **self._me, results=[fenced])["results"][0])
             except HubRefused as refusal:
-                receipt = {"accepted": False, "outcome": refusal.code, "message": refusal.message}
-            if receipt["accepted"]:
-                log(subject, f"{result['outcome']}. {_first_line(result)}".strip())
-                return Outcome.OK if result["outcome"] == "completed" else Outcome.ERROR
-            if receipt["outcome"] not in ("invalid", "too_large") or "pr" not in result:
-                log(subject, f"its result was refused. {receipt['message']}")
-                return Outcome.LOST
-            result = {"outcome": "failed", "notes": str(BadReport(receipt["message"]))}
+                return {"accepted": False, "outcome": refusal.code, "message": refusal.message}
+            except HubUnreachable:
+                if self._stop.requested:
+                    raise
+                self._stop.sleep(1)
 
     def _shut_down(self) -> None:
         self._stop.request()

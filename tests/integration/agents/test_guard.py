@@ -159,6 +159,14 @@ async def test_misuse_does_not_block_a_tool_call(machine, arguments, stdin):
     assert ran.err.endswith("See `onelane guard --help`.\n")
 
 
+async def test_gits_hook_may_be_given_a_remote_of_any_name(machine, checkout):
+    refs = "refs/heads/main a refs/heads/main b\n"
+
+    ran = await machine.onelane("guard", "pre-push", "claude", "URL", stdin=refs, cwd=checkout)
+
+    assert (ran.code, "refused a push to main" in ran.err) == (6, True)
+
+
 async def test_an_unrelated_command_loads_no_library(machine):
     event = json.dumps(bash("git status && npm test"))
     command = (sys.executable, "-X", "importtime", "-m", "handlers", "guard")

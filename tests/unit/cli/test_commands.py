@@ -72,6 +72,21 @@ def test_a_usage_error_is_json_when_json_was_asked_for(hub, line):
     assert (ran.exit_code, json.loads(ran.stdout)["error"]["code"]) == (2, "usage")
 
 
+@pytest.mark.parametrize("line", ["task list", "redmain", "work -- true", "mcp"])
+def test_an_unreadable_dotenv_is_explained(tmp_path, line):
+    (tmp_path / ".env").write_text("ONELANE_LANE=me", "utf-16")
+    ran = run(line)
+
+    assert (ran.exit_code, "Save it as UTF-8" in ran.stderr) == (6, True)
+
+
+def test_a_worker_with_nowhere_to_write_says_so(hub, tmp_path):
+    (tmp_path / "data").touch()
+    ran = run("work -- true")
+
+    assert (ran.exit_code, "Set XDG_DATA_HOME" in ran.stderr) == (1, True)
+
+
 def test_a_listing_is_a_table_whose_text_cannot_drive_the_terminal(hub):
     table = {"columns": ["Task", "State"], "rows": [["a\x1b]0;x\x07", "open"], ["b", "done"]]}
     hub.post(URL + "task/list", json=OK | {"table": table})

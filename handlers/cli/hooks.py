@@ -1,0 +1,83 @@
+"""The `hooks` commands."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from handlers.cli import endpoint, output
+from handlers.commands.results import Outcome
+
+if TYPE_CHECKING:
+    from handlers.guard.install import ClaudeHooks, GitHook
+
+_ONLY = click.option("--only", type=click.Choice(["git", "claude"]), help="Leave the other alone.")
+
+
+@click.group()
+def hooks() -> None:
+    """Put the guard in this checkout's git and Claude Code hooks."""
+
+
+@hooks.command()
+@_ONLY
+@click.option("--shared", is_flag=True, help="Use .claude/settings.json, which is committed.")
+@click.option("--branch", help="The branch to guard. [default: origin's default]")
+@click.option("--repo", help="Which repository this is, on a hub that watches several.")
+@output.json_option
+def install(only: str | None, shared: bool, as_json: bool, **given: str | None) -> None:
+    """Add the hooks, beside any that are there."""
+    options = [f"--{name}={value}" for name, value in given.items() if value]
+    with _hook_files(only, [shared]) as files:
+        for file in files:
+            file.validate()
+        for file in files:
+            file.install(options)
+    output.report("\n".join(f"Installed the guard in {file.path}." for file in files), as_json)
+
+
+@hooks.command()
+@_ONLY
+@output.json_option
+def check(only: str | None, as_json: bool) -> None:
+    """See that the hooks are in place, that they run, and that the hub answers."""
+    from handlers.guard import options
+    from handlers.guard.lane import Lane
+
+    with _hook_files(only) as files:
+        findings = [file.check() for file in files]
+    if only != "git":  # either settings file will do
+        findings[-2:] = [max(findings[-2:], key=lambda finding: finding.ok)]
+    news = "\n".join(finding.message for finding in findings)
+    if not all(finding.ok for finding in findings):
+        output.report(f"{news}\nRun `onelane hooks install`.", as_json, Outcome.ERROR)
+    ruling = Lane(options.read([])).status()
+    output.report(f"{news}\nThe hub at {endpoint.find().url} answers: {ruling['message']}", as_json)
+
+
+@hooks.command()
+@_ONLY
+@output.json_option
+def remove(only: str | None, as_json: bool) -> None:
+    """Take the hooks out, and restore what was there."""
+    with _hook_files(only) as files:
+        news = [f"Removed the guard from {file.path}." for file in files if file.remove()]
+    if not news:
+        output.report("The guard is not installed here.", as_json, Outcome.NOTHING_TO_DO)
+    output.report("\n".join(news), as_json)
+
+
+@contextmanager
+def _hook_files(
+    only: str | None, shared: Sequence[bool] = (False, True)
+) -> "Iterator[list[GitHook | ClaudeHooks]]":
+    """git's hook, and then Claude Code's settings: the local file, the shared one, or both."""
+    from handlers.guard.install import CannotInstall, ClaudeHooks, GitHook
+
+    try:
+        git = [GitHook(Path.cwd())] if only != "claude" else []
+        yield [*git, *(ClaudeHooks(Path.cwd(), shared=it) for it in shared if only != "git")]
+    except (CannotInstall, OSError) as error:
+        raise output.Failure("cannot_install", str(error)) from None

@@ -25,6 +25,10 @@ _EXCEL_HINT = re.compile(r"\Asep=.")
 _NO_HEADING = "a cell has no heading. Start with one row of headings, and quote text with commas"
 _LONGEST_CELL = 1_000_000
 
+# `json.loads` and `json.dumps` would make a new coder for every record.
+_from_json = json.JSONDecoder(parse_constant=str).decode  # NaN is not JSON: the hub gets its name
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
+
 
 def format_of(name: str) -> str:
     if (found := _SUFFIXES.get(PurePath(name).suffix.lower())) is None:
@@ -46,7 +50,7 @@ def read_records(content: bytes, format: str) -> list[Record]:
 def write_records(records: Sequence[Record], format: str) -> bytes:
     if format == "csv":
         return _as_csv(records).encode("utf-8-sig")  # without the mark, Excel misreads accents
-    rows = [json.dumps(record, ensure_ascii=False) for record in records]
+    rows = map(_to_json, records)
     if format == "jsonl":
         return "".join(f"{row}\n" for row in rows).encode()
     return ("[\n" + ",\n".join(rows) + "\n]\n").encode()
@@ -112,14 +116,14 @@ def _row(columns: list[str], cells: list[str], line: int) -> Record:
     for column, cell in zip(chain(columns, repeat("")), cells, strict=False):
         if cell.strip() and not column:
             raise _malformed(line, _NO_HEADING)
-        if cell:
+        if cell and column:
             record[column] = _unguarded(cell)
     return record | {LINE: line}
 
 
 def _parsed(text: str, first_line: int) -> Any:
     try:
-        return json.loads(text, parse_constant=str)  # NaN is not JSON, so the hub gets its name
+        return _from_json(text)
     except json.JSONDecodeError as error:
         raise _malformed(first_line + error.lineno - 1, f"not JSON ({error.msg})") from None
     except (RecursionError, ValueError):
@@ -143,7 +147,7 @@ def _as_csv(records: Sequence[Record]) -> str:
 
 def _cell(value: object) -> object:
     if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False)
+        return _to_json(value)
     if isinstance(value, list):
         value = ",".join(value)
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

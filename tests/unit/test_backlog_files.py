@@ -15,6 +15,7 @@ from handlers.backlog_files import FORMATS, LINE, format_of, read_records, write
         ("csv", b'id,title\na,"A"\nb,B', [2, 3]),
         ("csv", b"\xef\xbb\xbf\r\nid;title;\r\n\r\na;A;\r\n;;\r\nb;B;\r\n", [4, 6]),
         ("csv", b"id\ttitle\ra\tA\rb\tB\r", [2, 3]),
+        ("csv", b"id,title\na,A,\t\nb,B", [2, 3]),
         ("csv", b"sep=;\nid;title\na;A\nb;B\n", [3, 4]),
         ("jsonl", b'{"id":"a","title":"A"}\r\n\r\n{"id":"b","title":"B"}', [1, 3]),
         ("json", b'[\n{"id":"a",\n"title":"A"},\n\n{"id":"b","title":"B"}]', [2, 5]),

@@ -20,13 +20,13 @@ from handlers.commands.results import Result
 from handlers.commands.work.reading import Shown
 from handlers.context import Hub
 from handlers.slack import forms, kit, patience
+from handlers.slack.crashes import crash_as_refusal
 from handlers.slack.homes import Homes
 from handlers.slack.kit import Json, Kit
 from handlers.slack.markup import rendered, typed
 from handlers.slack.people import interacting
 from handlers.slack.postman import respond
 from handlers.slack.presses import OutOfDate, Press
-from handlers.slack.slash import BROKEN
 
 log = structlog.get_logger()
 
@@ -59,17 +59,15 @@ class Clicks:
     async def _press(self, body: Json, button: Button) -> None:
         writer, actor = self._hub.writer, self._actor(body)
         try:
-            if button.form:
-                form = await writer.run(partial(forms.draw, self._kit, button, actor))
-                await self._ask(body, form)
-                return
-            result = await writer.run(Press(button, actor))
-            answer = _Answer(rendered(result), _next_steps(result))
+            with crash_as_refusal("press_failed", verb=button.verb):
+                if button.form:
+                    form = await writer.run(partial(forms.draw, self._kit, button, actor))
+                    await self._ask(body, form)
+                    return
+                result = await writer.run(Press(button, actor))
+                answer = _Answer(rendered(result), _next_steps(result))
         except Refusal as refusal:
             answer = _Answer(refusal.text, _overrule(button, actor, refusal), refusal)
-        except Exception:
-            log.exception("press_failed", verb=button.verb)
-            answer = _Answer(BROKEN, refusal=Refusal("{}", BROKEN))
         await self._answer(body, button, answer)
 
     async def _answer(self, body: Json, button: Button, answer: _Answer) -> None:

@@ -75,9 +75,9 @@ class Homes:
         """One at a time, so that an older view never lands on top of a newer one."""
         await self._has_wanted.wait()
         await redraws.give_way()
-        self._has_wanted.clear()
         while self._wanted:
-            del self._wanted[user := next(iter(self._wanted))]
+            user = next(iter(self._wanted))
+            del self._wanted[user]
             try:
                 await self._publish(user)
             except CallFailed as failure:
@@ -85,6 +85,7 @@ class Homes:
                 if failure.is_outage:
                     self._want(user)
                     await asyncio.sleep(failure.retry_after or _PACE_SECONDS)
+        self._has_wanted.clear()
 
     def _want(self, user: str) -> None:
         self._wanted[user] = None

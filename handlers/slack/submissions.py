@@ -4,7 +4,6 @@ import time
 from collections.abc import Awaitable, Mapping
 from typing import Any
 
-import structlog
 from slack_bolt.async_app import AsyncAck
 
 from bot import notices, receipts
@@ -18,16 +17,14 @@ from handlers.commands.catalog import BY_SPELLING
 from handlers.commands.values import read_value
 from handlers.context import Hub
 from handlers.slack import forms, kit, patience
+from handlers.slack.crashes import crash_as_refusal
 from handlers.slack.homes import Homes
 from handlers.slack.kit import Json, Kit
 from handlers.slack.markup import rendered
 from handlers.slack.people import interacting
 from handlers.slack.presses import Press
-from handlers.slack.slash import BROKEN
 
 _LONGEST_ERROR = 500
-
-log = structlog.get_logger()
 
 
 class Submissions:
@@ -68,13 +65,11 @@ class Submissions:
             return Later(lambda: rendered(answer_of(result)))
 
         try:
-            answer: Text = await self._hub.writer.run(once)
+            with crash_as_refusal("form_failed", verb=press.button.verb):
+                answer: Text = await self._hub.writer.run(once)
         except Refusal as refusal:
             return refusal
-        except Exception:
-            log.exception("form_failed", verb=press.button.verb)
-            return Refusal("{}", BROKEN)
-        self._homes.refresh_now(account[1:])
+        self._homes.refresh_now(account.removeprefix("@"))
         return answer
 
     async def _follow_up(self, actor: Actor, outcome: Awaitable[Text | Refusal]) -> None:

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from bot.buttons import Button
+from handlers.commands.dispatch import Command
 from handlers.slack import kit, patience
 from handlers.slack.manifest import ADD_TASK
 
@@ -113,3 +114,21 @@ async def test_a_busy_hub_acknowledges_a_form_and_answers_later(world, screen, m
     free.set()
     await busy
     await world.hears(world.ada, "Added")
+
+
+async def test_a_crash_is_answered_by_a_form_a_button_and_a_mention(world, screen, monkeypatch):
+    async def crash(command, txn):
+        raise RuntimeError("a fault of ours")
+
+    await world.start()
+    await world.command(world.ada, "/blocker report npm-down")
+    card = await screen.card()
+    form = await screen.open(world.ada, await screen.home(world.ada), "Add a task")
+    monkeypatch.setattr(Command, "__call__", crash)
+
+    for answer in (
+        (await world.slack.submit(form, {"title": "Ship"})).errors["title"],
+        (await screen.press(world.ada, card, "Release")).texts[0],
+        await world.mention(world.ada, "blocker status"),
+    ):
+        assert answer.startswith("That failed inside the hub, and changed nothing.")

@@ -16,10 +16,10 @@ from handlers.commands.dispatch import Command
 from handlers.commands.parse import parse, unwrapped
 from handlers.commands.results import Result
 from handlers.slack import phrases
-from handlers.slack.loops import LoopBreaker
+from handlers.slack.crashes import crash_as_refusal
+from handlers.slack.loop_breaker import LoopBreaker
 from handlers.slack.markup import rendered, typed
 from handlers.slack.people import actor_for
-from handlers.slack.slash import BROKEN
 from handlers.slack.workspace import Workspace
 
 # An edit sends a mention again. One this old is ignored, since its receipt may have gone.
@@ -40,16 +40,13 @@ class Mentions:
             return
         mention = _Mention(self._actor(event), event, self._loops)
         try:
-            await self._writer.run(
-                mention.running(self._read(event.get("text", ""), mention.actor))
-            )
+            with crash_as_refusal("mention_failed"):
+                command = self._read(event.get("text", ""), mention.actor)
+                await self._writer.run(mention.running(command))
         except Unavailable:
             raise  # with no acknowledgement, Slack sends it again
         except Refusal as refusal:
             await self._writer.run(mention.refusing(refusal.text))
-        except Exception:
-            log.exception("mention_failed")
-            await self._writer.run(mention.refusing(BROKEN))
 
     def _read(self, text: str, actor: Actor) -> Operation[Result]:
         before, *after = self._us.split(text)

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from urllib.parse import quote
 
 from bot.blockers.rows import Entry, Episode
 from bot.stats.episodes import Recap
-from bot.text import duration
+from bot.text import duration, moment, plain
 
 # GitHub makes a mention of an @name whatever is escaped, so that goes in a code span.
 _MARKUP = re.compile(r"(?P<mention>(?<!\w)@[\w/-]+)|[\\`*_\[\]<>|&~$#]")
@@ -16,7 +15,7 @@ _MARKUP = re.compile(r"(?P<mention>(?<!\w)@[\w/-]+)|[\\`*_\[\]<>|&~$#]")
 def timeline(episode: Episode, recap: Recap, entries: Sequence[Entry], *, is_whole: bool) -> str:
     opened, closed = episode.opened_at, episode.closed_at
     facts = {
-        "Opened": _utc(opened),
+        "Opened": plain(moment(opened)),
         "Why": _escaped(episode.why),
         "First failing commit": episode.sha,
         "Time to an owner": recap.time_to_owner(episode),
@@ -40,7 +39,7 @@ def timeline(episode: Episode, recap: Recap, entries: Sequence[Entry], *, is_who
 
 def _row(entry: Entry, opened_at: float) -> str:
     cells = (
-        _utc(entry.at).removesuffix(" UTC"),
+        plain(moment(entry.at)).removesuffix(" UTC"),
         duration(entry.at - opened_at),
         entry.kind.replace("_", " "),
         _escaped(entry.lane or ""),
@@ -58,7 +57,3 @@ def _reference(ref: str | None) -> str:
 def _escaped(text: str) -> str:
     one_line = " ".join(text.split())
     return _MARKUP.sub(lambda m: f"`{m[0]}`" if m["mention"] else f"\\{m[0]}", one_line)
-
-
-def _utc(at: float) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S} UTC"

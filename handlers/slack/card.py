@@ -85,12 +85,13 @@ def headline(txn: Transaction, episode: Episode) -> Text:
 
 def seat_showing(message: Json, item: str) -> str | None:
     """The seat whose live card for this red the message is, if it is one."""
-    top: Json = message["blocks"][0] if message.get("bot_id") and message.get("blocks") else {}
+    if not (message.get("bot_id") and message.get("blocks")):
+        return None
+    top = message["blocks"][0]
     mark = _MARK.fullmatch(top.get("block_id", ""))
-    is_live = (
-        mark and top["type"] == "section" and _red(item) in top.get("text", {}).get("text", "")
-    )
-    return mark[1].lower() if mark and is_live else None
+    if mark and top["type"] == "section" and _red(item) in top.get("text", {}).get("text", ""):
+        return mark[1].lower()
+    return None
 
 
 def owner(txn: Transaction, episode: Episode) -> Text:
@@ -154,7 +155,8 @@ def _progress(tenure: Tenure, rival: Text | None) -> Text:
     if not tenure.is_won:
         return say("not confirmed: {}", tenure.trouble or "checking with the other seats")
     if rival is not None:
-        return say("*paused*, since {} claims it too{}", rival, "; keeping ours" * tenure.kept)
+        keeping = "; keeping ours" if tenure.kept else ""
+        return say("*paused*, since {} claims it too{}", rival, keeping)
     if tenure.phase is Phase.VERIFYING:
         return say("fixed and being verified")
     if tenure.asked_at is not None:

@@ -39,7 +39,7 @@ async def draw(words: Kit, button: Button, actor: Actor, txn: Transaction) -> Js
     fields = _task(task.title, task.body, task.terms, task.priority, after.values())
     if len(task.body) > LONGEST_TEXT:
         too_long = say("Its instructions are too long for a form, and will stay as they are.")
-        fields[1] = words.context(too_long)
+        fields = [words.context(too_long) if it["block_id"] == "body" else it for it in fields]
     return _form(button, f"Edit {task.key}", "Save", fields)
 
 
@@ -110,15 +110,17 @@ def _task(title: str, body: str, terms: Terms, priority: int, after: Iterable[Ta
         picker["initial_options"] = options
     needs = ", ".join(terms.demand.needs)
     project = "" if terms.project == DEFAULT_PROJECT else terms.project
-    return [
+    fields = [
         field("title", "Title", text_box(title, max_length=LONGEST_LINE), optional=False),
         field("body", "Instructions", text_box(body, multiline=True)),
         field("after", "Waits for", picker),
-        *(
-            [field("needs", "Needs", text_box(needs), "Capabilities, such as python, gpu.")]
-            if len(needs) <= LONGEST_TEXT
-            else []
-        ),
+    ]
+    if len(needs) <= LONGEST_TEXT:
+        fields.append(
+            field("needs", "Needs", text_box(needs), "Capabilities, such as python, gpu.")
+        )
+    return [
+        *fields,
         field("priority", "Priority", text_box(str(priority or "")), "Higher runs first."),
         field("project", "Project", text_box(project)),
         *_lane_or_person("to", "Only for this agent", terms.demand.target),

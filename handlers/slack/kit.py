@@ -83,9 +83,8 @@ def field(name: str, title: str, element: Json, hint: str = "", *, optional: boo
 
 
 def text_box(initial: str = "", **settings: object) -> Json:
-    return {"type": "plain_text_input", **settings} | (
-        {"initial_value": initial} if initial else {}
-    )
+    filled = {"initial_value": initial} if initial else {}
+    return {"type": "plain_text_input", **settings, **filled}
 
 
 def modal(title: str, blocks: Blocks) -> Json:

@@ -10,6 +10,7 @@ from functools import partial
 from bot import buttons
 from bot.actors import Actor
 from bot.errors import Invalid
+from bot.text import COMMANDS
 from bot.transaction import Transaction
 from bot.writer import Later, Operation
 from handlers.commands.catalog import BY_SPELLING
@@ -56,11 +57,7 @@ _NOT_A_STATEMENT = re.compile(
 
 def understood(typed: str, actor: Actor) -> Operation[Result] | None:
     words = " ".join(unwrapped(typed).lower().replace("’", "'").split())  # noqa: RUF001
-    if len(words) > _LONGEST or words.split(" ")[0].strip("/`") in (
-        "redmain",
-        "blocker",
-        "allocate",
-    ):
+    if len(words) > _LONGEST or words.split(" ")[0].strip("/`") in COMMANDS:
         return None  # a command, whose own error is the better answer
     words = _GREETING.sub("", words, count=1)
     for pattern in _REPORTS:

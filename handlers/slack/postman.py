@@ -52,8 +52,12 @@ class SlackPostman:
             raise
 
     async def _put(self, notice: Notice, address: Address, body: Json) -> Landing:
-        landed = (notice.channel, notice.ts) if notice.channel and notice.ts else None
-        if landed := landed or await self._earlier_post(notice, address):
+        landed: Landing
+        if notice.channel and notice.ts:
+            landed = notice.channel, notice.ts
+        else:
+            landed = await self._earlier_post(notice, address)
+        if landed:
             call = self._web.chat_update(channel=landed[0], ts=landed[1], parse="none", **body)
         else:
             channel = (address.channel if address.thread_ts else address.user) or address.channel
@@ -86,10 +90,8 @@ async def respond(
     session: aiohttp.ClientSession, url: str, body: Json, *, replacing: bool = False
 ) -> None:
     """Unless it is told otherwise, a click's `response_url` overwrites the clicked message."""
-    how: Json = {"replace_original": replacing}
-    await post_json(
-        session, url, body | how | ({} if replacing else {"response_type": "ephemeral"})
-    )
+    privately = {} if replacing else {"response_type": "ephemeral"}
+    await post_json(session, url, {**body, "replace_original": replacing, **privately})
 
 
 def _first_block_id(blocks: Blocks | None) -> str | None:

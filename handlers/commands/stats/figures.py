@@ -88,8 +88,9 @@ async def everything(txn: Transaction, actor: Actor, since: float = _WEEK) -> La
 def _episodes(name: str, end: str, found: EpisodeFigures) -> Text:
     if not found.episodes:
         return say("{}: no episodes.", name)
+    counted = count(found.episodes, "episode")
     total = [
-        "the latest " * (found.episodes == MOST_EPISODES) + count(found.episodes, "episode"),
+        f"the latest {counted}" if found.episodes == MOST_EPISODES else counted,
         f"{found.still_open} still open" if found.still_open else "",
         f"{found.dismissed} dismissed" if found.dismissed else "",
     ]

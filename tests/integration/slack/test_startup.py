@@ -12,7 +12,7 @@ from handlers.cli.main import cli
 from handlers.commands.catalog import BY_SPELLING
 from handlers.commands.dispatch import Command
 from handlers.settings import Settings
-from handlers.slack.manifest import manifest
+from handlers.slack.manifest import as_yaml, manifest
 from handlers.startup import CannotStart
 from tests.support.seat import ADMIN
 
@@ -126,7 +126,7 @@ async def test_a_renamed_command_is_answered_in_its_own_name(world):
 
 
 def test_the_manifest_file_is_what_the_command_prints():
-    assert yaml.safe_load((ROOT / "manifest.yml").read_text()) == manifest()
+    assert (ROOT / "manifest.yml").read_text() == as_yaml(manifest())
 
 
 def test_the_printed_link_carries_the_printed_manifest():

@@ -1,7 +1,6 @@
 """Every view is within Slack's limits when empty, ordinary and huge, whatever people typed."""
 
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +12,6 @@ from bot.buttons import Button
 from bot.stats.episodes import Recap
 from bot.text import say
 from handlers.slack import card, forms, home, kit
-from handlers.slack.manifest import as_yaml, manifest
 from handlers.slack.markup import Voice, rendered
 from sandbox.slack import block_problems, view_problems
 from sandbox.slack.model import objects
@@ -99,7 +97,3 @@ async def test_every_view_is_within_slacks_limits(seat, size, title):
     for view in views:
         assert view_problems(view) == []
         assert_inert(view)
-
-
-def test_the_manifest_in_the_repository_is_the_one_that_is_printed():
-    assert (Path(__file__).parents[3] / "manifest.yml").read_text() == as_yaml(manifest())

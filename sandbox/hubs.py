@@ -10,9 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
-
-import yaml
+from typing import Self
 
 from sandbox.slack import App, Channel, Slack
 
@@ -37,12 +35,20 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-async def printed_manifest(folder: Path, *options: str) -> dict[str, Any]:
+async def output_of(*arguments: str, folder: Path, environment: Mapping[str, str]) -> bytes:
+    """What a command of the CLI prints. Its errors go to our own stderr."""
     process = await asyncio.create_subprocess_exec(
-        *ONELANE, "manifest", *options, stdout=asyncio.subprocess.PIPE, cwd=folder
+        *ONELANE, *arguments, env=environment, cwd=folder, stdout=asyncio.subprocess.PIPE
     )
     output, _ = await process.communicate()
-    return dict(yaml.safe_load(output))
+    return output
+
+
+def send_signal(process: asyncio.subprocess.Process, number: signal.Signals) -> None:
+    # It may just have ended, and its own `send_signal` would then reap it behind asyncio's back.
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            os.kill(process.pid, number)
 
 
 def settings_for(slack: Slack, app: App, board: Channel, seat: str, folder: Path) -> dict[str, str]:
@@ -96,9 +102,8 @@ class HubProcess:
             await asyncio.sleep(0.02)
 
     def send(self, number: signal.Signals) -> None:
-        if self._process is not None and self._process.returncode is None:
-            with suppress(ProcessLookupError):  # `send_signal` could reap it behind asyncio's back
-                os.kill(self._process.pid, number)
+        if self._process is not None:
+            send_signal(self._process, number)
 
     async def stop(self, number: signal.Signals = signal.SIGTERM) -> int | None:
         self.send(number)

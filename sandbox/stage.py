@@ -2,19 +2,27 @@
 
 import asyncio
 import json
-import os
 import signal
 import sys
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import yaml
+
 from sandbox import legacy
 from sandbox.github import GitHub, Repository
-from sandbox.hubs import ONELANE, HubProcess, printed_manifest, settings_for
+from sandbox.hubs import (
+    ONELANE,
+    HubProcess,
+    clean_environment,
+    output_of,
+    send_signal,
+    settings_for,
+)
 from sandbox.slack import App, Channel, Person, Slack
 
 SEATS = {"smith": "", "clara": "clara"}  # and the suffix of each one's slash commands
@@ -46,13 +54,8 @@ class Stage:
 
     async def ask(self, seat: str, *arguments: str) -> dict[str, Any]:
         """Run a command of the CLI against a seat's hub."""
-        process = await asyncio.create_subprocess_exec(
-            *(*ONELANE, *arguments, "--json"),
-            env=self.hubs[seat].environment,
-            cwd=self.folder,
-            stdout=asyncio.subprocess.PIPE,
-        )
-        output, _ = await process.communicate()
+        environment = self.hubs[seat].environment
+        output = await output_of(*arguments, "--json", folder=self.folder, environment=environment)
         return dict(json.loads(output))
 
     async def add_worker(self, seat: str, name: str, can: str, seconds_per_task: float) -> None:
@@ -92,8 +95,9 @@ async def staged(*, ttl: float, settle: float, poll: float = 0.2) -> AsyncIterat
 
 
 async def _add_hub(stage: Stage, seat: str, timing: dict[str, str]) -> None:
-    manifest = await printed_manifest(stage.folder, "--name", seat, "--suffix", SEATS[seat])
-    app = stage.slack.install(manifest)
+    command = ("manifest", "--name", seat, "--suffix", SEATS[seat])
+    manifest = await output_of(*command, folder=stage.folder, environment=clean_environment())
+    app = stage.slack.install(yaml.safe_load(manifest))
     stage.slack.invite(stage.board, app)
     settings = {
         **settings_for(stage.slack, app, stage.board, seat, stage.folder),
@@ -110,8 +114,5 @@ async def _add_hub(stage: Stage, seat: str, timing: dict[str, str]) -> None:
 
 
 async def _stop(process: asyncio.subprocess.Process) -> None:
-    if process.returncode is None:
-        # Ctrl-C may just have ended it, and `terminate` would then reap it behind asyncio's back.
-        with suppress(ProcessLookupError):
-            os.kill(process.pid, signal.SIGTERM)
+    send_signal(process, signal.SIGTERM)
     await process.wait()

@@ -29,7 +29,7 @@ class Narrator:
         self._stage = stage
         self._console = Console(highlight=False)
         self._started = time.monotonic()
-        self._shown: dict[int, list[str]] = {}
+        self._shown: dict[Message, list[str]] = {}
         stage.slack.observe(self._changed)
 
     def scene(self, title: str) -> None:
@@ -69,8 +69,8 @@ class Narrator:
 
     def _changed(self, change: Change) -> None:
         message = change.message
-        before = self._shown.get(id(message), [])
-        lines = self._shown[id(message)] = self._readable(_words_of(message)).splitlines()
+        before = self._shown.get(message, [])
+        lines = self._shown[message] = self._readable(_words_of(message)).splitlines()
         if news := [line for line in lines if line not in before]:
             self.line(self._speaker(message, change.kind), Text("\n".join(news)))
 

@@ -37,12 +37,10 @@ class Slack(Interactions):
     def __init__(
         self,
         *,
-        port: int = 0,
         ack_seconds: float = 3,
         retries: Sequence[float] = (0, 60, 300),
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._port = port
         self._activity = Activity()
         self._sockets = Sockets(self._activity, ack_seconds, retries)
         super().__init__(Workspace(self._activity, self._sockets, clock))
@@ -52,7 +50,7 @@ class Slack(Interactions):
         self.envelopes = self._sockets.envelopes
 
     async def __aenter__(self) -> Self:
-        await self._server.start(self._port)
+        await self._server.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -1,6 +1,5 @@
 """The Web API's methods, and who may call them."""
 
-import re
 from collections.abc import Callable, Iterable
 
 from sandbox.slack.model import TEAM_DOMAIN, TEAM_ID, App, Channel, Json, SlackError
@@ -66,17 +65,16 @@ class WebApi:
     def _post(self, app: App, args: Json) -> Json:
         channel = self._destination(app, args)
         text, blocks = checked_content(args)
-        extras, warnings = _extras(args)
         message = self._workspace.post(
             app,
             channel,
             text,
             blocks=blocks,
-            extras=extras,
+            extras=_extras(args),
             thread_ts=args.get("thread_ts"),
             broadcast=flag(args, "reply_broadcast"),
         )
-        return {"channel": channel.id, "ts": message.ts, "message": message.wire()} | warnings
+        return {"channel": channel.id, "ts": message.ts, "message": message.wire()}
 
     def _post_ephemeral(self, app: App, args: Json) -> Json:
         channel = self._destination(app, args)
@@ -98,10 +96,9 @@ class WebApi:
             raise SlackError("is_inactive")
         if len(str(args.get("text") or "")) > MAX_UPDATE_TEXT:
             raise SlackError("msg_too_long")
-        extras, warnings = _extras(args)
-        self._workspace.edit(message, *checked_content(args), **extras)
+        self._workspace.edit(message, *checked_content(args), **_extras(args))
         answer = {"channel": channel.id, "ts": message.ts, "text": message.text}
-        return answer | {"message": message.wire()} | warnings
+        return answer | {"message": message.wire()}
 
     def _delete(self, app: App, args: Json) -> Json:
         message = self._workspace.find(self._visible(app, args), args.get("ts"))
@@ -192,11 +189,5 @@ def _listing(app: App, channels: Iterable[Channel], args: Json) -> Json:
     return channel_page((each.wire(app) for each in channels if each.family in families), args)
 
 
-def _extras(args: Json) -> tuple[Json, Json]:
-    """The attachments and metadata to keep, and the warning for metadata that is dropped."""
-    extras: Json = {key: args[key] for key in ("attachments", "metadata") if key in args}
-    metadata = extras.get("metadata")
-    if metadata and not re.fullmatch(r"\w+", str(metadata.get("event_type", ""))):
-        del extras["metadata"]
-        return extras, {"warning": "invalid_metadata_format"}
-    return extras, {}
+def _extras(args: Json) -> Json:
+    return {key: args[key] for key in ("attachments", "metadata") if key in args}

@@ -11,7 +11,9 @@ from functools import partial
 import structlog
 
 from bot import replicas
+from bot.bridge import board as boards
 from bot.errors import Unavailable
+from bot.transaction import Transaction
 from bot.writer import Writer, provided
 from handlers import loops
 
@@ -23,19 +25,24 @@ class Leadership:
         self.name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
         self.term: int | None = None
         self._writer = writer
+        self._term_began_at = 0.0
         self._news = asyncio.Condition()
 
     async def pulse(self) -> None:
-        term = await self._writer.run(partial(replicas.pulse, name=self.name))
+        term, now = await self._writer.run(self._pulse)
         if term != self.term:
             log.info("lead_lost" if term is None else "lead_taken", replica=self.name, term=term)
             async with self._news:
-                self.term = term
+                self.term, self._term_began_at = term, now
                 self._news.notify_all()
 
     async def step(self) -> None:
-        await asyncio.sleep(replicas.pulse_seconds(self._writer.policy.timing))
+        pause = replicas.pulse_seconds(self._writer.policy.timing)
+        await asyncio.sleep(pause)
+        was_leading = self.term is not None
         await self.pulse()
+        if was_leading and self.term is None:
+            await asyncio.sleep(pause)  # so that a vacant lead goes to another replica
 
     async def leave(self) -> None:
         """Spare the others the wait for our silence."""
@@ -56,6 +63,19 @@ class Leadership:
             await self._until(lambda: self.term != term)
         finally:
             await loops.stop(task)
+
+    async def _pulse(self, txn: Transaction) -> tuple[int | None, float]:
+        """A leader that cannot reach Slack makes way, since another replica may be able to."""
+        term = await replicas.pulse(txn, self.name)
+        if term is not None and term == self.term and self._is_cut_off(txn):
+            roster = await replicas.roster(txn)
+            if len(roster) > 1:
+                term = txn.update(roster[self.name], term=None).term
+        return term, txn.now
+
+    def _is_cut_off(self, txn: Transaction) -> bool:
+        since = self._term_began_at
+        return any(boards.is_out_of_reach(txn, board, since) for board in txn.model.bridge.boards)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         async with self._news:

@@ -1,6 +1,7 @@
 """What a board says: who else holds it, and whether we can tell."""
 
 from bot.bridge import wire
+from bot.bridge.calls import UNANSWERED, UNREACHABLE
 from bot.bridge.rows import Board, Sighting
 from bot.text import Text, link, say
 from bot.transaction import Transaction
@@ -18,12 +19,20 @@ def why_unknown(txn: Transaction, board: Board) -> str | None:
     """Why an absence of rivals proves nothing just now."""
     if board.failure is not None:
         return f"the board cannot be read ({board.failure})"
-    if (
-        board.cold
-        or txn.now - board.read_at > 2 * txn.policy.timing.beat + txn.policy.timing.settle
-    ):
+    timing = txn.policy.timing
+    if board.cold or txn.now - board.read_at > 2 * timing.beat + timing.settle:
         return "the board has not been read yet"
     return None
+
+
+def is_out_of_reach(txn: Transaction, board: Board, since: float) -> bool:
+    """Whether reads since then have got no answer, and none is due before that has lasted a BEAT.
+
+    A retry is due within half a BEAT of a failure, so an earlier reader's failures cannot count.
+    """
+    if board.failure not in (UNREACHABLE, UNANSWERED) or board.failing_since is None:
+        return False
+    return board.retry_at >= max(board.failing_since, since) + txn.policy.timing.beat
 
 
 def doubt_about(txn: Transaction, claim: wire.Claim) -> str | None:
@@ -53,6 +62,10 @@ def describe(board: Board, rival: Sighting) -> Text:
 
 def paused_by(board: Board, rival: Sighting) -> Text:
     return say("Paused: {} claims red main too. Do not push or merge.", describe(board, rival))
+
+
+def election_delayed(trouble: str) -> Text:
+    return say("Could not check; hold: {}. I will run the election when Slack is back.", trouble)
 
 
 def want_read(txn: Transaction, board: Board) -> None:

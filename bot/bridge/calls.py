@@ -5,6 +5,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 UNREACHABLE = "Slack is unreachable"
+UNANSWERED = "Slack did not answer"
 
 
 class Read(Struct, frozen=True):

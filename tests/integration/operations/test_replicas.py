@@ -1,13 +1,15 @@
 """Leadership and the sharing of notices, on a clock that the test moves."""
 
 import asyncio
+import socket
 from contextlib import AsyncExitStack
 
 import pytest
 
 from bot import notices
 from bot.actors import Address
-from bot.bridge import registry
+from bot.bridge import reading, registry
+from bot.bridge.calls import UNREACHABLE, CallFailed, Fault
 from bot.courier import Courier
 from bot.errors import Refusal
 from bot.replicas import Deposed
@@ -83,6 +85,53 @@ async def test_a_leader_that_has_yet_to_hear_of_its_fall_can_decide_nothing(repl
     assert isinstance(await outcomes.get(), Deposed)
     await one.leadership.pulse()
     await term
+
+
+async def fail_to_read(seats, board, error, seconds):
+    """The first seat's reads fail for this long, and every replica keeps up its pulse."""
+    failure = CallFailed(Fault.NOT_NOW, error)
+    for _ in range(seconds // 3):
+        await seats[0].wait(3)
+        await seats[0].writer.decide(lambda txn: reading.failed(txn, txn.latest(board), failure))
+        for seat in seats:
+            await seat.leadership.pulse()
+
+
+async def test_a_leader_cut_off_from_slack_makes_way_and_its_heir_has_a_fair_try(replica):
+    one, two = await replica(), await replica()
+    [board] = await one.writer.decide(registry.register, [registry.BoardSpec("C1", "")])
+    await fail_to_read([one, two], board, UNREACHABLE, 30)
+    assert two.leadership.term is None
+    await fail_to_read([one, two], board, UNREACHABLE, 3)
+    assert one.leadership.term is None
+    term = two.leadership.term
+    for _ in range(30):  # its first read is slow, and does not fail
+        await two.wait(3)
+        await two.leadership.pulse()
+        await one.leadership.pulse()
+    assert two.leadership.term == term is not None
+
+
+@pytest.mark.parametrize(("replicas", "error"), [(1, UNREACHABLE), (2, "not_in_channel")])
+async def test_a_leader_stays_when_no_other_replica_could_do_better(replica, replicas, error):
+    seats = [await replica() for _ in range(replicas)]
+    [board] = await seats[0].writer.decide(registry.register, [registry.BoardSpec("C1", "")])
+    term = seats[0].leadership.term
+    await fail_to_read(seats, board, error, 90)
+    assert seats[0].leadership.term == term
+
+
+async def test_a_claim_is_renewed_by_the_replica_that_can_still_reach_slack(world):
+    leader, heir = await world.start(), await world.start()
+    await world.own(world.ada)
+    [claim] = world.claims()
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        leader.web.base_url = f"http://127.0.0.1:{refusing.getsockname()[1]}/"
+        await world.eventually(heir, lambda model: heir.leadership.term is not None)
+        beat = claim.text
+        await world.slack.until(lambda: claim.text != beat, 20)
+    assert world.live_claims() == [claim]
 
 
 async def test_two_seats_cannot_share_a_database(replica):

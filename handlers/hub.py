@@ -4,14 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
-import aiohttp
 import structlog
 from msgspec.structs import replace
 
 from bot import replicas
 from bot.bridge import registry
 from bot.bridge.mirror import Mirror
-from bot.clients.slack import BoardClient, web_client
+from bot.clients.slack import BoardClient, slack_session, web_client
 from bot.courier import Courier
 from bot.errors import Refusal
 from bot.steps import writer_for
@@ -31,8 +30,6 @@ from handlers.slack.markup import Voice
 from handlers.slack.postman import SlackPostman
 from handlers.startup import CannotStart
 from storage.database import is_postgres, open_store
-
-_SLACK_TIMEOUT = aiohttp.ClientTimeout(total=10)
 
 log = structlog.get_logger()
 
@@ -69,9 +66,8 @@ async def _open_store(stack: AsyncExitStack, settings: Settings) -> Store:
 async def _assemble(stack: AsyncExitStack, settings: Settings) -> Hub:
     store = await _open_store(stack, settings)
     metrics = Metrics()
-    traces = [metrics.slack_trace(settings.onelane_slack_api_url)]
-    session = aiohttp.ClientSession(timeout=_SLACK_TIMEOUT, trust_env=True, trace_configs=traces)
-    await stack.enter_async_context(session)
+    trace = metrics.slack_trace(settings.onelane_slack_api_url)
+    session = await stack.enter_async_context(slack_session(trace))
     app_token = settings.slack_app_token.get_secret_value()
     bot_token = settings.slack_bot_token.get_secret_value()
     web = web_client(bot_token, settings.onelane_slack_api_url, session)

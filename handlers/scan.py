@@ -4,7 +4,6 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import aiohttp
 from msgspec import Struct
 from slack_sdk.web.async_client import AsyncWebClient
 
@@ -12,7 +11,7 @@ from bot.blockers.standing import Verdict
 from bot.bridge.calls import CallFailed, Read
 from bot.bridge.messages import Message
 from bot.bridge.sightings import LOOKBACK_SECONDS
-from bot.clients.slack import BoardClient, web_client
+from bot.clients.slack import BoardClient, slack_session, web_client
 from bot.text import permalink
 from handlers.commands.results import Outcome
 from handlers.settings.board import BoardSettings
@@ -21,7 +20,6 @@ from handlers.startup import CannotStart
 
 FREE = "free"
 
-_TIMEOUT = aiohttp.ClientTimeout(total=10)
 _OUTCOMES = {FREE: Outcome.OK, Verdict.HELD: Outcome.HELD, Verdict.UNKNOWN: Outcome.COULD_NOT_CHECK}
 
 
@@ -60,7 +58,7 @@ async def scan(*, ignore_own: bool) -> Scan:
 
 @asynccontextmanager
 async def slack_for(settings: BoardSettings) -> AsyncIterator[AsyncWebClient]:
-    async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
+    async with slack_session() as session:
         token = settings.slack_bot_token.get_secret_value()
         yield web_client(token, settings.onelane_slack_api_url, session)
 
@@ -82,8 +80,14 @@ async def _live_claims(settings: BoardSettings) -> tuple[LiveClaim, ...]:
         messages = await read_board(web, workspace, channel, started)
     return tuple(
         LiveClaim(
-            *(claim.item, claim.seat, claim.human, claim.until, claim.doubt),
-            *(message.ts, permalink(workspace.url, channel, message.ts), message.is_ours),
+            item=claim.item,
+            seat=claim.seat,
+            human=claim.human,
+            until=claim.until,
+            doubt=claim.doubt,
+            ts=message.ts,
+            url=permalink(workspace.url, channel, message.ts),
+            ours=message.is_ours,
         )
         for message in messages
         if (claim := message.claim)

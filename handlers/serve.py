@@ -12,10 +12,9 @@ from handlers.settings import Settings
 
 def serve() -> None:
     settings = Settings.load()
-    # Bolt reads these for itself, and with a client secret it would switch to OAuth.
+    # Bolt reads these for itself: it would switch to OAuth, and warn of being given two tokens.
     for name in ("SLACK_CLIENT_SECRET", "SLACK_BOT_TOKEN"):
         os.environ.pop(name, None)
-    os.environ.pop("SLACK_BOT_TOKEN", None)  # or Bolt warns that it has been given two
     logs.configure(settings)
     uvloop.run(_until_signalled(settings))
 

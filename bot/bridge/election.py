@@ -8,7 +8,7 @@ that, and withdraws too if it does not happen, because a legacy seat never backs
 
 import random
 
-from bot.blockers import reporters, tenures
+from bot.blockers import episodes, reporters, tenures
 from bot.blockers.rows import Ending, Phase, Tenure
 from bot.bridge import board as boards
 from bot.bridge.rows import Board, Sighting
@@ -46,14 +46,13 @@ def lose(txn: Transaction, tenure: Tenure, rival: Sighting | None) -> None:
 
 def could_not_check(txn: Transaction, tenure: Tenure, trouble: str) -> None:
     """Slack failed in mid-election. Only an admin's order makes an owner without it."""
-    if tenure.forced and not _has_rivals(txn, tenure):
+    episode = txn.model.blockers.episodes[tenure.episode_id]
+    if tenure.forced and not episodes.rivals_of(txn, episode):
         tenures.win(txn, tenure, say("forced by an admin while {}", trouble))
     elif tenure.trouble is None:
         txn.update(tenure, trouble=trouble)
-        news = say(
-            "Could not check; hold: {}. I will run the election when Slack is back.", trouble
-        )
-        reporters.answer(txn, txn.model.blockers.reporters[tenure.reporter_id], news)
+        candidate = txn.model.blockers.reporters[tenure.reporter_id]
+        reporters.answer(txn, candidate, boards.election_delayed(trouble))
 
 
 def back_off(txn: Transaction, tenure: Tenure, retry_after: float | None = None) -> None:
@@ -78,8 +77,3 @@ def _settle(txn: Transaction, board: Board, tenure: Tenure, rivals: list[Sightin
         tenures.win(txn, tenure, say("won the election"))
     elif waited >= (1 + _SETTLES_TO_WITHDRAW) * settle:
         lose(txn, tenure, rivals[0])
-
-
-def _has_rivals(txn: Transaction, tenure: Tenure) -> bool:
-    board_id = txn.model.blockers.episodes[tenure.episode_id].board_id
-    return board_id is not None and bool(boards.rivals(txn, txn.model.bridge.boards[board_id]))

@@ -32,7 +32,7 @@ def _options(txn: Transaction, board: Board) -> Iterator[Option]:
         if posting.state is PostingState.CLAIMED:
             release_at = posting.release_at if postings.tenure_behind(txn, posting) else 0.0
             if release_at is not None:
-                yield max(release_at, posting.retry_at), partial(_edit, txn, posting, True)
+                yield max(release_at, posting.retry_at), partial(_edit, txn, posting, releases=True)
     tenure = txn.model.blockers.tenure_on(board.id)
     if tenure is not None and not board.cold:
         yield from _tenure_options(txn, board, tenure)
@@ -43,7 +43,7 @@ def _tenure_options(txn: Transaction, board: Board, tenure: Tenure) -> Iterator[
     ours = [p for p in txn.model.bridge.postings_of[tenure.id] if p.release_at is None]
     current = next((p for p in ours if p.state is PostingState.CLAIMED), None)
     if current is not None and board.read_at >= current.beat_at:
-        yield current.retry_at, partial(_edit, txn, current, False)
+        yield current.retry_at, partial(_edit, txn, current, releases=False)
     if any(_is_in_doubt(board, posting) for posting in ours):
         return
     if tenure.phase is Phase.POSTING:
@@ -107,12 +107,20 @@ def _post(txn: Transaction, board: Board, tenure: Tenure) -> Post:
     episode = txn.ensure(txn.model.blockers.episodes[tenure.episode_id], named=True)
     assert episode.item is not None  # no tenure begins on a board without one
     until = _fresh_until(txn)
-    sent = (board.id, tenure.id, episode.item, PostingState.SENT, until, txn.now)
-    posting = txn.insert(Posting(txn.next_id(Posting), *sent))
+    posting = Posting(
+        id=txn.next_id(Posting),
+        board_id=board.id,
+        tenure_id=tenure.id,
+        item=episode.item,
+        state=PostingState.SENT,
+        until=until,
+        written_at=txn.now,
+    )
+    txn.insert(posting)
     return Post(posting.id, wire.write(posting.item, txn.policy.seat, txn.policy.human, until))
 
 
-def _edit(txn: Transaction, posting: Posting, releases: bool) -> Edit:
+def _edit(txn: Transaction, posting: Posting, *, releases: bool) -> Edit:
     assert posting.ts is not None
     until = posting.until if releases else max(_fresh_until(txn), posting.until)
     text = wire.write(posting.item, txn.policy.seat, txn.policy.human, until, released=releases)

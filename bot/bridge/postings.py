@@ -98,8 +98,17 @@ def _adopt(txn: Transaction, board: Board, ts: str, claim: Claim) -> None:
         if sent.state is PostingState.SENT and (sent.item, sent.until) == (claim.item, claim.until):
             _landed(txn, sent, ts)
             return
-    stray = (board.id, None, claim.item, PostingState.CLAIMED, claim.until or txn.now, txn.now, ts)
-    txn.insert(Posting(txn.next_id(Posting), *stray))
+    stray = Posting(
+        id=txn.next_id(Posting),
+        board_id=board.id,
+        tenure_id=None,
+        item=claim.item,
+        state=PostingState.CLAIMED,
+        until=claim.until or txn.now,
+        written_at=txn.now,
+        ts=ts,
+    )
+    txn.insert(stray)
 
 
 def _compare(txn: Transaction, posting: Posting, read: Read, shown: dict[str, Message]) -> None:
@@ -111,7 +120,7 @@ def _compare(txn: Transaction, posting: Posting, read: Read, shown: dict[str, Me
     elif posting.state is not PostingState.CLAIMED and age > timing.ttl + timing.margin:
         txn.update(posting, state=PostingState.DONE)  # any late edit has expired by now
     elif (message := shown.get(posting.ts)) is None:
-        if posting.seen or age >= timing.margin:
+        if posting.seen or age >= timing.margin:  # otherwise history may only be lagging
             _deleted(txn, posting)
     elif message.claim is None:
         _deleted(txn, posting)

@@ -24,13 +24,12 @@ def completed(txn: Transaction, board: Board, read: Read, messages: Iterable[Mes
     shown = {message.ts: message for message in messages if message.is_top_level}
     sightings.absorb(txn, board, read, shown)
     postings.absorb(txn, board, read, shown)
-    wanted_at = board.read_wanted_at
     txn.update(
         board,
         cold=False,
         read_at=read.started_at,
         thorough_at=read.started_at if read.thorough else board.thorough_at,
-        read_wanted_at=_still_wanted(txn, wanted_at, read),
+        read_wanted_at=_still_wanted(txn, board.read_wanted_at, read),
         failing_since=None,
         failure=None,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from bot.actors import DEFAULT_TENANT, Actor
 from bot.blockers import episodes, tenures
@@ -49,15 +50,15 @@ def choose(txn: Transaction, actor: Actor, repository: str | None = None) -> Boa
 
 
 def _serve(txn: Transaction, spec: BoardSpec, unlisted: list[Board]) -> Board:
+    """The channel's board, or else the repository's, which leaves `unlisted`, or a new one."""
+    settings = asdict(spec)
     board = txn.model.bridge.board_in.get(spec.channel)
     if board is None:
         board = next((old for old in unlisted if old.repository == spec.repository), None)
         if board is None:
-            where = (spec.channel, spec.tenant, spec.repository, spec.branch, spec.workspace_url)
-            return txn.insert(Board(txn.next_id(Board), *where))
+            return txn.insert(Board(txn.next_id(Board), **settings))
         unlisted.remove(board)
         _leave_channel(txn, board)
-    settings = {name: getattr(spec, name) for name in spec.__struct_fields__}
     return txn.update(board, **settings, cold=True, retry_at=0.0)
 
 

@@ -104,8 +104,17 @@ def _note(txn: Transaction, board: Board, message: Message, claim: Claim) -> Sig
         return txn.update(known, source=source, claim=claim, digest=message.digest, voided=False)
     if source is not Source.RIVAL and claim.is_live(txn.now):
         _explain_once(txn, board, message, source)
-    where = (board.id, message.ts, message.thread_ts, message.author)
-    return txn.insert(Sighting(txn.next_id(Sighting), *where, source, claim, message.digest))
+    seen = Sighting(
+        id=txn.next_id(Sighting),
+        board_id=board.id,
+        ts=message.ts,
+        thread_ts=message.thread_ts,
+        author=message.author,
+        source=source,
+        claim=claim,
+        digest=message.digest,
+    )
+    return txn.insert(seen)
 
 
 def _source(txn: Transaction, message: Message) -> Source:

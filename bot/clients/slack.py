@@ -9,9 +9,10 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.bridge.calls import UNREACHABLE, CallFailed, Fault, Read
+from bot.bridge.calls import UNANSWERED, UNREACHABLE, CallFailed, Fault, Read
 from bot.bridge.messages import Identity, Message, from_history
 
+_TIMEOUT = aiohttp.ClientTimeout(total=10)
 _PAGE = 999
 _REFETCH_PAGE = 200
 _PATIENCE_SECONDS = 600  # in all, for one read that Slack rate-limits part-way
@@ -42,6 +43,10 @@ _FAULTS = {
 }
 
 
+def slack_session(*traces: aiohttp.TraceConfig) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True, trace_configs=list(traces))
+
+
 def web_client(token: str, api_url: str, session: aiohttp.ClientSession) -> AsyncWebClient:
     # The SDK's own retry posts twice when an answer is lost.
     return AsyncWebClient(token, base_url=api_url, session=session, retry_handlers=[])
@@ -55,7 +60,7 @@ async def checked(call: Awaitable[AsyncSlackResponse]) -> AsyncSlackResponse:
     except aiohttp.ClientConnectorError as error:
         raise CallFailed(Fault.NOT_NOW, UNREACHABLE) from error
     except (aiohttp.ClientError, TimeoutError) as error:
-        raise CallFailed(Fault.UNCLEAR, "Slack did not answer") from error
+        raise CallFailed(Fault.UNCLEAR, UNANSWERED) from error
 
 
 async def post_json(session: aiohttp.ClientSession, url: str, body: dict[str, Any]) -> None:
@@ -152,6 +157,5 @@ def _failure(response: Any) -> CallFailed:
         return CallFailed(Fault.NOT_NOW, "ratelimited", retry_after)
     if status >= 500 or not isinstance(data, dict) or "error" not in data:
         return CallFailed(Fault.UNCLEAR, f"HTTP {status}")
-    return CallFailed(
-        _FAULTS.get(data["error"], Fault.NOT_NOW), data["error"], None, data.get("needed")
-    )
+    fault = _FAULTS.get(data["error"], Fault.NOT_NOW)
+    return CallFailed(fault, data["error"], needed_scope=data.get("needed"))

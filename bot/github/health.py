@@ -3,7 +3,7 @@
 from bot import alarms
 from bot.clients.github import GitHubFailed
 from bot.github import rule
-from bot.github.history import Chain
+from bot.github.history import Chain, short
 from bot.github.rows import Branch, Trouble
 from bot.text import duration, joined, link, say
 from bot.transaction import Transaction
@@ -16,6 +16,18 @@ _OUTAGE_SECONDS = 300
 
 def trouble(txn: Transaction, earlier: Trouble | None, failure: GitHubFailed) -> Trouble:
     return Trouble(str(failure), earlier.since if earlier else txn.now, failure.needs_a_person)
+
+
+def write_failed(txn: Transaction, board_id: int, failure: GitHubFailed) -> None:
+    branch = txn.model.watch.branch_on[board_id]
+    txn.ensure(branch, write_trouble=trouble(txn, branch.write_trouble, failure))
+    review(txn)
+
+
+def writes_recovered(txn: Transaction, branch: Branch) -> None:
+    if branch.write_trouble is not None:
+        txn.update(branch, write_trouble=None)
+        review(txn)
 
 
 def review(txn: Transaction) -> None:
@@ -60,7 +72,7 @@ def expect_a_verdict(txn: Transaction, branch: Branch, chain: Chain) -> None:
         "or a push that starts none. For CI other than Actions, set ONELANE_SIGNALS.",
         branch.name,
         branch.repository,
-        head.sha[:9],
+        short(head.sha),
         duration(txn.now - branch.head_at),
         joined(seen) or "nothing ran",
         f"It still counts as {branch.colour}." if branch.colour else "The gate writes nothing yet.",

@@ -6,6 +6,8 @@ from enum import StrEnum, auto
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.bridge.wire import CANONICAL_DIGITS
+
 _FAILURES = frozenset({"failure", "timed_out", "startup_failure", "error"})
 
 
@@ -79,6 +81,11 @@ class Commit(Struct, frozen=True, omit_defaults=True):
 
 
 Chain = Sequence[Commit]  # oldest first
+
+
+def short(sha: str) -> str:
+    """As many digits as a claim's item has, so that people can match the two."""
+    return sha[:CANONICAL_DIGITS]
 
 
 def latest_attempts(results: Sequence[Result]) -> list[Result]:

@@ -5,7 +5,7 @@ from bot.actors import Address
 from bot.blockers import ownership, reporters, tenures, timeline, vacancies
 from bot.blockers.rows import Ending, Episode, Happening, Phase, Vacancy
 from bot.github import gate, rule, summary
-from bot.github.history import Chain, Commit, position
+from bot.github.history import Chain, Commit, position, short
 from bot.github.rows import Branch
 from bot.github.rule import Colour, Reading
 from bot.text import joined, lines, say
@@ -52,9 +52,13 @@ def before_the_hold(
 
 
 def fix_failed(txn: Transaction, branch: Branch, episode: Episode) -> None:
-    merged = {commit.pr for commit in txn.model.watch.chain(branch)}
-    txn.update(branch, landed=None, named_pr=None if branch.named_pr in merged else branch.named_pr)
-    txn.update(branch, passed=tuple(n for n in branch.passed if n not in merged))
+    merged = txn.model.watch.merged(branch)
+    txn.update(
+        branch,
+        landed=None,
+        named_pr=None if branch.named_pr in merged else branch.named_pr,
+        passed=tuple(number for number in branch.passed if number not in merged),
+    )
     if episode.pr in merged:
         episode = txn.update(episode, pr=None, branch=None)
     timeline.add(
@@ -75,8 +79,7 @@ def credit_the_fix(
     txn: Transaction, branch: Branch, episode: Episode, chain: Chain, reading: Reading
 ) -> Episode:
     """What made main green, which may be another seat's work, a push or a re-run."""
-    watch = txn.model.watch
-    if episode.pr is not None and not watch.is_open(branch, episode.pr):
+    if episode.pr is not None and not txn.model.watch.is_open(branch, episode.pr):
         return episode
     first_green = _first_green(branch, chain, reading)
     fix = chain[position(chain, txn.latest(branch).landed) or first_green]
@@ -91,12 +94,12 @@ def _await_verdict(txn: Transaction, branch: Branch, episode: Episode, fix: Comm
     txn.update(branch, landed=fix.sha)
     tenure = txn.model.blockers.tenure_of.get(episode.id)
     if tenure is not None and tenure.is_won:
-        ownership.mark_fixed(txn, tenure, say("merged as {}", fix.sha[:9]))
+        ownership.mark_fixed(txn, tenure, say("merged as {}", short(fix.sha)))
         if tenure.phase is Phase.VERIFYING:
             txn.update(tenure, phase_at=txn.now)  # CI's time runs from the merge
         return
     if tenure is not None:
-        tenures.suspend(txn, tenure, Ending.LOST, say("a fix has merged as {}", fix.sha[:9]))
+        tenures.suspend(txn, tenure, Ending.LOST, say("a fix has merged as {}", short(fix.sha)))
     # Even under another seat's claim, which may run out before CI has finished.
     txn.update(episode, vacancy=Vacancy.CONFIRM, offered_to=None, offered_until=None)
 
@@ -125,7 +128,9 @@ def _report(txn: Transaction, branch: Branch, episode: Episode, slips: Chain) ->
     news = say(
         "While `{}` was red, a merge {}. If the gate was up by then, check with `onelane doctor` "
         "that `{}` is a required status.",
-        *(episode.title, slipped, branch.rules.context),
+        episode.title,
+        slipped,
+        branch.rules.context,
     )
     for admin in txn.policy.admins:
         notices.tell(txn, Address(user=admin), news)

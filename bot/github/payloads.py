@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.github.history import Commit, Job, Result, Source
 from bot.github.rows import Pull
@@ -95,16 +96,16 @@ class Run(Struct):
     def as_result(self) -> Result:
         file = self.path.partition("@")[0].rpartition("/")[2]
         return Result(
-            Source.WORKFLOW,
-            file.lower(),
-            self.head_sha,
-            self.id,
-            self.run_attempt,
-            seconds(self.run_started_at or self.created_at),
-            seconds(self.updated_at),
-            _conclusion(self.status, self.conclusion),
-            self.name or file,
-            self.html_url,
+            source=Source.WORKFLOW,
+            signal=file.lower(),
+            sha=self.head_sha,
+            id=self.id,
+            attempt=self.run_attempt,
+            started_at=seconds(self.run_started_at or self.created_at),
+            updated_at=seconds(self.updated_at),
+            conclusion=_conclusion(self.status, self.conclusion),
+            name=self.name or file,
+            url=self.html_url,
         )
 
 
@@ -115,8 +116,9 @@ class RunJob(Struct):
     html_url: str | None = None
 
     def as_job(self) -> Job:
+        """Only a failed job is ever linked to, so only its URL is stored."""
         job = Job(self.name, self.conclusion)
-        return Job(self.name, self.conclusion, self.html_url or "") if job.failed else job
+        return replace(job, url=self.html_url or "") if job.failed else job
 
 
 class App(Struct):
@@ -135,16 +137,16 @@ class CheckRun(Struct):
 
     def as_result(self, sha: str) -> Result:
         return Result(
-            Source.CHECK,
-            f"check:{self.app.slug if self.app else ''}/{self.name}".lower(),
-            sha,
-            self.id,
-            1,
-            seconds(self.started_at or self.completed_at),
-            seconds(self.completed_at or self.started_at),
-            _conclusion(self.status, self.conclusion),
-            self.name,
-            self.html_url or "",
+            source=Source.CHECK,
+            signal=f"check:{self.app.slug if self.app else ''}/{self.name}".lower(),
+            sha=sha,
+            id=self.id,
+            attempt=1,
+            started_at=seconds(self.started_at or self.completed_at),
+            updated_at=seconds(self.completed_at or self.started_at),
+            conclusion=_conclusion(self.status, self.conclusion),
+            name=self.name,
+            url=self.html_url or "",
         )
 
 
@@ -158,10 +160,18 @@ class CommitStatus(Struct):
 
     def as_result(self, sha: str) -> Result:
         """Each status replaces its context's last, so they are attempts of one run."""
-        signal, at = f"status:{self.context}".lower(), seconds(self.updated_at)
-        state = None if self.state == "pending" else self.state
-        shown = (self.context, self.target_url or "")
-        return Result(Source.STATUS, signal, sha, 0, self.id, at, at, state, *shown)
+        return Result(
+            source=Source.STATUS,
+            signal=f"status:{self.context}".lower(),
+            sha=sha,
+            id=0,
+            attempt=self.id,
+            started_at=seconds(self.updated_at),
+            updated_at=seconds(self.updated_at),
+            conclusion=None if self.state == "pending" else self.state,
+            name=self.context,
+            url=self.target_url or "",
+        )
 
 
 class Label(Struct):

@@ -40,11 +40,9 @@ def _watch(txn: Transaction, board: Board, repository: str, rules: Rules) -> Non
     txn.ensure(branch, rules=rules)
     txn.ensure(board, branch=rules.branch or branch.name)
     for name in rules.projects:
-        lands = {"repository": repository, "branch": rules.branch}
-        if project := txn.model.allocator.named_project.get((board.tenant, name)):
-            txn.ensure(project, **lands)
-        else:
-            txn.update(txn.insert(Project(txn.next_id(Project), board.tenant, name)), **lands)
+        project = txn.model.allocator.named_project.get((board.tenant, name))
+        project = project or txn.insert(Project(txn.next_id(Project), board.tenant, name))
+        txn.ensure(project, repository=repository, branch=rules.branch)
 
 
 def _forget(txn: Transaction, branch: Branch) -> None:

@@ -162,6 +162,10 @@ class Watch:
     def is_open(self, branch: Branch, number: int) -> bool:
         return any(p.number == number for h in self.heads_on[branch.board_id] for p in h.pulls)
 
+    def merged(self, branch: Branch) -> set[int]:
+        """The pull requests that are known to have landed on the chain."""
+        return {commit.pr for commit in self.chain(branch) if commit.pr}
+
     def will_decide(self, board_id: int | None) -> bool:
         """Whether GitHub, rather than a lane, is the one to say if main is red."""
         branch = self.of(board_id)

@@ -56,8 +56,9 @@ def read(chain: Chain, signals: Signals) -> Reading:
             reading.last_failed = index
         if not failing:
             reading.first = None
-            if spoken and signals.required <= reading.deciding.keys():
-                reading.last_green = reading.last_green if running(commit, signals) else index
+            all_have_passed = signals.required <= reading.deciding.keys()
+            if spoken and all_have_passed and not running(commit, signals):
+                reading.last_green = index
         elif reading.first is None:
             reading.first = min(failing, key=lambda result: result.updated_at)
             reading.began = index
@@ -98,8 +99,9 @@ def trimmed(chain: Chain, signals: Signals) -> list[Commit]:
 def _verdicts(commit: Commit, signals: Signals) -> Iterator[Result]:
     decisive = [result for result in signals.on(commit) if result.is_decisive]
     decisive.sort(key=lambda result: (result.started_at, result.attempt, result.id))
+    latest = {each.signal: each for each in decisive}
     inherited = [each for each in commit.inherited if _still_counts(each, signals)]
-    for result in (*inherited, *{each.signal: each for each in decisive}.values()):
+    for result in (*inherited, *latest.values()):
         is_pardoned = result.failed and result.signal in commit.pardoned
         yield replace(result, conclusion="success", jobs=()) if is_pardoned else result
 

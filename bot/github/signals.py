@@ -11,7 +11,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.github.history import Commit, Result, Source
+from bot.github.history import Commit, Job, Result, Source
 
 EVERY_WORKFLOW = "*"
 
@@ -81,10 +81,15 @@ def _covers(signal: Signal, source: Source, name: str) -> bool:
 
 def _of_job(run: Result, signal: Signal) -> Result:
     jobs = tuple(j for j in run.jobs or () if signal.job in (j.name.lower(), j.family.lower()))
-    ran = {job.conclusion for job in jobs} - {"skipped"}
-    conclusion: str | None = "success" if ran == {"success"} else "cancelled" if ran else "skipped"
+    return replace(run, signal=signal.name, conclusion=_conclusion(run, jobs), jobs=jobs)
+
+
+def _conclusion(run: Result, jobs: tuple[Job, ...]) -> str | None:
     if any(job.failed for job in jobs):
-        conclusion = "failure"
-    elif run.conclusion in (None, "startup_failure"):
-        conclusion = run.conclusion
-    return replace(run, signal=signal.name, conclusion=conclusion, jobs=jobs)
+        return "failure"
+    if run.conclusion in (None, "startup_failure"):
+        return run.conclusion
+    ran = {job.conclusion for job in jobs} - {"skipped"}
+    if not ran:
+        return "skipped"
+    return "success" if ran == {"success"} else "cancelled"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.blockers.rows import Episode, Phase
-from bot.github.history import Commit, Result
+from bot.github.history import Commit, Result, short
 from bot.github.rows import Branch
 from bot.text import Text, duration, joined, lines, link, say, shortened
 from bot.transaction import Transaction
@@ -27,7 +27,7 @@ def what_broke(txn: Transaction, episode: Episode) -> Text | None:
     if reading.last_green >= 0:
         green = chain[reading.last_green].sha
         since = link(f"{branch.url}/compare/{green}...{chain[-1].sha}", "Since the last green")
-        heading = say("{} ({}):", since, green[:9])
+        heading = say("{} ({}):", since, short(green))
     failures = _bulleted([_failure_line(result) for result in reading.failing])
     return lines(say("Failing:"), failures, heading, _bulleted(suspects))
 
@@ -50,7 +50,7 @@ def caveat(txn: Transaction, board_id: int | None) -> Text | None:
 
 
 def commit_line(branch: Branch, commit: Commit) -> Text:
-    sha = link(f"{branch.url}/commit/{commit.sha}", commit.sha[:9])
+    sha = link(f"{branch.url}/commit/{commit.sha}", short(commit.sha))
     credit = joined([commit.author, pull_link(branch, commit.pr) if commit.pr else ""])
     return say("{} {} ({})", sha, shortened(commit.title, _LONGEST_NAME), credit)
 
@@ -64,7 +64,7 @@ def _missing_fix(txn: Transaction, branch: Branch) -> int | None:
     tenure = txn.model.blockers.tenure_on(branch.board_id)
     if tenure is None or tenure.pr is None or txn.model.watch.is_open(branch, tenure.pr):
         return None
-    has_merged = any(commit.pr == tenure.pr for commit in txn.model.watch.chain(branch))
+    has_merged = tenure.pr in txn.model.watch.merged(branch)
     return None if has_merged or tenure.phase is not Phase.WORKING else tenure.pr
 
 
@@ -73,7 +73,8 @@ def _failure_line(result: Result) -> Text:
     jobs: list[object] = [link(job.url, shortened(job.name, _LONGEST_NAME)) for job in failed[:2]]
     if len(failed) > len(jobs):
         jobs.append(f"{len(failed) - len(jobs)} more")
-    run = say("{} on {}", link(result.url, shortened(result.name, _LONGEST_NAME)), result.sha[:9])
+    name = link(result.url, shortened(result.name, _LONGEST_NAME))
+    run = say("{} on {}", name, short(result.sha))
     return joined([run, joined(jobs)], ": ")
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from bot.clients.github import PAGE, GitHubFailed
 from bot.clients.github_repository import Repository
 from bot.github import rule
-from bot.github.history import Chain, Commit, Result, Source
+from bot.github.history import Chain, Commit, Result, Source, short
 from bot.github.payloads import About, ListedCommit, Run
 from bot.github.rows import Branch
 
@@ -79,7 +79,7 @@ class Survey:
             if sha not in listed:
                 listed |= {each.sha: each for each in await self.repository.commits_from(sha)}
             if sha not in listed:
-                raise GitHubFailed(f"its list of commits does not have {sha[:9]} yet")
+                raise GitHubFailed(f"its list of commits does not have {short(sha)} yet")
             found.append(listed[sha].as_commit())
             sha = next((parent.sha for parent in listed[sha].parents), None)
         return found[::-1], sha
@@ -182,8 +182,8 @@ class Survey:
                 self.chain[index] = replace(commit, pr=number or _number_in(commit.title))
 
     def _add_runs(self, runs: Iterable[Run]) -> None:
-        here = (self.about.id, self._name, self._signals)
-        self._add(run.as_result() for run in runs if run.is_of(*here))
+        ours = (run for run in runs if run.is_of(self.about.id, self._name, self._signals))
+        self._add(run.as_result() for run in ours)
 
     def _add(self, results: Iterable[Result]) -> None:
         self.chain = with_results(self.chain, filter(self._signals.cover, results))

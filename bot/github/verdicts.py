@@ -13,7 +13,7 @@ from bot.blockers.rows import Ending, Episode, Happening, Vacancy
 from bot.bridge import board as boards
 from bot.clients.github import GitHubFailed
 from bot.github import heads, health, landings, rule, summary
-from bot.github.history import Chain, position
+from bot.github.history import Chain, position, short
 from bot.github.rows import Branch, Link
 from bot.github.rule import Colour, Reading
 from bot.github.survey import Survey
@@ -54,7 +54,8 @@ def record(
         read_trouble=None,
     )
     txn.ensure(txn.model.bridge.boards[branch.board_id], branch=branch.name)
-    arrivals = [commit for commit in chain if before and commit.sha not in pardons]
+    known = {commit.sha for commit in before}
+    arrivals = [commit for commit in chain if commit.sha not in known] if before else []
     landings.during_the_hold(txn, branch, arrivals, chain, reading)
     _store(txn, branch, rule.trimmed(chain, branch.rules.signals))
     if isinstance(listed, GitHubFailed):
@@ -118,7 +119,7 @@ def _end_if_green(txn: Transaction, outset: Outset, chain: Chain, reading: Readi
     is_unproven = branch.colour is not Colour.RED
     if reading.last_green < floor or (is_unproven and reading.first is not None):
         return
-    why = say("GitHub shows {} passing", chain[reading.last_green].sha[:9])
+    why = say("GitHub shows {} passing", short(chain[reading.last_green].sha))
     if not is_unproven:
         episode = landings.credit_the_fix(txn, branch, episode, chain, reading)
     episodes.close(txn, episode, Ending.DISMISSED if is_unproven else Ending.CLEARED, why)
@@ -126,12 +127,20 @@ def _end_if_green(txn: Transaction, outset: Outset, chain: Chain, reading: Readi
 
 
 def _forget_episode(txn: Transaction, branch: Branch) -> None:
-    merged = {commit.pr for commit in txn.model.watch.chain(branch)}
+    merged = txn.model.watch.merged(branch)
     if pulls := joined(summary.pull_link(branch, n) for n in branch.dequeued if n not in merged):
         news = say("The hold removed {} from the merge queue. It is over, so queue again.", pulls)
         notices.tell(txn, Address(channel=txn.model.bridge.boards[branch.board_id].channel), news)
-    fresh = dict.fromkeys(("reported_sha", "must_pass", "landed", "named_pr"))
-    txn.update(branch, colour=branch.colour and Colour.GREEN, passed=(), dequeued=(), **fresh)
+    txn.update(
+        branch,
+        colour=None if branch.colour is None else Colour.GREEN,
+        reported_sha=None,
+        must_pass=None,
+        landed=None,
+        named_pr=None,
+        passed=(),
+        dequeued=(),
+    )
 
 
 def _open(txn: Transaction, branch: Branch, chain: Chain, reading: Reading, first: str) -> None:
@@ -149,7 +158,7 @@ def _open(txn: Transaction, branch: Branch, chain: Chain, reading: Reading, firs
     if is_news:
         episodes.allow_a_turn(txn, episode)
         failed = joined(result.name for result in reading.failing)
-        detail = say("GitHub shows {} failing, first on {}", failed, first[:9])
+        detail = say("GitHub shows {} failing, first on {}", failed, short(first))
         timeline.add(txn, episode.id, Happening.REF, None, detail, reading.failing[0].url or None)
         landings.before_the_hold(txn, branch, episode, chain, reading)
 

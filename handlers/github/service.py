@@ -41,7 +41,8 @@ async def start(hub: Hub) -> None:
     if not boards:
         return
     github = await hub.stack.enter_async_context(connected(settings))
+    seconds = settings.onelane_poll_seconds
     for board_id, name in boards.items():
-        wiring = (hub.writer, Repository(github, name), board_id, settings.onelane_poll_seconds)
-        hub.keep_leading("github-poller", Poller(*wiring).step)
-        hub.keep_leading("github-gate", Gatekeeper(*wiring).step)
+        repository = Repository(github, name)
+        hub.keep_leading("github-poller", Poller(hub.writer, repository, board_id, seconds).step)
+        hub.keep_leading("github-gate", Gatekeeper(hub.writer, repository, board_id, seconds).step)

@@ -26,8 +26,7 @@ class GitHub:
     A fault applies to each call whose "METHOD /path?query" its pattern is found in.
     """
 
-    def __init__(self, *, port: int = 0, clock: Callable[[], float] = time.time) -> None:
-        self._port = port
+    def __init__(self, *, clock: Callable[[], float] = time.time) -> None:
         self._clock = clock
         self._server = Server()
         self._runner = web.AppRunner(self._server.application(), access_log=None)
@@ -39,7 +38,7 @@ class GitHub:
 
     async def __aenter__(self) -> Self:
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self._port).start()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         return self
 
     async def __aexit__(self, *_: object) -> None:

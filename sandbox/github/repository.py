@@ -60,9 +60,16 @@ class Repository:
     ) -> Run:
         """Start a workflow run and, given a conclusion, finish it."""
         id, now = self._new_id(), self.clock()
-        origin = (event, branch or self.branch, self.id + 1_000 * from_fork)
-        url = f"{self.url}/actions/runs/{id}"
-        run = self.runs[id] = Run(id, _sha(target), workflow, *origin, url, [Attempt(now, now)])
+        run = self.runs[id] = Run(
+            id=id,
+            sha=_sha(target),
+            workflow=workflow,
+            event=event,
+            branch=branch or self.branch,
+            repository_id=self.id + 1_000 if from_fork else self.id,
+            url=f"{self.url}/actions/runs/{id}",
+            attempts=[Attempt(now, now)],
+        )
         if conclusion is not None:
             self.finish(run, conclusion, jobs=jobs)
         return run
@@ -114,10 +121,19 @@ class Repository:
         labels: Sequence[str] = (),
         auto_merge: bool = False,
     ) -> Pull:
-        number, sha = len(self.pulls) + 1, self.commit(title, self.head, author=author).sha
-        where = (branch or f"topic-{number}", sha, base or self.branch)
-        pull = Pull(number, title, author, *where, self.clock(), tuple(labels), auto_merge)
-        return self.pulls.setdefault(number, pull)
+        number = len(self.pulls) + 1
+        pull = self.pulls[number] = Pull(
+            number=number,
+            title=title,
+            author=author,
+            branch=branch or f"topic-{number}",
+            sha=self.commit(title, self.head, author=author).sha,
+            base=base or self.branch,
+            opened_at=self.clock(),
+            labels=tuple(labels),
+            auto_merge=auto_merge,
+        )
+        return pull
 
     def push_to(self, pull: Pull) -> None:
         pull.sha = self.commit("Address review", pull, author=pull.author).sha

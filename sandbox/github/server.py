@@ -141,14 +141,11 @@ def _credential(request: web.Request) -> str:
 
 
 def _page(request: web.Request, paged: Paged) -> tuple[object, dict[str, str]]:
-    size, number = (
-        min(int(request.query.get("per_page", 30)), 100),
-        int(request.query.get("page", 1)),
-    )
+    size = min(int(request.query.get("per_page", 30)), 100)
+    number = int(request.query.get("page", 1))
     items, headers = paged.items[(number - 1) * size : number * size], {}
     if number * size < len(paged.items):
         headers["link"] = f'<{request.url.update_query(page=number + 1)}>; rel="next"'
-    return items if paged.key is None else {
-        "total_count": len(paged.items),
-        paged.key: items,
-    }, headers
+    if paged.key is None:
+        return items, headers
+    return {"total_count": len(paged.items), paged.key: items}, headers

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from urllib.parse import unquote
 
 import structlog
@@ -10,25 +10,10 @@ from pydantic import SecretStr
 from structlog.stdlib import ProcessorFormatter
 from structlog.typing import EventDict
 
+from handlers.redaction import redacted
 from handlers.settings import Settings
 
-_SECRET_SHAPES = (
-    r"\b(?:xox[a-z]|xapp)[-.][\w.-]+",
-    r"\b(?:gh[a-z]|github_pat)_\w{20,}",
-    r"\bonelane_[0-9a-f]{64}",
-    r"(?<=ticket=)[\w-]+",
-    r"(?<=hooks\.slack\.com/)[\w/-]+",
-)
 _PASSWORD = re.compile(r"://[^:/]*:([^/]+)@|[?&]password=([^&]+)")
-
-
-class Redactor:
-    def __init__(self, secrets: Iterable[str]) -> None:
-        known = map(re.escape, sorted(secrets, key=len, reverse=True))
-        self._pattern = re.compile("|".join([*known, *_SECRET_SHAPES]))
-
-    def __call__(self, logger: object, level: str, event: EventDict) -> EventDict:
-        return {key: self._pattern.sub("[secret]", str(value)) for key, value in event.items()}
 
 
 def configure(settings: Settings) -> None:
@@ -45,13 +30,18 @@ def configure(settings: Settings) -> None:
 
 
 def formatter(settings: Settings) -> logging.Formatter:
+    secrets = list(_secrets(settings))
+
+    def redact(logger: object, level: str, event: EventDict) -> EventDict:
+        return {key: redacted(str(value), secrets) for key, value in event.items()}
+
     return ProcessorFormatter(
         processors=[
             ProcessorFormatter.remove_processors_meta,
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso"),
             structlog.processors.format_exc_info,
-            Redactor(_secrets(settings)),
+            redact,
             structlog.processors.LogfmtRenderer(key_order=["timestamp", "level", "event"]),
         ]
     )

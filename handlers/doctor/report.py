@@ -1,19 +1,23 @@
 """Findings, and how they are shown."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from bot.bridge.calls import CallFailed
 from handlers.commands.results import Outcome
-from handlers.github.checks import Finding
-from handlers.logs import Redactor
+from handlers.redaction import redacted
 from handlers.startup import CannotStart
 
-_REDACTOR = Redactor(())
 _INDENT = "\n" + " " * 11
+
+
+class Finding(NamedTuple):
+    subject: str
+    ok: bool | None  # None when it could not be checked
+    detail: str = ""
+    mend: str = ""
 
 
 class Findings(list[Finding]):
@@ -45,10 +49,10 @@ def explained(subject: str, ok: bool | None, words: str) -> Finding:
 def answer(findings: Sequence[Finding]) -> dict[str, Any]:
     checks = [
         {
-            "subject": _redacted(finding.subject),
+            "subject": redacted(finding.subject),
             "result": _result(finding),
-            "detail": _redacted(finding.detail),
-            "mend": _redacted(finding.mend),
+            "detail": redacted(finding.detail),
+            "mend": redacted(finding.mend),
         }
         for finding in findings
     ]
@@ -61,16 +65,6 @@ def answer(findings: Sequence[Finding]) -> dict[str, Any]:
         )
     message = "\n".join([*map(_line, checks), "", summary])
     return {"checks": checks, "message": message, "exit_code": int(outcome)}
-
-
-def _redacted(text: str) -> str:
-    """An error repeats a token that was pasted into the wrong setting, perhaps in capitals."""
-
-    def blanked(word: re.Match[str]) -> str:
-        event = {"word": word[0].lower()}
-        return word[0] if _REDACTOR(None, "", event) == event else "[secret]"
-
-    return re.sub(r"\S+", blanked, text)
 
 
 def _result(finding: Finding) -> str:

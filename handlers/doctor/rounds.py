@@ -1,19 +1,17 @@
 """The checks in order. Each runs if the settings that it needs are right, whatever else is not."""
 
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
-from pydantic import SecretStr
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.policy import Timing
-from handlers.doctor import machine, slack
+from handlers.doctor import github, machine, slack
 from handlers.doctor.authors import list_authors
 from handlers.doctor.report import Findings, explained
 from handlers.doctor.sample import Sample
-from handlers.github import checks as github
 from handlers.scan import slack_for
 from handlers.settings import DatabaseSettings, Settings
-from handlers.settings.base import FromEnvironment, token_starting
+from handlers.settings.base import AppToken, FromEnvironment
 from handlers.settings.board import BoardSettings
 from handlers.settings.github import GitHubSettings
 from handlers.settings.http import HttpSettings
@@ -25,8 +23,8 @@ S = TypeVar("S", bound=FromEnvironment)
 _NEEDS_SETTINGS = "its settings must be mended first"
 
 
-class _AppToken(FromEnvironment):
-    slack_app_token: Annotated[SecretStr, token_starting("xapp-")]
+class _SocketSettings(FromEnvironment):
+    slack_app_token: AppToken
     """Only so that a good token is checked while other settings are wrong."""
 
 
@@ -76,7 +74,7 @@ async def _check_slack(
 ) -> None:
     async with slack_for(board) as web:
         workspace = await slack.check_bot(found, web)
-        if app := _part(_AppToken):
+        if app := _part(_SocketSettings):
             await slack.check_socket(found, web, app.slack_app_token.get_secret_value(), hubs)
         if workspace is None:
             return
@@ -132,8 +130,5 @@ async def _check_other_channels(
 async def _check_github(found: Findings) -> None:
     if (settings := _part(GitHubSettings)) is None:
         found.add("GitHub", None, _NEEDS_SETTINGS)
-    elif settings.watched:
-        found += await github.check(settings)
     else:
-        mend = "To have the hub see a red main and hold merges, set ONELANE_REPO and GITHUB_TOKEN."
-        found.add("GitHub", True, "no repository is watched", mend)
+        found += await github.check(settings)

@@ -5,18 +5,27 @@ from pathlib import Path
 from typing import Annotated
 
 import platformdirs
-from pydantic import (
-    Field,
-    SecretStr,
-)
+from pydantic import AfterValidator, Field, SecretStr
 
 from bot.policy import Policy
-from handlers.settings.base import FromEnvironment, Label, Positive, UserIds, token_starting
+from handlers.settings.base import (
+    EVERYONE,
+    AppToken,
+    FromEnvironment,
+    Label,
+    Members,
+    Positive,
+    UserIds,
+)
 from handlers.settings.board import BoardSettings
 from handlers.settings.github import GitHubSettings
 from handlers.settings.http import HttpSettings
 
-_WORKSPACE = "WORKSPACE"
+
+def _check_webhook(url: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"https?://\S+", url.get_secret_value(), re.IGNORECASE):
+        raise ValueError("it should start with https://, and have no spaces")
+    return url
 
 
 class DatabaseSettings(FromEnvironment):
@@ -36,7 +45,7 @@ class DatabaseSettings(FromEnvironment):
 
 
 class Settings(DatabaseSettings, BoardSettings, HttpSettings, GitHubSettings):
-    slack_app_token: Annotated[SecretStr, token_starting("xapp-")]
+    slack_app_token: AppToken
     """An app-level token with connections:write, from the Slack app's Basic Information page."""
     onelane_seat: Label
     """This swarm's name on the board."""
@@ -44,13 +53,13 @@ class Settings(DatabaseSettings, BoardSettings, HttpSettings, GitHubSettings):
     """The person whom other seats should talk to."""
     onelane_admins: Annotated[UserIds, Field(min_length=1)]
     """Slack user ids, comma-separated (profile, More, Copy member ID). Alarms reach them."""
-    onelane_members: UserIds = ()
+    onelane_members: Members = ()
     """Who, beside the admins, may give agents work: Slack user ids, or `workspace`."""
     onelane_lease_seconds: Positive = 900.0
     """How long an agent's task lease lasts without a renewal."""
     onelane_retention_days: Positive = 30.0
     """How long finished work and allocation rounds are kept."""
-    onelane_alarm_webhook: Annotated[SecretStr | None, Field(repr=False)] = None
+    onelane_alarm_webhook: Annotated[SecretStr, AfterValidator(_check_webhook)] | None = None
     """A URL that is sent each alarm as `{"text": ...}`, for when Slack is the fault."""
     onelane_alarm_channel: str | None = None
     """The id or #name of a channel that is also sent each alarm."""
@@ -65,7 +74,7 @@ class Settings(DatabaseSettings, BoardSettings, HttpSettings, GitHubSettings):
             seat=self.onelane_seat,
             human=self.onelane_human,
             admins=self.onelane_admins,
-            members=None if _WORKSPACE in self.onelane_members else frozenset(self.onelane_members),
+            members=None if EVERYONE in self.onelane_members else frozenset(self.onelane_members),
             siblings=frozenset(self.onelane_siblings),
             timing=self.timing,
             lease_seconds=self.onelane_lease_seconds,

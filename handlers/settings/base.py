@@ -3,31 +3,33 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    SecretStr,
-    ValidationError,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from handlers.startup import CannotStart
 
+EVERYONE = "WORKSPACE"
+
 
 def _split_ids(raw: object) -> object:
-    return re.findall(r"[^\s,;<@>]+", raw.upper()) if isinstance(raw, str) else raw
+    return re.findall(r"[^\s,;<@>]+", raw) if isinstance(raw, str) else raw
 
 
-def _check_ids(ids: tuple[str, ...]) -> tuple[str, ...]:
-    for id in ids:
-        if not re.fullmatch(r"[UW][A-Z0-9_]{2,}", id):
-            raise ValueError(f"{id} is not a Slack user id, such as U012AB3CD")
-    return tuple(dict.fromkeys(ids))
+def _user_ids(words: tuple[str, ...]) -> tuple[str, ...]:
+    for word in words:
+        # In capitals, the name `walter` would pass for an id, and stand for nobody.
+        is_a_name = not re.search(r"\d", word) and (not word.isupper() or word == EVERYONE)
+        if is_a_name or not re.fullmatch(r"[UW][A-Z0-9_]{2,}", word.upper()):
+            raise ValueError(f"{word} is not a Slack user id, such as U012AB3CD")
+    return tuple(dict.fromkeys(word.upper() for word in words))
 
 
-def token_starting(prefix: str) -> AfterValidator:
+def _members(words: tuple[str, ...]) -> tuple[str, ...]:
+    return (EVERYONE,) if EVERYONE in map(str.upper, words) else _user_ids(words)
+
+
+def _token_starting(prefix: str) -> AfterValidator:
     def check(token: SecretStr) -> SecretStr:
         if not re.fullmatch(rf"(xoxe\.)?{prefix}[\w.-]+", token.get_secret_value(), re.ASCII):
             raise ValueError(f"it should start with {prefix}")
@@ -36,9 +38,11 @@ def token_starting(prefix: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-UserIds = Annotated[
-    tuple[str, ...], NoDecode, BeforeValidator(_split_ids), AfterValidator(_check_ids)
-]
+_Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_ids)]
+UserIds = Annotated[_Words, AfterValidator(_user_ids)]
+Members = Annotated[_Words, AfterValidator(_members)]
+BotToken = Annotated[SecretStr, _token_starting("xoxb-")]
+AppToken = Annotated[SecretStr, _token_starting("xapp-")]
 Label = Annotated[str, Field(min_length=1, max_length=80)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 

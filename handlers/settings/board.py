@@ -2,20 +2,16 @@
 
 from typing import Annotated, Self
 
-from pydantic import (
-    Field,
-    SecretStr,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from bot.policy import Timing
-from handlers.settings.base import FromEnvironment, Positive, UserIds, token_starting
+from handlers.settings.base import BotToken, FromEnvironment, Positive, UserIds
 
 
 class BoardSettings(FromEnvironment):
     """All that it takes to read the board."""
 
-    slack_bot_token: Annotated[SecretStr, token_starting("xoxb-")]
+    slack_bot_token: BotToken
     """The Bot User OAuth Token, from the Slack app's OAuth & Permissions page."""
     slack_bridge_channel: str
     """The id or #name of the channel where seats post their claims."""

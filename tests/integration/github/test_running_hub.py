@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from handlers.github.checks import check
+from handlers.doctor.github import check
 from handlers.settings.github import GitHubSettings
 from handlers.startup import CannotStart
 from sandbox.github import GATE, GitHub

@@ -1,7 +1,6 @@
 """Whether GitHub is set up so that the gate really holds. Nothing here changes anything there."""
 
 from collections.abc import Awaitable
-from typing import NamedTuple
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -10,18 +9,12 @@ from bot.clients.github import GitHubFailed
 from bot.clients.github_repository import Repository, unless_gone
 from bot.github.history import Source
 from bot.github.rows import Rules
+from handlers.doctor.report import Finding
 from handlers.github.access import connected
 from handlers.settings.github import GitHubSettings
 from handlers.startup import CannotStart
 
 _NO_SUCH_COMMIT = "0" * 40
-
-
-class Finding(NamedTuple):
-    subject: str
-    ok: bool | None  # None when it could not be checked
-    detail: str = ""
-    mend: str = ""
 
 
 class _Required(Struct):
@@ -50,9 +43,9 @@ class _ProtectedBranch(Struct):
 
 
 async def check(settings: GitHubSettings) -> list[Finding]:
-    """Empty when no repository is set."""
     if not settings.watched:
-        return []
+        mend = "To have the hub see a red main and hold merges, set ONELANE_REPO and GITHUB_TOKEN."
+        return [Finding("GitHub", True, "no repository is watched", mend)]
     try:
         async with connected(settings) as github:
             return [
@@ -87,8 +80,9 @@ async def _permitted(permission: str, call: Awaitable[object]) -> Finding:
     try:
         await call
     except GitHubFailed as failure:
-        mend = f"Grant the token or App {permission}." if _verdict(failure) is False else ""
-        return Finding(permission, _verdict(failure), str(failure), mend or "Try again later.")
+        ok = _verdict(failure)
+        mend = "Try again later." if ok is None else f"Grant the token or App {permission}."
+        return Finding(permission, ok, str(failure), mend)
     return Finding(permission, True)
 
 

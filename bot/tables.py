@@ -39,17 +39,16 @@ class Table(Generic[R]):
         return self.rows[id]
 
     def watch(self, watcher: Callable[[R | None, R | None], None]) -> None:
-        """Call `watcher(old, new)` after each change. A row's last `new` is not resident."""
+        """Call `watcher(old, new)` after each change. None is a row that is not in memory."""
         self._watchers.append(watcher)
 
     def put(self, row: R) -> None:
-        old = self.rows.get(row.id)
         if row.resident:
-            self.rows[row.id] = row
-        elif old is not None:
-            del self.rows[row.id]
-        for watcher in self._watchers:
-            watcher(old, row)
+            old, self.rows[row.id] = self.rows.get(row.id), row
+            for watcher in self._watchers:
+                watcher(old, row)
+        else:
+            self.drop(row.id)
 
     def drop(self, id: int) -> None:
         if (old := self.rows.pop(id, None)) is not None:
@@ -68,7 +67,7 @@ class Index(dict[K, R]):
         # While catching up, a key's next holder can arrive before its last one has left.
         if old is not None and (key := self._key(old)) is not None and self.get(key) is old:
             del self[key]
-        if new is not None and new.resident and (key := self._key(new)) is not None:
+        if new is not None and (key := self._key(new)) is not None:
             self[key] = new
 
 
@@ -87,7 +86,7 @@ class Groups(Generic[K, R]):
 
     def _changed(self, old: R | None, new: R | None) -> None:
         old_key = None if old is None else self._key(old)
-        new_key = self._key(new) if new is not None and new.resident else None
+        new_key = None if new is None else self._key(new)
         if old is not None and old_key is not None and old_key != new_key:
             del self._groups[old_key][old.id]
             if not self._groups[old_key]:

@@ -31,7 +31,7 @@ class Deadlines(Generic[R]):
         return id in self._rows and self._deadline(self._rows[id]) == at
 
     def _changed(self, old: R | None, new: R | None) -> None:
-        if new is None or (at := self._deadline(new)) is None or not new.resident:
+        if new is None or (at := self._deadline(new)) is None:
             return
         if old is None or self._deadline(old) != at:
             heappush(self._heap, (at, new.id))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from bot.allocator.lookup import label
-from bot.allocator.rows import State, Task
+from bot.allocator.rows import Task
 from bot.errors import Refusal
 from bot.transaction import Transaction
 
@@ -12,8 +12,8 @@ def differences(task: Task, fields: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in fields.items() if getattr(task, name) != value}
 
 
-def check(task: Task, changes: Mapping[str, object]) -> None:
-    if task.state is State.LEASED and "terms" in changes:
+def check(txn: Transaction, task: Task, changes: Mapping[str, object]) -> None:
+    if task.id in txn.model.allocator.lease_of and "terms" in changes:
         raise Refusal(
             "{} is leased, so what it needs cannot change. `/allocate hold {}`, then "
             "`/allocate giveback {}`, and edit it after that.",

@@ -23,9 +23,10 @@ LANDING = (Stage.INTEGRATE, Stage.PUBLISH)
 
 def evaluate_task(state: "Allocator", task: Task) -> list[Reason]:
     """Why no agent may be given this task now. Empty means that it is runnable."""
-    shared = shared_obstacles(state, task.terms) if task.state is State.OPEN else []
-    own = own_obstacles(state, task)
-    return [*map(Reason, own), *shared] if own else shared
+    if not (own := own_obstacles(state, task)):
+        return shared_obstacles(state, task.terms)
+    is_waiting = state.state_of(task) is State.OPEN
+    return [*map(Reason, own), *(shared_obstacles(state, task.terms) if is_waiting else ())]
 
 
 def evaluate_pair(state: "Allocator", task: Task, agent: Agent) -> list[Code]:
@@ -40,8 +41,10 @@ def evaluate_pair(state: "Allocator", task: Task, agent: Agent) -> list[Code]:
 
 
 def own_obstacles(state: "Allocator", task: Task) -> list[Code]:
-    if task.state is not State.OPEN:
-        return [Code.LEASED if task.resident else Code.FINISHED]
+    if task.finished_at is not None:
+        return [Code.FINISHED]
+    if task.id in state.lease_of:
+        return [Code.LEASED]
     found = []
     if task.hold is not None:
         found.append(Code.HELD)

@@ -39,7 +39,7 @@ class Explanation(Struct, frozen=True):
 def reasons_for(state: Allocator, task: Task) -> list[Reason]:
     """A missing agent is worth knowing of even while something else is in the way."""
     found = evaluate_task(state, task)
-    if task.state is State.OPEN:
+    if state.state_of(task) is State.OPEN:
         code = prospect(state, task)
         if not found or code is Code.NO_CAPABLE_AGENT:
             found.append(Reason(code))
@@ -57,7 +57,7 @@ async def why(txn: Transaction, task: Task) -> list[Explanation]:
     """The task's own reasons, then those at the root of whatever it waits for."""
     state = txn.model.allocator
     found = explain(state, task)
-    if task.state is not State.OPEN:
+    if state.state_of(task) is not State.OPEN:
         return found
     stuck, moving = await _roots(state, task)
     roots = await lookup.by_id(txn, Task, stuck or moving)

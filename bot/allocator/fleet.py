@@ -36,13 +36,12 @@ class Tally(dict[K, int]):
         self._counts: dict[tuple[K, int], int] = {}
 
     def count(self, key: K, agent: int, change: int) -> None:
-        before = self._counts.pop((key, agent), 0)
+        pair = key, agent
+        before = self._counts.pop(pair, 0)
         if after := before + change:
-            self._counts[key, agent] = after
-        if not (before and after):
-            self[key] = self.get(key, 0) ^ (1 << agent)
-            if not self[key]:
-                del self[key]
+            self._counts[pair] = after
+        if not (before and after) and (agents := self.pop(key, 0) ^ 1 << agent):
+            self[key] = agents
 
 
 class Fleet:
@@ -52,6 +51,7 @@ class Fleet:
         self.everyone = 0
         self.present = 0  # fresh and healthy
         self.free = 0  # present, with a slot to spare
+        self.leased = 0  # tasks
         self.advertising = Tally[str]()  # by project
         self.warm = Tally[str]()  # by repository
         self.proven = Tally[str]()  # by project
@@ -119,20 +119,25 @@ class Fleet:
                     self._count_hints(agent, change)
                 self._restate(agent.id)
 
-    def lease_changed(self, lease: Lease, change: int) -> None:
-        """Count a lease that began (+1) or ended (-1)."""
+    def lease_began(self, lease: Lease) -> None:
         id = lease.agent
-        if slots := self._slots.pop(id, 0) ^ (1 << lease.slot):
-            self._slots[id] = slots
-        self.working.count(lease.project, id, change)
+        slots = self._slots[id] = self._slots.get(id, 0) | 1 << lease.slot
+        self.leased += 1
+        self.working.count(lease.project, id, 1)
         if lease.resources:
-            self._in_use[id].update({name: change * amount for name, amount in lease.resources})
-        if not slots:
-            self._in_use.pop(id, None)
-        if (agent := self.agents.get(id)) and not unavailability(agent, slots.bit_count()):
-            self.free |= 1 << id
-        else:
+            self._in_use[id].update(dict(lease.resources))
+        if id in self.agents and unavailability(self.agents[id], slots.bit_count()):
             self.free &= ~(1 << id)
+
+    def lease_ended(self, lease: Lease) -> None:
+        id = lease.agent
+        self._slots[id] ^= 1 << lease.slot
+        self.leased -= 1
+        self.working.count(lease.project, id, -1)
+        if lease.resources:
+            self._in_use[id] -= Counter(dict(lease.resources))
+        if not self.free >> id & 1:
+            self._restate(id)
 
     def _restate(self, id: int) -> None:
         bit = 1 << id

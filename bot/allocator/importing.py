@@ -58,7 +58,7 @@ async def plan(txn: Transaction, tenant: str, entries: Sequence[Entry], update: 
     written = {entry.id: entry for entry in planned.new + (planned.changed if update else [])}
     for entry in planned.changed if update else ():
         if entry.existing:
-            editing.check(entry.existing, editing.differences(entry.existing, entry.fields))
+            editing.check(txn, entry.existing, editing.differences(entry.existing, entry.fields))
     await graph.refuse_cycles(
         txn,
         {id: entry.prerequisites for id, entry in written.items()},

@@ -22,7 +22,7 @@ _LONGEST_NOTES_CARRIED = 4_000
 
 
 def claim(txn: Transaction, task: Task, agent: Agent) -> Lease | list[Code]:
-    """Recheck, reserve, lease and move the task; or say why not."""
+    """Recheck, lease and reserve; or say why not. The lease is what takes it out of the queue."""
     state = txn.model.allocator
     obstacles, misfits = evaluate_task(state, task), evaluate_pair(state, task, agent)
     if obstacles or misfits:
@@ -42,7 +42,6 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> Lease | list[Code]:
         _expiry(txn, agent),
     )
     txn.insert(lease)
-    txn.update(task, state=State.LEASED)
     for resource in terms.exclusive:
         txn.insert(Reservation(txn.next_id(Reservation), task.tenant, resource, lease.id, task.id))
     tasks.end_collision(txn, task)
@@ -152,9 +151,7 @@ def _spend_attempt(txn: Transaction, task: Task, agent: Agent, final: bool) -> T
 
 def _requeue(txn: Transaction, task: Task, delay: float, **fields: object) -> Task:
     not_before = txn.now + delay if delay else None
-    return txn.update(
-        task, state=State.OPEN, not_before=not_before, ready_at=txn.now + delay, **fields
-    )
+    return txn.update(task, not_before=not_before, ready_at=txn.now + delay, **fields)
 
 
 def _expiry(txn: Transaction, agent: Agent) -> float:

@@ -79,10 +79,10 @@ def scan(
 async def _scan_memory(
     txn: Transaction, tenant: str, states: Collection[State], after: int
 ) -> AsyncIterator[list[Task]]:
-    rows = txn.model.allocator.tasks.rows
+    rows, state_of = txn.model.allocator.tasks.rows, txn.model.allocator.state_of
     ids = sorted(rows) if states else []
     later = map(rows.__getitem__, islice(ids, bisect_right(ids, after), None))
-    found = (task for task in later if task.tenant == tenant and task.state in states)
+    found = (task for task in later if task.tenant == tenant and state_of(task) in states)
     while page := list(islice(found, _TASKS_PER_PAGE)):
         yield page
         await asyncio.sleep(0)
@@ -92,12 +92,14 @@ async def _scan_table(
     txn: Transaction, tenant: str, states: Collection[State], after: int
 ) -> AsyncIterator[list[Task]]:
     written = txn.pending(Task, lambda task: task.tenant == tenant)
+    state_of = txn.model.allocator.state_of
+    as_stored = [State.OPEN if it is State.LEASED else it for it in states]
     while True:
-        bounds = after, list(states), _TASKS_PER_PAGE
+        bounds = after, as_stored, _TASKS_PER_PAGE
         stored = await txn.store.select(Task, "tasks_after", tenant, *bounds)
         last = stored[-1].id if len(stored) == _TASKS_PER_PAGE else math.inf
         page = {task.id: task for task in (*stored, *written) if after < task.id <= last}
-        yield [page[id] for id in sorted(page) if page[id].state in states]
+        yield [page[id] for id in sorted(page) if state_of(page[id]) in states]
         if last == math.inf:
             return
         after = stored[-1].id

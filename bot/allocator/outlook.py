@@ -35,8 +35,7 @@ def survey(state: Allocator, tenant: str, most: int | None = None) -> Survey:
             ready -= len(ranks)
         else:
             runnable[terms] = ranks
-    leased = waiting.pop(Code.LEASED, 0)
-    return Survey(tenant, runnable, ready, leased, dict(waiting.most_common()))
+    return Survey(tenant, runnable, ready, pool.fleet.leased, dict(waiting.most_common()))
 
 
 def unused_slots(state: Allocator, seen: Survey) -> int:

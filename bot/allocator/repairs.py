@@ -32,10 +32,11 @@ def note_success(txn: Transaction, agent: Agent, task: Task) -> None:
 
 
 def resolve(txn: Transaction, observations: list[Observation]) -> None:
+    state = txn.model.allocator
     for observation in observations:
         txn.update(observation, resolved_at=txn.now)
-        needless = txn.model.allocator.tasks.rows.get(observation.preparation or 0)
-        if needless and needless.state is State.OPEN:
+        needless = state.tasks.rows.get(observation.preparation or 0)
+        if needless and needless.id not in state.lease_of:
             tasks.close(txn, needless, State.CANCELLED)
 
 

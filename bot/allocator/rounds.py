@@ -1,6 +1,7 @@
 """A round: match, claim, and keep the record. One follows every batch that could need one."""
 
 import asyncio
+from collections import ChainMap
 from heapq import nlargest
 from itertools import islice
 from time import perf_counter
@@ -104,13 +105,14 @@ def _record_unsaved(txn: Transaction) -> None:
         rows = txn.unsaved[kind].after.values() if kind in txn.unsaved else ()
         return {row.id: row for row in rows if isinstance(row, kind)}
 
-    made, tasks = written(Lease), written(Task)
-    agents = txn.model.allocator.agents.rows | written(Agent)
+    state, made = txn.model.allocator, written(Lease)
+    tasks = ChainMap(written(Task), state.tasks.rows)
+    agents = ChainMap(written(Agent), state.agents.rows)
     for lost in written(Round).values():
         rejections = [
             Rejection(tasks[it.task].key, agents[it.agent].name, [Code.PERSISTENCE_FAILED])
             for it in (made[lost.first_lease + n] for n in range(lost.assigned))
-            if it.agent in agents
+            if it.task in tasks and it.agent in agents
         ]
         if rejections:
             failed = replace(lost, assigned=0, rejected=len(rejections), rejections=rejections)

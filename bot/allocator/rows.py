@@ -15,7 +15,7 @@ HIGHEST_PRIORITY = 1_000_000  # that users may give; preparations and fixes go a
 
 class State(StrEnum):
     OPEN = auto()
-    LEASED = auto()
+    LEASED = auto()  # never stored: it is an open task with a live lease. See `Allocator.state_of`
     DONE = auto()
     FAILED = auto()
     CANCELLED = auto()

@@ -11,7 +11,7 @@ from bot.allocator.fleet import Fleet
 from bot.allocator.queues import Line, rank_of
 from bot.allocator.reasons import Code
 from bot.allocator.records import Collision, Observation, Signal, Strike
-from bot.allocator.rows import Agent, Edge, Lease, Project, Reservation, Task, Wait
+from bot.allocator.rows import Agent, Edge, Lease, Project, Reservation, State, Task, Wait
 from bot.allocator.terms import DEFAULT_PROJECT, Demand, Terms
 from bot.tables import Groups, Index, Tables
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from bot.blockers.holds import Hold
 
 Links = dict[int, dict[int, Edge]]
+Place = tuple[Terms, int | Code]  # a rank in those terms' queue, or the obstacle to having one
 
 
 class Graph:
@@ -56,7 +57,9 @@ class Pool:
         self.fleet = Fleet()
         self.lines: dict[Demand, Line] = {}
         self.queued = 0  # tasks, in all of the lines
-        self.waiting = Counter[Code]()  # tasks that are in no line, by their first obstacle
+        self.waiting = Counter[
+            Code
+        ]()  # tasks that are neither leased nor queued, by first obstacle
         self.has_news = False  # whether a task has joined a line since the last round
 
 
@@ -92,7 +95,7 @@ class Allocator:
         self.triggered: set[str] = set()  # tenants that are due a round
         self.touched: set[int] = set()  # tasks that `refresh` has yet to place
         self.next_tick = 0.0
-        self._places: dict[int, tuple[Terms, int | Code]] = {}
+        self._places: dict[int, Place] = {}  # of the tasks that wait
 
         self.projects.watch(self._project_changed)
         self.agents.watch(self._agent_changed)
@@ -104,6 +107,9 @@ class Allocator:
     def project(self, tenant: str, name: str) -> Project | None:
         found = self.named_project.get((tenant, name))
         return found or (Project(0, tenant, name) if name == DEFAULT_PROJECT else None)
+
+    def state_of(self, task: Task) -> State:
+        return State.LEASED if task.id in self.lease_of else task.state
 
     def hold(self, holds: tuple["Hold", ...]) -> None:
         if holds != self.holds:
@@ -120,23 +126,26 @@ class Allocator:
         self.touched.difference_update(ids)
         if not self.touched:
             self.touched.clear()  # or it keeps the size of the largest import, and is slow to walk
-        moves: defaultdict[Terms, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        leaving, entering = defaultdict[Terms, list[int]](list), defaultdict[Terms, list[int]](list)
         for id in ids:
             old, new = self._places.pop(id, None), None
-            if task := self.tasks.rows.get(id):
+            if id in self.tasks.rows and id not in self.lease_of:
+                task = self.tasks.rows[id]
                 obstacles = own_obstacles(self, task)
                 new = self._places[id] = task.terms, obstacles[0] if obstacles else rank_of(task)
             if old != new:
-                for entering, place in enumerate((old, new)):
-                    if place is None:
-                        continue
-                    terms, standing = place
-                    if isinstance(standing, int):
-                        moves[terms][entering].append(standing)
-                    else:
-                        self.pools[terms.demand.tenant].waiting[standing] += 1 if entering else -1
-        for terms, (leaving, entered) in moves.items():
-            self._move(terms, leaving, entered)
+                self._count(old, -1, leaving)
+                self._count(new, 1, entering)
+        for terms in leaving | entering:
+            self._move(terms, leaving[terms], entering[terms])
+
+    def _count(self, place: Place | None, change: int, ranks: dict[Terms, list[int]]) -> None:
+        if place is not None:
+            terms, standing = place
+            if isinstance(standing, int):
+                ranks[terms].append(standing)
+            else:
+                self.pools[terms.demand.tenant].waiting[standing] += change
 
     def _move(self, terms: Terms, leaving: list[int], entering: list[int]) -> None:
         demand = terms.demand
@@ -159,7 +168,7 @@ class Allocator:
         if agent := new or old:
             fleet = self.pools[agent.tenant].fleet
             free = fleet.free
-            fleet.agent_changed(old, new if new and new.resident else None)
+            fleet.agent_changed(old, new)
             if fleet.free != free or (old and old.profile != agent.profile):
                 self.triggered.add(agent.tenant)
 
@@ -171,21 +180,22 @@ class Allocator:
         if old is not None:
             self.graph.remove(old)
             self.touched.add(old.task)
-        if new is not None and new.resident:
+        if new is not None:
             self.graph.add(new)
             self.touched.add(new.task)
 
     def _lease_changed(self, old: Lease | None, new: Lease | None) -> None:
-        is_live = new is not None and new.ended_at is None
-        if old is not None and not is_live:
-            self.pools[old.tenant].fleet.lease_changed(old, -1)
+        if old is None and new is not None:
+            self.pools[new.tenant].fleet.lease_began(new)
+            self.touched.add(new.task)
+        elif old is not None and new is None:
+            self.pools[old.tenant].fleet.lease_ended(old)
+            self.touched.add(old.task)
             self.triggered.add(old.tenant)
-        elif old is None and new is not None and is_live:
-            self.pools[new.tenant].fleet.lease_changed(new, 1)
 
     def _observation_changed(self, old: Observation | None, new: Observation | None) -> None:
         for seen, change in ((old, -1), (new, 1)):
-            if seen is not None and seen.resident:
+            if seen is not None:
                 self.pools[seen.tenant].fleet.needing_repair.count(seen.project, seen.agent, change)
 
 

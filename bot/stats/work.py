@@ -10,7 +10,7 @@ from bot.allocator.evaluate import own_obstacles, shared_obstacles
 from bot.allocator.outlook import Survey, head_of, prospect, survey
 from bot.allocator.queues import id_of
 from bot.allocator.reasons import Code
-from bot.allocator.rows import State, Task
+from bot.allocator.rows import Task
 from bot.allocator.state import Allocator
 from bot.allocator.terms import Demand
 from bot.transaction import Transaction
@@ -56,7 +56,7 @@ def stuck(state: Allocator, tenant: str, aside: list[Task], most: int) -> list[t
     sorts: list[Iterator[tuple[Task, int]]] = [
         _stuck_queues(state, tenant),
         ((task, 1) for task in parked if task.tenant == tenant and _is_parked(state, task)),
-        ((task, 1) for task in held if task and task.state is State.OPEN),
+        ((task, 1) for task in held if task and task.id not in state.lease_of),
     ]
     return list({found[0].id: found for sort in sorts for found in islice(sort, most)}.values())
 

@@ -69,8 +69,8 @@ async def add(txn: Transaction, actor: Actor, **values: Any) -> Later[Added]:
         return Added(
             id=latest[-1].key,
             title=latest[-1].title,
-            state=latest[-1].state,
-            stages=list(map(brief, latest)) if draft.stages else [],
+            state=txn.model.allocator.state_of(latest[-1]),
+            stages=[brief(txn, it) for it in latest] if draft.stages else [],
             reasons=explain(txn.model.allocator, latest[0]),
         )
 

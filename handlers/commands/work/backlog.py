@@ -269,7 +269,7 @@ def _record(task: Task, after: list[str], last_stage: Task | None) -> dict[str, 
     record = {
         "id": _exported_id(task),
         "title": task.title,
-        "state": (State.OPEN if task.resident else task.state).value,
+        "state": task.state.value,
         "after": after + list(task.unresolved or ()),
         "priority": min(task.priority, HIGHEST_PRIORITY),
         "project": terms.project,

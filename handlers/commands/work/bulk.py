@@ -47,7 +47,7 @@ class _Selection(NamedTuple):
         return () if self.dry_run else self.chosen
 
     def result(self, txn: Transaction, action: str) -> Changed:
-        shown = [brief(txn.latest(task)) for task in self.chosen[:_TASKS_NAMED]]
+        shown = [brief(txn, txn.latest(task)) for task in self.chosen[:_TASKS_NAMED]]
         return Changed(action=action, count=len(self.chosen), tasks=shown, dry_run=self.dry_run)
 
 
@@ -114,10 +114,12 @@ async def _select(
     **criteria: Any,
 ) -> _Selection:
     wanted, found = Filter(**criteria), dict[int, Task]()
+    state_of = txn.model.allocator.state_of
     if ids:
         for task in (await lookup.resolve(txn, actor.tenant, ids)).values():
-            stages = await lookup.covered_by(txn, task)
-            found.update((stage.id, stage) for stage in stages if wanted.admits(stage))
+            for stage in await lookup.covered_by(txn, task):
+                if state_of(stage) in wanted.states(*State) and wanted.admits(stage):
+                    found[stage.id] = stage
     elif all or wanted != Filter():
         # No verb applies to a done task, and there can be millions of those.
         scanned = [it for it in wanted.states(*states) if it is not State.DONE]

@@ -134,7 +134,7 @@ async def _revise(txn: Transaction, revisions: dict[int, _Revision]) -> None:
     for it in revisions.values():
         if it.task.state is State.DONE:
             raise Refusal("{} is done, and stays as it was. Add a new task.", label(it.task))
-        editing.check(it.task, it.changes)
+        editing.check(txn, it.task, it.changes)
     wanted = {id: it.after for id, it in revisions.items()}
     if any(it.after - {edge.prerequisite for edge in it.edges} for it in revisions.values()):
         await graph.refuse_cycles(txn, wanted, lambda id: None)
@@ -148,6 +148,6 @@ async def _revise(txn: Transaction, revisions: dict[int, _Revision]) -> None:
 def _edited(txn: Transaction, task: Task) -> Later[Edited]:
     def answer() -> Edited:
         latest = txn.latest(task)
-        return Edited(task=brief(latest), reasons=explain(txn.model.allocator, latest))
+        return Edited(task=brief(txn, latest), reasons=explain(txn.model.allocator, latest))
 
     return Later(answer)

@@ -18,6 +18,7 @@ class Filter(Struct, frozen=True):
         return tuple(map(State, self.state)) or default
 
     def admits(self, task: Task) -> bool:
+        """By all but its state, which a scan has already chosen it by."""
         terms = task.terms
         return (
             self.project in (None, terms.project)
@@ -26,5 +27,4 @@ class Filter(Struct, frozen=True):
             and self.creator in (None, task.creator)
             and (not self.needs or set(self.needs).issubset(terms.demand.needs))
             and (self.matching is None or self.matching.casefold() in task.title.casefold())
-            and (not self.state or task.state in self.state)
         )

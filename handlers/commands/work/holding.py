@@ -17,7 +17,7 @@ _LEASES_CHECKED = 1_000
 
 async def done(txn: Transaction, actor: Actor, id: str, **said: Any) -> Ended:
     task = await lookup.task_named(txn, actor.tenant, id)
-    is_unheld = task.state not in (State.LEASED, State.DONE)
+    is_unheld = txn.model.allocator.state_of(task) not in (State.LEASED, State.DONE)
     if is_unheld and actor.role is Role.ADMIN and "fence" not in said:
         evidence = fields.evidence_of(said)
         for stage in await lookup.covered_by(txn, task):

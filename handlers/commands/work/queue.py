@@ -202,7 +202,7 @@ def _shortage(txn: Transaction, demand: Demand, short_by: int) -> Shortage:
 
 def _pairing(txn: Transaction, task: int, agent: int, lease: int | None = None) -> Pairing:
     state = txn.model.allocator
-    return Pairing(brief(state.tasks[task]), state.agents[agent].name, lease)
+    return Pairing(brief(txn, state.tasks[task]), state.agents[agent].name, lease)
 
 
 def _summary(ready: int, leased: int, waiting: dict[Code, int]) -> Text:

@@ -117,7 +117,7 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
     after = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges[:_MOST_SHOWN]))
     return Shown(
         id=task.key,
-        state=task.state,
+        state=txn.model.allocator.state_of(task),
         title=task.title,
         body=task.body,
         metadata=task.metadata,
@@ -133,8 +133,8 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
         finished_at=task.finished_at,
         version=task.version,
         prerequisites=len(edges),
-        after=list(map(brief, after.values())),
-        stages=list(map(brief, await lookup.stages_of(txn, task))) if task.chain else [],
+        after=[brief(txn, it) for it in after.values()],
+        stages=[brief(txn, it) for it in await lookup.stages_of(txn, task)] if task.chain else [],
         leases=await _tries(txn, await lookup.leases_of(txn, task, _MOST_NAMED)),
         reasons=explain.explain(txn.model.allocator, task),
     )
@@ -142,9 +142,8 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
 
 async def why(txn: Transaction, actor: Actor, id: str) -> Why:
     task = await _settled(txn, actor, id)
-    return Why(
-        id=task.key, title=task.title, state=task.state, reasons=await explain.why(txn, task)
-    )
+    state = txn.model.allocator.state_of(task)
+    return Why(id=task.key, title=task.title, state=state, reasons=await explain.why(txn, task))
 
 
 async def listed(
@@ -170,7 +169,8 @@ async def listed(
 
 
 def standing(txn: Transaction, task: Task) -> Standing:
-    return Standing(**asdict(brief(task)), reason=reasons_for(txn.model.allocator, task)[0].code)
+    [reason, *_] = reasons_for(txn.model.allocator, task)
+    return Standing(**asdict(brief(txn, task)), reason=reason.code)
 
 
 async def _settled(txn: Transaction, actor: Actor, id: str) -> Task:

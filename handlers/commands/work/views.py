@@ -10,6 +10,7 @@ from bot.allocator.state import Allocator
 from bot.allocator.terms import Stage
 from bot.tables import Row
 from bot.text import Text, say, shortened
+from bot.transaction import Transaction
 
 R = TypeVar("R", bound=Row)
 
@@ -52,9 +53,9 @@ class Assignment(Struct, frozen=True):
     history: tuple[Attempt, ...]  # earlier attempts at it, and what its prerequisites left
 
 
-def brief(task: Task) -> Brief:
-    terms = task.terms
-    return Brief(task.key, task.title, task.state, task.priority, terms.project, terms.stage)
+def brief(txn: Transaction, task: Task) -> Brief:
+    state, terms = txn.model.allocator.state_of(task), task.terms
+    return Brief(task.key, task.title, state, task.priority, terms.project, terms.stage)
 
 
 def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:

@@ -37,10 +37,11 @@ BROKEN_PROMISES = """
 SELECT 'two leases' FROM leases WHERE ended_at IS NULL GROUP BY task HAVING count(*) > 1
 UNION SELECT 'over its slots' FROM leases JOIN agents ON agents.id = agent WHERE ended_at IS NULL
     GROUP BY agent HAVING count(*) > max(slots) OR max(left_at) IS NOT NULL
-UNION SELECT 'shared resource' FROM tasks, json_each(terms, '$.exclusive') WHERE state = 'leased'
+UNION SELECT 'shared resource' FROM tasks, json_each(terms, '$.exclusive')
+    WHERE tasks.id IN (SELECT task FROM leases WHERE ended_at IS NULL)
     GROUP BY value HAVING count(*) > 1
-UNION SELECT 'state and lease differ' FROM tasks WHERE (state = 'leased')
-    <> EXISTS (SELECT 1 FROM leases WHERE task = tasks.id AND ended_at IS NULL)
+UNION SELECT 'leased and not open' FROM tasks WHERE state <> 'open'
+    AND EXISTS (SELECT 1 FROM leases WHERE task = tasks.id AND ended_at IS NULL)
 UNION SELECT 'edge out of date' FROM edges
     JOIN tasks t ON t.id = task JOIN tasks p ON p.id = prerequisite
     WHERE wait <> CASE WHEN t.finished_at IS NOT NULL OR p.state = 'done' THEN 'over'

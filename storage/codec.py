@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import repeat
-from operator import is_not
+from operator import is_
 from types import NoneType, UnionType
 from typing import Any, Generic, TypeVar, get_args
 
@@ -45,8 +45,8 @@ class Codec(Generic[S]):
         shared, own = {}, {}
         for name, column in zip(names, columns, strict=True):
             first, convert = column[0], self._encoders.get(name)
-            # By identity, since 1 equals True and their JSON differs.
-            if len(column) > 1 and any(map(is_not, column, repeat(first))):
+            # JSON goes by identity, since 1 equals True and they are written differently.
+            if column.count(first) < len(column) or (convert and not _is_one_object(column)):
                 own[name] = _converted(column, convert)
             else:
                 shared[name] = first if convert is None or first is None else convert(first)
@@ -56,6 +56,10 @@ class Codec(Generic[S]):
 @cache
 def codec_for(kind: type[S]) -> Codec[S]:
     return Codec(kind)
+
+
+def _is_one_object(column: Values) -> bool:
+    return all(map(is_, column, repeat(column[0])))
 
 
 def _converted(column: Values, convert: Converter | None) -> Values:

@@ -1,8 +1,7 @@
 """From a transaction's changes to few writes."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import compress, filterfalse, islice
+from collections.abc import Iterator, Mapping
+from itertools import filterfalse, islice
 from operator import attrgetter, is_not
 
 from msgspec.structs import astuple
@@ -38,27 +37,25 @@ def _deletes(kind: type[Row], table: TableChanges) -> Iterator[Write]:
 def _updates(kind: type[Row], table: TableChanges) -> Iterator[Write]:
     """Only the columns that changed are written, so that other columns' indexes are left alone."""
     before, after = table.before, table.after
-    names = ["id", *sorted(table.fields)]  # the id makes `values_of` a tuple, even of one field
-    values_of = attrgetter(*names)
-    for some in _slices(filter(after.__contains__, before)):
-        by_mask: defaultdict[bytes, dict[int, Values]] = defaultdict(dict)
-        for id in some:
-            values = values_of(after[id])
-            by_mask[bytes(map(is_not, values_of(before[id]), values))][id] = values
-        for mask, rows in by_mask.items():
-            if any(mask):
-                yield _update(kind, names, mask, rows)
+    for ids in _slices(filter(after.__contains__, before)):
+        old, new = list(map(before.get, ids)), list(map(after.get, ids))
+        changed = {}
+        for name in sorted(table.fields):
+            column = list(map(value := attrgetter(name), new))
+            if any(map(is_not, column, map(value, old))):
+                changed[name] = column
+        if changed:
+            yield _update(kind, ids, changed)
 
 
-def _update(kind: type[Row], names: list[str], mask: bytes, rows: dict[int, Values]) -> Write:
-    columns = compress(zip(*rows.values(), strict=True), mask)
-    shared, own = codec_for(kind).encode(compress(names, mask), columns)
+def _update(kind: type[Row], ids: list[int], columns: Mapping[str, Values]) -> Write:
+    shared, own = codec_for(kind).encode(columns, columns.values())
     if own:
-        spread = {name: [value] * len(rows) for name, value in shared.items()}
-        return Update(kind.table, len(rows), list(rows), own | spread)
+        spread = {name: [value] * len(ids) for name, value in shared.items()}
+        return Update(kind.table, len(ids), ids, own | spread)
     assignments = ", ".join(f"{name} = ${n}" for n, name in enumerate(shared, start=2))
     sql = f"UPDATE {kind.table} SET {assignments} WHERE id = ANY($1)"
-    return Statement(kind.table, len(rows), sql, [list(rows), *shared.values()])
+    return Statement(kind.table, len(ids), sql, [ids, *shared.values()])
 
 
 def _inserts(kind: type[Row], table: TableChanges) -> Iterator[Write]:

@@ -1,6 +1,8 @@
 """Which of the agents that may run a task should. A preference that nobody meets is passed over."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+
+from msgspec import Struct
 
 from bot.allocator.fleet import Fleet, first
 from bot.allocator.rows import Ending, Task
@@ -10,37 +12,49 @@ from bot.allocator.terms import Stage
 _BLAMELESS = (Ending.REVOKED, Ending.CANCELLED)
 
 
-def best(candidates: int, preferences: Iterable[int]) -> int:
-    for preferred in preferences:
-        candidates = candidates & preferred or candidates
-        if not candidates & (candidates - 1):
-            break
-    return first(candidates)
+class Affinities(Struct, frozen=True):
+    """Sets of agents. They depend only on a task's terms and its history."""
+
+    untroubled: int  # all but those who are known to have trouble with it. This outranks load
+    suited: list[int]  # what breaks a tie in load, weightiest first
+    strong: int
+
+    def best(self, candidates: int, working: int) -> int:
+        """`working` are already on the task's project."""
+        for preferred in self.suited:
+            candidates = candidates & preferred or candidates
+        candidates = candidates & ~working or candidates
+        return first(candidates & self.strong or candidates)
 
 
-def steering(fleet: Fleet, task: Task) -> int:
-    """Everyone but those who are known to have trouble with this work. It outranks load."""
-    avoided = fleet.needing_repair.get(task.terms.project, 0)
+def affinities_of(state: Allocator, task: Task) -> Affinities:
+    fleet, terms = state.pools[task.tenant].fleet, task.terms
+    project = state.project(task.tenant, terms.project)
+    suited = (
+        fleet.advertising.get(terms.project),
+        project and project.repository and fleet.warm.get(project.repository),
+        # This comes before prior success, which the author has only just earned.
+        terms.stage is Stage.REVIEW and ~_authors(fleet, task),
+        fleet.proven.get(terms.project),
+    )
+    strengths = fleet.strengths.items() if terms.strength else ()
+    strong = sum(agents for strength, agents in strengths if strength >= terms.strength)
+    return Affinities(~_troubled(fleet, task), [it for it in suited if it], strong)
+
+
+def _troubled(fleet: Fleet, task: Task) -> int:
+    troubled = fleet.needing_repair.get(task.terms.project, 0)
     if task.history:
         last = task.history[-1]
         if last.task_id == task.key and last.outcome not in _BLAMELESS:
-            avoided |= _named(fleet, [last.agent])
-    return ~avoided
+            troubled |= _named(fleet, [last.agent])
+    return troubled
 
 
-def affinities(state: Allocator, fleet: Fleet, task: Task, working: int) -> Iterator[int]:
-    """What breaks a tie in load, weightiest first. `working` are already on the task's project."""
-    terms = task.terms
-    yield fleet.advertising.get(terms.project, 0)
-    if fleet.warm and (project := state.project(task.tenant, terms.project)):
-        yield fleet.warm.get(project.repository or "", 0)
-    # This comes before prior success, which the author has only just earned.
-    if terms.stage is Stage.REVIEW and task.history:
-        yield ~_named(fleet, (a.agent for a in task.history if a.stage in (Stage.AUTHOR, None)))
-    yield fleet.proven.get(terms.project, 0)
-    yield ~working
-    if terms.strength:
-        yield sum(who for strength, who in fleet.strengths.items() if strength >= terms.strength)
+def _authors(fleet: Fleet, task: Task) -> int:
+    return _named(
+        fleet, (it.agent for it in task.history or () if it.stage in (Stage.AUTHOR, None))
+    )
 
 
 def _named(fleet: Fleet, names: Iterable[str]) -> int:

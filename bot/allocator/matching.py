@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
-from bot.allocator.affinity import affinities, best, steering
+from bot.allocator.affinity import Affinities, affinities_of
 from bot.allocator.evaluate import shared_obstacles, shortage, unavailability
 from bot.allocator.fleet import first, members
 from bot.allocator.queues import Line, id_of
@@ -61,7 +61,8 @@ class Matching:
         self._loads: dict[int, int] = {}
         self._by_load: defaultdict[int, int] = defaultdict(int)
         self._in_use: dict[int, Counter[str]] = {}
-        self._working = {} if as_if_idle else dict(fleet.working)
+        self._working = defaultdict(int, {} if as_if_idle else fleet.working)
+        self._affinities: dict[Terms, Affinities] = {}  # for tasks with no history
         self._taken: dict[str, Task] = {}
         self._movable: defaultdict[tuple[Demand, int], list[Pick]] = defaultdict(list)
         self._holders: defaultdict[Demand, int] = defaultdict(int)  # of movable picks
@@ -125,28 +126,33 @@ class Matching:
             pick = Pick(task, agent)
             self.picks.append(pick)
             self._occupy(pick)
-            self._reserve(pick)
+            if demand.resources or task.terms.exclusive:
+                self._reserve(pick)
             return True
         self._able[demand] = 0  # no later task with this demand can do better
         return False
 
     def _find_agent(self, task: Task, demand: Demand) -> int | None:
         able = self._able[demand]
-        if able & self._free:
-            return self._choose(task, able)
+        if free := able & self._free:
+            return self._choose(task, free)
         if demand.resources:
             able -= sum(1 << id for id in members(able) if self._is_short(demand, id))
             self._able[demand] = able
         return self._make_room(able)
 
     def _choose(self, task: Task, among: int) -> int:
-        among &= self._free
-        among = among & steering(self._fleet, task) or among
+        """The least loaded of these free agents, and of those the best liked."""
+        likes = None if task.history else self._affinities.get(task.terms)
+        if likes is None:
+            likes = affinities_of(self._state, task)
+            if not task.history:
+                self._affinities[task.terms] = likes
+        among = among & likes.untroubled or among
         for load in sorted(self._by_load):
             if lightest := among & self._by_load[load]:
                 break
-        working = self._working.get(task.terms.project, 0)
-        return best(lightest, affinities(self._state, self._fleet, task, working))
+        return likes.best(lightest, self._working[task.terms.project])
 
     def _make_room(self, wanted: int) -> int | None:
         """Free a slot on one of these agents, by the shortest chain of moves."""
@@ -169,7 +175,9 @@ class Matching:
         vacancy = None
         while hop.demand is not None and hop.previous is not None:
             pick = self._vacate(hop.demand, hop.source)
-            pick.agent = self._choose(pick.task, hop.reach) if vacancy is None else vacancy
+            pick.agent = (
+                self._choose(pick.task, hop.reach & self._free) if vacancy is None else vacancy
+            )
             self._occupy(pick)
             vacancy, hop = hop.source, hop.previous
         return vacancy
@@ -177,7 +185,7 @@ class Matching:
     def _occupy(self, pick: Pick) -> None:
         terms, bit = pick.task.terms, 1 << pick.agent
         self._change_load(pick.agent, 1)
-        self._working[terms.project] = self._working.get(terms.project, 0) | bit
+        self._working[terms.project] |= bit
         # A pick that takes resource amounts stays put: moving it would be bin packing.
         if not terms.demand.resources:
             self._movable[terms.demand, pick.agent].append(pick)

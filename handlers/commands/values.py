@@ -34,7 +34,7 @@ _LONGEST_SPAN = 100 * 365 * 86400
 def read_value(arg: Arg, raw: object, now: float) -> object:
     reader = _READERS.get(arg.kind)
     value = reader(arg, raw) if reader else _moment(arg, raw, now)
-    if arg.choices:
+    if arg.choices and value not in arg.choices:
         for item in value if isinstance(value, tuple) else (value,):
             if item not in arg.choices:
                 raise _wrong(arg, item, "one of " + ", ".join(arg.choices))
@@ -84,23 +84,27 @@ def _flag(arg: Arg, raw: object) -> bool:
 
 def _integer(arg: Arg, raw: object) -> int:
     low, high = arg.bounds
-    number = raw if type(raw) is int else None
-    if isinstance(raw, float) and raw.is_integer():
-        number = int(raw)
-    # A spreadsheet writes -1 as (1), so here brackets are not mere wrapping.
-    if isinstance(raw, str) and "(" not in raw:
-        digits = _bare(arg, raw).replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
-        if match := _INTEGER.fullmatch(digits):
-            number = int(match[1].replace(",", ""))
-        elif _SCIENTIFIC.fullmatch(digits) and (exact := Fraction(digits)).denominator == 1:
-            number = exact.numerator
+    number = raw if type(raw) is int else _as_integer(arg, raw)
     if number is None or not low <= number <= high:
         raise _wrong(arg, raw, f"a whole number from {low:,} to {high:,}")
     return number
 
 
+def _as_integer(arg: Arg, raw: object) -> int | None:
+    if isinstance(raw, float) and raw.is_integer():
+        return int(raw)
+    # A spreadsheet writes -1 as (1), so here brackets are not mere wrapping.
+    if isinstance(raw, str) and "(" not in raw:
+        digits = _bare(arg, raw).replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
+        if match := _INTEGER.fullmatch(digits):
+            return int(match[1].replace(",", ""))
+        if _SCIENTIFIC.fullmatch(digits) and (exact := Fraction(digits)).denominator == 1:
+            return exact.numerator
+    return None
+
+
 def _word(arg: Arg, raw: object) -> str:
-    if type(raw) is str and _TIDY_WORD.fullmatch(raw):
+    if type(raw) is str and (raw in arg.choices or _TIDY_WORD.fullmatch(raw)):
         return raw
     word = _bare(arg, raw)
     if not word or any(mark in word for mark in " `,;") or not word.isprintable():

@@ -12,6 +12,7 @@ from bot.allocator.tasks import serialised
 from bot.allocator.terms import Amounts, Demand, Evidence, Stage, Terms
 from bot.errors import Invalid, Refusal, TooLarge
 from bot.text import shortened
+from handlers.commands.catalog.tasks import EVIDENCE
 from handlers.commands.declare import Arg, Kind
 from handlers.commands.values import LONGEST_TEXT, read_value
 
@@ -29,6 +30,7 @@ _DEMAND = {
 }
 _TERMS = ("project", "stage", "branch", "exclusive", "strength")
 _TASK = {"title": "title", "body": "body", "priority": "priority", "attempts": "max_attempts"}
+_EVIDENCE = frozenset(arg.name for arg in EVIDENCE)
 _SCHEDULING = frozenset((*_DEMAND, *_TERMS))
 
 
@@ -95,6 +97,8 @@ def storable(field: str, data: dict[str, Any] | None) -> dict[str, Any] | None:
 
 
 def evidence_of(values: Values) -> Evidence | None:
+    if _EVIDENCE.isdisjoint(values):
+        return None
     data = storable("evidence", values.get("evidence"))
     parts = values.get("branch"), values.get("pr"), values.get("notes"), data
     return Evidence(*parts) if any(parts) else None

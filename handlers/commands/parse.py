@@ -27,7 +27,8 @@ _WRAPPED = re.compile(r"(`{1,3})([^`]*)\1\.?")
 _TIME_UNIT = re.compile(r"(sec|min|hour|hr|day|week)[a-z]*\.?|\d\d:\S+", re.IGNORECASE)
 _SHA_WORD = re.compile(r"(?=.*[0-9])[0-9a-f]{7,64}")  # not a word such as "defaced"
 _TAKES_THE_REST = (Kind.LINE, Kind.TEXT, Kind.WORDS, Kind.DATA)
-_LONGEST_SPELLING = max(spelling.count(" ") for spelling in BY_SPELLING) + 1
+# Each run of words with which a longer spelling begins.
+_GROUPS = {it.rsplit(" ", n + 1)[0] for it in BY_SPELLING for n in range(it.count(" "))}
 
 
 class _Token(NamedTuple):
@@ -47,7 +48,7 @@ def parse(line: str) -> tuple[Verb, dict[str, object]]:
     tokens = deque(_tokens(INVISIBLE.sub("", line)))
     spelling = _take_spelling(tokens)
     following = tokens[0].word if tokens else ""
-    is_group = any(other.startswith(f"{spelling} ") for other in BY_SPELLING)
+    is_group = spelling in _GROUPS
     if any(token.option == "help" for token in tokens) or (is_group and following == "help"):
         rest = [token.word for token in tokens if token.option is None and is_group][1:]
         return HELP, {"topic": " ".join([spelling, *rest])}
@@ -76,9 +77,9 @@ def _tokens(line: str) -> Iterable[_Token]:
 def _take_spelling(tokens: deque[_Token]) -> str:
     """The longest run of leading words that is a verb, or the start of one."""
     words: list[str] = []
-    while tokens and len(words) < _LONGEST_SPELLING:
+    while tokens:
         longer = " ".join([*words, tokens[0].word])
-        if longer not in BY_SPELLING and not any(s.startswith(f"{longer} ") for s in BY_SPELLING):
+        if longer not in BY_SPELLING and longer not in _GROUPS:
             break
         words.append(tokens.popleft().word)
     return " ".join(words) or ("" if tokens else HELP.name)

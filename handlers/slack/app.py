@@ -5,6 +5,7 @@ import re
 
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.authorization.async_authorize import AsyncAuthorize
 from slack_sdk.web.async_client import AsyncWebClient
 
 from handlers.context import Hub
@@ -14,22 +15,27 @@ from handlers.slack.mentions import Mentions
 from handlers.slack.slash import SlashCommands
 
 
+class _AsOurselves(AsyncAuthorize):
+    """Bolt would ask Slack who we are, which the hub already knows, even while Slack is down."""
+
+    def __init__(self, hub: Hub) -> None:
+        self._known = AuthorizeResult(
+            enterprise_id=None,
+            team_id=hub.workspace.team_id,
+            bot_token=hub.web.token,
+            bot_user_id=hub.workspace.us.user_id,
+            bot_id=hub.workspace.us.bot_id,
+        )
+
+    async def __call__(self, **request: object) -> AuthorizeResult:
+        return self._known
+
+
 def build_app(hub: Hub) -> AsyncApp:
     writer, web, workspace = hub.writer, hub.web, hub.workspace
-    known = AuthorizeResult(
-        enterprise_id=None,
-        team_id=workspace.team_id,
-        bot_token=web.token,
-        bot_user_id=workspace.us.user_id,
-        bot_id=workspace.us.bot_id,
-    )
-
-    async def authorize() -> AuthorizeResult:
-        return known
-
     app = AsyncApp(
         client=AsyncWebClient(base_url=web.base_url, session=web.session, retry_handlers=[]),
-        authorize=authorize,
+        authorize=_AsOurselves(hub),
         logger=logging.getLogger("slack"),
         # Otherwise an event is acknowledged before it is stored.
         process_before_response=True,

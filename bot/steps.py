@@ -1,6 +1,6 @@
 """What every transaction does around its operations."""
 
-from bot.allocator import expiry, rounds
+from bot.allocator import expiry, intakes, rounds
 from bot.blockers import upkeep
 from bot.github import upkeep as github
 from bot.policy import Policy
@@ -8,7 +8,7 @@ from bot.store import Store
 from bot.writer import Step, Writer
 
 # Deadlines come first, so that no operation can use a lease or a tenure that has run out.
-BEFORE: list[Step] = [upkeep.step, expiry.step]
+BEFORE: list[Step] = [upkeep.step, expiry.step, intakes.undo_overdue]
 AFTER: list[Step] = [upkeep.step, rounds.step, github.step]
 
 

@@ -32,11 +32,12 @@ class Transaction:
         self.wake_at = math.inf
         self.unfinished: list[Iterator[object]] = []
 
-    def next_id(self, kind: type[Row]) -> int:
-        """A key greater than any that this table has had."""
+    def next_id(self, kind: type[Row], count: int = 1) -> int:
+        """The first of `count` keys that are greater than any that this table has had."""
         last_ids = self.model.last_ids
-        id = last_ids[kind.table] = last_ids.get(kind.table, 0) + 1
-        return id
+        last = last_ids.get(kind.table, 0)
+        last_ids[kind.table] = last + count
+        return last + 1
 
     def insert(self, row: R) -> R:
         kind = type(row)

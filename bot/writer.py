@@ -12,7 +12,7 @@ import asyncio
 import math
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
@@ -47,7 +47,14 @@ def answer_of(outcome: T | Later[T]) -> T:
     return outcome.answer() if isinstance(outcome, Later) else outcome
 
 
-Operation = Callable[[Transaction], Awaitable[T | Later[T]]]
+@dataclass(frozen=True, slots=True)
+class InTurns(Generic[T]):
+    """Work that is too long for one transaction, and queues operations of its own among others'."""
+
+    work: Callable[["Writer"], Coroutine[Any, Any, T]]
+
+
+Operation = Callable[[Transaction], Awaitable[T | Later[T] | InTurns[T]]]
 Step = Callable[[Transaction], Awaitable[None]]
 
 _proviso: ContextVar[Step | None] = ContextVar("proviso", default=None)
@@ -101,6 +108,7 @@ class Writer:
         self._model: Model | None = None
         self._queue: deque[_Request] = deque()
         self._draining: asyncio.Task[None] | None = None
+        self._long_work: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._subscribers: list[Callable[[Changes], None]] = []
         self._announced: int | None = None  # the last revision that subscribers know of
@@ -141,8 +149,10 @@ class Writer:
 
     async def close(self) -> None:
         self._store.listen(lambda: None)
-        while self._draining is not None:
-            await asyncio.shield(self._draining)
+        while self._draining is not None or self._long_work:
+            for task in self._long_work:
+                task.cancel()
+            await asyncio.wait([*self._long_work, *filter(None, [self._draining])])
         self._wake_in(math.inf)
 
     def _hear_of_commit(self) -> None:
@@ -169,10 +179,24 @@ class Writer:
             await self._recover(batch, error)
             return
         for request in batch:
-            request.answer(request.outcome)
+            if isinstance(request.outcome, InTurns):
+                self._long_work.add(task := asyncio.create_task(self._see_through(request)))
+                task.add_done_callback(self._long_work.discard)
+            else:
+                request.answer(request.outcome)
         self._wake_in(txn.wake_at - txn.now)
         if txn.writes:
             self._announce(txn.model.revision, txn.changes)
+
+    async def _see_through(self, request: _Request) -> None:
+        try:
+            request.answer(await request.outcome.work(self))
+        except asyncio.CancelledError:
+            request.answer(Unavailable("The hub stopped before that was done. Run it again."))
+        except Exception as error:
+            if not isinstance(error, Refusal):
+                log.exception("operation_failed")
+            request.answer(error)
 
     def _announce(self, revision: int, changes: Changes) -> None:
         self._announced = revision

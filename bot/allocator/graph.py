@@ -1,17 +1,13 @@
 """Changing the task graph. It has one kind of edge and never has a cycle."""
 
-import asyncio
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from bot.allocator import lookup
 from bot.allocator.rows import Attempt, Edge, Ending, State, Task, Wait
 from bot.allocator.slices import SLICE
-from bot.errors import Invalid
-from bot.text import joined, say
 from bot.transaction import Transaction
 
 _LONGEST_HISTORY = 10
-_LONGEST_PATH_SHOWN = 12
 _WAITS = {State.DONE: Wait.OVER, State.FAILED: Wait.BROKEN, State.CANCELLED: Wait.BROKEN}
 
 
@@ -89,65 +85,6 @@ async def unsettle(txn: Transaction, reopened: Mapping[int, Task]) -> None:
     prerequisites = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
     for edge in edges:
         txn.ensure(edge, wait=wait_for(reopened[edge.task], prerequisites[edge.prerequisite]))
-
-
-async def refuse_cycles(
-    txn: Transaction, proposed: Mapping[int, Collection[int]], name_of: Callable[[int], str | None]
-) -> None:
-    """`proposed` replaces those tasks' prerequisites. `name_of` names any that do not exist yet."""
-    if (path := await _find_cycle(txn, proposed)) is None:
-        return
-    if len(path) > _LONGEST_PATH_SHOWN:
-        path = [*path[: _LONGEST_PATH_SHOWN - 2], 0, *path[-2:]]
-    tasks = await lookup.by_id(txn, Task, path)
-    names = [name_of(id) or (tasks[id].key if id in tasks else "…") for id in path]
-    if len(path) == 2:
-        raise Invalid("`{}` cannot wait for itself. Drop that dependency.", names[0])
-    shown = joined((say("`{}`", name) for name in names), " waits for ")
-    raise Invalid("That would make a cycle: {}. Drop one of those dependencies.", shown)
-
-
-async def _find_cycle(
-    txn: Transaction, proposed: Mapping[int, Collection[int]]
-) -> list[int] | None:
-    """A depth-first walk with its own stack, since chains can be deeper than Python's."""
-    can_lead_back = len(proposed) > SLICE or await _is_any_awaited(txn, proposed)
-    cleared: set[int] = set()
-    path: dict[int, None] = {}
-    stack: list[Iterator[int]] = [iter(proposed)]
-    steps = 0
-    while stack:
-        for id in stack[-1]:
-            if id in path:
-                ids = list(path)
-                return [*ids[ids.index(id) :], id]
-            if id not in cleared and (can_lead_back or id in proposed):
-                path[id] = None
-                stack.append(iter(proposed[id] if id in proposed else await _stored(txn, id)))
-                break
-        else:
-            stack.pop()
-            if path:
-                cleared.add(path.popitem()[0])
-        if not (steps := steps + 1) % SLICE:
-            await asyncio.sleep(0)
-    return None
-
-
-async def _is_any_awaited(txn: Transaction, tasks: Collection[int]) -> bool:
-    """If none is, no other task leads back to them, however much lies behind it."""
-    written = txn.pending(Edge, lambda edge: edge.prerequisite in tasks)
-    return bool(written or (tasks and await txn.store.select(Edge, "an_edge_to", list(tasks))))
-
-
-async def _stored(txn: Transaction, id: int) -> list[int]:
-    """A failed task's edges count too, because a retry brings them back."""
-    state = txn.model.allocator
-    if id in state.tasks.rows:
-        return [edge.prerequisite for edge in state.graph.waits_of(id)]
-    if (await lookup.by_id(txn, Task, [id]))[id].state is State.DONE:
-        return []
-    return [edge.prerequisite for edge in await lookup.edges_of(txn, [id])]
 
 
 def _bequest(task: Task) -> list[Attempt]:

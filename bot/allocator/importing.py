@@ -1,16 +1,21 @@
-"""The migration boundary. A backlog is planned whole, and only then written."""
+"""The migration boundary. A backlog is planned whole, and only then written.
+
+Both take many short transactions, so other work goes on meanwhile. See `intakes`.
+"""
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.allocator import editing, graph, lookup, tasks
-from bot.allocator.rows import Edge, State, Task
+from bot.allocator import cycles, editing, graph, intakes, lookup, tasks
+from bot.allocator.intakes import Turns
+from bot.allocator.rows import Edge, Intake, State, Task
 from bot.allocator.slices import in_slices
 from bot.errors import Invalid
 from bot.transaction import Transaction
+from bot.writer import Writer
 
 _SHORTEST_PREFIX = 4
 _COUNTER = re.compile(r"\D*\d{1,9}")  # T-12 is not short for T-120
@@ -37,58 +42,111 @@ class Plan:
     changed: list[Entry] = field(default_factory=list)  # from the task that has its id
     unchanged: int = 0
     expanded: dict[str, str] = field(default_factory=dict)
-    outside: dict[int, Task] = field(default_factory=dict)  # prerequisites that exist already
-    edges: dict[int, list[Edge]] = field(default_factory=dict)  # of the tasks that exist already
 
 
-async def plan(txn: Transaction, tenant: str, entries: Sequence[Entry], update: bool) -> Plan:
-    """Changes nothing."""
-    planned, named = Plan(), _by_name(entries)
-    existing = await lookup.exactly(txn, tenant, named)
-    next_id = txn.model.last_ids.get(Task.table, 0) + 1
-    for entry in entries:
-        entry.existing = existing.get(entry.name)
-        entry.id = entry.existing.id if entry.existing else next_id + len(planned.new)
-        if entry.existing is None:
-            planned.new.append(entry)
-    planned.outside = {task.id: task for task in existing.values()}
+async def run(
+    writer: Writer,
+    tenant: str,
+    entries: Sequence[Entry],
+    creator: str,
+    *,
+    update: bool,
+    dry_run: bool,
+) -> Plan:
+    async with intakes.opened(writer, tenant, len(entries)) as turns:
+        plan = await _plan(turns, entries)
+        updates = plan.changed if update else []
+        if updates:
+            await turns.take(_check, plan.new, updates)
+        if not dry_run:
+            await _write(turns, plan.new, creator)
+        await turns.take(_close, turns.intake, [] if dry_run else updates)
+    return plan
+
+
+async def _plan(turns: Turns, entries: Sequence[Entry]) -> Plan:
+    plan, named = Plan(), _by_name(entries)
+    async for some in in_slices(entries):
+        existing = await turns.take(lookup.exactly, turns.intake.tenant, [it.name for it in some])
+        for entry in some:
+            task = entry.existing = existing.get(entry.name)
+            entry.id = task.id if task else turns.intake.first_task + len(plan.new)
+            if task is None:
+                plan.new.append(entry)
     _join_chains(named)
-    await _resolve(txn, tenant, named, planned)
-    await _compare(txn, [entry for entry in entries if entry.existing], planned)
-    written = {entry.id: entry for entry in planned.new + (planned.changed if update else [])}
-    for entry in planned.changed if update else ():
-        if entry.existing:
-            editing.check(txn, entry.existing, editing.differences(entry.existing, entry.fields))
-    await graph.refuse_cycles(
-        txn,
-        {id: entry.prerequisites for id, entry in written.items()},
-        lambda id: f"{written[id].name} ({written[id].place})" if id in written else None,
-    )
-    return planned
+    await _resolve(turns, named, plan)
+    async for some in in_slices([entry for entry in entries if entry.existing]):
+        plan.changed += await turns.take(_differing, some)
+    plan.unchanged = len(entries) - len(plan.new) - len(plan.changed)
+    await cycles.refuse_among_new(*_proposal(plan.new))
+    return plan
 
 
-async def apply(txn: Transaction, planned: Plan, creator: str, update: bool) -> None:
-    known = dict(planned.outside)
-    async for entries in in_slices(planned.new):
-        for entry in entries:
-            known[entry.id] = tasks.create(
-                txn,
-                creator,
-                source=entry.name,
-                hold=entry.hold,
-                state=entry.state,
-                finished_at=None if entry.state is State.OPEN else txn.now,
-                **entry.fields,
-            )
-    async for entries in in_slices(planned.new):
-        for entry in entries:
-            for id in entry.prerequisites:
-                graph.link(txn, known[entry.id], known[id])
-    async for entries in in_slices(planned.changed if update else ()):
-        for entry in entries:
-            task, prerequisites = known[entry.id], [known[id] for id in entry.prerequisites]
-            graph.relink(txn, task, planned.edges.get(task.id, ()), prerequisites)
+async def _write(turns: Turns, new: Sequence[Entry], creator: str) -> None:
+    """Every task comes before any edge, since an edge may point forward."""
+    made: dict[int, Task] = {}
+    async for some in in_slices(new):
+        made |= await turns.take(_create, turns.intake, some, creator)
+    links = [(entry.id, id) for entry in new for id in entry.prerequisites]
+    async for pairs in in_slices(links):
+        await turns.take(_link, pairs, made)
+
+
+async def _create(
+    txn: Transaction, intake: Intake, entries: Sequence[Entry], creator: str
+) -> dict[int, Task]:
+    txn.update(intake, written=txn.latest(intake).written + len(entries))
+    return {
+        entry.id: tasks.create(
+            txn,
+            creator,
+            id=entry.id,
+            source=entry.name,
+            hold=entry.hold,
+            state=entry.state,
+            finished_at=None if entry.state is State.OPEN else txn.now,
+            **entry.fields,
+        )
+        for entry in entries
+    }
+
+
+async def _link(
+    txn: Transaction, pairs: Sequence[tuple[int, int]], made: Mapping[int, Task]
+) -> None:
+    older = await lookup.by_id(txn, Task, (id for _, id in pairs if id not in made))
+    for task, prerequisite in pairs:
+        graph.link(txn, made[task], made.get(prerequisite) or older[prerequisite])
+
+
+async def _check(txn: Transaction, new: Sequence[Entry], updates: Sequence[Entry]) -> None:
+    current = await lookup.by_id(txn, Task, (entry.id for entry in updates))
+    async for some in in_slices(updates):
+        for entry in some:
+            task = current[entry.id]
+            editing.check(txn, task, editing.differences(task, entry.fields))
+    await cycles.refuse(txn, *_proposal([*new, *updates]))
+
+
+async def _close(txn: Transaction, intake: Intake, updates: Sequence[Entry]) -> None:
+    """Old tasks change as the new ones appear. They were not hidden, so they are checked again."""
+    await _check(txn, (), updates)
+    async for some in in_slices(updates):
+        ids = {id for entry in some for id in (entry.id, *entry.prerequisites)}
+        known, edges = await lookup.by_id(txn, Task, ids), await _edges_of(txn, some)
+        for entry in some:
+            task = known[entry.id]
+            graph.relink(txn, task, edges[task.id], [known[id] for id in entry.prerequisites])
             editing.revise(txn, task, editing.differences(task, entry.fields))
+    txn.delete(intake)
+
+
+def _proposal(entries: Iterable[Entry]) -> tuple[cycles.Proposal, cycles.Namer]:
+    by_id = {entry.id: entry for entry in entries}
+    return (
+        {id: entry.prerequisites for id, entry in by_id.items()},
+        lambda id: f"{by_id[id].name} ({by_id[id].place})" if id in by_id else None,
+    )
 
 
 def _by_name(entries: Iterable[Entry]) -> dict[str, Entry]:
@@ -120,13 +178,16 @@ def _may_expand(name: str, full: str, is_the_files: bool) -> bool:
     return len(name) >= _SHORTEST_PREFIX and not is_numbered
 
 
-async def _resolve(txn: Transaction, tenant: str, named: dict[str, Entry], planned: Plan) -> None:
+async def _resolve(turns: Turns, named: dict[str, Entry], plan: Plan) -> None:
     ids = {name: entry.id for name, entry in named.items()}
     strangers: set[str] = set()
     async for entries in in_slices(list(named.values())):
         strangers.update(name for entry in entries for name in entry.after if name not in ids)
+    stored: dict[str, list[Task]] = {}
+    async for names in in_slices(list(strangers)):
+        stored |= await turns.take(lookup.candidates, turns.intake.tenant, names)
     ordered = sorted(named) if strangers else []
-    for name, found in (await lookup.candidates(txn, tenant, strangers)).items():
+    for name, found in stored.items():
         meanings = {task.id: task.key for task in found}
         if not any(name in (task.key, task.source) for task in found):
             start = bisect_left(ordered, name)
@@ -135,9 +196,8 @@ async def _resolve(txn: Transaction, tenant: str, named: dict[str, Entry], plann
             full = next(iter(meanings.values()), "")
             if len(meanings) != 1 or not _may_expand(name, full, is_the_files=not found):
                 continue
-            planned.expanded[name] = full
+            plan.expanded[name] = full
         [ids[name]] = meanings
-        planned.outside.update((task.id, task) for task in found)
     async for entries in in_slices(list(named.values())):
         for entry in entries:
             entry.prerequisites = tuple({ids[name]: 0 for name in entry.after if name in ids})
@@ -145,15 +205,18 @@ async def _resolve(txn: Transaction, tenant: str, named: dict[str, Entry], plann
             entry.fields["unresolved"] = unresolved or None
 
 
-async def _compare(txn: Transaction, known: Sequence[Entry], planned: Plan) -> None:
-    async for entries in in_slices(known):
-        for edge in await lookup.edges_of(txn, [entry.id for entry in entries]):
-            planned.edges.setdefault(edge.task, []).append(edge)
-        for entry in entries:
-            task = planned.outside[entry.id]
-            stored = {edge.prerequisite for edge in planned.edges.get(task.id, ())}
-            differs = stored != set(entry.prerequisites) or editing.differences(task, entry.fields)
-            if differs:
-                planned.changed.append(entry)
-            else:
-                planned.unchanged += 1
+async def _differing(txn: Transaction, entries: Sequence[Entry]) -> list[Entry]:
+    edges = await _edges_of(txn, entries)
+    return [
+        entry
+        for entry in entries
+        if {edge.prerequisite for edge in edges[entry.id]} != set(entry.prerequisites)
+        or (entry.existing and editing.differences(entry.existing, entry.fields))
+    ]
+
+
+async def _edges_of(txn: Transaction, entries: Sequence[Entry]) -> dict[int, list[Edge]]:
+    edges: dict[int, list[Edge]] = {entry.id: [] for entry in entries}
+    for edge in await lookup.edges_of(txn, edges):
+        edges[edge.task].append(edge)
+    return edges

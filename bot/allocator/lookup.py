@@ -68,21 +68,24 @@ async def covered_by(txn: Transaction, task: Task) -> list[Task]:
     return [*(it for it in stages if it.id != task.id and it.state is not State.DONE), task]
 
 
-def scan(
+async def scan(
     txn: Transaction, tenant: str, states: Collection[State], after: int = 0
 ) -> AsyncIterator[list[Task]]:
     """A tenant's tasks in these states, oldest first, a page at a time."""
-    is_unfinished = set(states) <= {State.OPEN, State.LEASED}
-    return (_scan_memory if is_unfinished else _scan_table)(txn, tenant, states, after)
+    state, hidden = txn.model.allocator, txn.model.allocator.hidden(tenant)
+    stored = {State.OPEN if it is State.LEASED else it for it in states}
+    pages = _scan_memory if stored <= {State.OPEN} else _scan_table
+    async for page in pages(txn, tenant, stored, after):
+        yield [task for task in page if state.state_of(task) in states and task.id not in hidden]
 
 
 async def _scan_memory(
     txn: Transaction, tenant: str, states: Collection[State], after: int
 ) -> AsyncIterator[list[Task]]:
-    rows, state_of = txn.model.allocator.tasks.rows, txn.model.allocator.state_of
+    rows = txn.model.allocator.tasks.rows
     ids = sorted(rows) if states else []
     later = map(rows.__getitem__, islice(ids, bisect_right(ids, after), None))
-    found = (task for task in later if task.tenant == tenant and state_of(task) in states)
+    found = (task for task in later if task.tenant == tenant)
     while page := list(islice(found, _TASKS_PER_PAGE)):
         yield page
         await asyncio.sleep(0)
@@ -92,14 +95,12 @@ async def _scan_table(
     txn: Transaction, tenant: str, states: Collection[State], after: int
 ) -> AsyncIterator[list[Task]]:
     written = txn.pending(Task, lambda task: task.tenant == tenant)
-    state_of = txn.model.allocator.state_of
-    as_stored = [State.OPEN if it is State.LEASED else it for it in states]
     while True:
-        bounds = after, as_stored, _TASKS_PER_PAGE
+        bounds = after, list(states), _TASKS_PER_PAGE
         stored = await txn.store.select(Task, "tasks_after", tenant, *bounds)
         last = stored[-1].id if len(stored) == _TASKS_PER_PAGE else math.inf
         page = {task.id: task for task in (*stored, *written) if after < task.id <= last}
-        yield [page[id] for id in sorted(page) if state_of(page[id]) in states]
+        yield [page[id] for id in sorted(page)]
         if last == math.inf:
             return
         after = stored[-1].id
@@ -120,8 +121,9 @@ async def exactly(txn: Transaction, tenant: str, names: Collection[str]) -> dict
         stored = await txn.store.select(Task, "tasks_named", tenant, some)
         found.update((task.id, txn.latest(task)) for task in stored)
     found.update((task.id, task) for task in txn.pending(Task, lambda it: it.tenant == tenant))
-    named = {task.source: task for task in found.values() if task.source}
-    named.update((task.key, task) for task in found.values())
+    visible = _visible(txn, tenant, found.values())
+    named = {task.source: task for task in visible if task.source}
+    named.update((task.key, task) for task in visible)
     return {name: named[name] for name in names if name in named}
 
 
@@ -140,8 +142,13 @@ async def candidates(
             low, high = (bisect_left(keys, bound) for bound in bounds)
             matching = {task.key: txn.latest(task) for task in stored}
             matching.update((key, written[key]) for key in keys[low:high][:_CANDIDATES_SHOWN])
-            found[prefix] = list(matching.values())
+            found[prefix] = _visible(txn, tenant, matching.values())
     return found
+
+
+def _visible(txn: Transaction, tenant: str, tasks: Iterable[Task]) -> list[Task]:
+    hidden = txn.model.allocator.hidden(tenant)
+    return [task for task in tasks if task.id not in hidden]
 
 
 async def resolve(txn: Transaction, tenant: str, names: Collection[str]) -> dict[str, Task]:

@@ -88,6 +88,20 @@ class Task(Row, frozen=True):
         return self.finished_at is None
 
 
+class Intake(Row, frozen=True):
+    """An import that is under way. While this row lasts, its tasks are hidden."""
+
+    table: ClassVar[str] = "intakes"
+    tenant: str
+    first_task: int
+    written: int
+    expires_at: float
+
+    @property
+    def tasks(self) -> range:
+        return range(self.first_task, self.first_task + self.written)
+
+
 class Wait(StrEnum):
     """An edge carries its prerequisite's fate, so that finished tasks can leave memory."""
 

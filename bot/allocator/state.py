@@ -1,7 +1,7 @@
 """The allocator's tables, and all that watchers derive from them."""
 
 from collections import Counter, defaultdict
-from itertools import islice
+from itertools import filterfalse, islice
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from bot.allocator.fleet import Fleet
 from bot.allocator.queues import Line, rank_of
 from bot.allocator.reasons import Code
 from bot.allocator.records import Collision, Observation, Signal, Strike
-from bot.allocator.rows import Agent, Edge, Lease, Project, Reservation, State, Task, Wait
+from bot.allocator.rows import Agent, Edge, Intake, Lease, Project, Reservation, State, Task, Wait
 from bot.allocator.terms import DEFAULT_PROJECT, Demand, Terms
 from bot.tables import Groups, Index, Tables
 
@@ -68,6 +68,7 @@ class Allocator:
         self.projects = tables.add(Project)
         self.agents = tables.add(Agent)
         self.tasks = tables.add(Task)
+        self.intakes = tables.add(Intake)
         self.edges = tables.add(Edge)
         self.leases = tables.add(Lease)
         self.reservations = tables.add(Reservation)
@@ -77,6 +78,7 @@ class Allocator:
         self.strikes = tables.add(Strike)
 
         self.named_project = Index(self.projects, attrgetter("tenant", "name"))
+        self.intake_of: Index[str, Intake] = Index(self.intakes, attrgetter("tenant"))
         self.lease_of: Index[int, Lease] = Index(self.leases, attrgetter("task"))
         self.leases_of: Groups[int, Lease] = Groups(self.leases, attrgetter("agent"))
         self.reserved = Index(self.reservations, attrgetter("tenant", "resource"))
@@ -100,6 +102,7 @@ class Allocator:
         self.projects.watch(self._project_changed)
         self.agents.watch(self._agent_changed)
         self.tasks.watch(self._task_changed)
+        self.intakes.watch(self._intake_changed)
         self.edges.watch(self._edge_changed)
         self.leases.watch(self._lease_changed)
         self.observations.watch(self._observation_changed)
@@ -110,6 +113,11 @@ class Allocator:
 
     def state_of(self, task: Task) -> State:
         return State.LEASED if task.id in self.lease_of else task.state
+
+    def hidden(self, tenant: str) -> range:
+        """The ids of the tasks of an import that is not yet whole."""
+        intake = self.intake_of.get(tenant)
+        return intake.tasks if intake else range(0)
 
     def hold(self, holds: tuple["Hold", ...]) -> None:
         if holds != self.holds:
@@ -124,6 +132,8 @@ class Allocator:
         """Move some of the touched tasks into, or out of, their queues."""
         ids = list(islice(self.touched, most))
         self.touched.difference_update(ids)
+        for intake in self.intakes.rows.values():
+            ids = list(filterfalse(intake.tasks.__contains__, ids))
         if not self.touched:
             self.touched.clear()  # or it keeps the size of the largest import, and is slow to walk
         leaving, entering = defaultdict[Terms, list[int]](list), defaultdict[Terms, list[int]](list)
@@ -175,6 +185,10 @@ class Allocator:
     def _task_changed(self, old: Task | None, new: Task | None) -> None:
         if task := new or old:
             self.touched.add(task.id)
+
+    def _intake_changed(self, old: Intake | None, new: Intake | None) -> None:
+        if old is not None and new is None:
+            self.touched.update(old.tasks)
 
     def _edge_changed(self, old: Edge | None, new: Edge | None) -> None:
         if old is not None:

@@ -15,22 +15,24 @@ from bot.allocator.terms import Stage, Terms
 from bot.transaction import Transaction
 
 
-def create(txn: Transaction, creator: str, title: str, terms: Terms, **fields: Any) -> Task:
+def create(
+    txn: Transaction, creator: str, title: str, terms: Terms, id: int | None = None, **fields: Any
+) -> Task:
     key = secrets.token_hex(KEY_LENGTH // 2)
-    tenant, now = terms.demand.tenant, txn.now
-    return txn.insert(
-        Task(txn.next_id(Task), key, tenant, title, terms, creator, now, now, **fields)
-    )
+    id, tenant, now = id or txn.next_id(Task), terms.demand.tenant, txn.now
+    return txn.insert(Task(id, key, tenant, title, terms, creator, now, now, **fields))
 
 
 def create_chain(
     txn: Transaction, creator: str, title: str, stages: Sequence[Terms], **fields: Any
 ) -> list[Task]:
     """One ordinary task for each stage, each waiting for the one before to succeed."""
-    last = txn.model.last_ids.get(Task.table, 0) + len(stages)
+    first = txn.next_id(Task, len(stages))
     chain = []
-    for terms in stages:
-        chain.append(create(txn, creator, title, terms, chain=last, **fields))
+    for id, terms in enumerate(stages, first):
+        chain.append(
+            create(txn, creator, title, terms, id, chain=first + len(stages) - 1, **fields)
+        )
         fields["join_policy"] = Join.ALL_SUCCESS
     for earlier, later in pairwise(chain):
         graph.link(txn, later, earlier)

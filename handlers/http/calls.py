@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,11 +16,11 @@ from bot.errors import Forbidden, Refusal
 from bot.receipts import Receipt
 from bot.text import joined
 from bot.transaction import Transaction
-from bot.writer import Later, answer_of
+from bot.writer import InTurns, Later, Writer, answer_of
 from handlers.commands.declare import LANE, TENANT, Verb
 from handlers.commands.dispatch import Command
 from handlers.commands.remote import BY_SPELLING
-from handlers.commands.results import as_json
+from handlers.commands.results import Result, as_json
 from handlers.commands.values import read_value
 from handlers.commands.work.access import may_use
 
@@ -55,8 +56,9 @@ class Call:
     arguments: Mapping[str, object]
     retry: RetryKey | None = None
     table: bool = False
+    finished: Result | None = None  # by work that took transactions of its own
 
-    async def __call__(self, txn: Transaction) -> Later[Answer]:
+    async def __call__(self, txn: Transaction) -> Later[Answer] | InTurns[Answer]:
         token = tokens.authenticate(txn, self.digest)
         actor = token.actor
         self._check_bounds(txn, token, actor)
@@ -64,7 +66,9 @@ class Call:
         if self.retry and (receipt := await receipts.find(txn, holder, self.retry.key)):
             return await self._again(txn, receipt, self.retry)
         writes = txn.writes
-        outcome = await Command(self.verb, actor, self.arguments)(txn)
+        outcome = self.finished or await Command(self.verb, actor, self.arguments)(txn)
+        if isinstance(outcome, InTurns):
+            return InTurns(partial(self._see_through, outcome))
 
         def reply() -> Answer:
             answer = as_json(answer_of(outcome), table=self.table)
@@ -72,7 +76,7 @@ class Call:
                 answer["seconds_left"] = answer["deadline"] - txn.now
             return answer
 
-        if self.retry is None or txn.writes == writes:
+        if self.retry is None or (txn.writes == writes and self.finished is None):
             return Later(reply)
         return _recorded(txn, holder, self.retry, reply)
 
@@ -83,7 +87,12 @@ class Call:
         arguments = {name: value for name, value in self.arguments.items() if name in names}
         return replace(self, verb=status, arguments=arguments, retry=None)
 
-    async def _again(self, txn: Transaction, receipt: Receipt, retry: RetryKey) -> Later[Answer]:
+    async def _see_through(self, begun: InTurns[Result], writer: Writer) -> Answer:
+        return await writer.run(replace(self, finished=await begun.work(writer)))
+
+    async def _again(
+        self, txn: Transaction, receipt: Receipt, retry: RetryKey
+    ) -> Later[Answer] | InTurns[Answer]:
         """Leave to work is never given from memory: the lease or tenure may have ended since."""
         if not receipt.answer.startswith(retry.fingerprint):
             raise KeyReused("That Idempotency-Key was used for a different request. Use a new key.")
@@ -95,7 +104,7 @@ class Call:
             kept = txn.latest(receipt).answer.removeprefix(retry.fingerprint)
             first: Answer = msgspec.json.decode(kept)
             is_a_ruling = first.get("asked") or first.get("verdict") == "yours"
-            return present.answer() if present and is_a_ruling else first
+            return present.answer() if isinstance(present, Later) and is_a_ruling else first
 
         return Later(replay)
 

@@ -7,6 +7,9 @@ SELECT * FROM agents WHERE left_at IS NULL ORDER BY id;
 -- name: resident_tasks
 SELECT * FROM tasks WHERE finished_at IS NULL ORDER BY id;
 
+-- name: resident_intakes
+SELECT * FROM intakes ORDER BY id;
+
 -- name: resident_edges
 SELECT edges.* FROM tasks JOIN edges ON edges.task = tasks.id
 WHERE tasks.finished_at IS NULL AND edges.wait <> 'over' ORDER BY edges.id;
@@ -47,6 +50,9 @@ SELECT * FROM tasks WHERE chain = $1;
 
 -- name: edges_of
 SELECT * FROM edges WHERE task = ANY($1) ORDER BY id;
+
+-- name: edges_touching
+SELECT * FROM edges WHERE task = ANY($1) OR prerequisite = ANY($1);
 
 -- name: an_edge_to
 SELECT * FROM edges WHERE prerequisite = ANY($1) LIMIT 1;

@@ -18,6 +18,7 @@ from bot.allocator.slices import in_slices
 from bot.errors import Invalid
 from bot.text import Text, count, joined, lines, say, shortened
 from bot.transaction import Transaction
+from bot.writer import InTurns, Writer
 from handlers.backlog_files import LINE
 from handlers.commands.catalog.tasks import FIELDS, HELD, TITLE
 from handlers.commands.declare import Arg, Kind
@@ -177,13 +178,16 @@ async def import_records(
     held: bool = False,
     update: bool = False,
     prefix: str = "",
-) -> Imported:
-    reader = _Reader(actor, held, prefix)
-    entries = await reader.read(fields.items_of("records", records, MOST_RECORDS))
-    plan = await importing.plan(txn, actor.tenant, entries, update)
-    if not dry_run:
-        await importing.apply(txn, plan, actor.name, update)
-    return _imported(plan, dry_run, update, list(reader.extra_columns))
+) -> InTurns[Imported]:
+    async def work(writer: Writer) -> Imported:
+        reader = _Reader(actor, held, prefix)
+        entries = await reader.read(fields.items_of("records", records, MOST_RECORDS))
+        plan = await importing.run(
+            writer, actor.tenant, entries, actor.name, update=update, dry_run=dry_run
+        )
+        return _imported(plan, dry_run, update, list(reader.extra_columns))
+
+    return InTurns(work)
 
 
 async def export_records(

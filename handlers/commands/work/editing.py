@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from bot.actors import Actor
-from bot.allocator import editing, graph, lookup
+from bot.allocator import cycles, editing, graph, lookup
 from bot.allocator.explain import Explanation, explain
 from bot.allocator.lookup import label
 from bot.allocator.rows import Edge, State, Task
@@ -137,7 +137,7 @@ async def _revise(txn: Transaction, revisions: dict[int, _Revision]) -> None:
         editing.check(txn, it.task, it.changes)
     wanted = {id: it.after for id, it in revisions.items()}
     if any(it.after - {edge.prerequisite for edge in it.edges} for it in revisions.values()):
-        await graph.refuse_cycles(txn, wanted, lambda id: None)
+        await cycles.refuse(txn, wanted)
     known = await lookup.by_id(txn, Task, set().union(*wanted.values()))
     for it in revisions.values():
         prerequisites = [known[id] for id in sorted(it.after)]

@@ -1,0 +1,91 @@
+"""Adding any number of tasks in many short transactions, and still all at once or not at all.
+
+An intake reserves a run of ids. Tasks with those ids are hidden until it closes, and are deleted
+if it is abandoned, or if its hub dies. A tenant has one intake at a time.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Concatenate, ParamSpec, TypeVar
+
+from bot.allocator import lookup
+from bot.allocator.rows import Edge, Intake, Task
+from bot.allocator.slices import SLICE
+from bot.errors import Unavailable
+from bot.transaction import Transaction
+from bot.writer import Writer
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+PATIENCE_SECONDS = 30  # between one turn and the next
+
+_RETRY_SECONDS = 0.1
+
+
+class Turns:
+    """Transactions that run only while their intake is open."""
+
+    def __init__(self, writer: Writer, intake: Intake) -> None:
+        self.intake = intake
+        self._writer = writer
+
+    async def take(
+        self,
+        work: Callable[Concatenate[Transaction, P], Awaitable[T]],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        async def turn(txn: Transaction) -> T:
+            intake = txn.model.allocator.intakes.rows.get(self.intake.id)
+            if intake is None or intake.expires_at <= txn.now:
+                raise Unavailable("The import stalled, and was undone. Run it again.")
+            answer = await work(txn, *args, **kwargs)
+            is_open = intake.id in txn.model.allocator.intakes.rows
+            if is_open and intake.expires_at < txn.now + PATIENCE_SECONDS / 2:
+                txn.update(intake, expires_at=txn.now + PATIENCE_SECONDS)
+            return answer
+
+        return await self._writer.run(turn)
+
+
+@asynccontextmanager
+async def opened(writer: Writer, tenant: str, most: int) -> AsyncIterator[Turns]:
+    """Waits for the tenant's last intake to end. The last turn must delete this one."""
+    while (intake := await writer.decide(_open, tenant, most)) is None:  # noqa: ASYNC110
+        await asyncio.sleep(_RETRY_SECONDS)
+    try:
+        yield Turns(writer, intake)
+    except BaseException:
+        await writer.decide(_abandon, intake)
+        raise
+
+
+async def undo_overdue(txn: Transaction) -> None:
+    """A slice in each transaction, from the last task back."""
+    for intake in txn.model.allocator.intakes:
+        if not txn.due(intake.expires_at):
+            continue
+        ids = intake.tasks[-SLICE:]
+        for edge in await txn.store.select(Edge, "edges_touching", list(ids)):
+            txn.delete(edge)
+        for task in (await lookup.by_id(txn, Task, ids)).values():
+            txn.delete(task)
+        if len(ids) == intake.written:
+            txn.delete(intake)
+        else:
+            _abandon(txn, txn.update(intake, written=intake.written - len(ids)))
+
+
+def _open(txn: Transaction, tenant: str, most: int) -> Intake | None:
+    if tenant in txn.model.allocator.intake_of:
+        return None
+    first_task, expires_at = txn.next_id(Task, most), txn.now + PATIENCE_SECONDS
+    return txn.insert(Intake(txn.next_id(Intake), tenant, first_task, 0, expires_at))
+
+
+def _abandon(txn: Transaction, intake: Intake) -> None:
+    if intake.id in txn.model.allocator.intakes.rows:
+        txn.update(intake, expires_at=0.0)
+        txn.wake_at = txn.now

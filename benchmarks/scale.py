@@ -22,6 +22,7 @@ from storage.database import sqlite_path
 _LARGE = 100_000
 _WIDE = 50_000
 _REPEATS = 51
+_BEAT_SECONDS = 0.05
 _CAPABILITIES = [f"c{n}" for n in range(21)]
 _KINDS = [[a, b] for a in _CAPABILITIES for b in _CAPABILITIES if a < b][:200]
 _ROUND = "One round"
@@ -48,6 +49,7 @@ def imports(rounds: int) -> Iterator[str]:
     work = f"Import {_LARGE:,} tasks, {3 * _LARGE:,} edges"
     yield versus(work, "ms", ours["seconds"], "`executemany`", ours["bare"], at_most(5))
     yield alone("Import: longest stall", "ms", ours["stall"], _STALL)
+    yield alone("Import: longest wait of a heartbeat", "ms", ours["heartbeat"])
 
 
 def shapes(rounds: int) -> Iterator[str]:
@@ -122,10 +124,16 @@ def _forget_who_fits(txn: Transaction) -> None:
 
 
 async def import_and_copy() -> Measures:
-    """Through the HTTP door, so that reading the body counts too."""
+    """Through the HTTP door, so that reading the body counts too. Each heartbeat needs a commit."""
     records = tangled_backlog(_LARGE)
     async with local_hub() as hub, over_http() as door:
-        _, measures = await watched(door.do("task import", records=records))
+        importing = asyncio.create_task(watched(door.do("task import", records=records)))
+        waits = []
+        while not importing.done():
+            await asyncio.sleep(_BEAT_SECONDS)
+            beat = door.do("agent heartbeat", agent="w", slots=len(waits) % 2, healthy=False)
+            waits.append((await timed(beat))[1])
+        measures = importing.result()[1] | {"heartbeat": max(waits)}
         url, edges = hub.hub.settings.database, sum(len(it["after"]) for it in records)
         assert await counts(url, "tasks", "edges") == [_LARGE, edges]
         return measures | {"bare": _copy_seconds(sqlite_path(url))}

@@ -20,8 +20,7 @@ def clear(txn: Transaction, name: str, subject: object, text: Text) -> None:
 
 
 def _announce(txn: Transaction, text: Text) -> None:
-    for admin in txn.policy.admins:
-        notices.tell(txn, Address(user=admin), text)
+    notices.tell_admins(txn, text)
     if txn.policy.alarm_channel:
         notices.tell(txn, Address(channel=txn.policy.alarm_channel), text)
     if txn.policy.has_alarm_webhook:

@@ -19,6 +19,11 @@ def tell(
         answer(txn, replace(address, response_url=None), text, buttons)
 
 
+def tell_admins(txn: Transaction, text: Text) -> None:
+    for admin in txn.policy.admins:
+        tell(txn, Address(user=admin), text)
+
+
 def answer(
     txn: Transaction, address: Address | None, text: Text, buttons: Sequence[Button] = ()
 ) -> None:

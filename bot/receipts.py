@@ -1,9 +1,15 @@
 """Idempotency keys: proof that a request has already run, with what it answered."""
 
-from typing import ClassVar
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar, TypeVar
 
+from bot.operations import InTurns, Later, Operation, Promised, answer_of
 from bot.tables import Row
 from bot.transaction import Transaction
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 KEPT_SECONDS = 2 * 86400
 
@@ -24,3 +30,20 @@ async def find(txn: Transaction, account: str, key: str) -> Receipt | None:
 
 def keep(txn: Transaction, account: str, key: str, answer: str = "") -> None:
     txn.insert(Receipt(txn.next_id(Receipt), account, key, answer, txn.now))
+
+
+def once(
+    account: str, key: str, operation: Operation[T], conclude: Callable[[Transaction, T], U]
+) -> Operation[U | None]:
+    """The receipt, the effect and the conclusion are committed together. A repeat gives None."""
+
+    async def run(txn: Transaction) -> Promised[U | None]:
+        if await find(txn, account, key):
+            return None
+        outcome = await operation(txn)
+        if isinstance(outcome, InTurns):
+            return outcome.then(partial(once, account, key, conclude=conclude))
+        keep(txn, account, key)
+        return Later(lambda: conclude(txn, answer_of(outcome)))
+
+    return run

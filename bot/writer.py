@@ -3,26 +3,24 @@
 Operations that arrive together share a transaction: lock, catch up, expire what is overdue, run
 each operation, settle (one allocation round, for instance), write, commit, and only then answer.
 Reads queue with writes, so nobody sees what is not committed.
-
-An operation must validate before it changes anything, and must have no effect outside its
-transaction: when a batch fails, the model is discarded and the innocent operations run again.
 """
 
 import asyncio
 import math
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
 
 from bot import catchup
 from bot.errors import Refusal, Unavailable
 from bot.model import Model
+from bot.operations import InTurns, Operation, Step, answer_of
 from bot.policy import Policy
 from bot.store import Changes, Conflict, Store, StoreError
 from bot.tables import Row
@@ -35,27 +33,6 @@ _LARGEST_BATCH = 500
 
 log = structlog.get_logger()
 
-
-@dataclass(frozen=True, slots=True)
-class Later(Generic[T]):
-    """An answer that is worked out after the batch has settled, in the same transaction."""
-
-    answer: Callable[[], T]
-
-
-def answer_of(outcome: T | Later[T]) -> T:
-    return outcome.answer() if isinstance(outcome, Later) else outcome
-
-
-@dataclass(frozen=True, slots=True)
-class InTurns(Generic[T]):
-    """Work that is too long for one transaction, and queues operations of its own among others'."""
-
-    work: Callable[["Writer"], Coroutine[Any, Any, T]]
-
-
-Operation = Callable[[Transaction], Awaitable[T | Later[T] | InTurns[T]]]
-Step = Callable[[Transaction], Awaitable[None]]
 
 _proviso: ContextVar[Step | None] = ContextVar("proviso", default=None)
 

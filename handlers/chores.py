@@ -12,7 +12,8 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot import retention
 from bot.allocator import retention as work_retention
-from bot.writer import Operation, Writer
+from bot.operations import Operation
+from bot.writer import Writer
 from handlers.loops import Loops
 
 _TICK_SECONDS = 5

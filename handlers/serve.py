@@ -1,6 +1,7 @@
 """The hub as a process: logs, signals and the event loop."""
 
 import asyncio
+import gc
 import os
 import signal
 
@@ -24,4 +25,5 @@ async def _until_signalled(settings: Settings) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with hub.running(settings):
+        gc.freeze()  # or each full collection walks all that was imported, and stalls the hub
         await stopping.wait()

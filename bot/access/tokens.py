@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bot import notices
 from bot.access.rows import Token
-from bot.actors import DEFAULT_TENANT, Address, Role
+from bot.actors import DEFAULT_TENANT, Role
 from bot.allocator import agents
 from bot.allocator.rows import Agent
 from bot.errors import Invalid, NotFound, Refusal
@@ -120,5 +120,4 @@ def _announce(txn: Transaction, name: str, grant: Grant) -> None:
         "If nobody meant that, run `onelane token revoke {} --tenant {}` there.",
         *(name, power, name, grant.tenant),
     )
-    for admin in txn.policy.admins:
-        notices.tell(txn, Address(user=admin), text)
+    notices.tell_admins(txn, text)

@@ -75,7 +75,7 @@ async def _plan(turns: Turns, entries: Sequence[Entry]) -> Plan:
                 plan.new.append(entry)
     _join_chains(named)
     await _resolve(turns, named, plan)
-    async for some in in_slices([entry for entry in entries if entry.existing]):
+    async for some in in_slices(entry for entry in entries if entry.existing):
         plan.changed += await turns.take(_differing, some)
     plan.unchanged = len(entries) - len(plan.new) - len(plan.changed)
     await cycles.refuse_among_new(*_proposal(plan.new))
@@ -87,8 +87,7 @@ async def _write(turns: Turns, new: Sequence[Entry], creator: str) -> None:
     made: dict[int, Task] = {}
     async for some in in_slices(new):
         made |= await turns.take(_create, turns.intake, some, creator)
-    links = [(entry.id, id) for entry in new for id in entry.prerequisites]
-    async for pairs in in_slices(links):
+    async for pairs in in_slices((entry.id, id) for entry in new for id in entry.prerequisites):
         await turns.take(_link, pairs, made)
 
 
@@ -181,10 +180,10 @@ def _may_expand(name: str, full: str, is_the_files: bool) -> bool:
 async def _resolve(turns: Turns, named: dict[str, Entry], plan: Plan) -> None:
     ids = {name: entry.id for name, entry in named.items()}
     strangers: set[str] = set()
-    async for entries in in_slices(list(named.values())):
+    async for entries in in_slices(named.values()):
         strangers.update(name for entry in entries for name in entry.after if name not in ids)
     stored: dict[str, list[Task]] = {}
-    async for names in in_slices(list(strangers)):
+    async for names in in_slices(strangers):
         stored |= await turns.take(lookup.candidates, turns.intake.tenant, names)
     ordered = sorted(named) if strangers else []
     for name, found in stored.items():
@@ -198,7 +197,7 @@ async def _resolve(turns: Turns, named: dict[str, Entry], plan: Plan) -> None:
                 continue
             plan.expanded[name] = full
         [ids[name]] = meanings
-    async for entries in in_slices(list(named.values())):
+    async for entries in in_slices(named.values()):
         for entry in entries:
             entry.prerequisites = tuple({ids[name]: 0 for name in entry.after if name in ids})
             unresolved = strangers and tuple(name for name in entry.after if name not in ids)

@@ -1,7 +1,8 @@
 """Long work goes in slices, between which the event loop serves Slack and heartbeats."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable
+from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -9,8 +10,9 @@ T = TypeVar("T")
 SLICE = 2_000
 
 
-async def in_slices(items: Sequence[T]) -> AsyncIterator[Sequence[T]]:
-    for start in range(0, len(items), SLICE):
-        if start:
+async def in_slices(items: Iterable[T], size: int = SLICE) -> AsyncIterator[list[T]]:
+    rest = iter(items)
+    while some := list(islice(rest, size)):
+        yield some
+        if len(some) == size:
             await asyncio.sleep(0)
-        yield items[start : start + SLICE]

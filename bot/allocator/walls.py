@@ -7,7 +7,6 @@ often, so that a batch of tasks that really are broken cannot stop the rest for 
 from collections.abc import Sequence
 
 from bot import notices
-from bot.actors import Address
 from bot.allocator import lookup, tasks
 from bot.allocator.evaluate import shared_obstacles
 from bot.allocator.reasons import Code
@@ -84,8 +83,7 @@ async def _pause(txn: Transaction, tenant: str, strikes: Sequence[Strike]) -> No
         "until {}. To resume sooner: `/blocker clear {}`.",
         *(why, ", ".join(stops), moment(until), KEY),
     )
-    for admin in txn.policy.admins:
-        notices.tell(txn, Address(user=admin), text)
+    notices.tell_admins(txn, text)
 
 
 def _common_ground(strikes: Sequence[Strike]) -> tuple[str, ...]:

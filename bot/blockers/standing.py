@@ -122,8 +122,7 @@ def _as_owner(
     board = episodes.board_of(txn, episode)
     if not tenure.is_won:
         if trouble := tenure.trouble or (board and board.failure):
-            later = "I will run the election when Slack is back."
-            return Verdict.UNKNOWN, say("Could not check; hold: {}. {}", trouble, later)
+            return Verdict.UNKNOWN, boards.election_delayed(trouble)
         wait = max(episode.retry_at - txn.now, 0) + txn.policy.timing.settle
         return Verdict.PENDING, say(
             "You are first for `{}`. Hold for about {} while I check with the other seats.",

@@ -80,6 +80,8 @@ def briefing(txn: Transaction, episode: Episode, tenure: Tenure) -> Text:
     renew = reporters.command(episode, "renew", tenure.lane)
     if episode.board_id is None:
         finish = say("Say {} when it is over.", reporters.command(episode, "clear", tenure.lane))
+    elif tenure.pr:
+        finish = say("Say {} once it has merged.", reporters.command(episode, "fixed", tenure.lane))
     else:
         finish = say(
             "Register the fix with {}, then say {}.",

@@ -5,7 +5,7 @@ import math
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -13,6 +13,8 @@ import aiohttp
 import gidgethub
 import msgspec
 from gidgethub import apps, sansio
+
+from bot.clients.github_app import AppKey
 
 T = TypeVar("T")
 
@@ -36,12 +38,6 @@ class GitHubFailed(Exception):
     @property
     def lacks_permission(self) -> bool:
         return self.status == 403  # a limit is always given as 429
-
-
-@dataclass(frozen=True)
-class AppKey:
-    app_id: str
-    private_key: str = field(repr=False)
 
 
 @dataclass

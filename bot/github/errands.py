@@ -5,7 +5,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from bot import notices
-from bot.actors import Address
 from bot.blockers import timeline
 from bot.blockers.rows import Happening
 from bot.bridge.rows import Board
@@ -112,8 +111,7 @@ def give_up(txn: Transaction, errand: Errand, shown: Status | None, failure: Git
         errand.status.state,
         failure,
     )
-    for admin in txn.policy.admins:
-        notices.tell(txn, Address(user=admin), news)
+    notices.tell_admins(txn, news)
 
 
 def finish_rerun(txn: Transaction, rerun: Rerun, refusal: GitHubFailed | None) -> None:

@@ -1,7 +1,6 @@
 """Commits that reach the branch while it is red: the fix, and any that slipped through."""
 
 from bot import notices
-from bot.actors import Address
 from bot.blockers import ownership, reporters, tenures, timeline, vacancies
 from bot.blockers.rows import Ending, Episode, Happening, Phase, Vacancy
 from bot.github import gate, rule, summary
@@ -132,7 +131,6 @@ def _report(txn: Transaction, branch: Branch, episode: Episode, slips: Chain) ->
         slipped,
         branch.rules.context,
     )
-    for admin in txn.policy.admins:
-        notices.tell(txn, Address(user=admin), news)
+    notices.tell_admins(txn, news)
     if tenure := txn.model.blockers.tenure_of.get(episode.id):
         reporters.tell_owner(txn, tenure, say("Main has moved: a merge {}.", slipped))

@@ -58,7 +58,8 @@ def stuck(state: Allocator, tenant: str, aside: list[Task], most: int) -> list[t
         ((task, 1) for task in parked if task.tenant == tenant and _is_parked(state, task)),
         ((task, 1) for task in held if task and task.id not in state.lease_of),
     ]
-    return list({found[0].id: found for sort in sorts for found in islice(sort, most)}.values())
+    found = {task.id: (task, like) for sort in sorts for task, like in islice(sort, most)}
+    return [pair for id, pair in found.items() if id not in state.hidden(tenant)]
 
 
 def _is_parked(state: Allocator, task: Task) -> bool:

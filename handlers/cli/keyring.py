@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from bot.access import tokens
 from bot.access.rows import Token
 from bot.actors import Actor, Role
 from bot.errors import Invalid, Refusal
 from bot.model import Model
+from bot.operations import Operation
 from bot.store import Store, StoreError
 from bot.transaction import Transaction
-from bot.writer import Operation, answer_of
 from handlers.cli.output import Failure
 from handlers.commands.catalog.tasks import CONFINEMENT, TRUST
 from handlers.commands.declare import TENANT, Arg, Kind, Verb
@@ -75,7 +75,7 @@ async def _transact(operation: Operation[T]) -> T:
         for token in await store.select(Token, "resident_tokens"):
             model.access.tokens.put(token)
         txn = Transaction(model, settings.policy, store, now)
-        answer = answer_of(await operation(txn))
+        answer = cast("T", await operation(txn))  # no verb on tokens puts off its answer
         await (store.commit(txn.as_commit(), txn.changes) if txn.writes else store.rollback())
         return answer
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from bot.actors import Actor, Role
 from bot.errors import Forbidden, Invalid
+from bot.operations import Promised
 from bot.text import say, shortened
 from bot.transaction import Transaction
-from bot.writer import InTurns, Later
 from handlers.commands.declare import LANE, TENANT, Verb
 from handlers.commands.results import Result
 from handlers.commands.values import read_value
@@ -31,7 +31,7 @@ class Command:
     actor: Actor
     arguments: Mapping[str, object]
 
-    async def __call__(self, txn: Transaction) -> Result | Later[Result] | InTurns[Result]:
+    async def __call__(self, txn: Transaction) -> Promised[Result]:
         if self.actor.role < self.verb.role:
             raise Forbidden("`{}` is for {}.", self.verb.name, _WHO_MAY[self.verb.role])
         values = self._values(txn.now)
@@ -62,6 +62,6 @@ def _in_tenant(actor: Actor, tenant: str) -> Actor:
 
 
 @cache
-def function_of(run: str) -> Callable[..., Awaitable[Result | Later[Result] | InTurns[Result]]]:
+def function_of(run: str) -> Callable[..., Awaitable[Promised[Result]]]:
     function: Callable[..., Awaitable[Result]] = resolve_name(f"handlers.commands.{run}")
     return function

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,10 +12,10 @@ from bot.access import tokens
 from bot.access.rows import Token
 from bot.actors import DEFAULT_TENANT, Actor
 from bot.errors import Forbidden, Refusal
+from bot.operations import InTurns, Later, Operation, Promised, answer_of
 from bot.receipts import Receipt
 from bot.text import joined
 from bot.transaction import Transaction
-from bot.writer import InTurns, Later, Writer, answer_of
 from handlers.commands.declare import LANE, TENANT, Verb
 from handlers.commands.dispatch import Command
 from handlers.commands.remote import BY_SPELLING
@@ -56,9 +55,9 @@ class Call:
     arguments: Mapping[str, object]
     retry: RetryKey | None = None
     table: bool = False
-    finished: Result | None = None  # by work that took transactions of its own
+    finished: Operation[Result] | None = None  # what is left of a command that took turns
 
-    async def __call__(self, txn: Transaction) -> Later[Answer] | InTurns[Answer]:
+    async def __call__(self, txn: Transaction) -> Promised[Answer]:
         token = tokens.authenticate(txn, self.digest)
         actor = token.actor
         self._check_bounds(txn, token, actor)
@@ -66,9 +65,9 @@ class Call:
         if self.retry and (receipt := await receipts.find(txn, holder, self.retry.key)):
             return await self._again(txn, receipt, self.retry)
         writes = txn.writes
-        outcome = self.finished or await Command(self.verb, actor, self.arguments)(txn)
+        outcome = await (self.finished or Command(self.verb, actor, self.arguments))(txn)
         if isinstance(outcome, InTurns):
-            return InTurns(partial(self._see_through, outcome))
+            return outcome.then(lambda finished: replace(self, finished=finished))
 
         def reply() -> Answer:
             answer = as_json(answer_of(outcome), table=self.table)
@@ -87,12 +86,7 @@ class Call:
         arguments = {name: value for name, value in self.arguments.items() if name in names}
         return replace(self, verb=status, arguments=arguments, retry=None)
 
-    async def _see_through(self, begun: InTurns[Result], writer: Writer) -> Answer:
-        return await writer.run(replace(self, finished=await begun.work(writer)))
-
-    async def _again(
-        self, txn: Transaction, receipt: Receipt, retry: RetryKey
-    ) -> Later[Answer] | InTurns[Answer]:
+    async def _again(self, txn: Transaction, receipt: Receipt, retry: RetryKey) -> Promised[Answer]:
         """Leave to work is never given from memory: the lease or tenure may have ended since."""
         if not receipt.answer.startswith(retry.fingerprint):
             raise KeyReused("That Idempotency-Key was used for a different request. Use a new key.")

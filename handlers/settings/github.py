@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
-from bot.clients.github import AppKey
+from bot.clients.github_app import AppKey
 from bot.github.rows import DEFAULT_CONTEXT, Rules
 from bot.github.signals import Signal, Signals
 from handlers.settings.base import FromEnvironment, Positive

@@ -14,11 +14,11 @@ from bot.blockers.rows import Episode
 from bot.bridge.rows import Board
 from bot.buttons import Button
 from bot.github.summary import caveat
+from bot.operations import Later
 from bot.outbox import Blocks
 from bot.stats import work
 from bot.text import Text, count, joined, lines, moment, say, shortened, who
 from bot.transaction import Transaction
-from bot.writer import Later
 from handlers.commands.work import agents, reading
 from handlers.slack import card
 from handlers.slack.kit import Json, Kit, actions, header

@@ -2,6 +2,7 @@
 
 import re
 import time
+from functools import partial
 from typing import Any
 
 import structlog
@@ -9,9 +10,10 @@ import structlog
 from bot import notices, receipts
 from bot.actors import Actor, Address
 from bot.errors import Invalid, Refusal, Unavailable
+from bot.operations import Operation
 from bot.text import Text
 from bot.transaction import Transaction
-from bot.writer import Later, Operation, Writer, answer_of
+from bot.writer import Writer
 from handlers.commands.dispatch import Command
 from handlers.commands.parse import parse, unwrapped
 from handlers.commands.results import Result
@@ -82,22 +84,17 @@ class _Mention:
         self._loops = loops
 
     def running(self, command: Operation[Result]) -> Operation[None]:
-        async def run(txn: Transaction) -> Later[None] | None:
-            if await receipts.find(txn, self.actor.account, self._key):
-                return None
-            result = await command(txn)
-            receipts.keep(txn, self.actor.account, self._key)
-            return Later(lambda: self._answer(txn, rendered(answer_of(result)), refused=False))
+        def answer(txn: Transaction, result: Result) -> None:
+            self._answer(txn, rendered(result), refused=False)
 
-        return run
+        return receipts.once(self.actor.account, self._key, command, answer)
 
     def refusing(self, text: Text) -> Operation[None]:
-        async def refuse(txn: Transaction) -> None:
-            if not await receipts.find(txn, self.actor.account, self._key):
-                receipts.keep(txn, self.actor.account, self._key)
-                self._answer(txn, text, refused=True)
+        async def refuse(txn: Transaction) -> Text:
+            return text
 
-        return refuse
+        answer = partial(self._answer, refused=True)
+        return receipts.once(self.actor.account, self._key, refuse, answer)
 
     def _answer(self, txn: Transaction, text: Text, *, refused: bool) -> None:
         if self.actor.is_person or self._loops.allows(self.actor, self._text, refused, txn.now):

@@ -10,9 +10,9 @@ from functools import partial
 from bot import buttons
 from bot.actors import Actor
 from bot.errors import Invalid
+from bot.operations import Operation, Promised
 from bot.text import COMMANDS
 from bot.transaction import Transaction
-from bot.writer import Later, Operation
 from handlers.commands.catalog import BY_SPELLING
 from handlers.commands.dispatch import Command
 from handlers.commands.parse import unwrapped
@@ -83,7 +83,7 @@ def _loosely(words: str, actor: Actor) -> Command | None:
     return None
 
 
-async def _who_owns_this(actor: Actor, txn: Transaction) -> Result | Later[Result]:
+async def _who_owns_this(actor: Actor, txn: Transaction) -> Promised[Result]:
     """Under a card, "this" is its blocker. Anywhere else it is red main."""
     episode = actor.address and episode_under(txn.model, actor.address)
     group, target = buttons.target_of(txn.model, episode) if episode else ("redmain", {})

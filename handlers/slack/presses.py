@@ -8,9 +8,9 @@ from bot.blockers import standing
 from bot.blockers.rows import Episode
 from bot.buttons import Button
 from bot.errors import NotFound, Stale
+from bot.operations import Promised
 from bot.text import Text, say
 from bot.transaction import Transaction
-from bot.writer import Later
 from handlers.commands.blockers.target import open_episode
 from handlers.commands.catalog import BY_SPELLING
 from handlers.commands.dispatch import Command
@@ -30,7 +30,7 @@ class Press:
     actor: Actor
     answers: Mapping[str, object] = field(default_factory=dict)
 
-    async def __call__(self, txn: Transaction) -> Result | Later[Result]:
+    async def __call__(self, txn: Transaction) -> Promised[Result]:
         require_current(txn, self.button, self.actor)
         verb, arguments = BY_SPELLING[self.button.verb], {**self.button.arguments, **self.answers}
         if any(arg.name == "fence" for arg in verb.args):

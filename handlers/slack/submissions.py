@@ -11,8 +11,6 @@ from bot.actors import Actor
 from bot.buttons import Button
 from bot.errors import Refusal
 from bot.text import Text, plain, say, shortened
-from bot.transaction import Transaction
-from bot.writer import Later, answer_of
 from handlers.commands.catalog import BY_SPELLING
 from handlers.commands.values import read_value
 from handlers.context import Hub
@@ -25,6 +23,8 @@ from handlers.slack.people import interacting
 from handlers.slack.presses import Press
 
 _LONGEST_ERROR = 500
+
+_SENT_TWICE = say("That was already done: the form was sent twice.")
 
 
 class Submissions:
@@ -56,17 +56,10 @@ class Submissions:
 
     async def _run(self, press: Press, view_id: str) -> Text | Refusal:
         account, key = press.actor.account, f"form {view_id}"
-
-        async def once(txn: Transaction) -> Text | Later[Text]:
-            if await receipts.find(txn, account, key):
-                return say("That was already done: the form was sent twice.")
-            result = await press(txn)
-            receipts.keep(txn, account, key)
-            return Later(lambda: rendered(answer_of(result)))
-
+        once = receipts.once(account, key, press, lambda txn, result: rendered(result))
         try:
             with crash_as_refusal("form_failed", verb=press.button.verb):
-                answer: Text = await self._hub.writer.run(once)
+                answer = await self._hub.writer.run(once) or _SENT_TWICE
         except Refusal as refusal:
             return refusal
         self._homes.refresh_now(account.removeprefix("@"))

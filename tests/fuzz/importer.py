@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.errors import Invalid
 from handlers.backlog_files import FORMATS, LINE, read_records, write_records
-from handlers.commands.work import backlog  # noqa: F401  (loaded now, so that it is instrumented)
+from handlers.commands.work import importing  # noqa: F401  (loaded now, so that it is instrumented)
 from tests.support.seat import Clock, Seat
 
 SEEDS = [

@@ -5,10 +5,10 @@ import pytest
 from bot import alarms
 from bot.errors import Invalid, Unavailable
 from bot.model import Model
+from bot.operations import Later
 from bot.outbox import Alarm
 from bot.store import Conflict, StoreError
 from bot.text import say
-from bot.writer import Later
 from storage.database import open_store, reading
 from storage.sql import MIGRATIONS, QUERIES
 from tests.support.databases import query

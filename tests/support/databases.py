@@ -14,6 +14,7 @@ ON_BOTH = (
     "tests/acceptance/test_red_main.py",
     "tests/integration/test_writer.py",
     "tests/integration/test_writes.py",
+    "tests/integration/allocator/test_intakes.py",
     "tests/integration/allocator/test_leases.py",
     "tests/integration/allocator/test_periods.py",
     "tests/integration/allocator/test_records.py",

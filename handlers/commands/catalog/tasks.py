@@ -181,7 +181,7 @@ VERBS = (
     _verb(
         "import",
         "Import a backlog. Doing it again adds nothing.",
-        "backlog:import_records",
+        "importing:import_records",
         Role.MEMBER,
         Arg("records", Kind.DATA, "A list of objects, one for each task.", required=True),
         Arg("dry_run", Kind.FLAG, "Only say what it would do."),
@@ -192,7 +192,7 @@ VERBS = (
     _verb(
         "export",
         "Export the backlog as records that import reads back.",
-        "backlog:export_records",
+        "exporting:export_records",
         Role.MEMBER,
         Arg("limit", Kind.INTEGER, "How many in each page.", bounds=(1, 5_000)),
         CURSOR,

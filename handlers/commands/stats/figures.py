@@ -4,12 +4,12 @@ from msgspec import Struct
 
 from bot.actors import Actor
 from bot.allocator.reasons import Code
+from bot.operations import Later
 from bot.stats import episodes, work
 from bot.stats.charts import bar, sparkline
 from bot.stats.episodes import MOST_EPISODES, EpisodeFigures, Spread
 from bot.text import Text, count, duration, joined, lines, say
 from bot.transaction import Transaction
-from bot.writer import Later
 from handlers.commands.results import Result
 from handlers.commands.work.records import throughput
 

@@ -13,9 +13,9 @@ from bot.allocator.rows import UNAPPROVED, State, Task
 from bot.allocator.slices import in_slices
 from bot.allocator.terms import Stage, Terms
 from bot.errors import Invalid
+from bot.operations import Later
 from bot.text import Text, count, joined, lines, say
 from bot.transaction import Transaction
-from bot.writer import Later
 from handlers.commands.catalog.tasks import ADD, STAGES
 from handlers.commands.results import Result
 from handlers.commands.work import fields

@@ -11,9 +11,9 @@ from bot.allocator.evaluate import unavailability
 from bot.allocator.reasons import Code
 from bot.allocator.rows import Agent
 from bot.errors import Forbidden, Invalid
+from bot.operations import Later
 from bot.text import Text, count, joined, lines, moment, say, shortened, who
 from bot.transaction import Transaction
-from bot.writer import Later
 from handlers.commands.results import Listing, Outcome, Result
 from handlers.commands.work import access, fields, views
 from handlers.commands.work.protocol import lease_ids

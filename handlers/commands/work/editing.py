@@ -11,9 +11,9 @@ from bot.allocator.explain import Explanation, explain
 from bot.allocator.lookup import label
 from bot.allocator.rows import Edge, State, Task
 from bot.errors import Invalid, Refusal
+from bot.operations import Later
 from bot.text import Text, count, lines, say
 from bot.transaction import Transaction
-from bot.writer import Later
 from handlers.commands.results import Result
 from handlers.commands.work import fields
 from handlers.commands.work.views import Brief, brief

@@ -9,9 +9,9 @@ from bot.allocator import agents, leases, lookup, outcomes
 from bot.allocator.records import Condition
 from bot.allocator.rows import Agent, Ending, Lease, State, Task
 from bot.errors import Invalid, NotFound, Refusal, Stale
+from bot.operations import Later
 from bot.text import Text, count, lines, moment, say
 from bot.transaction import Transaction
-from bot.writer import Later
 from handlers.commands.catalog.agents import RESULT
 from handlers.commands.results import Outcome, Result
 from handlers.commands.values import read_value

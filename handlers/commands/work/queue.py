@@ -17,9 +17,9 @@ from bot.allocator.queues import id_of
 from bot.allocator.reasons import Code
 from bot.allocator.records import Round
 from bot.allocator.terms import Demand
+from bot.operations import Later
 from bot.text import Text, count, joined, lines, say, who
 from bot.transaction import Transaction
-from bot.writer import Later
 from handlers.commands.results import Listing, Outcome, Result
 from handlers.commands.work.reading import Standing, standing
 from handlers.commands.work.views import PAGE, Brief, brief, cells, more

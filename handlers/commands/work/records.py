@@ -10,9 +10,9 @@ from bot.allocator import lookup, periods
 from bot.allocator.outlook import survey, unused_slots
 from bot.allocator.records import Collision, Observation, Round, Signal
 from bot.allocator.rows import Agent, Lease, Task
+from bot.operations import Later
 from bot.text import Text, count, duration, joined, lines, moment, say, shortened, who
 from bot.transaction import Transaction
-from bot.writer import Later
 from handlers.commands.results import Listing, Result
 from handlers.commands.work.views import PAGE, cells, more, page_of
 

@@ -68,6 +68,15 @@ async def test_simultaneous_retries_add_one_task_and_get_one_answer(api):
     assert [task["id"] for task in (await api.do("task list"))["tasks"]] == [answers[0].body["id"]]
 
 
+async def test_retries_of_an_import_all_get_its_one_answer(api):
+    records = [{"id": "a", "title": "once"}]
+    tries = [api.post("/v1/commands/task/import", key="k", records=records) for _ in range(3)]
+    answers = await asyncio.gather(*tries)
+    answers.append(await api.post("/v1/commands/task/import", key="k", records=records))
+
+    assert [answer.body["added"] for answer in answers] == [1] * 4
+
+
 async def test_a_retry_gets_its_first_answer_after_a_restart(api, world):
     lease = await api.lease()
     path = f"/v1/leases/{lease['lease_id']}/complete"

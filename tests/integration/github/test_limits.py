@@ -1,6 +1,6 @@
 import pytest
 
-from bot.clients.github import AppKey
+from bot.clients.github_app import AppKey
 
 
 async def test_an_idle_hour_with_300_pull_requests_costs_under_200_requests(rig, repo):

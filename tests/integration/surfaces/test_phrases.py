@@ -90,6 +90,12 @@ async def test_plain_mentions_in_slack(world, screen):
     assert "No agent has joined" in await world.mention(world.bob, f"why is {key[:4]} stuck")
 
 
+async def test_a_mention_is_answered_when_its_command_takes_many_transactions(world):
+    await world.start()
+    typed = 'allocate import --records [{"title": "Ship"}]'
+    assert "1 added" in await world.mention(world.admin, typed)
+
+
 async def test_under_a_card_this_is_its_blocker(world, screen):
     await world.start()
     await world.command(world.ada, "/blocker report npm-down")

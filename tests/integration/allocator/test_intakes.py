@@ -1,0 +1,134 @@
+"""An import that takes many transactions, with other work between them."""
+
+import asyncio
+
+import pytest
+
+from bot.allocator import importing, intakes
+from bot.allocator.slices import SLICE
+from bot.errors import NotFound, Refusal, Unavailable
+from tests.support.work import add, codes, join, report, titles
+
+SIZE = SLICE + 10
+RECORDS = [
+    {"id": "first", "title": "first", "after": "urgent"},
+    {"id": "old", "title": "old", "state": "done", "after": "first"},
+    *({"id": n, "title": "filler"} for n in range(SIZE - 3)),
+    {"id": "urgent", "title": "urgent", "priority": 9},
+]
+
+
+@pytest.fixture
+def interrupted(monkeypatch):
+    """Starts an import, and stops it when all is written. Its caller then lets it go on."""
+    write, written, resumed = importing._write, asyncio.Event(), asyncio.Event()
+
+    async def write_and_wait(*arguments):
+        await write(*arguments)
+        written.set()
+        await resumed.wait()
+
+    async def start(seat, records=RECORDS, **options):
+        monkeypatch.setattr(importing, "_write", write_and_wait)
+        running = asyncio.create_task(seat.do("task import", records=records, **options))
+        await written.wait()
+
+        async def finish():
+            resumed.set()
+            return await running
+
+        return finish
+
+    return start
+
+
+async def stored(seat):
+    async def count(txn):
+        tables = ("tasks", "edges", "intakes")
+        return [(await txn.store.driver.fetch(f"SELECT count(*) FROM {it}"))[0][0] for it in tables]
+
+    return await seat.writer.run(count)
+
+
+async def undone(seat):
+    while await seat.look(lambda model: len(model.allocator.intakes.rows)):
+        pass
+
+
+async def test_other_work_goes_on_and_sees_nothing_until_the_import_is_whole(seat, interrupted):
+    finish = await interrupted(seat)
+    assert await stored(seat) == [SIZE, 2, 1]
+
+    await join(seat, "a")
+    assert await titles(seat, "a") == []
+    assert (await seat.do("task list", state="open,done")).tasks == []
+    ready = await seat.do("task ready")
+    assert (ready.total, ready.waiting) == (0, {})
+    assert (await seat.do("task cancel", all=True)).count == 0
+    key = await seat.look(lambda model: next(iter(model.allocator.tasks)).key)
+    for name in ("urgent", key, key[:8]):
+        with pytest.raises(NotFound):
+            await add(seat, after=name)
+
+    assert (await finish()).added == SIZE
+    assert await titles(seat, "a") == ["urgent"]
+
+
+async def test_a_prerequisite_that_finishes_meanwhile_is_not_waited_for(seat, interrupted):
+    await join(seat, "a")
+    running = await add(seat, "running")
+    finish = await interrupted(seat, [{"title": "next", "after": running}])
+    await report(seat, "a")
+    assert await titles(seat, "a") == []
+    await finish()
+    assert await titles(seat, "a") == ["next"]
+
+
+async def test_another_replica_undoes_an_import_whose_hub_fell_silent(open_seat, interrupted):
+    seat, other = await open_seat(), await open_seat()
+    finish = await interrupted(seat)
+    await add(other, "added meanwhile")
+    await other.wait(intakes.PATIENCE_SECONDS)
+    await undone(other)
+    assert await stored(other) == [1, 0, 0]
+    with pytest.raises(Unavailable, match="undone"):
+        await finish()
+    assert (await seat.do("task import", records=RECORDS)).added == SIZE
+    assert (await other.do("task ready")).total == SIZE - 1
+
+
+async def test_a_hub_that_stops_keeps_none_of_its_import(open_seat, interrupted):
+    seat = await open_seat()
+    finish = await interrupted(seat)
+    await seat.writer.close()
+    with pytest.raises(Unavailable, match="hub stopped"):
+        await finish()
+    restarted = await open_seat()
+    await undone(restarted)
+    assert await stored(restarted) == [0, 0, 0]
+
+
+async def test_the_same_file_imported_twice_at_once_is_added_once(seat):
+    both = await asyncio.gather(*(seat.do("task import", records=RECORDS) for _ in range(2)))
+    assert sorted((it.added, it.unchanged) for it in both) == [(0, SIZE), (SIZE, 0)]
+
+
+async def test_an_update_to_a_task_that_was_leased_meanwhile_undoes_it_all(seat, interrupted):
+    await seat.do("task import", records=[{"id": "a", "title": "a"}])
+    changed = [{"id": "a", "title": "a", "needs": "gpu"}, {"id": "b", "title": "b"}]
+    finish = await interrupted(seat, changed, update=True)
+    await join(seat, "lane")
+    with pytest.raises(Refusal, match="is leased"):
+        await finish()
+    await undone(seat)
+    assert await stored(seat) == [1, 0, 0]
+
+
+async def test_an_update_that_an_edit_meanwhile_turned_into_a_cycle_is_refused(seat, interrupted):
+    await seat.do("task import", records=[{"id": "a", "title": "a"}, {"id": "b", "title": "b"}])
+    changed = [{"id": "a", "title": "a", "after": "new"}, {"id": "new", "title": "n", "after": "b"}]
+    finish = await interrupted(seat, changed, update=True)
+    await seat.do("task edit", id="b", after="a")
+    with pytest.raises(Refusal, match="cycle"):
+        await finish()
+    assert await codes(seat, "a") == ["no_agents"]

@@ -1,12 +1,11 @@
 """Refusing edges that would make a task wait for itself."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from functools import partial
 
 from bot.allocator import lookup
 from bot.allocator.rows import Edge, State, Task
-from bot.allocator.slices import SLICE
+from bot.allocator.slices import SLICE, breathe
 from bot.errors import Invalid
 from bot.text import joined, say
 from bot.transaction import Transaction
@@ -15,6 +14,7 @@ Proposal = Mapping[int, Collection[int]]  # the prerequisites that these tasks a
 Namer = Callable[[int], str | None]
 
 _LONGEST_PATH_SHOWN = 12
+_STEPS_PER_SLICE = 10_000
 
 
 async def refuse(txn: Transaction, proposed: Proposal, name_of: Namer = lambda id: None) -> None:
@@ -54,8 +54,8 @@ async def _find(
             stack.pop()
             if path:
                 cleared.add(path.popitem()[0])
-        if not (steps := steps + 1) % SLICE:
-            await asyncio.sleep(0)
+        if not (steps := steps + 1) % _STEPS_PER_SLICE:
+            await breathe()
     return []
 
 

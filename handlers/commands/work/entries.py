@@ -20,7 +20,7 @@ from handlers.commands.declare import Arg, Kind
 from handlers.commands.work import fields
 from handlers.commands.work.adding import initial_hold
 
-_RECORDS_PER_SLICE = 250
+_RECORDS_PER_SLICE = 500
 _OWN = (
     *(Arg(name, Kind.WORD, "") for name in ("id", "last_stage")),
     *(Arg(name, Kind.LINE, "") for name in ("state", "hold")),

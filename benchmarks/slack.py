@@ -2,7 +2,8 @@
 
 import asyncio
 import sys
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 
 from benchmarks.figures import alone, at_most, versus
 from benchmarks.hubs import Local, counts, new_world, spawn
@@ -13,6 +14,7 @@ from sandbox.hubs import clean_environment
 from tests.support.world import SHA, World
 
 _REPORT = f"/redmain report {SHA}"
+_REPORTS = WARM_UP + SAMPLES
 _CROWD = 1_000
 _MESSAGES = 50_000
 _RECENT_MESSAGES = 100
@@ -20,10 +22,10 @@ _SWEEPS = 3
 
 
 def assigned(rounds: int) -> Iterator[str]:
-    ours, bare = interleaved(rounds, turn_away, reply_with_a_constant)
-    for cut in ours:
+    [both] = interleaved(rounds, answer_in_turn)
+    for cut in ("p50", "p99"):
         work = f'"Already assigned", {cut}'
-        yield versus(work, "ms", ours[cut], "bare Bolt", bare[cut], at_most(1.5))
+        yield versus(work, "ms", both[cut], "bare Bolt", both[f"bare {cut}"], at_most(1.5))
 
 
 def stampede(rounds: int) -> Iterator[str]:
@@ -37,16 +39,27 @@ def sweep(rounds: int) -> Iterator[str]:
     yield alone(f"A steady sweep of {_MESSAGES:,} messages", "calls", ours["calls"], at_most(3))
 
 
-async def turn_away() -> Measures:
+async def answer_in_turn() -> Measures:
+    """The two take turns, report by report, so a slow moment of the disk is as likely for each."""
+    async with _owned_red() as ours, _bare_bolt() as bare:
+        for n in range(_REPORTS):
+            await _report(ours, n)
+            await _report(bare, n)
+        mine, theirs = (percentiles(_acknowledgements(it)[-SAMPLES:]) for it in (ours, bare))
+    return mine | {f"bare {cut}": seconds for cut, seconds in theirs.items()}
+
+
+@asynccontextmanager
+async def _owned_red() -> AsyncIterator[World]:
     async with new_world() as world:
         hub = await spawn(world)
         await world.own(world.ada)
-        measures = await _report_in_turn(world)
-        assert await counts(hub.environment["DATABASE_URL"], "reporters") == [WARM_UP + SAMPLES + 1]
-    return measures
+        yield world
+        assert await counts(hub.environment["DATABASE_URL"], "reporters") == [_REPORTS + 1]
 
 
-async def reply_with_a_constant() -> Measures:
+@asynccontextmanager
+async def _bare_bolt() -> AsyncIterator[World]:
     async with new_world() as world:
         app, path = world.app(), world.folder / "bare.db"
         bolt = await asyncio.create_subprocess_exec(
@@ -57,21 +70,18 @@ async def reply_with_a_constant() -> Measures:
         )
         try:
             await world.slack.until(lambda: world.slack.connections(app), 60)
-            measures = await _report_in_turn(world)
-            assert await counts(f"sqlite:///{path}", "reports") == [WARM_UP + SAMPLES]
+            yield world
+            assert await counts(f"sqlite:///{path}", "reports") == [_REPORTS]
         finally:
             bolt.terminate()
             await bolt.wait()
-    return measures
 
 
-async def _report_in_turn(world: World) -> Measures:
+async def _report(world: World, lane: int) -> None:
     """Each report is a new lane's, which is the most work."""
-    for n in range(WARM_UP + SAMPLES):
-        await asyncio.sleep(IDLE_SECONDS)
-        reply = await world.command(world.slack.add_person(f"lane-{n}"), _REPORT)
-        assert "already assigned" in reply.text.lower(), reply.text
-    return percentiles(_acknowledgements(world)[-SAMPLES:])
+    await asyncio.sleep(IDLE_SECONDS)
+    reply = await world.command(world.slack.add_person(f"lane-{lane}"), _REPORT)
+    assert "already assigned" in reply.text.lower(), reply.text
 
 
 async def report_at_once() -> Measures:

@@ -16,7 +16,7 @@ TASKS = 10_000
 SLOTS = 50
 
 WARM_UP = 20
-SAMPLES = 300
+SAMPLES = 1_000
 IDLE_SECONDS = 0.01  # between one sample and the next
 
 

@@ -22,18 +22,17 @@ async def catch_up(model: Model, store: Store) -> Changes | None:
             return None
         for name, ids in commit.touched.items():
             touched[name].update(ids)
-    changes = {
-        kind: await _refresh(store, kind, table, touched[kind.table])
-        for kind, table in model.tables.items()
-        if touched[kind.table]
-    }
+    changes = Changes()
+    for kind, table in model.tables.items():
+        if touched[kind.table]:
+            changes[kind] = await _refresh(store, kind, table, touched[kind.table])
     model.revision, model.last_ids = commits[-1].revision, commits[-1].last_ids
     return changes
 
 
 def everything(model: Model) -> Changes:
     """After a reload anything may have changed, so every row counts as new."""
-    changes = {kind: TableChanges() for kind in model.tables}
+    changes = Changes()
     for kind, table in model.tables.items():
         changes[kind].after.update(table.rows)
     return changes

@@ -38,10 +38,7 @@ def patience_seconds(timing: Timing) -> float:
 
 
 async def roster(txn: Transaction) -> dict[str, Replica]:
-    stored = await txn.store.select(Replica, "replicas")
-    changed = txn.changes[Replica].before if Replica in txn.changes else {}
-    rows = [row for row in stored if row.id not in changed] + txn.pending(Replica, lambda _: True)
-    return {row.name: row for row in rows}
+    return {row.name: row for row in await txn.current(Replica, lambda _: True, "replicas")}
 
 
 async def pulse(txn: Transaction, name: str) -> int | None:

@@ -10,7 +10,7 @@ from bot.writer import Writer
 
 # Deadlines come first, so that no operation can use a lease or a tenure that has run out.
 BEFORE: list[Step] = [upkeep.step, expiry.step, intakes.undo_overdue]
-AFTER: list[Step] = [upkeep.step, rounds.step, github.step]
+AFTER: list[Step] = [upkeep.settle, rounds.step, github.step]
 
 
 def writer_for(store: Store, policy: Policy) -> Writer:

@@ -1,11 +1,11 @@
 """What the hub needs from a database."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 from msgspec import Struct
 
-from bot.tables import Row
+from bot.tables import R, Row
 
 S = TypeVar("S", bound=Struct)
 
@@ -29,7 +29,18 @@ class TableChanges:
         self.fields: set[str] = set()  # no others differ between a row's `before` and `after`
 
 
-Changes = Mapping[type[Row], TableChanges]
+class Changes(dict[type[Row], TableChanges]):
+    """What one transaction did. It has a key only for the tables that it changed."""
+
+    def __missing__(self, kind: type[Row]) -> TableChanges:
+        table = self[kind] = TableChanges()
+        return table
+
+    def before(self, kind: type[R]) -> Mapping[int, R]:
+        return cast("Mapping[int, R]", self[kind].before if kind in self else {})
+
+    def after(self, kind: type[R]) -> Mapping[int, R]:
+        return cast("Mapping[int, R]", self[kind].after if kind in self else {})
 
 
 class Commit(Struct, frozen=True):
@@ -52,7 +63,7 @@ class Store(Protocol):
     async def commits_since(self, revision: int) -> Sequence[Commit]:
         """Later commits, oldest first. Only recent ones are kept, but the newest always is."""
 
-    async def rows(self, kind: type[Row], ids: Sequence[int]) -> Sequence[Row]: ...
+    async def rows(self, kind: type[R], ids: Sequence[int]) -> Sequence[R]: ...
 
     async def select(self, kind: type[S], query: str, *parameters: object) -> list[S]:
         """Run a named query. It does not see the open transaction's changes."""

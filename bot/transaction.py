@@ -2,18 +2,14 @@
 
 import asyncio
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from msgspec.structs import replace
 
 from bot.model import Model
 from bot.policy import Policy
-from bot.store import Changes, Commit, Store, TableChanges
-from bot.tables import Row
-
-R = TypeVar("R", bound=Row)
+from bot.store import Changes, Commit, Store
+from bot.tables import R, Row
 
 _MOST_ROWS_LISTED = 20_000
 
@@ -26,9 +22,9 @@ class Transaction:
         self.policy = policy
         self.store = store
         self.now = now
-        self.changes: defaultdict[type[Row], TableChanges] = defaultdict(TableChanges)
+        self.changes = Changes()
         self.writes = 0
-        self.unsaved: Changes = {}  # of an earlier transaction, which the database did not take
+        self.unsaved = Changes()  # of an earlier transaction, which the database did not take
         self.wake_at = math.inf
         self.unfinished: list[Iterator[object]] = []
 
@@ -88,8 +84,17 @@ class Transaction:
 
     def pending(self, kind: type[R], matches: Callable[[R], bool]) -> list[R]:
         """Rows written in this transaction, which `store.select` cannot see yet."""
-        rows = self.changes[kind].after.values() if kind in self.changes else ()
-        return [row for row in rows if isinstance(row, kind) and matches(row)]
+        return [row for row in self.changes.after(kind).values() if matches(row)]
+
+    async def current(
+        self, kind: type[R], matches: Callable[[R], bool], query: str, *parameters: object
+    ) -> list[R]:
+        """A query's rows as this transaction has left them. `matches` is the query's condition."""
+        stored, changed = (
+            await self.store.select(kind, query, *parameters),
+            self.changes.before(kind),
+        )
+        return [row for row in stored if row.id not in changed] + self.pending(kind, matches)
 
     async def execute(self, query: str, *parameters: object) -> int:
         """Run a named statement on rows that are not resident, as part of this transaction."""

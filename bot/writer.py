@@ -144,6 +144,8 @@ class Writer:
                 await self._answer([self._queue.popleft() for _ in range(size)])
                 self.tally.operations += size
                 self.tally.seconds += time.monotonic() - started
+                if self._queue:
+                    await asyncio.sleep(0)  # so that these answers go out before more is decided
         finally:
             self._draining = None
 

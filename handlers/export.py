@@ -144,7 +144,7 @@ def _claim(txn: Transaction, board: Board, found: Standing) -> Document | None:
 async def _history(txn: Transaction, tenures: list[Tenure]) -> dict[str, Document]:
     ids = list({tenure.episode_id for tenure in tenures})
     rows = await txn.store.rows(Episode, ids) if ids else ()
-    episodes = {row.id: row for row in rows if isinstance(row, Episode)}
+    episodes = {row.id: row for row in rows}
     files = {}
     for tenure in tenures:
         name = f"{datetime.fromtimestamp(tenure.started_at, UTC):%Y%m%dT%H%M%SZ}-{tenure.id}.json"

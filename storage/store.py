@@ -6,7 +6,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from bot.store import Changes, Commit, StoreError
-from bot.tables import Row
+from bot.tables import R
 from storage.codec import codec_for
 from storage.driver import Driver, Write
 from storage.sql import MIGRATIONS, QUERIES
@@ -34,7 +34,7 @@ class SqlStore:
     async def commits_since(self, revision: int) -> Sequence[Commit]:
         return await self.select(Commit, "commits_since", revision)
 
-    async def rows(self, kind: type[Row], ids: Sequence[int]) -> Sequence[Row]:
+    async def rows(self, kind: type[R], ids: Sequence[int]) -> Sequence[R]:
         sql = f"SELECT * FROM {kind.table} WHERE id = ANY($1) ORDER BY id"
         return codec_for(kind).decode(await self.driver.fetch(sql, [list(ids)]))
 

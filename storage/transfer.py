@@ -10,7 +10,7 @@ from pathlib import Path
 from bot.allocator.rows import Lease
 from bot.blockers.rows import Tenure
 from bot.replicas import Replica
-from bot.store import Commit, StoreError
+from bot.store import Changes, Commit, StoreError
 from storage import migrate
 from storage.database import UNHURRIED, connected, reading, sole_hub, sqlite_path
 from storage.driver import MOST_ROWS, Driver, Insert, Values
@@ -101,7 +101,7 @@ async def _commit_with_fresh_fences(store: SqlStore) -> None:
         last_ids = commit.last_ids
     for table, rate in _FENCES_PER_SECOND.items():
         last_ids[table] = max(last_ids.get(table, 0), int(time.time() * rate))
-    await store.commit(Commit(revision + 1, last_ids, None), {})
+    await store.commit(Commit(revision + 1, last_ids, None), Changes())
 
 
 @asynccontextmanager

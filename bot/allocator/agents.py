@@ -80,9 +80,9 @@ def note_success(txn: Transaction, agent: Agent, project: str) -> None:
         txn.update(agent, hints=replace(agent.hints, succeeded=(*agent.hints.succeeded, project)))
 
 
-def newly_leased(changes: Changes) -> set[int]:
-    """The ids of the agents that a commit gave work to, for waking their long polls."""
-    if (table := changes.get(Lease)) is None:
-        return set()
-    new = (row for id, row in table.after.items() if id not in table.before)
-    return {lease.agent for lease in new if isinstance(lease, Lease)}
+def with_news(changes: Changes) -> set[int]:
+    """Those whose leases began or ended, and those that a revocation has cut off."""
+    older = changes.before(Lease)
+    leases = changes.after(Lease).values()
+    given_or_taken = {it.agent for it in leases if it.id not in older or it.ended_at is not None}
+    return given_or_taken | {it.id for it in changes.after(Agent).values() if not it.fresh}

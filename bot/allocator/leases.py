@@ -21,7 +21,7 @@ _LONGEST_BACKOFF = 300.0
 _LONGEST_NOTES_CARRIED = 4_000
 
 
-def claim(txn: Transaction, task: Task, agent: Agent) -> Lease | list[Code]:
+def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
     """Recheck, lease and reserve; or say why not. The lease is what takes it out of the queue."""
     state = txn.model.allocator
     obstacles, misfits = evaluate_task(state, task), evaluate_pair(state, task, agent)
@@ -51,7 +51,7 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> Lease | list[Code]:
             *(label(task), task.key, task.key),
         )
         tell(txn, agent.account, text, on_lease(task, lease, once=True))
-    return lease
+    return []
 
 
 def renew(txn: Transaction, lease: Lease, evidence: Evidence | None = None) -> Lease:
@@ -77,18 +77,16 @@ def end(
 ) -> Task:
     """Free the slot and the resources, and move the task on."""
     state = txn.model.allocator
-    task, agent = state.tasks[lease.task], state.agents[lease.agent]
+    task, is_done = state.tasks.rows[lease.task], ending is Ending.COMPLETED
     evidence = _merged(lease.evidence, evidence)
     txn.update(lease, ended_at=txn.now, outcome=ending, evidence=evidence)
     for reservation in list(state.reservations_of[lease.id]):
         txn.delete(reservation)
-    history = task.history
-    if evidence or ending is not Ending.COMPLETED or task.id in state.graph.dependents:
-        attempt = Attempt(task.key, agent.name, ending, task.terms.stage, _carried(evidence))
-        history = graph.remembering(task, [attempt])
-    if ending is Ending.COMPLETED:
-        return tasks.close(txn, task, State.DONE, history=history)
-    task = txn.update(task, history=history)
+    if evidence or not is_done or task.id in state.graph.dependents:
+        task = _remember(txn, task, state.agents[lease.agent].name, ending, evidence)
+    if is_done:
+        return tasks.close(txn, task, State.DONE)
+    agent = state.agents[lease.agent]
     if ending is Ending.CANCELLED:
         return tasks.close(txn, task, State.CANCELLED)
     if ending in (Ending.FAILED, Ending.EXPIRED) and not refunded:
@@ -123,8 +121,7 @@ def cancel(txn: Transaction, task: Task, by: str) -> Task:
 
 def complete_by_hand(txn: Transaction, task: Task, evidence: Evidence | None, by: str) -> Task:
     """Close a task that nobody holds, even a failed one, because its work was done elsewhere."""
-    attempt = Attempt(task.key, by, Ending.COMPLETED, task.terms.stage, _carried(evidence))
-    return tasks.close(txn, task, State.DONE, history=graph.remembering(task, [attempt]))
+    return tasks.close(txn, _remember(txn, task, by, Ending.COMPLETED, evidence), State.DONE)
 
 
 def backoff(times: int) -> float:
@@ -134,6 +131,13 @@ def backoff(times: int) -> float:
 def tell(txn: Transaction, account: str, text: Text, buttons: Sequence[Button] = ()) -> None:
     if account.startswith("@"):
         notices.tell(txn, Address(user=account[1:]), text, buttons)
+
+
+def _remember(
+    txn: Transaction, task: Task, by: str, ending: Ending, evidence: Evidence | None
+) -> Task:
+    attempt = Attempt(task.key, by, ending, task.terms.stage, _carried(evidence))
+    return txn.update(task, history=graph.remembering(task, [attempt]))
 
 
 def _spend_attempt(txn: Transaction, task: Task, agent: Agent, final: bool) -> Task:
@@ -146,7 +150,7 @@ def _spend_attempt(txn: Transaction, task: Task, agent: Agent, final: bool) -> T
             *(label(task), count(attempts, "attempt"), task.key, task.key),
         )
         tell(txn, task.creator, text)
-    return tasks.close(txn, task, State.FAILED, attempts=attempts)
+    return tasks.close(txn, txn.update(task, attempts=attempts), State.FAILED)
 
 
 def _requeue(txn: Transaction, task: Task, delay: float, **fields: object) -> Task:

@@ -4,7 +4,7 @@ import asyncio
 import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable
 from itertools import islice
 
 from bot.allocator.rows import Agent, Edge, Lease, State, Task
@@ -21,34 +21,23 @@ _NAMES_PER_QUERY = 5_000
 _TASKS_PER_PAGE = 1_000
 
 
-async def current(
-    txn: Transaction, kind: type[R], matches: Callable[[R], bool], query: str, *parameters: object
-) -> list[R]:
-    """A query's rows as this transaction has left them. `matches` is the query's condition."""
-    stored = await txn.store.select(kind, query, *parameters)
-    if (changes := txn.changes.get(kind)) is None:
-        return stored
-    return [row for row in stored if row.id not in changes.before] + txn.pending(kind, matches)
-
-
 async def by_id(txn: Transaction, kind: type[R], ids: Iterable[int]) -> dict[int, R]:
-    resident = txn.model.tables[kind].rows
-    written = changes.after if (changes := txn.changes.get(kind)) else {}
+    resident, written = txn.model.tables[kind].rows, txn.changes.after(kind)
     found = {id: resident.get(id) or written.get(id) for id in ids}
     missing = [id for id, row in found.items() if row is None]
     for start in range(0, len(missing), _NAMES_PER_QUERY):
         stored = await txn.store.rows(kind, missing[start : start + _NAMES_PER_QUERY])
         found.update((row.id, row) for row in stored)
-    return {id: row for id, row in found.items() if isinstance(row, kind)}
+    return {id: row for id, row in found.items() if row is not None}
 
 
 async def edges_of(txn: Transaction, tasks: Collection[int]) -> list[Edge]:
     wanted = set(tasks)
-    return await current(txn, Edge, lambda edge: edge.task in wanted, "edges_of", list(wanted))
+    return await txn.current(Edge, lambda edge: edge.task in wanted, "edges_of", list(wanted))
 
 
 async def leases_of(txn: Transaction, task: Task, most: int) -> list[Lease]:
-    found = await current(txn, Lease, lambda it: it.task == task.id, "leases_of", task.id, most)
+    found = await txn.current(Lease, lambda it: it.task == task.id, "leases_of", task.id, most)
     return sorted(found, key=lambda lease: lease.id)[-most:]
 
 
@@ -56,7 +45,7 @@ async def stages_of(txn: Transaction, task: Task) -> list[Task]:
     """Its whole chain, in order; or itself alone."""
     if task.chain is None:
         return [task]
-    found = await current(txn, Task, lambda it: it.chain == task.chain, "stages_of", task.chain)
+    found = await txn.current(Task, lambda it: it.chain == task.chain, "stages_of", task.chain)
     return sorted(found, key=lambda stage: stage.id)
 
 
@@ -110,7 +99,7 @@ async def departed_agent(txn: Transaction, tenant: str, name: str) -> Agent | No
     def matches(agent: Agent) -> bool:
         return (agent.tenant, agent.name) == (tenant, name)
 
-    return next(iter(await current(txn, Agent, matches, "agent_named", tenant, name)), None)
+    return next(iter(await txn.current(Agent, matches, "agent_named", tenant, name)), None)
 
 
 async def exactly(txn: Transaction, tenant: str, names: Collection[str]) -> dict[str, Task]:

@@ -7,9 +7,10 @@ is moved but never dropped, so the result is the largest matching and, of those,
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from bot.allocator.affinity import Affinities, affinities_of
 from bot.allocator.evaluate import shared_obstacles, shortage, unavailability
@@ -21,8 +22,7 @@ from bot.allocator.state import Allocator
 from bot.allocator.terms import Demand, Terms
 
 
-@dataclass(slots=True)
-class Pick:
+class Pick(Struct):
     task: Task
     agent: int
 
@@ -65,6 +65,7 @@ class Matching:
         self._affinities: dict[Terms, Affinities] = {}  # for tasks with no history
         self._taken: dict[str, Task] = {}
         self._movable: defaultdict[tuple[Demand, int], list[Pick]] = defaultdict(list)
+        self._picks_indexed = 0  # in `_movable`, which most rounds never need
         self._holders: defaultdict[Demand, int] = defaultdict(int)  # of movable picks
 
     def run(self, limit: int, skipping: Container[int] = ()) -> "Matching":
@@ -156,6 +157,9 @@ class Matching:
 
     def _make_room(self, wanted: int) -> int | None:
         """Free a slot on one of these agents, by the shortest chain of moves."""
+        for pick in self.picks[self._picks_indexed :]:
+            self._index(pick)
+        self._picks_indexed = len(self.picks)
         seen = wanted | self._saturated
         hops = [_Hop(wanted & ~self._saturated)]
         unvisited = dict(self._holders)
@@ -179,17 +183,19 @@ class Matching:
                 self._choose(pick.task, hop.reach & self._free) if vacancy is None else vacancy
             )
             self._occupy(pick)
+            self._index(pick)
             vacancy, hop = hop.source, hop.previous
         return vacancy
 
     def _occupy(self, pick: Pick) -> None:
-        terms, bit = pick.task.terms, 1 << pick.agent
         self._change_load(pick.agent, 1)
-        self._working[terms.project] |= bit
+        self._working[pick.task.terms.project] |= 1 << pick.agent
+
+    def _index(self, pick: Pick) -> None:
         # A pick that takes resource amounts stays put: moving it would be bin packing.
-        if not terms.demand.resources:
-            self._movable[terms.demand, pick.agent].append(pick)
-            self._holders[terms.demand] |= bit
+        if not (demand := pick.task.terms.demand).resources:
+            self._movable[demand, pick.agent].append(pick)
+            self._holders[demand] |= 1 << pick.agent
 
     def _vacate(self, demand: Demand, agent: int) -> Pick:
         picks = self._movable[demand, agent]

@@ -9,7 +9,7 @@ from bot.transaction import Transaction
 
 def complete(txn: Transaction, lease: Lease, evidence: Evidence | None) -> Task:
     state = txn.model.allocator
-    agent = state.agents[lease.agent]
+    agent = state.agents.rows[lease.agent]
     task = leases.end(txn, lease, Ending.COMPLETED, evidence)
     agents.note_success(txn, agent, lease.project)
     if state.observations.rows:

@@ -9,7 +9,6 @@ from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 
-from bot.allocator import lookup
 from bot.allocator.rows import State, Task
 from bot.tables import Row
 from bot.transaction import Transaction
@@ -71,7 +70,7 @@ async def totals(txn: Transaction, tenant: str, start: float, end: float = math.
 
 async def sum_next(txn: Transaction, since: float) -> bool:
     """Sum the next period that saw work. True means that there may be more."""
-    if Task in txn.changes and not all(it.resident for it in txn.changes[Task].before.values()):
+    if not all(it.resident for it in txn.changes.before(Task).values()):
         return True  # a task has just been reopened, and the query would count it as failed
     [summed] = await txn.store.select(_Bounds, "periods_between", since, math.inf)
     newest = [it.started_at for it in txn.pending(Period, lambda it: True)] + [summed.last or 0]
@@ -93,7 +92,7 @@ async def take_back_failures(txn: Transaction, reopened: Collection[Task]) -> No
         if task.state is State.FAILED and task.finished_at is not None
     )
     for key, failed in failures.items():
-        for period in await lookup.current(txn, Period, partial(_is_at, key), "period_at", *key):
+        for period in await txn.current(Period, partial(_is_at, key), "period_at", *key):
             txn.update(period, failed=period.failed - failed)
 
 

@@ -1,7 +1,6 @@
 """A round: match, claim, and keep the record. One follows every batch that could need one."""
 
 import asyncio
-from collections import ChainMap
 from heapq import nlargest
 from itertools import islice
 from time import perf_counter
@@ -19,7 +18,6 @@ from bot.allocator.rows import Agent, Lease, Task
 from bot.allocator.slices import SLICE
 from bot.allocator.state import Allocator, Pool
 from bot.blockers.holds import holds
-from bot.tables import R
 from bot.transaction import Transaction
 
 VERSION = 1
@@ -100,15 +98,11 @@ async def _run(txn: Transaction, tenant: str, pool: Pool) -> list[Rejection]:
 
 def _record_unsaved(txn: Transaction) -> None:
     """Keep the rounds of a commit that failed, with each of their leases as a rejection."""
-
-    def written(kind: type[R]) -> dict[int, R]:
-        rows = txn.unsaved[kind].after.values() if kind in txn.unsaved else ()
-        return {row.id: row for row in rows if isinstance(row, kind)}
-
-    state, made = txn.model.allocator, written(Lease)
-    tasks = ChainMap(written(Task), state.tasks.rows)
-    agents = ChainMap(written(Agent), state.agents.rows)
-    for lost in written(Round).values():
+    state, unsaved = txn.model.allocator, txn.unsaved
+    made = unsaved.after(Lease)
+    tasks = {**state.tasks.rows, **unsaved.after(Task)}
+    agents = {**state.agents.rows, **unsaved.after(Agent)}
+    for lost in unsaved.after(Round).values():
         rejections = [
             Rejection(tasks[it.task].key, agents[it.agent].name, [Code.PERSISTENCE_FAILED])
             for it in (made[lost.first_lease + n] for n in range(lost.assigned))
@@ -140,12 +134,12 @@ async def _assign(txn: Transaction, tenant: str) -> tuple[int, list[Rejection], 
         matching.run(limit - assigned, doubted_tasks)
         known = len(rejections)
         for pick in matching.picks:
-            task, agent = state.tasks[pick.task.id], state.agents[pick.agent]
-            if isinstance(claimed := leases.claim(txn, task, agent), Lease):
+            task, agent = pick.task, state.agents.rows[pick.agent]
+            if not (refused := leases.claim(txn, task, agent)):
                 assigned += 1
                 continue
-            log.error("claim_rejected", task=task.key, agent=agent.name, reasons=claimed)
-            rejections.append(Rejection(task.key, agent.name, claimed))
+            log.error("claim_rejected", task=task.key, agent=agent.name, reasons=refused)
+            rejections.append(Rejection(task.key, agent.name, refused))
             if evaluate_task(state, task):
                 doubted_tasks.add(task.id)
                 state.touched.add(task.id)  # its place in the queue is worked out afresh

@@ -1,6 +1,7 @@
 """The allocator's tables, and all that watchers derive from them."""
 
 from collections import Counter, defaultdict
+from functools import lru_cache
 from itertools import filterfalse, islice
 from operator import attrgetter
 from typing import TYPE_CHECKING
@@ -109,7 +110,7 @@ class Allocator:
 
     def project(self, tenant: str, name: str) -> Project | None:
         found = self.named_project.get((tenant, name))
-        return found or (Project(0, tenant, name) if name == DEFAULT_PROJECT else None)
+        return found or (_default_project(tenant) if name == DEFAULT_PROJECT else None)
 
     def state_of(self, task: Task) -> State:
         return State.LEASED if task.id in self.lease_of else task.state
@@ -211,6 +212,11 @@ class Allocator:
         for seen, change in ((old, -1), (new, 1)):
             if seen is not None:
                 self.pools[seen.tenant].fleet.needing_repair.count(seen.project, seen.agent, change)
+
+
+@lru_cache(1024)
+def _default_project(tenant: str) -> Project:
+    return Project(0, tenant, DEFAULT_PROJECT)
 
 
 def _last_heard(agent: Agent) -> float | None:

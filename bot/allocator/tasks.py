@@ -57,9 +57,9 @@ def _turn(terms: Terms) -> set[str]:
     return {":".join(filter(None, (terms.stage, terms.project, branch))).lower()}
 
 
-def close(txn: Transaction, task: Task, state: State, **fields: object) -> Task:
+def close(txn: Transaction, task: Task, state: State) -> Task:
     """The task must have no live lease."""
-    task = txn.update(task, state=state, finished_at=txn.now, **fields)
+    task = txn.update(task, state=state, finished_at=txn.now)
     graph.settle(txn, task)
     end_collision(txn, task)
     return task

@@ -13,6 +13,12 @@ async def step(txn: Transaction) -> None:
     advance_all(txn)
 
 
+async def settle(txn: Transaction) -> None:
+    """At the end of a transaction that began with `step`."""
+    if txn.writes:
+        advance_all(txn)
+
+
 def advance_all(txn: Transaction) -> None:
     for episode in txn.model.blockers.episodes:
         advance(txn, episode)

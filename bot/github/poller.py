@@ -75,7 +75,6 @@ class Poller:
         return outset, branch, watch.chain(branch), list(watch.heads_on[self._board_id])
 
     def _wake_if_wanted(self, changes: Changes) -> None:
-        rows = changes[Branch].after.values() if Branch in changes else ()
-        ours = (row for row in rows if isinstance(row, Branch) and row.board_id == self._board_id)
+        ours = (it for it in changes.after(Branch).values() if it.board_id == self._board_id)
         if any(branch.reads_wanted > self._reads_wanted for branch in ours):
             self._wanted.set()

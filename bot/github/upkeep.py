@@ -1,9 +1,9 @@
 """The last step of each transaction, after the allocation round. It is free while main is green."""
 
 from bot.blockers import vacancies
-from bot.blockers.rows import Episode, Tenure
+from bot.blockers.rows import Episode
 from bot.github import mint, reports
-from bot.tables import Row
+from bot.tables import R
 from bot.transaction import Transaction
 
 
@@ -26,13 +26,13 @@ def _suggests_news(txn: Transaction, episode: Episode) -> bool:
     tenure = txn.model.blockers.tenure_of.get(episode.id)
     if tenure is None:
         old = _before(txn, episode)
-        was_unconfirmed = isinstance(old, Episode) and vacancies.is_unconfirmed(old)
+        was_unconfirmed = old is not None and vacancies.is_unconfirmed(old)
         return vacancies.is_unconfirmed(episode) and not was_unconfirmed
-    old = _before(txn, tenure)
-    return not isinstance(old, Tenure) or old.pr != tenure.pr
+    held = _before(txn, tenure)
+    return held is None or held.pr != tenure.pr
 
 
-def _before(txn: Transaction, row: Row) -> Row | None:
+def _before(txn: Transaction, row: R) -> R | None:
     """The row as this transaction found it, or None if it is new."""
-    changes = txn.changes.get(type(row))
-    return changes.before.get(row.id) if changes and row.id in changes.after else row
+    kind = type(row)
+    return txn.changes.before(kind).get(row.id) if row.id in txn.changes.after(kind) else row

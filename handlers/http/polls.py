@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Hashable
 from dataclasses import replace
 
-from bot.allocator.agents import newly_leased
-from bot.allocator.rows import Agent, Lease
+from bot.allocator import agents
 from bot.blockers.rows import Episode, Tenure
 from bot.bridge.rows import Board, Sighting
 from bot.store import Changes
@@ -64,18 +63,10 @@ class Polls:
         self._commits += 1
         if not changes.keys().isdisjoint(_ROWS_OF_HOLDS):
             self._wake(_HOLDS)
-        for agent in _agents_with_news(changes):
+        for agent in agents.with_news(changes):
             self._wake(agent)
 
     def _wake(self, topic: Hashable) -> None:
         self._last_news[topic] = self._commits
         for sleeper in self._sleepers.pop(topic, ()):
             sleeper.set_result(None)
-
-
-def _agents_with_news(changes: Changes) -> set[int]:
-    leases = changes[Lease].after.values() if Lease in changes else ()
-    ended = {it.agent for it in leases if isinstance(it, Lease) and not it.resident}
-    agents = changes[Agent].after.values() if Agent in changes else ()
-    cut_off = {it.id for it in agents if isinstance(it, Agent) and not it.fresh}  # by a revocation
-    return ended | cut_off | newly_leased(changes)

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 import structlog
 
 from bot.errors import Refusal
-from handlers.slack.slash import BROKEN
+from bot.text import say
+
+BROKEN = say("That failed inside the hub, and changed nothing. Its log has the cause.")
 
 log = structlog.get_logger()
 

@@ -9,6 +9,7 @@ from handlers.commands.stats.timelines import Timeline
 LONGEST_EDIT = 4_000
 LONGEST_POST = 12_000
 
+_GROUP = re.compile("|".join(COMMANDS))
 _LONGEST_DOCUMENT = LONGEST_POST - 200
 
 
@@ -56,10 +57,10 @@ class Voice:
 
     def learn(self, slash_command: str) -> str | None:
         """The group that a slash command stands for, under whatever name the manifest gave it."""
-        found = re.search("|".join(COMMANDS), slash_command)
-        if found is None:
+        if (found := _GROUP.search(slash_command)) is None:
             return None
-        self._as_slash = {group: slash_command.replace(found[0], group, 1) for group in COMMANDS}
+        if self._as_slash[found[0]] != slash_command:
+            self._as_slash = {it: slash_command.replace(found[0], it, 1) for it in COMMANDS}
         return found[0]
 
     def speak(self, text: Text, *, in_thread: bool = False, limit: int = LONGEST_POST) -> str:

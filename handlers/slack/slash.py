@@ -9,16 +9,15 @@ from slack_bolt.async_app import AsyncAck
 from bot import notices
 from bot.actors import Address
 from bot.errors import Refusal
-from bot.text import Text, say
+from bot.text import Text
 from bot.writer import Writer
 from handlers.commands.dispatch import Command
 from handlers.commands.parse import parse, unwrapped
 from handlers.slack import patience
+from handlers.slack.crashes import crash_as_refusal
 from handlers.slack.markup import Voice, rendered, typed
 from handlers.slack.people import actor_for
 from handlers.slack.workspace import Workspace
-
-BROKEN = say("That failed inside the hub, and changed nothing. Its log has the cause.")
 
 log = structlog.get_logger()
 
@@ -43,13 +42,11 @@ class SlashCommands:
         actor = actor_for(self._writer.policy, command["user_id"], address, is_outsider=is_outsider)
         group = self._voice.learn(command["command"]) or ""
         try:
-            verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
-            return rendered(await self._writer.run(Command(verb, actor, arguments)))
+            with crash_as_refusal("command_failed", command=command["command"]):
+                verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
+                return rendered(await self._writer.run(Command(verb, actor, arguments)))
         except Refusal as refusal:
             return refusal.text
-        except Exception:
-            log.exception("command_failed", command=command["command"])
-            return BROKEN
 
     async def _follow_up(self, address: Address, answer: asyncio.Task[Text]) -> None:
         text = await answer

@@ -69,18 +69,18 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
 
 
 class Fetched(Result, frozen=True):
-    agent_id: int  # as `agents.newly_leased` gives it
+    agent_id: int
     assignments: list[Assignment]
     results: list[Receipt]
     lost: list[int]  # of the known leases, those that are no longer live
 
     def describe(self) -> Text:
         refused = (receipt.message for receipt in self.results if receipt.message)
-        given = (
-            say("`{}` {} (lease {}, fence {})", it.task_id, it.title, it.lease_id, it.fence)
+        given = "\n".join(
+            f"`{it.task_id}` {it.title} (lease {it.lease_id}, fence {it.fence})"
             for it in self.assignments
         )
-        return lines(*refused, *given) or say("Nothing new.")
+        return lines(*refused, given) or say("Nothing new.")
 
     def outcome(self) -> Outcome:
         if not all(receipt.accepted for receipt in self.results):
@@ -225,7 +225,7 @@ async def _apply(txn: Transaction, actor: Actor, worker: Agent, said: fields.Val
         lease = txn.model.allocator.leases.rows.get(id) or await _lease(txn, actor, id)
         if lease.agent != worker.id:
             raise NotFound("{} has no lease {}.", worker.name, id)
-        if (lease.outcome, lease.fence) != (ending, said["fence"]):
+        if lease.outcome is not ending or lease.fence != said["fence"]:
             check_fence(lease, said["fence"])
             await conclude(txn, lease, ending, said)
     except Refusal as refusal:

@@ -59,7 +59,7 @@ def brief(txn: Transaction, task: Task) -> Brief:
 
 
 def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:
-    task = state.tasks[lease.task]
+    task = state.tasks.rows[lease.task]
     terms = task.terms
     project = state.project(task.tenant, terms.project)
     return Assignment(

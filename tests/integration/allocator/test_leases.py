@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from bot.actors import Actor, Role
-from bot.allocator.agents import newly_leased
+from bot.allocator.agents import with_news
 from bot.errors import Forbidden, Invalid, NotFound, Stale
 from tests.support.seat import ADMIN, agent, person
 from tests.support.work import add, codes, held, join, report, state, titles
@@ -46,7 +46,7 @@ async def test_a_commit_says_which_agents_were_given_work(seat):
     woken = []
     await join(seat, "idle")
     await join(seat, "w")
-    seat.writer.subscribe(lambda changes: woken.extend(newly_leased(changes)))
+    seat.writer.subscribe(lambda changes: woken.extend(with_news(changes)))
     await add(seat, to="w")
     await report(seat, "w", "renew")
     assert woken == [(await fetch(seat, "w")).agent_id]

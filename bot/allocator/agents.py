@@ -35,7 +35,7 @@ def check_generation(agent: Agent, generation: str | None) -> None:
 
 def describe(txn: Transaction, agent: Agent, generation: str | None, **facts: Any) -> Agent:
     """Take what an agent says of itself. Leases that it can no longer hold go back, unspent."""
-    held = list(txn.model.allocator.leases_of[agent.id])
+    held = list(txn.model.allocator.held_by(agent))
     kept = facts.get("slots", agent.slots)
     if generation is not None and generation != agent.generation:
         facts["generation"] = generation
@@ -51,7 +51,7 @@ def describe(txn: Transaction, agent: Agent, generation: str | None, **facts: An
 def entrust(txn: Transaction, agent: Agent, profile: Profile, by: str) -> Agent:
     """The hub's word on trust takes effect at once: work that now lies beyond it goes back."""
     state, agent = txn.model.allocator, txn.ensure(agent, profile=profile)
-    for lease in list(state.leases_of[agent.id]):
+    for lease in list(state.held_by(agent)):
         if misfit(state.tasks[lease.task].terms.demand, agent) in (Code.TRUST, Code.CONFINEMENT):
             leases.take(txn, lease, Ending.REVOKED, by)
     return agent
@@ -67,7 +67,7 @@ def heard_from(txn: Transaction, agent: Agent) -> Agent:
 def leave(txn: Transaction, agent: Agent, by: str) -> int:
     """Return how many leases went back."""
     state = txn.model.allocator
-    held = list(state.leases_of[agent.id])
+    held = list(state.held_by(agent))
     for lease in held:
         leases.take(txn, lease, Ending.REVOKED, by)
     repairs.resolve(txn, list(state.observations_of[agent.id]))

@@ -31,13 +31,13 @@ def evaluate_task(state: "Allocator", task: Task) -> list[Reason]:
 
 def evaluate_pair(state: "Allocator", task: Task, agent: Agent) -> list[Code]:
     """Why this agent may not be given this task now, were it runnable."""
-    fleet, demand = state.pools[agent.tenant].fleet, task.terms.demand
+    workload, demand = state.pools[agent.tenant].fleet.workloads[agent.id], task.terms.demand
     found = (
         misfit(demand, agent),
-        unavailability(agent, fleet.load(agent.id)),
-        shortage(demand.resources, agent, fleet.in_use(agent.id)) if demand.resources else None,
+        unavailability(agent, len(workload.leases)),
+        shortage(demand.resources, agent, workload.resources) if demand.resources else None,
     )
-    return [*filter(None, found)]
+    return [*filter(None, found)] if any(found) else []
 
 
 def own_obstacles(state: "Allocator", task: Task) -> list[Code]:

@@ -44,6 +44,18 @@ class Tally(dict[K, int]):
             self[key] = agents
 
 
+class Workload:
+    """One agent's live leases, and what they take up."""
+
+    __slots__ = ("leases", "projects", "resources", "slots")
+
+    def __init__(self) -> None:
+        self.leases: dict[int, Lease] = {}
+        self.slots = 0  # one bit for each that is in use
+        self.projects: defaultdict[str, int] = defaultdict(int)
+        self.resources = Counter[str]()
+
+
 class Fleet:
     def __init__(self) -> None:
         self.agents: dict[int, Agent] = {}
@@ -55,27 +67,19 @@ class Fleet:
         self.advertising = Tally[str]()  # by project
         self.warm = Tally[str]()  # by repository
         self.proven = Tally[str]()  # by project
-        self.working = Tally[str]()  # by project
         self.needing_repair = Tally[str]()  # by project
         self.strengths = Tally[int]()
         self.unclassified: set[Demand] = set()  # those that are queued, and have no fit yet
         self._classes = Tally[Profile]()
         self._fits: dict[Demand, Fit] = {}
         self._meetable: set[Demand] = set()
-        self._slots: dict[int, int] = {}  # for each agent, one bit per slot in use
-        self._in_use: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self.workloads: defaultdict[int, Workload] = defaultdict(Workload)
 
     def load(self, agent: int) -> int:
-        return self._slots.get(agent, 0).bit_count()
+        return len(self.workloads[agent].leases)
 
     def spare_slots(self, agents: int) -> int:
         return sum(self.agents[id].slots - self.load(id) for id in members(agents & self.free))
-
-    def next_slot(self, agent: int) -> int:
-        return first(~self._slots.get(agent, 0))
-
-    def in_use(self, agent: int) -> Mapping[str, int]:
-        return self._in_use.get(agent, {})
 
     def able(self, demand: Demand) -> int:
         return self.fit(demand).get(None, 0)
@@ -120,22 +124,26 @@ class Fleet:
                 self._restate(agent.id)
 
     def lease_began(self, lease: Lease) -> None:
-        id = lease.agent
-        slots = self._slots[id] = self._slots.get(id, 0) | 1 << lease.slot
+        id, workload = lease.agent, self.workloads[lease.agent]
         self.leased += 1
-        self.working.count(lease.project, id, 1)
+        workload.leases[lease.id] = lease
+        workload.slots |= 1 << lease.slot
+        workload.projects[lease.project] += 1
         if lease.resources:
-            self._in_use[id].update(dict(lease.resources))
-        if id in self.agents and unavailability(self.agents[id], slots.bit_count()):
+            workload.resources += Counter(dict(lease.resources))
+        if id in self.agents and unavailability(self.agents[id], len(workload.leases)):
             self.free &= ~(1 << id)
 
     def lease_ended(self, lease: Lease) -> None:
-        id = lease.agent
-        self._slots[id] ^= 1 << lease.slot
+        id, workload = lease.agent, self.workloads[lease.agent]
         self.leased -= 1
-        self.working.count(lease.project, id, -1)
+        del workload.leases[lease.id]
+        workload.slots ^= 1 << lease.slot
+        workload.projects[lease.project] -= 1
+        if not workload.projects[lease.project]:
+            del workload.projects[lease.project]
         if lease.resources:
-            self._in_use[id] -= Counter(dict(lease.resources))
+            workload.resources -= Counter(dict(lease.resources))
         if not self.free >> id & 1:
             self._restate(id)
 

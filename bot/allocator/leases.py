@@ -8,6 +8,7 @@ from bot import notices
 from bot.actors import Address
 from bot.allocator import graph, tasks
 from bot.allocator.evaluate import evaluate_pair, evaluate_task
+from bot.allocator.fleet import first
 from bot.allocator.lookup import label
 from bot.allocator.reasons import Code
 from bot.allocator.rows import Agent, Attempt, Ending, Lease, Reservation, State, Task
@@ -33,7 +34,7 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
         task.tenant,
         task.id,
         agent.id,
-        state.pools[task.tenant].fleet.next_slot(agent.id),
+        first(~state.pools[task.tenant].fleet.workloads[agent.id].slots),
         terms.project,
         terms.demand.resources or None,
         task.version,

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from bot.allocator.affinity import Affinities, affinities_of
 from bot.allocator.evaluate import shared_obstacles, shortage, unavailability
-from bot.allocator.fleet import first, members
+from bot.allocator.fleet import Workload, first, members
 from bot.allocator.queues import Line, id_of
 from bot.allocator.reasons import Code
 from bot.allocator.rows import Task
@@ -61,7 +61,7 @@ class Matching:
         self._loads: dict[int, int] = {}
         self._by_load: defaultdict[int, int] = defaultdict(int)
         self._in_use: dict[int, Counter[str]] = {}
-        self._working = defaultdict(int, {} if as_if_idle else fleet.working)
+        self._working: defaultdict[str, int] = defaultdict(int)  # by project
         self._affinities: dict[Terms, Affinities] = {}  # for tasks with no history
         self._taken: dict[str, Task] = {}
         self._movable: defaultdict[tuple[Demand, int], list[Pick]] = defaultdict(list)
@@ -102,8 +102,14 @@ class Matching:
 
     def _count_loads(self) -> None:
         for id in members(self._free):
-            load = self._loads[id] = 0 if self._as_if_idle else self._fleet.load(id)
+            workload = self._workload(id)
+            load = self._loads[id] = len(workload.leases)
             self._by_load[load] |= 1 << id
+            for project in workload.projects:
+                self._working[project] |= 1 << id
+
+    def _workload(self, agent: int) -> Workload:
+        return Workload() if self._as_if_idle else self._fleet.workloads[agent]
 
     def _is_stopped(self, task: Task, terms: Terms) -> bool:
         obstacles = shared_obstacles(self._state, terms)
@@ -224,7 +230,7 @@ class Matching:
 
     def _usage(self, agent: int) -> Counter[str]:
         if agent not in self._in_use:
-            self._in_use[agent] = Counter({} if self._as_if_idle else self._fleet.in_use(agent))
+            self._in_use[agent] = self._workload(agent).resources.copy()
         return self._in_use[agent]
 
     def _is_short(self, demand: Demand, agent: int) -> bool:

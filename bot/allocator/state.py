@@ -1,6 +1,7 @@
 """The allocator's tables, and all that watchers derive from them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from functools import lru_cache
 from itertools import filterfalse, islice
 from operator import attrgetter
@@ -58,9 +59,7 @@ class Pool:
         self.fleet = Fleet()
         self.lines: dict[Demand, Line] = {}
         self.queued = 0  # tasks, in all of the lines
-        self.waiting = Counter[
-            Code
-        ]()  # tasks that are neither leased nor queued, by first obstacle
+        self.waiting = Counter[Code]()  # those neither leased nor queued, by first obstacle
         self.has_news = False  # whether a task has joined a line since the last round
 
 
@@ -80,8 +79,6 @@ class Allocator:
 
         self.named_project = Index(self.projects, attrgetter("tenant", "name"))
         self.intake_of: Index[str, Intake] = Index(self.intakes, attrgetter("tenant"))
-        self.lease_of: Index[int, Lease] = Index(self.leases, attrgetter("task"))
-        self.leases_of: Groups[int, Lease] = Groups(self.leases, attrgetter("agent"))
         self.reserved = Index(self.reservations, attrgetter("tenant", "resource"))
         self.reservations_of = Groups(self.reservations, lambda reservation: reservation.lease)
         self.collision_of = Index(self.collisions, lambda collision: collision.waiter)
@@ -92,6 +89,7 @@ class Allocator:
         self.backoffs = Deadlines(self.tasks, attrgetter("not_before"))
         self.silences = Deadlines(self.agents, _last_heard)
 
+        self.lease_of: dict[int, Lease] = {}  # by task
         self.graph = Graph()
         self.pools: defaultdict[str, Pool] = defaultdict(Pool)
         self.holds: tuple[Hold, ...] = ()  # as the last round saw them
@@ -114,6 +112,10 @@ class Allocator:
 
     def state_of(self, task: Task) -> State:
         return State.LEASED if task.id in self.lease_of else task.state
+
+    def held_by(self, agent: Agent) -> Collection[Lease]:
+        """A live view, oldest first: copy it before ending any."""
+        return self.pools[agent.tenant].fleet.workloads[agent.id].leases.values()
 
     def hidden(self, tenant: str) -> range:
         """The ids of the tasks of an import that is not yet whole."""
@@ -200,10 +202,16 @@ class Allocator:
             self.touched.add(new.task)
 
     def _lease_changed(self, old: Lease | None, new: Lease | None) -> None:
-        if old is None and new is not None:
-            self.pools[new.tenant].fleet.lease_began(new)
-            self.touched.add(new.task)
-        elif old is not None and new is None:
+        """A task's leases come in the order of their ids, even from another replica."""
+        if new is not None:
+            self.lease_of[new.task], fleet = new, self.pools[new.tenant].fleet
+            if old is None:
+                fleet.lease_began(new)
+                self.touched.add(new.task)
+            else:
+                fleet.workloads[new.agent].leases[new.id] = new
+        elif old is not None:
+            del self.lease_of[old.task]
             self.pools[old.tenant].fleet.lease_ended(old)
             self.touched.add(old.task)
             self.triggered.add(old.tenant)

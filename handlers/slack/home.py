@@ -118,7 +118,7 @@ def _quiet_board(txn: Transaction, kit: Kit, actor: Actor, board: Board) -> Json
 def _my_work(txn: Transaction, kit: Kit, actor: Actor) -> Blocks:
     state = txn.model.allocator
     me = state.pools[actor.tenant].fleet.named.get(actor.name)
-    leases = state.leases_of[me.id] if me else ()
+    leases = state.held_by(me) if me else ()
     blocks = [header("My work")]
     for lease in islice(leases, _LEASES):
         task = state.tasks[lease.task]
@@ -162,7 +162,7 @@ def _agents(txn: Transaction, kit: Kit, actor: Actor, fleet: agents.Agents) -> B
 
 def _agent(txn: Transaction, actor: Actor, agent: agents.Registered) -> Text:
     state = txn.model.allocator
-    leases = state.leases_of[state.pools[actor.tenant].fleet.named[agent.name].id]
+    leases = state.held_by(state.pools[actor.tenant].fleet.named[agent.name])
     doing = (shortened(state.tasks[lease.task].title, 40) for lease in islice(leases, 1))
     name = say("{} {}", _LIGHTS.get(agent.status, ":warning:"), who(shortened(agent.name, 30)))
     return joined([name, f"{agent.load}/{agent.slots} {agent.status}", *doing], " · ")

@@ -169,7 +169,7 @@ async def mine(
         agents.heard_from(txn, worker)  # a bot in Slack has no other heartbeat
 
     def answer() -> Mine:
-        held = state.leases_of[worker.id if worker else 0]
+        held = state.held_by(worker) if worker else ()
         page, onward = views.page_of([it for it in held if it.id > cursor], limit)
         return Mine(
             name=name,
@@ -233,7 +233,7 @@ async def _register(txn: Transaction, actor: Actor, name: str) -> Agent:
 
 
 def _registered(txn: Transaction, agent: Agent, claimed: set[int]) -> Registered:
-    profile, held = agent.profile, txn.model.allocator.leases_of[agent.id]
+    profile, held = agent.profile, txn.model.allocator.held_by(agent)
     return Registered(
         name=agent.name,
         status=_STATUS[unavailability(agent, len(held))],

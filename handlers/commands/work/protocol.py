@@ -100,13 +100,13 @@ async def fetch(
     agents.check_generation(worker, generation)
     if generation is not None and generation != worker.generation:
         raise Stale("Send a heartbeat for generation {} first.", generation)
-    reports = [_read_result(item) for item in fields.items_of("results", results, MOST_LEASES)]
+    reports = _read_results(results)
     seen = lease_ids("known", known)
     agents.heard_from(txn, worker)
     receipts = [await _apply(txn, actor, worker, report) for report in reports]
 
     def answer() -> Fetched:
-        live = state.leases_of[worker.id]
+        live = state.held_by(worker)
         return Fetched(
             agent_id=worker.id,
             assignments=[assignment(state, it, txn.now) for it in live if it.id not in seen],
@@ -211,9 +211,10 @@ async def _lease(txn: Transaction, actor: Actor, id: int) -> Lease:
     return lease
 
 
-def _read_result(item: object) -> fields.Values:
+def _read_results(raw: object) -> list[fields.Values]:
+    items = fields.items_of("results", raw, MOST_LEASES)
     try:
-        return fields.read_object(_RESULT, item, "lease_id", "fence", "outcome")
+        return [fields.read_object(_RESULT, it, "lease_id", "fence", "outcome") for it in items]
     except Invalid as refusal:
         raise fields.placed("results", refusal) from None
 

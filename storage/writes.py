@@ -18,8 +18,8 @@ _COMMITS_KEPT = 256
 def writes_for(commit: Commit, changes: Changes) -> Iterator[Write]:
     # Old rows leave a unique index before new ones enter it. Foreign keys wait for the commit.
     for kind, table in changes.items():
-        yield from _deletes(kind, table)
-        if table.fields:
+        if table.before:
+            yield from _deletes(kind, table)
             yield from _updates(kind, table)
         yield from _inserts(kind, table)
     codec = codec_for(Commit)

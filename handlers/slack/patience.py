@@ -19,10 +19,14 @@ _running: set[asyncio.Task[Any]] = set()
 log = structlog.get_logger()
 
 
-async def in_time(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+async def is_done_in_time(work: asyncio.Future[Any]) -> bool:
     """Return when the work is done, or when the acknowledgement can wait no longer."""
-    task = start(work)
-    await asyncio.wait([task], timeout=_PATIENCE_SECONDS)
+    await asyncio.wait([work], timeout=_PATIENCE_SECONDS)
+    return work.done()
+
+
+async def in_time(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    await is_done_in_time(task := start(work))
     return task
 
 

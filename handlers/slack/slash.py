@@ -1,6 +1,6 @@
 """Slash commands. The answer rides on the acknowledgement, unless it would be late."""
 
-import asyncio
+from collections.abc import Awaitable
 from typing import Any
 
 import structlog
@@ -13,6 +13,7 @@ from bot.text import Text
 from bot.writer import Writer
 from handlers.commands.dispatch import Command
 from handlers.commands.parse import parse, unwrapped
+from handlers.commands.results import Result
 from handlers.slack import patience
 from handlers.slack.crashes import crash_as_refusal
 from handlers.slack.markup import Voice, rendered, typed
@@ -29,28 +30,34 @@ class SlashCommands:
         self._voice = voice
 
     async def handle(self, ack: AsyncAck, command: dict[str, Any]) -> None:
-        address = Address(command["user_id"], command["channel_id"], None, command["response_url"])
-        answer = await patience.in_time(self._answer(command, address))
-        if answer.done():
-            await ack(self._voice.speak(answer.result()))
-            return
-        await ack(patience.NOT_YET)
-        patience.start(self._follow_up(address, answer))
+        await ack(self._voice.speak(await _words(self._answer(command))))
 
-    async def _answer(self, command: dict[str, Any], address: Address) -> Text:
+    async def _answer(self, command: dict[str, Any]) -> Text:
+        address = Address(command["user_id"], command["channel_id"], None, command["response_url"])
         is_outsider = command["team_id"] != self._workspace.team_id
         actor = actor_for(self._writer.policy, command["user_id"], address, is_outsider=is_outsider)
         group = self._voice.learn(command["command"]) or ""
-        try:
-            with crash_as_refusal("command_failed", command=command["command"]):
-                verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
-                return rendered(await self._writer.run(Command(verb, actor, arguments)))
-        except Refusal as refusal:
-            return refusal.text
+        verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
+        result = self._writer.run(Command(verb, actor, arguments))
+        if await patience.is_done_in_time(result):
+            return rendered(result.result())
+        patience.start(self._follow_up(address, result))
+        return patience.NOT_YET
 
-    async def _follow_up(self, address: Address, answer: asyncio.Task[Text]) -> None:
-        text = await answer
+    async def _follow_up(self, address: Address, result: Awaitable[Result]) -> None:
+        async def answer() -> Text:
+            return rendered(await result)
+
+        text = await _words(answer())
         try:
             await self._writer.decide(notices.answer, address, text)
         except Refusal:
             log.exception("late_answer_lost", text=text)
+
+
+async def _words(answer: Awaitable[Text]) -> Text:
+    try:
+        with crash_as_refusal("command_failed"):
+            return await answer
+    except Refusal as refusal:
+        return refusal.text

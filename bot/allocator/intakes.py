@@ -63,19 +63,23 @@ async def opened(writer: Writer, tenant: str, most: int) -> AsyncIterator[Turns]
 
 
 async def undo_overdue(txn: Transaction) -> None:
-    """A slice in each transaction, from the last task back."""
     for intake in txn.model.allocator.intakes:
-        if not txn.due(intake.expires_at):
-            continue
-        ids = intake.tasks[-SLICE:]
-        for edge in await txn.store.select(Edge, "edges_touching", list(ids)):
-            txn.delete(edge)
-        for task in (await lookup.by_id(txn, Task, ids)).values():
-            txn.delete(task)
-        if len(ids) == intake.written:
-            txn.delete(intake)
-        else:
-            _abandon(txn, txn.update(intake, written=intake.written - len(ids)))
+        if txn.due(intake.expires_at):
+            await _undo_a_slice(txn, intake)
+            _abandon(txn, intake)
+
+
+async def _undo_a_slice(txn: Transaction, intake: Intake) -> None:
+    """Queries find a deleted task until the commit, so only a later transaction unhides its id."""
+    ids = intake.tasks[-SLICE:]
+    if tasks := await lookup.by_id(txn, Task, ids):
+        edges = await txn.store.select(Edge, "edges_touching", list(ids))
+        for row in (*edges, *tasks.values()):
+            txn.delete(row)
+    elif len(ids) < intake.written:
+        txn.update(intake, written=intake.written - len(ids))
+    else:
+        txn.delete(intake)
 
 
 def _open(txn: Transaction, tenant: str, most: int) -> Intake | None:
@@ -87,5 +91,5 @@ def _open(txn: Transaction, tenant: str, most: int) -> Intake | None:
 
 def _abandon(txn: Transaction, intake: Intake) -> None:
     if intake.id in txn.model.allocator.intakes.rows:
-        txn.update(intake, expires_at=0.0)
+        txn.ensure(intake, expires_at=0.0)
         txn.wake_at = txn.now

@@ -16,12 +16,18 @@ class _Id(Struct):
 async def prune(txn: Transaction) -> bool:
     """Delete one slice, and sum one period. True means that there may be more."""
     state, before = txn.model.allocator, txn.now - txn.policy.retention_seconds
+    deleted = [await txn.execute(f"forget_{it}", before, _ROWS_PER_SLICE) for it in _RECORDS]
+    if not state.intakes.rows:  # an import relies on the tasks that its earlier turns found
+        deleted.append(await _forget_tasks(txn, before))
+    for agent in state.agents:
+        if not agent.fresh and agent.seen_at < before:
+            agents.leave(txn, agent, agent.name)
+    return await periods.sum_next(txn, before) or _ROWS_PER_SLICE in deleted
+
+
+async def _forget_tasks(txn: Transaction, before: float) -> int:
     old = await txn.store.select(_Id, "forgettable_tasks", before, _ROWS_PER_SLICE)
     if ids := [task.id for task in old]:
         for query in ("forget_edges", "forget_leases", "forget_tasks"):
             await txn.execute(query, ids)
-    deleted = [await txn.execute(f"forget_{it}", before, _ROWS_PER_SLICE) for it in _RECORDS]
-    for agent in state.agents:
-        if not agent.fresh and agent.seen_at < before:
-            agents.leave(txn, agent, agent.name)
-    return await periods.sum_next(txn, before) or _ROWS_PER_SLICE in (len(ids), *deleted)
+    return len(ids)

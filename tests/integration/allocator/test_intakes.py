@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.allocator import importing, intakes
+from bot.allocator import importing, intakes, retention
 from bot.allocator.slices import SLICE
 from bot.errors import NotFound, Refusal, Unavailable
 from tests.support.work import add, codes, join, report, titles
@@ -132,3 +132,25 @@ async def test_an_update_that_an_edit_meanwhile_turned_into_a_cycle_is_refused(s
     with pytest.raises(Refusal, match="cycle"):
         await finish()
     assert await codes(seat, "a") == ["no_agents"]
+
+
+@pytest.mark.parametrize("verb", ["task show", "task hold"])
+async def test_a_task_is_still_hidden_in_the_transaction_that_undoes_it(seat, interrupted, verb):
+    await interrupted(seat, [{"id": "a", "title": "a"}])
+    seat.clock.now += intakes.PATIENCE_SECONDS
+    with pytest.raises(NotFound):
+        await seat.do(verb, **{"id" if verb == "task show" else "ids": "a"})
+    await undone(seat)
+    assert await stored(seat) == [0, 0, 0]
+
+
+async def test_an_old_task_that_an_import_names_is_not_forgotten_under_it(seat, interrupted):
+    old = await add(seat, "old")
+    await seat.do("task done", id=old)
+    await seat.do("task import", records=[{"id": "a", "title": "a"}])
+    await seat.wait(seat.writer.policy.retention_seconds + 1)
+    finish = await interrupted(seat, [{"id": "a", "title": "a", "after": old}], update=True)
+    await seat.writer.run(retention.prune)
+    assert (await finish()).updated == 1
+    await seat.writer.run(retention.prune)
+    assert await stored(seat) == [1, 0, 0]

@@ -93,8 +93,8 @@ def _still_held_by(txn: Transaction, episode: Episode) -> str | None:
 
 
 def allow_a_turn(txn: Transaction, episode: Episode) -> None:
-    """Put off the alarm about having no owner, since the hub is itself looking for one."""
-    txn.update(episode, ownerless_at=txn.now + txn.policy.timing.turn)
+    """Start the wait for an owner afresh, since the hub has just begun to look for one itself."""
+    txn.update(episode, ownerless_at=txn.now)
 
 
 def board_of(txn: Transaction, episode: Episode) -> Board | None:

@@ -113,20 +113,20 @@ def release(
         _require_admin_force(episode, current, actor, force)
         tenures.vacate(txn, current, Ending.TAKEN, say("by {}", actor.account))
         _tell_taken(txn, episode, current, actor)
-        _before_the_next_owner(txn, episode)
+        _await_a_merged_fix(txn, episode)
     else:
-        ending, why = (
-            (Ending.REFUSED, "could not start") if refused else (Ending.RELEASED, "gave up")
-        )
-        tenures.vacate(txn, require(txn, episode, actor, fence), ending, say("{}", why))
-        _before_the_next_owner(txn, episode)
+        tenure = require(txn, episode, actor, fence)
+        if refused:
+            tenures.vacate(txn, tenure, Ending.REFUSED, say("could not start"))
+        else:
+            tenures.vacate(txn, tenure, Ending.RELEASED, say("gave up"))
+        _await_a_merged_fix(txn, episode)
 
 
-def _before_the_next_owner(txn: Transaction, episode: Episode) -> None:
+def _await_a_merged_fix(txn: Transaction, episode: Episode) -> None:
+    """While CI is still running on one, nobody else is asked."""
     if (branch := txn.model.watch.of(episode.board_id)) and branch.landed is not None:
-        txn.update(episode, vacancy=Vacancy.CONFIRM)  # CI is still running on a merged fix
-    elif episode.id in txn.model.watch.mint_of:
-        episodes.allow_a_turn(txn, episode)
+        txn.update(episode, vacancy=Vacancy.CONFIRM)
 
 
 def assign(

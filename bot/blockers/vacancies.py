@@ -38,9 +38,8 @@ def fill(txn: Transaction, episode: Episode) -> None:
         _ask_whether_green(txn, episode)
     elif episode.offered_to is not None and episode.offered_until is not None:
         if txn.due(episode.offered_until):
-            decline(
-                txn, episode, txn.model.blockers.reporters[episode.offered_to], say("no answer")
-            )
+            offeree = txn.model.blockers.reporters[episode.offered_to]
+            decline(txn, episode, offeree, say("no answer"))
     elif episode.vacancy is not Vacancy.CONFIRM and (next_ := reporters.next_in_turn(txn, episode)):
         if episode.vacancy is Vacancy.OFFER:
             _offer(txn, episode, next_)

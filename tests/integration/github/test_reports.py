@@ -120,6 +120,7 @@ async def test_a_published_name_is_kept_when_an_older_commit_fails_later(rig, re
 
 
 async def test_a_red_that_nobody_takes_raises_its_alarm_only_after_a_turn(hub, broken):
+    await hub.tick(hub.seat.writer.policy.timing.turn - 1)
     assert await hub.alarms("red-main-claim-broken") == []
-    await hub.tick(300)
+    await hub.tick(2)
     assert await hub.alarms("red-main-claim-broken") == ["Alarm"]

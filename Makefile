@@ -25,6 +25,7 @@ soak: .venv/installed-dev
 
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks
+	.venv-bench/bin/python -m benchmarks.verbs
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -60,5 +61,5 @@ $(BIN)/python:
 .venv-bench/installed: pyproject.toml constraints.txt benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python -m pip install --quiet --constraint constraints.txt \
-		--editable '.[postgres]' --requirement benchmarks/requirements.txt
+		--editable '.[mcp,postgres]' --requirement benchmarks/requirements.txt
 	touch $@

@@ -1,13 +1,13 @@
 """Backlogs of awkward shapes. Each has a task t0, at which it is most awkward."""
 
-import sqlite3
+import asyncio
+import json
 import time
-from contextlib import closing
 from typing import Any
 
 from benchmarks.hubs import Local
 from bot.allocator import retention
-from storage.database import sqlite_path
+from storage.database import UNHURRIED, connected, is_postgres
 from tests.support.world import World
 
 _TASKS_PER_TENANT = 50
@@ -52,32 +52,62 @@ async def finished(world: World, tasks: int) -> Local:
     await hub.do("lease complete", lease_id=it.lease_id, fence=it.fence)
     await hub.do("agent leave", agent="early")
     await world.stop()
-    with closing(sqlite3.connect(sqlite_path(hub.hub.settings.database))) as database, database:
-        _multiply(database, tasks)
+    await _multiply(hub.hub.settings.database, tasks)
     hub = await _holding(world, [_record(0, needs="gpu")])
     while await hub.hub.writer.run(retention.prune):  # as the hub would have, day by day
         pass
     return hub
 
 
-def _multiply(database: sqlite3.Connection, rows: int) -> None:
+async def blockers(world: World, keys: int) -> Local:
+    """Each has an owner, and stops the ten tasks that need what it names."""
+    hub = await _holding(world, [_record(n, needs=f"c{n % keys}") for n in range(10 * keys)])
+    await asyncio.gather(
+        *(hub.do("blocker report", key=f"k{n}", stops=f"c{n}", lane=f"l{n}") for n in range(keys))
+    )
+    return hub
+
+
+async def agents(world: World, count: int) -> Local:
+    """Each holds two leases, and as many tasks again are waiting."""
+    hub = await Local.start(world)
+    await asyncio.gather(
+        *(hub.do("agent join", agent=f"a{n}", slots=2, can=f"cpu,c{n % 50}") for n in range(count))
+    )
+    waiting = _record(0, needs="cpu", priority=-1)
+    records = [waiting, *(_record(n, needs="cpu") for n in range(1, 4 * count))]
+    await hub.do("task import", records=records)
+    await World.eventually(hub.hub, lambda model: len(model.allocator.leases.rows) == 2 * count)
+    return hub
+
+
+async def _multiply(url: str, rows: int) -> None:
     at = f"{time.time() - _HISTORY_SECONDS} + n * {_HISTORY_SECONDS / rows}"
     began = f"{at} - 60"
     differences = {
-        "tasks": {"key": "printf('%014x', n)", "finished_at": at}
+        "tasks": {"key": "CAST(10000000000000 + n AS TEXT)", "finished_at": at}
         | dict.fromkeys(("created_at", "ready_at"), began),
         "leases": {"task": "n", "ready_at": began, "started_at": began, "ended_at": at},
         "rounds": {"first_lease": "n", "started_at": began},
     }
-    for table, differing in differences.items():
-        names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
-        values = ", ".join((differing | {"id": "n"}).get(name, name) for name in names)
-        database.execute(f"CREATE TEMP TABLE one_of_{table} AS SELECT * FROM {table} WHERE id = 1")
-        database.execute(
-            f"WITH RECURSIVE ids(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM ids WHERE n < {rows})"
-            f" INSERT INTO {table} SELECT {values} FROM ids, one_of_{table}"
+    async with connected(url, UNHURRIED) as database:
+        await database.lock_schema()
+        for table, differing in differences.items():
+            names = await database.columns(table)
+            values = ", ".join((differing | {"id": "n"}).get(name, name) for name in names)
+            await database.define(
+                "WITH RECURSIVE ids(n) AS"
+                f" (SELECT 2 UNION ALL SELECT n + 1 FROM ids WHERE n < {rows})"
+                f" INSERT INTO {table} SELECT {values} FROM ids, {table} WHERE id = 1"
+            )
+        [(last,)] = await database.fetch(
+            "SELECT last_ids FROM commits ORDER BY revision DESC LIMIT 1"
         )
-        database.execute(f"UPDATE commits SET last_ids = json_set(last_ids, '$.{table}', {rows})")
+        last_ids = json.loads(last) | dict.fromkeys(differences, rows)
+        await database.execute("UPDATE commits SET last_ids = $1", [json.dumps(last_ids)])
+        if is_postgres(url):  # the checks would outlast a commit's patience
+            await database.define("SET CONSTRAINTS ALL IMMEDIATE; ANALYZE")
+        await database.commit()
 
 
 def _record(n: int, **fields: object) -> dict[str, Any]:

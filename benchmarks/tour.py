@@ -1,12 +1,16 @@
 """A call of each verb, in an order in which none is refused. It adds only a few tasks."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any, NamedTuple
 
 from benchmarks.hubs import Local
 from bot.access import tokens
-from bot.actors import Role
+from bot.actors import Actor, Address, Role
+from bot.model import Model
+from handlers.commands.catalog import BY_SPELLING
+from handlers.commands.dispatch import Command
+from sandbox.github import Repository
 from tests.support.world import SHA, World
 
 
@@ -20,6 +24,15 @@ class Call(NamedTuple):
         return f"{self.verb} {self.remark}".strip()
 
 
+class Scene(NamedTuple):
+    """The hub's backlog must have a task t0."""
+
+    world: World
+    hub: Local
+    name: str  # new for each tour
+    crowd: int  # lanes that report each red main, beside the tour's own
+
+
 def _call(verb: str, remark: str = "", /, **arguments: Any) -> Call:
     return Call(verb, arguments, remark)
 
@@ -27,20 +40,13 @@ def _call(verb: str, remark: str = "", /, **arguments: Any) -> Call:
 _BARE = (
     *("help", "stats", "redmain stats", "blocker stats", "allocate stats", "allocate throughput"),
     *("allocate", "allocate preview", "allocate capacity", "allocate rounds", "allocate signals"),
-    *("allocate collisions", "allocate observations", "task ready", "task list", "task export"),
-    *("agent list", "project list", "token list", "redmain board"),
+    *("allocate collisions", "allocate observations", "task ready", "task list"),
+    *("agent list", "project list", "token list", "redmain board", "blocker list"),
 )
 _BULK = ("task hold", "task resume", "task approve", "task cancel", "task retry")
 
 
-async def tour(hub: Local, name: str) -> AsyncIterator[Call]:
-    """`name` is new each time. The backlog must have a task t0."""
-    for part in (_blocking, _reading, _editing, _working):
-        async for call in part(hub, name):
-            yield call
-
-
-async def _reading(hub: Local, name: str) -> AsyncIterator[Call]:
+async def reading(scene: Scene) -> AsyncIterator[Call]:
     for verb in _BARE:
         yield _call(verb)
     yield _call("task show", id="t0")
@@ -57,7 +63,9 @@ async def _reading(hub: Local, name: str) -> AsyncIterator[Call]:
         yield _call(verb, "--tenant", tenant="quiet")
 
 
-async def _editing(hub: Local, name: str) -> AsyncIterator[Call]:
+async def _editing(scene: Scene) -> AsyncIterator[Call]:
+    _, hub, name, _ = scene
+    yield _call("task export")  # the CLI's is every page
     a, b, broken = ids = [f"{name}-{it}" for it in "abc"]
     records = [{"id": id, "title": name, "after": "absent" * (id == broken)} for id in ids]
     await hub.do("task import", records=records, held=True)
@@ -75,11 +83,12 @@ async def _editing(hub: Local, name: str) -> AsyncIterator[Call]:
     yield _call("token revoke", name=name)
 
 
-async def _working(hub: Local, name: str) -> AsyncIterator[Call]:
+async def _working(scene: Scene) -> AsyncIterator[Call]:
     async def assignment() -> Any:
         await hub.do("task add", title=name, to=name, priority=9)
         return (await hub.do("task mine", agent=name)).assignments[-1]
 
+    _, hub, name, _ = scene
     yield _call("agent join", agent=name, slots=20)
     yield _call("agent trust", agent=name, trust=1)
     for verb in ("agent heartbeat", "agent fetch", "task mine"):
@@ -94,27 +103,73 @@ async def _working(hub: Local, name: str) -> AsyncIterator[Call]:
     yield _call("agent leave", agent=name)
 
 
-async def _blocking(hub: Local, name: str) -> AsyncIterator[Call]:
+async def _blocking(scene: Scene) -> AsyncIterator[Call]:
+    _, hub, name, _ = scene
     for group, which in (("blocker", {"key": name}), ("redmain", {})):
         yield _call(f"{group} report", **(which or {"sha": SHA}), lane=name)
-        await _until_owned(hub)
+        await _until(hub, _is_owned)
         yield _call(f"{group} report", "again", **which, lane="next")
+        if not which:
+            await _report_in_a_crowd(scene)
         for verb in ("status", "renew", "release"):
             yield _call(f"{group} {verb}", **which, lane=name)
         yield _call(f"{group} accept", **which, lane="next")
-        await _until_owned(hub)
+        await _until(hub, _is_owned)
         yield _call(f"{group} assign", **which, owner=name, lane="next")
         for verb in ("history", "timeline"):
             yield _call(f"{group} {verb}", **which)
         if which:
             yield _call("blocker clear", **which, lane=name)
+            yield _call("blocker wait", **which)
     yield _call("redmain pr", number=7, lane=name)
     for verb in ("fixed", "green"):
         yield _call(f"redmain {verb}", lane=name)
-    await hub.do("redmain report", lane=name)
+    yield _call("redmain wait")
+
+
+async def _contesting(scene: Scene) -> AsyncIterator[Call]:
+    world, hub, name, _ = scene
+    await hub.do("redmain report", sha=SHA, lane=name)
+    await _until(hub, _is_owned)
+    await hub.do("redmain pr", number=7, lane=name)
+    rival = world.legacy()
+    claim = await rival.post(SHA)
+    await _until(hub, lambda model: any(it.contested_at for it in model.blockers.tenures))
+    for verb in ("keep", "yield"):
+        yield _call(f"redmain {verb}", lane=name)
+    yield _call("redmain void", ts=claim.ts, force=True)
     yield _call("redmain dismiss", lane=name)
+    await rival.release()
 
 
-async def _until_owned(hub: Local) -> None:
+PARTS = (_blocking, _contesting, reading, _editing, _working)
+
+
+async def on_github(world: World, hub: Local, repo: Repository) -> AsyncIterator[Call]:
+    broken, rival = repo.push("Break it"), world.legacy()
+    run = repo.run(broken, "failure")
+    await rival.post(broken.sha)
+    await _until(hub, lambda model: any(it.sha for it in model.blockers.episodes))
+    yield _call("redmain allow", number=repo.open_pull().number)
+    yield _call("redmain rerun")
+    await _until(hub, lambda model: not model.watch.reruns.rows)
+    repo.finish(run, "success")
+    await rival.release()
+    await _until(hub, lambda model: not model.blockers.episodes.rows)
+
+
+async def _report_in_a_crowd(scene: Scene) -> None:
+    """They can all be reached in Slack, so each is told when the hold ends."""
+    user, report = scene.world.ada.user_id, BY_SPELLING["redmain report"]
+    actor = Actor(account=f"@{user}", role=Role.MEMBER, address=Address(user=user))
+    commands = (Command(report, actor, {"lane": f"lane-{n}"}) for n in range(scene.crowd))
+    await asyncio.gather(*map(scene.hub.hub.writer.run, commands))
+
+
+def _is_owned(model: Model) -> bool:
+    return all(tenure.is_won for tenure in model.blockers.tenures)
+
+
+async def _until(hub: Local, condition: Callable[[Model], bool]) -> None:
     async with asyncio.timeout(30):
-        await World.eventually(hub.hub, lambda model: any(t.is_won for t in model.blockers.tenures))
+        await World.eventually(hub.hub, condition)

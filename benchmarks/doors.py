@@ -1,0 +1,119 @@
+"""Timing one call through each door."""
+
+import asyncio
+import json
+import os
+import shlex
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+from unittest.mock import patch
+
+from mcp import Client, StdioServerParameters
+
+from benchmarks.hubs import Local, Remote, over_http
+from benchmarks.tour import Call
+from benchmarks.trials import Measures, timed
+from bot.access import tokens
+from bot.actors import Role
+from handlers.commands import catalog, remote
+from handlers.commands.declare import Kind
+from handlers.commands.results import Outcome, as_json
+from handlers.slack import slash
+from sandbox.hubs import ONELANE, clean_environment
+from tests.support.world import World
+
+_SECRET = "a-token-for-this-run"
+_SLASHES = ("redmain", "blocker", "allocate")
+
+
+class Doors(NamedTuple):
+    """Each gives the seconds that a call took, or None if it lacks the verb."""
+
+    world: World
+    hub: Local
+    client: Remote
+
+    async def none(self, call: Call) -> float | None:
+        async def answer() -> None:
+            as_json(await self.hub.do(call.verb, **call.arguments))
+
+        return (await timed(answer()))[1] if call.verb in catalog.BY_SPELLING else None
+
+    async def http(self, call: Call) -> float:
+        return (await timed(self.client.do(call.verb, **call.arguments)))[1]
+
+    async def slack(self, call: Call) -> float | None:
+        spellings = remote.BY_SPELLING[call.verb].spellings
+        spelling = next((it for it in spellings if it.startswith(_SLASHES)), None)
+        if spelling not in catalog.BY_SPELLING:
+            return None
+        line = f"/{spelling} {shlex.join(_words(call))}"
+        with patch.object(slash, "rendered", wraps=slash.rendered) as answered:
+            reply, seconds = await timed(self.world.command(self.world.admin, line))
+        assert answered.called, (line, reply.text)  # a refusal is not rendered
+        return seconds
+
+    async def cli(self, call: Call) -> float:
+        async def run() -> None:
+            process = await asyncio.create_subprocess_exec(
+                *(*ONELANE, *call.verb.split(), *_words(call), *(["-"] if piped else [])),
+                env=_environment(),
+                cwd=self.world.folder,
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.DEVNULL,
+            )
+            await process.communicate(piped)
+            assert process.returncode in (Outcome.OK, Outcome.HELD, Outcome.NOTHING_TO_DO), call
+
+        piped = b""
+        if call.verb == "task import":
+            arguments = dict(call.arguments)
+            piped = "\n".join(map(json.dumps, arguments.pop("records"))).encode()
+            call = call._replace(arguments=arguments)
+        return (await timed(run()))[1]
+
+    async def mcp(self) -> Measures:
+        """It has tools in place of verbs, so it makes a tour of its own."""
+
+        async def use(tool: str, **arguments: object) -> dict:
+            result, seconds[tool] = await timed(client.call_tool(tool, arguments))
+            assert not result.is_error, json.dumps(result.structured_content)
+            return result.structured_content
+
+        seconds: Measures = {}
+        program, *words = *ONELANE, "mcp"
+        where = {"env": _environment(), "cwd": self.world.folder}
+        async with Client(StdioServerParameters(command=program, args=words, **where)) as client:
+            await use("check_blocker")  # the first call also lists the tools
+            await use("check_blocker")
+            await use("report_blocker", key="npm")
+            await use("update_blocker", key="npm", action="clear")
+            await use("add_task", title="One more")
+            await use("show_tasks")
+            [it] = (await use("next_task"))["assignments"]
+            lease = {"lease_id": it["lease_id"], "fence": it["fence"]}
+            await use("finish_task", **lease, outcome="completed")
+        return seconds
+
+
+@asynccontextmanager
+async def doors_of(world: World, hub: Local) -> AsyncIterator[Doors]:
+    grant = tokens.Grant(Role.ADMIN)
+    await hub.hub.writer.decide(tokens.issue, "bench", tokens.digest_of(_SECRET), grant)
+    async with over_http(_SECRET) as client:
+        yield Doors(world, hub, client)
+
+
+def _environment() -> dict[str, str]:
+    ours = {"ONELANE_TOKEN": _SECRET, "XDG_DATA_HOME": os.environ["XDG_DATA_HOME"]}
+    return clean_environment() | ours
+
+
+def _words(call: Call) -> Iterator[str]:
+    for arg in remote.BY_SPELLING[call.verb].args:
+        if (value := call.arguments.get(arg.name)) is not None:
+            if not arg.positional:
+                yield arg.option
+            if arg.kind is not Kind.FLAG:
+                yield json.dumps(value) if arg.kind is Kind.DATA else str(value)

@@ -1,9 +1,12 @@
 """Which work the open blockers stop. This is all that the allocator knows of them."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
 from bot.blockers import standing
-from bot.blockers.rows import RED_MAIN
+from bot.blockers.agenda import agenda_of
+from bot.blockers.rows import RED_MAIN, Blockers
 from bot.blockers.standing import Verdict
 from bot.transaction import Transaction
 
@@ -20,18 +23,24 @@ class Hold(Struct, frozen=True):
 
 
 def holds(txn: Transaction) -> tuple[Hold, ...]:
-    found = []
+    agenda = agenda_of(txn.model.blockers)
+    if agenda.holds is None:
+        agenda.holds = tuple(_of_other_blockers(txn.model.blockers))
+    return tuple(_of_red_mains(txn)) + agenda.holds
+
+
+def _of_red_mains(txn: Transaction) -> Iterator[Hold]:
     for board in txn.model.bridge.boards:
         main = standing.on_board(txn, board, None)
         if main.verdict is not Verdict.GREEN:
             unknown = main.verdict is Verdict.UNKNOWN and main.episode is None
             where = (board.tenant, (), board.repository, board.branch)
-            found.append(Hold(RED_MAIN, *where, main.owner, unknown=unknown))
-    for episode in txn.model.blockers.episode_for.values():
+            yield Hold(RED_MAIN, *where, main.owner, unknown=unknown)
+
+
+def _of_other_blockers(blockers: Blockers) -> Iterator[Hold]:
+    for episode in blockers.episode_for.values():
         if episode.stops:
-            tenure = txn.model.blockers.tenure_of.get(episode.id)
+            tenure = blockers.tenure_of.get(episode.id)
             owner = tenure.lane if tenure else None
-            found.append(
-                Hold(episode.key, episode.tenant, episode.stops, owner=owner, until=episode.until)
-            )
-    return tuple(found)
+            yield Hold(episode.key, episode.tenant, episode.stops, owner=owner, until=episode.until)

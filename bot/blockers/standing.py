@@ -43,6 +43,13 @@ class Standing(Struct, frozen=True):
         return self.rival.claim.seat if self.rival else self.first
 
 
+# Every transaction asks how main stands, and these are the usual answers.
+_GREEN = Standing(Verdict.GREEN, say("Main is green: no report here, and no claim on the board."))
+_GREEN_ON_GITHUB = Standing(
+    Verdict.GREEN, say("Main is green on GitHub, with no claim on the board.")
+)
+
+
 def on_board(txn: Transaction, board: Board, actor: Actor | None) -> Standing:
     if episode := txn.model.blockers.episode_on.get(board.id):
         return in_episode(txn, episode, actor)
@@ -83,9 +90,7 @@ def _with_no_episode(txn: Transaction, board: Board) -> Standing:
     branch = txn.model.watch.of(board.id)
     if branch is not None and branch.read_at is None:
         return Standing(Verdict.UNKNOWN, say("Could not check; hold: GitHub has not been read."))
-    if branch is not None and branch.colour is not None:
-        return Standing(Verdict.GREEN, say("Main is green on GitHub, with no claim on the board."))
-    return Standing(Verdict.GREEN, say("Main is green: no report here, and no claim on the board."))
+    return _GREEN if branch is None or branch.colour is None else _GREEN_ON_GITHUB
 
 
 def _by_github(txn: Transaction, episode: Episode, me: Reporter | None) -> Standing | None:

@@ -1,6 +1,9 @@
 """What happens to a blocker with nobody asking. Each transaction starts and ends here."""
 
+import math
+
 from bot.blockers import episodes, liveness, reporters, standing, tenures, timeline, vacancies
+from bot.blockers.agenda import agenda_of
 from bot.blockers.rows import Ending, Episode, Happening, Tenure, Turn
 from bot.blockers.standing import Verdict
 from bot.bridge import duplicates, election, sightings
@@ -20,8 +23,7 @@ async def settle(txn: Transaction) -> None:
 
 
 def advance_all(txn: Transaction) -> None:
-    for episode in txn.model.blockers.episodes:
-        advance(txn, episode)
+    _follow_the_agenda(txn)
     for board in txn.model.bridge.boards:
         sightings.raise_doubts(txn, board)
         _end_the_wait(txn, board)
@@ -39,6 +41,21 @@ def advance(txn: Transaction, episode: Episode) -> None:
         if txn.writes == writes:
             _correct(txn, episode)
             return
+
+
+def _follow_the_agenda(txn: Transaction) -> None:
+    """A red main is never put off, since it also depends on its board and on GitHub."""
+    agenda = agenda_of(txn.model.blockers)
+    for id in agenda.pressing(txn.now):
+        if (episode := txn.model.blockers.episodes.rows.get(id)) is None:
+            agenda.forget(id)
+            continue
+        writes, wake_at, txn.wake_at = txn.writes, txn.wake_at, math.inf
+        advance(txn, episode)
+        if episode.board_id is None and txn.writes == writes:
+            agenda.put_off(id, txn.wake_at)
+        txn.wake_at = min(txn.wake_at, wake_at)
+    txn.due(agenda.earliest)
 
 
 def _end_the_wait(txn: Transaction, board: Board) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from bot.allocator import lookup
 from bot.allocator.rows import Attempt, Edge, Ending, State, Task, Wait
-from bot.allocator.slices import SLICE
+from bot.allocator.slices import SLICE, in_slices
 from bot.transaction import Transaction
 
 _LONGEST_HISTORY = 10
@@ -53,10 +53,15 @@ def settle(txn: Transaction, task: Task) -> None:
     """Pass a finished task's fate, and its evidence, to those that wait for it."""
     graph = txn.model.allocator.graph
     if task.id in graph.pending or task.id in graph.broken:
-        for edge in graph.waits_of(task.id):
-            txn.update(edge, wait=Wait.OVER)
+        stop_waiting(txn, task)
     if task.id in graph.dependents:
         txn.begin(_pass_on(txn, task))
+
+
+def stop_waiting(txn: Transaction, task: Task) -> None:
+    """For a task that ends in this transaction."""
+    for edge in txn.model.allocator.graph.waits_of(task.id):
+        txn.update(edge, wait=Wait.OVER)
 
 
 def _pass_on(txn: Transaction, task: Task) -> Iterator[None]:
@@ -77,14 +82,15 @@ def _pass_on(txn: Transaction, task: Task) -> Iterator[None]:
 
 
 async def unsettle(txn: Transaction, reopened: Mapping[int, Task]) -> None:
-    graph = txn.model.allocator.graph
-    for id in reopened:
-        for edge in list(graph.dependents.get(id, {}).values()):
+    dependents = txn.model.allocator.graph.dependents
+    parked = [edge for id in reopened for edge in dependents.get(id, {}).values()]
+    async for edges in in_slices(parked):
+        for edge in edges:
             txn.ensure(edge, wait=Wait.PENDING)
-    edges = await lookup.edges_of(txn, reopened)
-    prerequisites = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
-    for edge in edges:
-        txn.ensure(edge, wait=wait_for(reopened[edge.task], prerequisites[edge.prerequisite]))
+    async for edges in in_slices(await lookup.edges_of(txn, reopened)):
+        prerequisites = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
+        for edge in edges:
+            txn.ensure(edge, wait=wait_for(reopened[edge.task], prerequisites[edge.prerequisite]))
 
 
 def _bequest(task: Task) -> list[Attempt]:

@@ -130,9 +130,10 @@ async def _check(txn: Transaction, new: Sequence[Entry], updates: Sequence[Entry
 async def _close(txn: Transaction, intake: Intake, updates: Sequence[Entry]) -> None:
     """Old tasks change as the new ones appear. They were not hidden, so they are checked again."""
     await _check(txn, (), updates)
+    edges = await _edges_of(txn, updates)
     async for some in in_slices(updates):
         ids = {id for entry in some for id in (entry.id, *entry.prerequisites)}
-        known, edges = await lookup.by_id(txn, Task, ids), await _edges_of(txn, some)
+        known = await lookup.by_id(txn, Task, ids)
         for entry in some:
             task = known[entry.id]
             graph.relink(txn, task, edges[task.id], [known[id] for id in entry.prerequisites])

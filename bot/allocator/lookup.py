@@ -1,24 +1,32 @@
 """Finding rows that may have left memory, and the one place where a prefix becomes a task."""
 
 import asyncio
-import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import AsyncIterator, Collection, Iterable
 from itertools import islice
+from typing import NamedTuple
 
 from bot.allocator.rows import Agent, Edge, Lease, State, Task
+from bot.allocator.slices import in_slices
 from bot.errors import Invalid, NotFound
 from bot.tables import R
 from bot.text import Text, joined, say, shortened
 from bot.transaction import Transaction
 
 KEY_LENGTH = 14
+TASKS_PER_PAGE = 1_000
 
 _PREFIX = re.compile(rf"[0-9a-f]{{1,{KEY_LENGTH - 1}}}")
 _CANDIDATES_SHOWN = 5
 _NAMES_PER_QUERY = 5_000
-_TASKS_PER_PAGE = 1_000
+_IDS_PER_PAGE = 25_000  # where no index passes over the tasks that are not wanted
+_GIVEN_UP = {State.FAILED, State.CANCELLED}
+
+
+class Page(NamedTuple):
+    tasks: list[Task]  # there may be none, and still more to come
+    onward: int | None  # the id after which the next page begins, if there may be one
 
 
 async def by_id(txn: Transaction, kind: type[R], ids: Iterable[int]) -> dict[int, R]:
@@ -32,8 +40,13 @@ async def by_id(txn: Transaction, kind: type[R], ids: Iterable[int]) -> dict[int
 
 
 async def edges_of(txn: Transaction, tasks: Collection[int]) -> list[Edge]:
+    """Each task's are in order."""
+    changed, stored = txn.changes.before(Edge), list[Edge]()
+    async for some in in_slices(tasks):
+        edges = await txn.store.select(Edge, "edges_of", some)
+        stored += (edge for edge in edges if edge.id not in changed)
     wanted = set(tasks)
-    return await txn.current(Edge, lambda edge: edge.task in wanted, "edges_of", list(wanted))
+    return stored + txn.pending(Edge, lambda edge: edge.task in wanted)
 
 
 async def leases_of(txn: Transaction, task: Task, most: int) -> list[Lease]:
@@ -57,42 +70,49 @@ async def covered_by(txn: Transaction, task: Task) -> list[Task]:
     return [*(it for it in stages if it.id != task.id and it.state is not State.DONE), task]
 
 
+def are_in_memory(states: Iterable[State]) -> bool:
+    return {State.OPEN, State.LEASED}.issuperset(states)
+
+
 async def scan(
     txn: Transaction, tenant: str, states: Collection[State], after: int = 0
-) -> AsyncIterator[list[Task]]:
-    """A tenant's tasks in these states, oldest first, a page at a time."""
+) -> AsyncIterator[Page]:
+    """A tenant's tasks in these states, oldest first. No page takes long to find."""
     state, hidden = txn.model.allocator, txn.model.allocator.hidden(tenant)
     stored = {State.OPEN if it is State.LEASED else it for it in states}
-    pages = _scan_memory if stored <= {State.OPEN} else _scan_table
-    async for page in pages(txn, tenant, stored, after):
-        yield [task for task in page if state.state_of(task) in states and task.id not in hidden]
+    pages = _scan_memory if are_in_memory(states) else _scan_table
+    async for tasks, onward in pages(txn, tenant, stored, after):
+        shown = [task for task in tasks if state.state_of(task) in states and task.id not in hidden]
+        yield Page(shown, onward)
 
 
 async def _scan_memory(
     txn: Transaction, tenant: str, states: Collection[State], after: int
-) -> AsyncIterator[list[Task]]:
+) -> AsyncIterator[Page]:
     rows = txn.model.allocator.tasks.rows
     ids = sorted(rows) if states else []
     later = map(rows.__getitem__, islice(ids, bisect_right(ids, after), None))
     found = (task for task in later if task.tenant == tenant)
-    while page := list(islice(found, _TASKS_PER_PAGE)):
-        yield page
+    while page := list(islice(found, TASKS_PER_PAGE)):
+        yield Page(page, page[-1].id)
         await asyncio.sleep(0)
 
 
 async def _scan_table(
     txn: Transaction, tenant: str, states: Collection[State], after: int
-) -> AsyncIterator[list[Task]]:
+) -> AsyncIterator[Page]:
     written = txn.pending(Task, lambda task: task.tenant == tenant)
-    while True:
-        bounds = after, list(states), _TASKS_PER_PAGE
-        stored = await txn.store.select(Task, "tasks_after", tenant, *bounds)
-        last = stored[-1].id if len(stored) == _TASKS_PER_PAGE else math.inf
+    newest = txn.model.last_ids.get(Task.table, 0)
+    query, reach = "tasks_after", _IDS_PER_PAGE
+    if _GIVEN_UP.issuperset(states):
+        query, reach = "tasks_given_up_after", newest
+    while after < newest:
+        bounds = after, after + reach, list(states), TASKS_PER_PAGE
+        stored = await txn.store.select(Task, query, tenant, *bounds)
+        last = stored[-1].id if len(stored) == TASKS_PER_PAGE else after + reach
         page = {task.id: task for task in (*stored, *written) if after < task.id <= last}
-        yield [page[id] for id in sorted(page)]
-        if last == math.inf:
-            return
-        after = stored[-1].id
+        yield Page([page[id] for id in sorted(page)], last if last < newest else None)
+        after = last
 
 
 async def departed_agent(txn: Transaction, tenant: str, name: str) -> Agent | None:

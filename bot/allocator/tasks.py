@@ -11,6 +11,7 @@ from bot.allocator import graph, periods
 from bot.allocator.evaluate import LANDING, TRUNKS
 from bot.allocator.lookup import KEY_LENGTH
 from bot.allocator.rows import Join, State, Task
+from bot.allocator.slices import in_slices
 from bot.allocator.terms import Stage, Terms
 from bot.transaction import Transaction
 
@@ -69,7 +70,10 @@ async def reopen(txn: Transaction, tasks: Collection[Task], **fields: object) ->
     """Bring back failed or cancelled tasks, which frees those that they had parked."""
     fresh = {"state": State.OPEN, "finished_at": None, "ready_at": txn.now} | fields
     await periods.take_back_failures(txn, tasks)
-    await graph.unsettle(txn, {task.id: txn.update(task, **fresh) for task in tasks})
+    reopened: dict[int, Task] = {}
+    async for some in in_slices(tasks):
+        reopened.update((task.id, txn.update(task, **fresh)) for task in some)
+    await graph.unsettle(txn, reopened)
 
 
 def end_collision(txn: Transaction, task: Task) -> None:

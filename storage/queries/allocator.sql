@@ -43,7 +43,13 @@ SELECT * FROM tasks WHERE tenant = $1 AND source = ANY($2) AND source IS NOT NUL
 SELECT * FROM tasks WHERE key >= $2 AND key < $3 AND tenant = $1 ORDER BY key LIMIT 6;
 
 -- name: tasks_after
-SELECT * FROM tasks WHERE id > $2 AND tenant = $1 AND state = ANY($3) ORDER BY id LIMIT $4;
+SELECT * FROM tasks WHERE id > $2 AND id <= $3 AND tenant = $1 AND state = ANY($4)
+ORDER BY id LIMIT $5;
+
+-- name: tasks_given_up_after
+-- The last condition lets the planner use the index of such tasks.
+SELECT * FROM tasks WHERE id > $2 AND id <= $3 AND tenant = $1 AND state = ANY($4)
+AND state IN ('failed', 'cancelled') ORDER BY id LIMIT $5;
 
 -- name: stages_of
 SELECT * FROM tasks WHERE chain = $1;

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from bot.actors import Actor, Role
-from bot.allocator import leases, lookup, tasks
+from bot.allocator import graph, leases, lookup, tasks
 from bot.allocator.lookup import label
 from bot.allocator.rows import UNAPPROVED, State, Task
 from bot.allocator.slices import in_slices
@@ -84,6 +84,9 @@ async def cancel(txn: Transaction, actor: Actor, **choice: Any) -> Changed:
             )
     async for some in in_slices(selection.targets):
         for task in some:
+            graph.stop_waiting(txn, task)  # or each would park others that are about to go too
+    async for some in in_slices(selection.targets):
+        for task in some:
             leases.cancel(txn, task, actor.name)
     return selection.result(txn, "cancelled")
 
@@ -91,8 +94,7 @@ async def cancel(txn: Transaction, actor: Actor, **choice: Any) -> Changed:
 async def retry(txn: Transaction, actor: Actor, **choice: Any) -> Changed:
     selection = await _select(txn, actor, _can_retry, (State.FAILED,), **choice)
     fresh = {"attempts": 0, "refusals": 0, "refunds": 0, "not_before": None}
-    async for some in in_slices(selection.targets):
-        await tasks.reopen(txn, some, **fresh)
+    await tasks.reopen(txn, selection.targets, **fresh)
     return selection.result(txn, "retried")
 
 
@@ -124,7 +126,7 @@ async def _select(
         # No verb applies to a done task, and there can be millions of those.
         scanned = [it for it in wanted.states(*states) if it is not State.DONE]
         async for page in lookup.scan(txn, actor.tenant, scanned):
-            found.update((task.id, task) for task in page if wanted.admits(task))
+            found.update((task.id, task) for task in page.tasks if wanted.admits(task))
     else:
         raise Invalid("Say which tasks: give their ids, a filter such as `--project`, or `--all`.")
     return _Selection([task for task in found.values() if applies(task)], dry_run)

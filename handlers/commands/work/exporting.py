@@ -5,10 +5,12 @@ from typing import Any
 from bot.actors import Actor
 from bot.allocator import lookup
 from bot.allocator.rows import DEFAULT_ATTEMPTS, HIGHEST_PRIORITY, Join, State, Task
+from bot.operations import InTurns
 from bot.text import Text, count, lines, say
 from bot.transaction import Transaction
 from handlers.commands.results import Result
 from handlers.commands.work import views
+from handlers.commands.work.search import Search
 
 
 class Exported(Result, frozen=True):
@@ -21,12 +23,12 @@ class Exported(Result, frozen=True):
 
 async def export_records(
     txn: Transaction, actor: Actor, limit: int = 1_000, cursor: int = 0
-) -> Exported:
-    found: list[Task] = []
-    async for some in lookup.scan(txn, actor.tenant, tuple(State), cursor):
-        if len(found := found + some) > limit:
-            break
-    page, onward = views.page_of(found, limit)
+) -> Exported | InTurns[Exported]:
+    search = Search(actor.tenant, tuple(State), lambda task: True, limit, _exported)
+    return await search.run(txn, cursor)
+
+
+async def _exported(txn: Transaction, page: list[Task], onward: int | None) -> Exported:
     edges = await lookup.edges_of(txn, [task.id for task in page])
     prerequisites = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
     after: dict[int, list[str]] = {task.id: [] for task in page}

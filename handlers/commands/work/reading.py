@@ -11,16 +11,17 @@ from bot.allocator.explain import Explanation, reasons_for, wanted
 from bot.allocator.reasons import Code
 from bot.allocator.rows import Agent, Ending, Join, Lease, State, Task
 from bot.allocator.terms import Evidence, Terms
+from bot.operations import InTurns
 from bot.text import Text, count, joined, lines, moment, say, shortened, who
 from bot.transaction import Transaction
 from handlers.commands.results import Listing, Result
 from handlers.commands.work import views
 from handlers.commands.work.filters import Filter
+from handlers.commands.work.search import Search
 from handlers.commands.work.views import PAGE, Brief, brief, cells
 
 _MOST_SHOWN = 50
 _MOST_NAMED = 10
-_PAGES_SCANNED = 50
 
 
 class Try(Struct, frozen=True):
@@ -153,19 +154,18 @@ async def listed(
     limit: int = PAGE,
     cursor: int = 0,
     **criteria: Any,
-) -> Listed:
-    """A rare filter gives a short page and a cursor, so that no call reads the whole table."""
+) -> Listed | InTurns[Listed]:
+    def admits(task: Task) -> object:
+        return (not held or task.hold or task.unresolved) and chosen.admits(task)
+
+    chosen = Filter(**criteria)
+    states = chosen.states(State.OPEN, State.LEASED)
     await rounds.step(txn)
-    chosen, found, pages = Filter(**criteria), list[Task](), 0
-    onward = None
-    async for page in lookup.scan(
-        txn, actor.tenant, chosen.states(State.OPEN, State.LEASED), cursor
-    ):
-        found += (it for it in page if chosen.admits(it) and (not held or it.hold or it.unresolved))
-        if len(found) > limit or (page and (pages := pages + 1) >= _PAGES_SCANNED):
-            onward = found[limit - 1].id if len(found) > limit else page[-1].id
-            break
-    return Listed(tasks=[standing(txn, task) for task in found[:limit]], cursor=onward)
+    return await Search(actor.tenant, states, admits, limit, _listed).run(txn, cursor)
+
+
+async def _listed(txn: Transaction, tasks: list[Task], cursor: int | None) -> Listed:
+    return Listed(tasks=[standing(txn, task) for task in tasks], cursor=cursor)
 
 
 def standing(txn: Transaction, task: Task) -> Standing:

@@ -1,13 +1,14 @@
 """`evaluate`'s reasons in words, each with the command that mends it."""
 
 import asyncio
-from collections import deque
+from collections.abc import Hashable
 from itertools import islice
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from bot.allocator import lookup
-from bot.allocator.evaluate import evaluate_task
+from bot.allocator.evaluate import evaluate_task, own_obstacles
 from bot.allocator.fleet import members
 from bot.allocator.lookup import label
 from bot.allocator.outlook import pair_counts, prospect
@@ -69,29 +70,45 @@ async def why(txn: Transaction, task: Task) -> list[Explanation]:
     return found
 
 
+class _Part(NamedTuple):
+    """What a prerequisite has to do with the wait."""
+
+    waits: bool  # for others in its turn
+    is_stuck: bool
+
+
+def _part_of(state: Allocator, task: Task) -> _Part:
+    codes = {reason.code for reason in reasons_for(state, task)}
+    waits = not codes.isdisjoint(_DEPENDENCY)
+    return _Part(waits, bool(codes.difference(_PASSES_BY_ITSELF, _DEPENDENCY)))
+
+
 async def _roots(state: Allocator, task: Task) -> tuple[list[int], list[int]]:
     """The nearest prerequisites that need a person, and the nearest that only need time."""
-    stuck: list[int] = []
-    moving: list[int] = []
-    seen, queue, steps = {task.id}, deque([task]), 0
-    while queue and len(stuck) < _ROOTS_SHOWN:
-        waiter = queue.popleft()
-        if waiter.join_policy is Join.ALL_SUCCESS:
-            stuck.extend(state.graph.broken.get(waiter.id, ()))
-        for id in state.graph.pending.get(waiter.id, ()):
+    stuck, moving, rows, graph = list[int](), list[int](), state.tasks.rows, state.graph
+    parts: dict[Hashable, _Part] = {}  # tasks with like terms and obstacles have like reasons
+    seen, waiters = {task.id}, [task]
+    for waiter in waiters:
+        if waiter.id in graph.broken and waiter.join_policy is Join.ALL_SUCCESS:
+            stuck.extend(graph.broken[waiter.id])
+        for id in graph.pending.get(waiter.id, ()):
             if id in seen:
                 continue
             seen.add(id)
-            prerequisite = state.tasks[id]
-            codes = {reason.code for reason in reasons_for(state, prerequisite)}
-            if not codes.isdisjoint(_DEPENDENCY):
-                queue.append(prerequisite)
-            if codes.difference(_PASSES_BY_ITSELF, _DEPENDENCY):
+            prerequisite = rows[id]
+            kind = (prerequisite.terms, *own_obstacles(state, prerequisite))
+            if (part := parts.get(kind)) is None:
+                part = parts[kind] = _part_of(state, prerequisite)
+            if part.waits:
+                waiters.append(prerequisite)
+            if part.is_stuck:
                 stuck.append(id)
-            elif codes.isdisjoint(_DEPENDENCY):
+            elif not part.waits:
                 moving.append(id)
-            if not (steps := steps + 1) % SLICE:
+            if not len(seen) % SLICE:
                 await asyncio.sleep(0)
+        if len(stuck) >= _ROOTS_SHOWN:
+            break
     return stuck[:_ROOTS_SHOWN], moving[:_ROOTS_SHOWN]
 
 

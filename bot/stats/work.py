@@ -1,9 +1,11 @@
 """How work has been moving, and what waits. The reasons are the allocator's own."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from heapq import nlargest
 from itertools import islice, pairwise
+
+from msgspec import Struct
 
 from bot.allocator import periods
 from bot.allocator.evaluate import own_obstacles, shared_obstacles
@@ -16,6 +18,20 @@ from bot.allocator.terms import Demand
 from bot.transaction import Transaction
 
 _PERIODS = 14
+_WAITS_SAMPLED = 10_000
+
+
+class _Wait(Struct):
+    seconds: float
+
+
+async def ready_to_lease(
+    txn: Transaction, tenant: str, leases: int
+) -> tuple[float, float] | tuple[None, None]:
+    """The median and the p90 of the waits before the latest leases."""
+    sample = await txn.store.select(_Wait, "lease_waits", tenant, min(leases, _WAITS_SAMPLED))
+    waits = sorted(it.seconds for it in sample)
+    return (waits[len(waits) // 2], waits[len(waits) * 9 // 10]) if waits else (None, None)
 
 
 async def completions(txn: Transaction, tenant: str, seconds: float) -> list[int]:
@@ -29,11 +45,12 @@ async def completions(txn: Transaction, tenant: str, seconds: float) -> list[int
 
 def waiting(state: Allocator, tenant: str) -> dict[Code, int]:
     """Every open task under the first reason why it is not running, commonest first."""
-    seen = survey(state, tenant)
-    reasons = Counter(seen.waiting)
-    for line in state.pools[tenant].lines.values():
-        if runnable := sum(len(it) for terms, it in line.queues.items() if terms in seen.runnable):
-            reasons[prospect(state, head_of(state, line))] += runnable
+    seen, lines = survey(state, tenant), state.pools[tenant].lines
+    reasons, runnable = Counter(seen.waiting), defaultdict[Demand, int](int)
+    for terms, ranks in seen.runnable.items():
+        runnable[terms.demand] += len(ranks)
+    for demand, tasks in runnable.items():
+        reasons[prospect(state, head_of(state, lines[demand]))] += tasks
     return dict(reasons.most_common())
 
 

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from bot.actors import Actor
+from bot.allocator import periods
 from bot.allocator.reasons import Code
 from bot.operations import Later
 from bot.stats import episodes, work
@@ -11,7 +12,6 @@ from bot.stats.episodes import MOST_EPISODES, EpisodeFigures, Spread
 from bot.text import Text, count, duration, joined, lines, say
 from bot.transaction import Transaction
 from handlers.commands.results import Result
-from handlers.commands.work.records import throughput
 
 _WEEK = 7 * 86400
 _REASONS_SHOWN = 5
@@ -53,18 +53,18 @@ async def blockers(txn: Transaction, actor: Actor, since: float = _WEEK) -> Stat
 
 
 async def allocator(txn: Transaction, actor: Actor, since: float = _WEEK) -> Later[Stats]:
-    flow = await throughput(txn, actor, since)
+    moved = await periods.totals(txn, actor.tenant, txn.now - since)
+    median, p90 = await work.ready_to_lease(txn, actor.tenant, moved.assigned)
     completions = await work.completions(txn, actor.tenant, since)
 
     def answer() -> Stats:
-        moved = flow.answer()
         found = WorkFigures(
             completed=moved.completed,
             failed=moved.failed,
             completions=completions,
-            leases=moved.leases,
-            ready_to_lease_median=moved.ready_to_lease_median,
-            ready_to_lease_p90=moved.ready_to_lease_p90,
+            leases=moved.assigned,
+            ready_to_lease_median=median,
+            ready_to_lease_p90=p90,
             waiting=work.waiting(txn.model.allocator, actor.tenant),
         )
         return Stats(seconds=since, work=found)

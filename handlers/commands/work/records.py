@@ -11,6 +11,7 @@ from bot.allocator.outlook import survey, unused_slots
 from bot.allocator.records import Collision, Observation, Round, Signal
 from bot.allocator.rows import Agent, Lease, Task
 from bot.operations import Later
+from bot.stats.work import ready_to_lease
 from bot.text import Text, count, duration, joined, lines, moment, say, shortened, who
 from bot.transaction import Transaction
 from handlers.commands.results import Listing, Result
@@ -20,7 +21,6 @@ Record = TypeVar("Record", Round, Collision, Signal, Observation)
 
 _NEWEST = 2**62
 _ASSIGNMENTS_PER_PAGE = 10_000
-_WAITS_SAMPLED = 10_000
 
 
 class Assigned(Struct, frozen=True):
@@ -140,10 +140,6 @@ class Throughput(Result, frozen=True):
         )
 
 
-class _Wait(Struct):
-    seconds: float
-
-
 class _CollisionTotals(Struct):
     collisions: int
     seconds: float
@@ -193,16 +189,15 @@ async def throughput(txn: Transaction, actor: Actor, since: float = 86400) -> La
     select, window = txn.store.select, (actor.tenant, txn.now - since)
     ran = await periods.totals(txn, *window)
     [collided] = await select(_CollisionTotals, "collision_totals", *window, txn.now)
-    sample = min(ran.assigned, _WAITS_SAMPLED)
-    waits = sorted(it.seconds for it in await select(_Wait, "lease_waits", actor.tenant, sample))
+    median, p90 = await ready_to_lease(txn, actor.tenant, ran.assigned)
     state = txn.model.allocator
     return Later(
         lambda: Throughput(
             seconds=since,
             rounds=ran.rounds,
             leases=ran.assigned,
-            ready_to_lease_median=waits[len(waits) // 2] if waits else None,
-            ready_to_lease_p90=waits[len(waits) * 9 // 10] if waits else None,
+            ready_to_lease_median=median,
+            ready_to_lease_p90=p90,
             false_ready=ran.rejected,
             unused_slots=unused_slots(state, survey(state, actor.tenant)),
             most_unused_slots=ran.most_unused,

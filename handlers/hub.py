@@ -22,7 +22,7 @@ from handlers.http import server as http
 from handlers.leadership import Leadership
 from handlers.metrics import Metrics
 from handlers.settings import Settings
-from handlers.slack import surfaces
+from handlers.slack import patience, surfaces
 from handlers.slack.app import build_app
 from handlers.slack.connection import Connection
 from handlers.slack.directory import Directory
@@ -56,9 +56,9 @@ async def _open_store(stack: AsyncExitStack, settings: Settings) -> Store:
             "DYNO is set, so this host's disk is wiped at every restart, and a SQLite database "
             "would lose its tasks, leases and claims. Set DATABASE_URL to a PostgreSQL database."
         )
-    patience = replicas.patience_seconds(settings.timing)
+    lock_seconds = replicas.patience_seconds(settings.timing)
     try:
-        return await stack.enter_async_context(open_store(settings.database, patience))
+        return await stack.enter_async_context(open_store(settings.database, lock_seconds))
     except StoreError as error:
         raise CannotStart(f"The database cannot be opened: {error}.") from error
 
@@ -116,5 +116,6 @@ async def _start_slack(hub: Hub) -> None:
     courier = Courier(hub.writer, postman, hub.leadership.name)
     hub.stack.push_async_callback(courier.close)
     hub.keep_running("courier", courier.run)
+    hub.stack.push_async_callback(patience.finish)  # after the socket closes, before the courier
     await surfaces.start(hub)
     hub.keep_running("socket", partial(hub.connection.run, build_app(hub)))

@@ -1,21 +1,25 @@
 """The Socket Mode connection, rebuilt whenever the SDK's own reconnecting gets stuck."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import structlog
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
+from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 
 from bot import alarms, replicas
 from bot.bridge import board as boards
+from bot.errors import Unavailable
 from bot.text import say
 from bot.transaction import Transaction
 from bot.writer import Writer
 
 _SHARED_ALARM = "slack-app-shared"
 _CLOSE_SECONDS = 3
+_RETRY_SECONDS = 1
 
 log = structlog.get_logger()
 
@@ -54,12 +58,19 @@ class Connection:
             await asyncio.gather(connecting, return_exceptions=True)
             await asyncio.wait_for(handler.client.close(), _CLOSE_SECONDS)
 
-    async def _on_frame(self, client: object, frame: dict[str, Any], raw: str | None) -> None:
-        if frame.get("type") == "hello":
-            self.greeted.set()
-            log.info("slack_connected")
-            hello = partial(self._hello, connections=frame.get("num_connections", 1))
-            self._crowded_hellos = await self._writer.run(hello)
+    async def _on_frame(
+        self, client: AsyncBaseSocketModeClient, frame: dict[str, Any], raw: str | None
+    ) -> None:
+        if frame.get("type") != "hello":
+            return
+        self.greeted.set()
+        log.info("slack_connected")
+        hello = partial(self._hello, connections=frame.get("num_connections", 1))
+        while not client.closed:
+            with suppress(Unavailable):  # giving up would leave the board unread
+                self._crowded_hellos = await self._writer.run(hello)
+                return
+            await asyncio.sleep(_RETRY_SECONDS)
 
     async def _hello(self, txn: Transaction, connections: int) -> int:
         expected = len((await replicas.roster(txn)).keys() | {self._replica})

@@ -13,6 +13,7 @@ T = TypeVar("T")
 NOT_YET = say("Not done yet: the hub is busy. Hold until my answer follows.")
 
 _PATIENCE_SECONDS = 2.0
+_GRACE_SECONDS = 10
 
 _running: set[asyncio.Task[Any]] = set()
 
@@ -34,6 +35,16 @@ def start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     _running.add(task := asyncio.create_task(work))
     task.add_done_callback(_finished)
     return task
+
+
+async def finish() -> None:
+    """As the hub stops, let the answers that were promised be sent, or stored for sending."""
+    try:
+        async with asyncio.timeout(_GRACE_SECONDS):
+            while _running:
+                await asyncio.wait(_running)
+    except TimeoutError:
+        log.error("late_answers_lost", count=len(_running))
 
 
 def _finished(task: asyncio.Task[Any]) -> None:

@@ -5,7 +5,10 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from bot.bridge import board as boards
 from bot.bridge import wire
+from bot.store import StoreError
+from handlers.slack import patience
 from tests.support.world import SHA
 
 
@@ -46,6 +49,44 @@ async def test_an_answer_that_would_be_late_follows_by_response_url(world):
     gate.set()
     await world.slack.until(lambda: reply.followups)
     assert "you own npm" in reply.texts[-1]
+
+
+async def test_a_late_answer_to_a_click_is_not_lost_when_the_hub_stops(world, monkeypatch):
+    hub = await world.start()
+    await world.command(world.ada, "/allocate join")
+    await world.command(world.ada, "/allocate add Ship")
+    await world.hears(world.ada, "is yours")
+    [offer] = (message for message in world.slack.told(world.ada) if "is yours" in message.text)
+    monkeypatch.setattr(patience, "_PATIENCE_SECONDS", 0)
+    gate = asyncio.Event()
+    hub.writer.run(lambda txn: gate.wait())
+    try:
+        reply = await world.slack.click(world.ada, offer, "Done")
+        stopping = asyncio.create_task(world.stop())
+        await world.slack.until(lambda: not world.slack.connections(world.app()))
+    finally:
+        gate.set()
+    await stopping
+    assert "is done" in reply.texts[-1]
+
+
+async def test_the_board_is_read_after_a_reconnection_that_found_the_database_down(
+    world, monkeypatch
+):
+    hub = await world.start(CLAIM_TTL_MS="900000")  # so that no sweep comes to the rescue
+    await world.eventually(hub, lambda it: not any(b.read_wanted_at for b in it.bridge.boards))
+    want_read, failures = boards.want_read, [StoreError("down")]
+
+    def fail_once(*arguments):
+        if failures:
+            raise failures.pop()
+        want_read(*arguments)
+
+    reads = len(world.slack.calls("conversations.history"))
+    monkeypatch.setattr(boards, "want_read", fail_once)
+    await world.slack.disconnect(world.app())
+    await world.slack.until(lambda: len(world.slack.calls("conversations.history")) > reads, 20)
+    assert not failures
 
 
 @pytest.mark.sqlite

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from sandbox.github import GitHub
 from sandbox.hubs import clean_environment
 from sandbox.slack import Slack
 from tests.support import databases
@@ -62,6 +63,12 @@ async def open_seat(tmp_path, postgres):
 @pytest.fixture
 async def seat(open_seat):
     return await open_seat()
+
+
+@pytest.fixture
+async def github():
+    async with GitHub() as github:
+        yield github
 
 
 @pytest.fixture

@@ -44,8 +44,9 @@ class Revoked(Result, frozen=True, kw_only=True):
     name: str
 
     def describe(self) -> Text:
-        reissue = "The hub writes a new one when it next starts." * (self.name == tokens.LOCAL)
-        return joined([say("Revoked `{}`.", self.name), reissue], " ")
+        if self.name == tokens.LOCAL:
+            return say("Revoked `{}`. The hub writes a new one when it next starts.", self.name)
+        return say("Revoked `{}`.", self.name)
 
 
 async def live(

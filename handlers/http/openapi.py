@@ -83,8 +83,9 @@ def _operation(route: Route, results: list[Schema]) -> Schema:
     others = [arg for arg in route.verb.args if arg not in in_path]
     answer = {"allOf": [{"anyOf": results}, {"$ref": _REF.format(name="Answer")}]}
     is_command = route in routes.COMMANDS
+    name = f"command {route.verb.name}" if is_command else route.verb.name
     operation: Schema = {
-        "operationId": ("command " * is_command + route.verb.name).replace(" ", "_"),
+        "operationId": name.replace(" ", "_"),
         "summary": route.verb.summary,
         "description": f"Needs the role `{route.verb.role.name.lower()}` or above.",
         "tags": [route.verb.name.split()[0] if is_command else "REST"],
@@ -124,7 +125,7 @@ def _results_of(verb: Verb) -> list[type[Result]]:
 def _results_in(hint: Any) -> Iterator[type[Result]]:
     if isinstance(hint, type) and issubclass(hint, Result):
         yield hint
-    for inner in get_args(hint):  # of a union, or of `Later`
+    for inner in get_args(hint):  # of a union, `Later` or `InTurns`
         yield from _results_in(inner)
 
 

@@ -67,9 +67,7 @@ class World:
             await self._running.pop(seat).aclose()
 
     def legacy(self, **options):
-        app = self.slack.install(MANIFEST)
-        self.slack.invite(self.board, app)
-        return LegacySeat(self.slack.api_url, app.bot_token, self.board.id, **options)
+        return LegacySeat(self.slack.api_url, self.rival().bot_token, self.board.id, **options)
 
     def rival(self):
         """Another seat's bot, for posting claims by hand."""

@@ -105,7 +105,8 @@ async def history(
     blocker = (actor.tenant, key or RED_MAIN, board_id)
     found = await txn.store.select(Episode, "earlier_episode", *blocker, back)
     if not found:
-        raise NotFound("`{}` has no {}episode on record.", key or RED_MAIN, "such " * bool(back))
+        missing = "such episode" if back else "episode"
+        raise NotFound("`{}` has no {} on record.", key or RED_MAIN, missing)
     episode = txn.latest(found[0])
     entries = await timeline.of(txn, episode, _PAGE + 1, skip=(page - 1) * _PAGE)
     return History(

@@ -4,22 +4,21 @@ from bot.actors import Role
 from handlers.commands.declare import LANE, Arg, Kind, Verb, operand
 
 REPO = Arg("repo", Kind.WORD, "Which repository, on a hub that watches several.")
+BACK = Arg("back", Kind.INTEGER, "How many episodes to go back from the latest.")
 _KEY = operand("key", Kind.WORD, "A short name that every lane would use, such as npm-down.")
 _FENCE = Arg("fence", Kind.INTEGER, "Refuse unless this tenure is still the current one.")
 _REF = Arg("ref", Kind.URL, "A link to what the owner is doing.")
 _NOTE = operand("note", Kind.LINE, "What you saw, for the timeline.", required=False)
 _STOPS = Arg("stops", Kind.WORDS, "Capabilities or projects whose tasks must wait, or all.")
 _UNTIL = Arg("until", Kind.TIME, "When it clears by itself: 2h, or 2030-01-31T17:00Z.")
-_ASSIGN = (
-    operand("owner", Kind.NAME, "A lane's name, or a person."),
-    Arg("force", Kind.FLAG, "Admins: take it from its owner, or go ahead while Slack is down."),
-)
+_OWNER = operand("owner", Kind.NAME, "A lane's name, or a person.")
+_FORCE = Arg("force", Kind.FLAG, "Admins: take it from its owner, or go ahead while Slack is down.")
 _RELEASE = (
     Arg("refused", Kind.FLAG, "The lane could not start."),
     Arg("force", Kind.FLAG, "Admins: take it from its owner."),
 )
 _HISTORY = (
-    Arg("back", Kind.INTEGER, "How many episodes to go back from the latest."),
+    BACK,
     Arg("page", Kind.INTEGER, "Which page of entries, counting from the end.", bounds=(1, 1000)),
 )
 _AS_OWNER = (LANE, _FENCE)
@@ -54,8 +53,7 @@ VERBS = (
         "Name the owner, or hand over.",
         "owning:assign",
         _REPORTER,
-        *_ASSIGN,
-        *_AS_OWNER,
+        *(_OWNER, _FORCE, *_AS_OWNER),
     ),
     _redmain(
         "pr",
@@ -113,7 +111,7 @@ VERBS = (
         "Name the owner, or hand over.",
         "others:assign",
         _REPORTER,
-        *(_KEY, _ASSIGN[0]._replace(required=False), _ASSIGN[1], _STOPS, _UNTIL, _REF, *_AS_OWNER),
+        *(_KEY, _OWNER._replace(required=False), _FORCE, _STOPS, _UNTIL, _REF, *_AS_OWNER),
     ),
     _blocker(
         "renew", "Say that you are still on it.", "owning:renew", _REPORTER, _KEY, _REF, *_AS_OWNER

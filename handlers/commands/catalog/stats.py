@@ -1,13 +1,11 @@
 """Verbs that sum up the records."""
 
 from bot.actors import Role
+from handlers.commands.catalog.blockers import BACK, REPO
 from handlers.commands.declare import TENANT, Arg, Kind, Verb, operand
 
 _WINDOW = (Arg("since", Kind.SPAN, "How far back to look; a week by default."), TENANT)
-_EPISODE = (
-    Arg("back", Kind.INTEGER, "How many episodes to go back from the latest."),
-    Arg("episode", Kind.INTEGER, "An episode's number, in place of --back."),
-)
+_EPISODE = (BACK, Arg("episode", Kind.INTEGER, "An episode's number, in place of --back."))
 
 
 def _verb(name: str, summary: str, run: str, *args: Arg) -> Verb:
@@ -24,7 +22,7 @@ VERBS = (
         "Export an episode's timeline as Markdown.",
         "timelines:export",
         *_EPISODE,
-        Arg("repo", Kind.WORD, "Which repository, on a hub that watches several."),
+        REPO,
     ),
     _verb(
         "blocker timeline",

@@ -8,14 +8,8 @@ import pytest
 from handlers.doctor.github import check
 from handlers.settings.github import GitHubSettings
 from handlers.startup import CannotStart
-from sandbox.github import GATE, GitHub
+from sandbox.github import GATE
 from sandbox.hubs import ONELANE, clean_environment
-
-
-@pytest.fixture
-async def github():
-    async with GitHub() as github:
-        yield github
 
 
 @pytest.fixture

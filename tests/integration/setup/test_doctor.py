@@ -14,7 +14,6 @@ from bot.clients.slack import web_client
 from handlers.doctor import report, rounds, slack
 from handlers.scan import scan
 from handlers.slack.workspace import check_app_token
-from sandbox.github import GitHub
 from sandbox.hubs import ONELANE
 from tests.support.world import ITEM
 
@@ -27,12 +26,6 @@ class Checkup:
 
     def __getitem__(self, subject):
         return "{result}: {detail} | {mend}".format(**self.checks[subject])
-
-
-@pytest.fixture
-async def github():
-    async with GitHub() as github:
-        yield github
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import pytest
 
 from bot.blockers import upkeep
 from bot.blockers.holds import holds
+from bot.blockers.rows import Turn
 from bot.errors import Refusal
 from tests.support.seat import agent, person
 
@@ -48,3 +49,16 @@ async def test_a_quiet_blocker_is_not_looked_at(seat, monkeypatch):
     monkeypatch.setattr(upkeep, "advance", lambda txn, it: seen.add(it.key) or advance(txn, it))
     await seat.do("blocker renew", agent("a"), key="busy")
     assert seen == {"busy"}
+
+
+async def test_a_change_to_only_its_tenure_or_a_reporter_is_acted_on(seat):
+    async def change(table, **fields):
+        await seat.wait(1)
+        await seat.writer.decide(
+            lambda txn: txn.update(getattr(txn.model.blockers, table)[1], **fields)
+        )
+        return await seat.look(lambda model: model.blockers.episodes[1])
+
+    await seat.do("blocker report", agent("a"), key="npm")
+    assert (await change("tenures", alive_at=0.0)).ownerless_at is not None
+    assert (await change("reporters", turn=Turn.WAITING)).offered_to == 1

@@ -1,6 +1,7 @@
 """Finding rows that may have left memory, and the one place where a prefix becomes a task."""
 
 import asyncio
+import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import AsyncIterator, Collection, Iterable
@@ -127,7 +128,8 @@ async def exactly(txn: Transaction, tenant: str, names: Collection[str]) -> dict
     wanted, found = list(names), dict[int, Task]()
     for start in range(0, len(wanted), _NAMES_PER_QUERY):
         some = wanted[start : start + _NAMES_PER_QUERY]
-        stored = await txn.store.select(Task, "tasks_named", tenant, some)
+        as_keys = json.dumps(dict.fromkeys(some), ensure_ascii=False)
+        stored = await txn.store.select(Task, "tasks_named", tenant, some, as_keys)
         found.update((task.id, txn.latest(task)) for task in stored)
     found.update((task.id, task) for task in txn.pending(Task, lambda it: it.tenant == tenant))
     visible = _visible(txn, tenant, found.values())

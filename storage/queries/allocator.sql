@@ -15,7 +15,7 @@ SELECT edges.* FROM tasks JOIN edges ON edges.task = tasks.id
 WHERE tasks.finished_at IS NULL AND edges.wait <> 'over' ORDER BY edges.id;
 
 -- name: resident_leases
--- The plus keeps the planner on an index of the live ones.
+-- Here and below, a plus keeps the planner from walking the whole table in order.
 SELECT * FROM leases WHERE ended_at IS NULL ORDER BY +id;
 
 -- name: resident_reservations
@@ -34,10 +34,13 @@ SELECT * FROM observations WHERE resolved_at IS NULL ORDER BY id;
 SELECT * FROM strikes ORDER BY id;
 
 -- name: tasks_named
--- Joining the tenant to an empty string keeps the planner on the index of keys.
+-- Joining the tenant to an empty string keeps the planner on the index of keys. $3 has the same
+-- names, as the keys of a JSON object. Asked for all at once, a plan that was made while the table
+-- was empty would read each of the tenant's imported tasks.
 SELECT * FROM tasks WHERE key = ANY($2) AND tenant || '' = $1
 UNION ALL
-SELECT * FROM tasks WHERE tenant = $1 AND source = ANY($2) AND source IS NOT NULL;
+SELECT tasks.* FROM json_each($3) AS given CROSS JOIN tasks
+WHERE tasks.id = (SELECT id FROM tasks WHERE tenant = $1 AND source = given.key);
 
 -- name: tasks_between
 SELECT * FROM tasks WHERE key >= $2 AND key < $3 AND tenant = $1 ORDER BY key LIMIT 6;
@@ -55,7 +58,7 @@ AND state IN ('failed', 'cancelled') ORDER BY id LIMIT $5;
 SELECT * FROM tasks WHERE chain = $1;
 
 -- name: edges_of
-SELECT * FROM edges WHERE task = ANY($1) ORDER BY id;
+SELECT * FROM edges WHERE task = ANY($1) ORDER BY +id;
 
 -- name: edges_touching
 SELECT * FROM edges WHERE task = ANY($1) OR prerequisite = ANY($1);
@@ -64,7 +67,7 @@ SELECT * FROM edges WHERE task = ANY($1) OR prerequisite = ANY($1);
 SELECT * FROM edges WHERE prerequisite = ANY($1) LIMIT 1;
 
 -- name: leases_of
-SELECT * FROM leases WHERE task = $1 ORDER BY id DESC LIMIT $2;
+SELECT * FROM leases WHERE task = $1 ORDER BY +id DESC LIMIT $2;
 
 -- name: agent_named
 SELECT * FROM agents WHERE tenant = $1 AND name = $2;

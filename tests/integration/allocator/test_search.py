@@ -52,3 +52,9 @@ async def test_others_are_served_between_turns_and_their_changes_show(seat):
         seat.do("task list", state="failed", matching="rare"), seat.do("task retry", ids="t0")
     )
     assert [it.id for it in listed.tasks] == [(await seat.do("task show", id="t29")).id]
+
+
+async def test_imported_ids_are_found_again_whatever_they_contain(seat):
+    records = [{"id": id, "title": "x"} for id in ('a"b', "a\\b", "zoë", "🚂", "7", "null")]
+    await seat.do("task import", records=records)
+    assert (await seat.do("task import", records=records)).unchanged == len(records)

@@ -5,7 +5,7 @@ of the parts that they are the sum of. The parts differ in what they depend on, 
 an answer may be kept. None reads a clock: a deadline changes a row when it passes.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from bot.allocator.reasons import Code, Reason
@@ -69,7 +69,7 @@ def shared_obstacles(state: "Allocator", terms: Terms) -> list[Reason]:
         found.append(Reason(Code.PROJECT_UNREGISTERED))
     elif not project.active:
         found.append(Reason(Code.PROJECT_PAUSED))
-    for hold in state.holds:
+    for hold in state.holds_naming(names_of(terms)) if state.holds else ():
         if stops(hold, terms, project):
             found.append(Reason(Code.BLOCKER, hold.key))
     for resource in terms.exclusive:
@@ -78,11 +78,20 @@ def shared_obstacles(state: "Allocator", terms: Terms) -> list[Reason]:
     return found
 
 
+def names_of(terms: Terms) -> set[str | None]:
+    """The words by which a hold can stop such work."""
+    return {"all", terms.project, terms.stage, *terms.demand.needs}
+
+
+def named_by(hold: "Hold") -> Collection[str]:
+    return LANDING if hold.key == RED_MAIN else hold.stops
+
+
 def stops(hold: "Hold", terms: Terms, project: Project | None) -> bool:
     if hold.tenant != terms.demand.tenant or hold.key == terms.fixes:
         return False
     if hold.key != RED_MAIN:
-        return not {"all", terms.project, terms.stage, *terms.demand.needs}.isdisjoint(hold.stops)
+        return not names_of(terms).isdisjoint(hold.stops)
     if terms.stage not in LANDING:
         return False
     # Doubt holds: work that does not say where it lands is taken to land on the red branch.

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from bot.allocator.deadlines import Deadlines
-from bot.allocator.evaluate import own_obstacles, stops
+from bot.allocator.evaluate import named_by, own_obstacles, stops
 from bot.allocator.fleet import Fleet
 from bot.allocator.queues import Line, rank_of
 from bot.allocator.reasons import Code
@@ -96,6 +96,7 @@ class Allocator:
         self.triggered: set[str] = set()  # tenants that are due a round
         self.touched: set[int] = set()  # tasks that `refresh` has yet to place
         self.next_tick = 0.0
+        self._naming: dict[str | None, list[int]] = {}  # positions in `holds`
         self._places: dict[int, Place] = {}  # of the tasks that wait
 
         self.projects.watch(self._project_changed)
@@ -125,7 +126,17 @@ class Allocator:
     def hold(self, holds: tuple["Hold", ...]) -> None:
         if holds != self.holds:
             self.triggered.update(hold.tenant for hold in self.holds)
-            self.holds = holds
+            self.holds, self._naming = holds, {}
+            for position, hold in enumerate(holds):
+                for name in named_by(hold):
+                    self._naming.setdefault(name, []).append(position)
+
+    def holds_naming(self, names: set[str | None]) -> list["Hold"]:
+        """Those that name any of these, in order, however many others there are."""
+        if self._naming.keys().isdisjoint(names):
+            return []
+        positions = {position for name in names for position in self._naming.get(name, ())}
+        return [self.holds[position] for position in sorted(positions)]
 
     def hold_on(self, terms: Terms, key: str) -> "Hold":
         project = self.project(terms.demand.tenant, terms.project)

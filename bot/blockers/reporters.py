@@ -53,8 +53,7 @@ def named(txn: Transaction, episode: Episode, lane: str) -> Reporter:
 
 
 def next_in_turn(txn: Transaction, episode: Episode) -> Reporter | None:
-    queue = txn.model.blockers.queue_of[episode.id]
-    return min(queue, key=lambda r: (r.turn is not Turn.FIRST, r.id), default=None)
+    return txn.model.blockers.first_in_queue(episode.id)
 
 
 def command(episode: Episode, verb: str, lane: str | None = None, operand: str = "") -> Text:

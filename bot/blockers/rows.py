@@ -178,9 +178,26 @@ class Blockers:
             self.reporters, lambda r: None if r.expects is None else r.episode_id
         )
         self.awaiting = Groups(self.reporters, lambda reporter: reporter.awaits_board)
+        self._firsts: dict[int, Reporter] = {}  # by episode, for as long as each is known
+        self.reporters.watch(self._reporter_changed)
         self.tenures = tables.add(Tenure)
         self.tenure_of = Index(self.tenures, lambda tenure: tenure.episode_id)
 
     def tenure_on(self, board_id: int) -> Tenure | None:
         episode = self.episode_on.get(board_id)
         return None if episode is None else self.tenure_of.get(episode.id)
+
+    def first_in_queue(self, episode_id: int) -> Reporter | None:
+        if episode_id not in self._firsts and (queue := self.queue_of[episode_id]):
+            self._firsts[episode_id] = min(queue, key=_place)
+        return self._firsts.get(episode_id)
+
+    def _reporter_changed(self, old: Reporter | None, new: Reporter | None) -> None:
+        for reporter in filter(None, (old, new)):
+            first = self._firsts.get(reporter.episode_id)
+            if first is not None and _place(reporter) <= _place(first):
+                del self._firsts[reporter.episode_id]
+
+
+def _place(reporter: Reporter) -> tuple[bool, int]:
+    return reporter.turn is not Turn.FIRST, reporter.id

@@ -171,7 +171,7 @@ class Writer:
         try:
             request.answer(await request.outcome.work(self))
         except asyncio.CancelledError:
-            request.answer(Unavailable("The hub stopped before that was done. Run it again."))
+            request.answer(Unavailable("The hub stopped, so that may not be done. Run it again."))
         except Exception as error:
             if not isinstance(error, Refusal):
                 log.exception("operation_failed")

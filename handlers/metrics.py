@@ -53,10 +53,11 @@ async def of_seat(txn: Transaction) -> list[Metric]:
     model = txn.model
     allocator, outbox = model.allocator, model.outbox
     agents = allocator.agents.rows.values()
+    hidden = sum(id in allocator.tasks.rows for it in allocator.intakes for id in it.tasks)
     sizes = {
         "revision": ("Commits since the seat began.", model.revision),
         "replicas": ("Live hub processes.", len(await replicas.roster(txn))),
-        "tasks": ("Unfinished tasks.", len(allocator.tasks.rows)),
+        "tasks": ("Unfinished tasks.", len(allocator.tasks.rows) - hidden),
         "leases": ("Live leases.", len(allocator.leases.rows)),
         "agents": ("Agents heard from lately.", sum(agent.fresh for agent in agents)),
         "slots": ("Their slots.", sum(agent.slots for agent in agents if agent.fresh)),

@@ -60,7 +60,7 @@ async def stages_of(txn: Transaction, task: Task) -> list[Task]:
     if task.chain is None:
         return [task]
     found = await txn.current(Task, lambda it: it.chain == task.chain, "stages_of", task.chain)
-    return sorted(found, key=lambda stage: stage.id)
+    return sorted(_visible(txn, task.tenant, found), key=lambda stage: stage.id)
 
 
 async def covered_by(txn: Transaction, task: Task) -> list[Task]:
@@ -145,7 +145,8 @@ async def candidates(
     exact = await exactly(txn, tenant, names) if names else {}
     found = {name: [exact[name]] if name in exact else [] for name in names}
     if prefixes := [name for name in names if name not in exact and _PREFIX.fullmatch(name)]:
-        written = {task.key: task for task in txn.pending(Task, lambda it: it.tenant == tenant)}
+        pending = txn.pending(Task, lambda it: it.tenant == tenant)
+        written = {task.key: task for task in _visible(txn, tenant, pending)}
         keys = sorted(written)
         for prefix in prefixes:
             bounds = prefix, prefix + "g"

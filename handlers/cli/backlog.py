@@ -37,7 +37,7 @@ class Import(VerbCommand):
             tasks = count(len(records), "task")
 
             def sent(done: int, total: int) -> None:
-                # The hub takes the file in one transaction, so its part has no fractions to show.
+                # The hub answers only at the end, so its part has no fractions to show.
                 doing = "Sending" if done < total else "Checking and saving"
                 show(description=f"{doing} {tasks}", completed=done, total=total)
 

@@ -9,7 +9,7 @@ from typing import Any
 import structlog
 
 from bot.actors import Address
-from bot.allocator.rows import Agent, Lease, Project, Task
+from bot.allocator.rows import Agent, Intake, Lease, Project, Task
 from bot.blockers.rows import Episode, Tenure
 from bot.bridge.calls import CallFailed
 from bot.bridge.rows import Board, Sighting
@@ -46,7 +46,7 @@ class Homes:
         self._wanted: dict[str, None] = {}  # in order of asking
         self._has_wanted = asyncio.Event()
         self._changed = hub.writer.signal(
-            Episode, Tenure, Board, Sighting, Task, Lease, Agent, Project, Alarm
+            Episode, Tenure, Board, Sighting, Task, Intake, Lease, Agent, Project, Alarm
         )
 
     async def opened(self, event: dict[str, Any]) -> None:

@@ -29,11 +29,18 @@ class Pickers:
         words = body["value"].casefold().replace("`", " ").split()
         if body["action_id"] == "after":
             # Rows never change, so the search need not hold up the writer.
-            tasks = await writer.decide(lambda txn: list(txn.model.allocator.tasks.rows.values()))
+            tasks = await writer.decide(_unfinished, actor)
             options = await _tasks(tasks, actor, button, words)
         else:
             options = _lanes(await writer.decide(_known_lanes, actor, button), words)
         await ack(options=options)
+
+
+def _unfinished(txn: Transaction, actor: Actor) -> list[Task]:
+    state = txn.model.allocator
+    if hidden := state.hidden(actor.tenant):
+        return [task for task in state.tasks if task.id not in hidden]
+    return list(state.tasks.rows.values())
 
 
 async def _tasks(tasks: list[Task], actor: Actor, button: Button, words: list[str]) -> list[Json]:

@@ -43,7 +43,10 @@ SELECT tasks.* FROM json_each($3) AS given CROSS JOIN tasks
 WHERE tasks.id = (SELECT id FROM tasks WHERE tenant = $1 AND source = given.key);
 
 -- name: tasks_between
-SELECT * FROM tasks WHERE key >= $2 AND key < $3 AND tenant = $1 ORDER BY key LIMIT 6;
+-- An unfinished import's tasks must not use up the limit.
+SELECT * FROM tasks WHERE key >= $2 AND key < $3 AND tenant = $1
+AND NOT EXISTS (SELECT 1 FROM intakes WHERE tasks.id - first_task BETWEEN 0 AND written - 1)
+ORDER BY key LIMIT 6;
 
 -- name: tasks_after
 SELECT * FROM tasks WHERE id > $2 AND id <= $3 AND tenant = $1 AND state = ANY($4)
@@ -99,7 +102,9 @@ FROM (
         count(*) FILTER (WHERE state = 'done' AND (chain IS NULL OR chain = id)),
         count(*) FILTER (WHERE state = 'failed'),
         sum(finished_at - created_at) FILTER (WHERE state = 'done' AND (chain IS NULL OR chain = id))
-    FROM tasks WHERE finished_at >= $1 AND finished_at < $2 GROUP BY tenant
+    FROM tasks WHERE finished_at >= $1 AND finished_at < $2
+    AND NOT EXISTS (SELECT 1 FROM intakes WHERE tasks.id - first_task BETWEEN 0 AND written - 1)
+    GROUP BY tenant
 ) AS work GROUP BY tenant;
 
 -- name: first_work_since

@@ -1,6 +1,7 @@
 """Hold, resume, approve, cancel and retry: by id, or by filter."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from bot.actors import Actor, Role
@@ -92,14 +93,14 @@ async def cancel(txn: Transaction, actor: Actor, **choice: Any) -> Changed:
 
 
 async def retry(txn: Transaction, actor: Actor, **choice: Any) -> Changed:
-    selection = await _select(txn, actor, _can_retry, (State.FAILED,), **choice)
+    selection = await _select(txn, actor, partial(_can_retry, txn), (State.FAILED,), **choice)
     fresh = {"attempts": 0, "refusals": 0, "refunds": 0, "not_before": None}
     await tasks.reopen(txn, selection.targets, **fresh)
     return selection.result(txn, "retried")
 
 
-def _can_retry(task: Task) -> bool:
-    if task.state is State.OPEN:
+def _can_retry(txn: Transaction, task: Task) -> bool:
+    if txn.model.allocator.state_of(task) is State.OPEN:
         return task.not_before is not None or task.attempts >= task.max_attempts
     return task.state in (State.FAILED, State.CANCELLED)
 

@@ -1,13 +1,19 @@
 """An import that takes many transactions, with other work between them."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
-from bot.allocator import importing, intakes, retention
+from bot.allocator import importing, intakes, periods, retention, tasks
 from bot.allocator.slices import SLICE
-from bot.errors import NotFound, Refusal, Unavailable
-from tests.support.work import add, codes, join, report, titles
+from bot.buttons import Button
+from bot.errors import Invalid, NotFound, Refusal, Unavailable
+from handlers import metrics
+from handlers.slack import kit, pickers
+from handlers.slack.homes import Homes
+from handlers.slack.markup import Voice
+from tests.support.work import add, codes, join, report, state, titles
 
 SIZE = SLICE + 10
 RECORDS = [
@@ -154,3 +160,79 @@ async def test_an_old_task_that_an_import_names_is_not_forgotten_under_it(seat, 
     assert (await finish()).updated == 1
     await seat.writer.run(retention.prune)
     assert await stored(seat) == [1, 0, 0]
+
+
+def keys(monkeypatch, *some):
+    rest = iter(some)
+    monkeypatch.setattr(tasks.secrets, "token_hex", lambda n: next(rest).ljust(14, "0"))
+
+
+async def test_hidden_tasks_do_not_make_an_ambiguous_prefix_unique(seat, interrupted, monkeypatch):
+    keys(monkeypatch, "a0", "af", *(f"a{n}" for n in range(1, 7)))
+    await add(seat), await add(seat)
+    await interrupted(seat, [{"id": f"r{n}", "title": "t"} for n in range(6)])
+    with pytest.raises(Invalid, match="ambiguous"):
+        await seat.do("task cancel", ids="a")
+
+
+async def test_hidden_tasks_do_not_crowd_out_a_unique_prefix(seat, interrupted, monkeypatch):
+    keys(monkeypatch, "af", *(f"a{n}" for n in range(1, 7)))
+    await add(seat, "mine")
+    await interrupted(seat, [{"id": f"r{n}", "title": "t"} for n in range(6)])
+    assert (await seat.do("task show", id="a")).title == "mine"
+
+
+async def test_a_hidden_stage_is_not_reached_through_its_chain(seat, interrupted):
+    chain = [{"id": "a", "title": "a", "last_stage": "z"}, {"id": "z", "title": "z", "after": "a"}]
+    await seat.do("task import", records=chain)
+    await interrupted(seat, [*chain, {"id": "m", "title": "m", "last_stage": "z"}])
+    assert (await seat.do("task cancel", ids="z")).count == 2
+
+
+async def test_retry_leaves_a_leased_task_alone(seat):
+    await join(seat, "a")
+    id = await add(seat)
+    await report(seat, "a", "fail")
+    await seat.wait(10)
+    assert await state(seat, id) == "leased"
+    await seat.do("task edit", id=id, attempts=1)
+    assert (await seat.do("task retry", ids=id)).count == 0
+
+
+async def test_hidden_tasks_are_not_counted_as_completed(seat, interrupted):
+    await interrupted(seat, [{"id": "a", "title": "a", "state": "done"}])
+    assert (await seat.writer.run(lambda txn: periods.totals(txn, "default", 0))).completed == 0
+
+
+async def test_hidden_tasks_are_not_in_the_metrics(seat, interrupted):
+    await interrupted(seat, [{"id": "a", "title": "a"}])
+    [gauge] = [it for it in await seat.writer.run(metrics.of_seat) if it.name.endswith("tasks")]
+    assert gauge.samples[0].value == 0
+
+
+async def test_hidden_tasks_are_not_offered_by_the_picker(seat, interrupted):
+    await interrupted(seat, [{"id": "a", "title": "secret"}])
+    offered = []
+
+    async def ack(options):
+        offered.extend(options)
+
+    body = {
+        "user": {"id": "UADMIN", "team_id": "T"},
+        "team": {"id": "T"},
+        "action_id": "after",
+        "value": "secret",
+        "view": {"private_metadata": kit.packed(Button("x", "allocate add"))},
+    }
+    await pickers.Pickers(
+        SimpleNamespace(writer=seat.writer, workspace=SimpleNamespace(team_id="T"))
+    ).suggest(ack, body)
+    assert offered == []
+
+
+async def test_closing_an_import_wakes_home(seat, interrupted):
+    homes = Homes(SimpleNamespace(writer=seat.writer, voice=Voice("b", "")))
+    finish = await interrupted(seat, [{"id": "a", "title": "a"}])
+    homes._changed.clear()
+    await finish()
+    assert homes._changed.is_set()

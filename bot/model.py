@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from bot.access.rows import Access
 from bot.allocator.state import Allocator
+from bot.blockers.agenda import Agenda
 from bot.blockers.rows import Blockers
 from bot.bridge.rows import Bridge
 from bot.github.rows import Watch
@@ -23,6 +24,7 @@ class Model:
         self.outbox = Outbox(self.tables)
         self.bridge = Bridge(self.tables)
         self.blockers = Blockers(self.tables)
+        self.agenda = Agenda(self.blockers)
         self.allocator = Allocator(self.tables)
         self.watch = Watch(self.tables)
         self.access = Access(self.tables)

@@ -10,46 +10,18 @@ from typing import TYPE_CHECKING
 from bot.allocator.deadlines import Deadlines
 from bot.allocator.evaluate import named_by, own_obstacles, stops
 from bot.allocator.fleet import Fleet
+from bot.allocator.links import Graph
 from bot.allocator.queues import Line, rank_of
 from bot.allocator.reasons import Code
 from bot.allocator.records import Collision, Observation, Signal, Strike
-from bot.allocator.rows import Agent, Edge, Intake, Lease, Project, Reservation, State, Task, Wait
+from bot.allocator.rows import Agent, Edge, Intake, Lease, Project, Reservation, State, Task
 from bot.allocator.terms import DEFAULT_PROJECT, Demand, Terms
 from bot.tables import Groups, Index, Tables
 
 if TYPE_CHECKING:
     from bot.blockers.holds import Hold
 
-Links = dict[int, dict[int, Edge]]
 Place = tuple[Terms, int | Code]  # a rank in those terms' queue, or the obstacle to having one
-
-
-class Graph:
-    """The edges that still matter. `pending` and `broken` map a task to its prerequisites."""
-
-    def __init__(self) -> None:
-        self.pending: Links = {}
-        self.broken: Links = {}
-        self.dependents: Links = {}
-
-    def add(self, edge: Edge) -> None:
-        self._side(edge).setdefault(edge.task, {})[edge.prerequisite] = edge
-        self.dependents.setdefault(edge.prerequisite, {})[edge.task] = edge
-
-    def remove(self, edge: Edge) -> None:
-        for links, near, far in (
-            (self._side(edge), edge.task, edge.prerequisite),
-            (self.dependents, edge.prerequisite, edge.task),
-        ):
-            del links[near][far]
-            if not links[near]:
-                del links[near]
-
-    def waits_of(self, task: int) -> list[Edge]:
-        return [*self.broken.get(task, {}).values(), *self.pending.get(task, {}).values()]
-
-    def _side(self, edge: Edge) -> Links:
-        return self.pending if edge.wait is Wait.PENDING else self.broken
 
 
 class Pool:

@@ -6,7 +6,6 @@ its reporters. Until one of those rows changes, or a deadline comes, nothing can
 
 import math
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from bot.blockers.rows import Blockers, Episode, Reporter, Tenure
 
@@ -18,7 +17,7 @@ class Agenda:
     def __init__(self, blockers: Blockers) -> None:
         self.earliest = math.inf  # no deadline comes before this
         self.holds: tuple[Hold, ...] | None = None  # of those with no board, until one changes
-        self._pressing = set(blockers.episodes.rows)
+        self._pressing = set[int]()
         self._deadlines: dict[int, float] = {}  # of those that are put off
         blockers.episodes.watch(self._episode_changed)
         blockers.tenures.watch(self._tenure_changed)
@@ -54,10 +53,3 @@ class Agenda:
     def _part_changed(self, old: Tenure | Reporter | None, new: Tenure | Reporter | None) -> None:
         if part := new or old:
             self._pressing.add(part.episode_id)
-
-
-_agendas = WeakKeyDictionary[Blockers, Agenda]()
-
-
-def agenda_of(blockers: Blockers) -> Agenda:
-    return _agendas.get(blockers) or _agendas.setdefault(blockers, Agenda(blockers))

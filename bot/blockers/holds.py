@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from bot.blockers import standing
-from bot.blockers.agenda import agenda_of
 from bot.blockers.rows import RED_MAIN, Blockers
 from bot.blockers.standing import Verdict
 from bot.transaction import Transaction
@@ -23,7 +22,7 @@ class Hold(Struct, frozen=True):
 
 
 def holds(txn: Transaction) -> tuple[Hold, ...]:
-    agenda = agenda_of(txn.model.blockers)
+    agenda = txn.model.agenda
     if agenda.holds is None:
         agenda.holds = tuple(_of_other_blockers(txn.model.blockers))
     return tuple(_of_red_mains(txn)) + agenda.holds

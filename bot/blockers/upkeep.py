@@ -3,7 +3,6 @@
 import math
 
 from bot.blockers import episodes, liveness, reporters, standing, tenures, timeline, vacancies
-from bot.blockers.agenda import agenda_of
 from bot.blockers.rows import Ending, Episode, Happening, Tenure, Turn
 from bot.blockers.standing import Verdict
 from bot.bridge import duplicates, election, sightings
@@ -45,7 +44,7 @@ def advance(txn: Transaction, episode: Episode) -> None:
 
 def _follow_the_agenda(txn: Transaction) -> None:
     """A red main is never put off, since it also depends on its board and on GitHub."""
-    agenda = agenda_of(txn.model.blockers)
+    agenda = txn.model.agenda
     for id in agenda.pressing(txn.now):
         if (episode := txn.model.blockers.episodes.rows.get(id)) is None:
             agenda.forget(id)

@@ -30,6 +30,7 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 _LARGEST_BATCH = 500
+_PUNCTUAL_SECONDS = 0.005
 
 log = structlog.get_logger()
 
@@ -251,10 +252,16 @@ class Writer:
             request.outcome = answer_of(request.outcome)
 
     def _wake_in(self, seconds: float) -> None:
-        if self._timer is not None:
-            self._timer.cancel()
         loop = asyncio.get_running_loop()
-        self._timer = None if seconds == math.inf else loop.call_later(seconds, self.tick)
+        if self._timer is not None:
+            if abs(loop.time() + seconds - self._timer.when()) < _PUNCTUAL_SECONDS:
+                return  # most transactions leave the next deadline as it was
+            self._timer.cancel()
+        self._timer = None if seconds == math.inf else loop.call_later(seconds, self._ring)
+
+    def _ring(self) -> None:
+        self._timer = None
+        self.tick()
 
 
 async def _take(steps: Sequence[Step], txn: Transaction) -> None:

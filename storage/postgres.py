@@ -40,7 +40,7 @@ SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 WHERE application_name = 'onelane' AND usename = current_user AND datname = current_database()
 AND wait_event_type = 'Client' AND state_change < now() - make_interval(secs => $1)
 AND pid IN (
-    SELECT pid FROM pg_locks WHERE relation = 'seat'::regclass AND mode = 'RowExclusiveLock'
+    SELECT pid FROM pg_locks WHERE relation = 'seat'::regclass AND mode <> 'AccessShareLock'
 )
 """
 

@@ -9,7 +9,7 @@ import asyncio
 import re
 import sqlite3
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -51,7 +51,8 @@ class SqliteDriver:
     async def connect(cls, path: Path, clock: Callable[[], float] = time.time) -> "SqliteDriver":
         connection = await _open(path, isolation_level="IMMEDIATE")  # a write begins a transaction
         try:
-            await _checked(connection.executescript(_PRAGMAS))
+            with _Translated():
+                await connection.executescript(_PRAGMAS)
         except StoreError:
             await connection.close()
             raise
@@ -65,11 +66,19 @@ class SqliteDriver:
         """A file has one hub, so there is nobody to hear from."""
 
     async def lock(self, sql: str, parameters: Values) -> tuple[Any, float]:
-        [(value,)] = await _checked(self._when_free(sql, parameters))
+        await self.lock_schema()
+        with _Translated():
+            [(value,)] = _run(self._connection, sql, parameters)
         return value, self._clock()
 
     async def lock_schema(self) -> None:
-        await _checked(self._when_free("BEGIN IMMEDIATE", ()))
+        """Another process may hold the lock, such as `onelane token create`."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        with _Translated():
+            while not await self._nearby(_try_to_begin):
+                if time.monotonic() > deadline:
+                    raise StoreError("database is locked")
+                await asyncio.sleep(_RETRY_SECONDS)
 
     async def snapshot(self) -> None:
         await self.execute("BEGIN")
@@ -97,21 +106,11 @@ class SqliteDriver:
 
     async def rollback(self) -> None:
         self._held = ()
-        await _checked(self._nearby(sqlite3.Connection.rollback))
+        with _Translated():
+            await self._nearby(sqlite3.Connection.rollback)
 
     async def close(self) -> None:
         await self._thread.close()
-
-    async def _when_free(self, sql: str, parameters: Values) -> Sequence[Values]:
-        """Another process may hold the lock, such as `onelane token create`."""
-        deadline = time.monotonic() + _BUSY_SECONDS
-        while True:
-            try:
-                return await self._nearby(lambda it: _run(it, sql, parameters).fetchall())
-            except sqlite3.OperationalError as error:
-                if "SQLITE_BUSY" not in error.sqlite_errorname or time.monotonic() > deadline:
-                    raise
-            await asyncio.sleep(_RETRY_SECONDS)
 
     async def _nearby(self, errand: Errand[T]) -> T:
         return await self._trip(errand) if self._is_away or self._held else errand(self._connection)
@@ -123,14 +122,27 @@ class SqliteDriver:
             return errand(self._connection)
 
         writes, self._held, self._is_away = self._held, (), True
-        answer: T = await _checked(self._thread._execute(on_the_thread))
+        with _Translated():
+            answer: T = await self._thread._execute(on_the_thread)
         self._is_away = False
         return answer
 
 
 async def _open(where: Path | str, **options: Any) -> aiosqlite.Connection:
-    opening = aiosqlite.connect(where, timeout=_BUSY_SECONDS, check_same_thread=False, **options)
-    return await _checked(opening)
+    with _Translated():
+        return await aiosqlite.connect(
+            where, timeout=_BUSY_SECONDS, check_same_thread=False, **options
+        )
+
+
+def _try_to_begin(connection: sqlite3.Connection) -> bool:
+    try:
+        connection.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if "SQLITE_BUSY" not in error.sqlite_errorname:
+            raise
+        return False
+    return True
 
 
 def _run(connection: sqlite3.Connection, sql: str, parameters: Values) -> sqlite3.Cursor:
@@ -152,17 +164,21 @@ def _make(connection: sqlite3.Connection, write: Write) -> int:
     ).rowcount
 
 
-async def _checked(call: Awaitable[T]) -> T:
-    try:
-        return await call
-    except sqlite3.IntegrityError as error:
-        raise Conflict(str(error)) from error
-    except sqlite3.Error as error:
-        raise StoreError(str(error)) from error
+class _Translated:
+    """SQLite's errors leave it as ours."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, sqlite3.Error):
+            is_conflict = isinstance(error, sqlite3.IntegrityError)
+            raise (Conflict if is_conflict else StoreError)(str(error)) from error
 
 
 @lru_cache(512)
 def _dialect(sql: str) -> str:
     sql = re.sub(r"= ANY\((\$\d+)\)", r"IN (SELECT value FROM json_each(\1))", sql)
+    sql = sql.removesuffix(" FOR UPDATE")  # the transaction has locked the whole file
     # Only a key declared as INTEGER becomes the row id.
     return re.sub(r"\$(\d+)", r"?\1", sql).replace("BIGINT", "INTEGER")

@@ -22,6 +22,7 @@ def writes_for(commit: Commit, changes: Changes) -> Iterator[Write]:
             yield from _deletes(kind, table)
             yield from _updates(kind, table)
         yield from _inserts(kind, table)
+    yield Statement("seat", 1, QUERIES["next_revision"], [commit.revision])
     codec = codec_for(Commit)
     values, _ = codec.encode(codec.columns, zip(astuple(commit)))
     slot = commit.revision % _COMMITS_KEPT

@@ -1,8 +1,9 @@
 -- name: lock_seat
--- Takes the write lock. A transaction that changes nothing is rolled back, and the count with it.
 -- It gives no revision if the schema has moved past version $1.
-UPDATE seat SET revision = revision + 1
-RETURNING CASE WHEN (SELECT max(version) FROM migrations) <= $1 THEN revision - 1 END;
+SELECT CASE WHEN (SELECT max(version) FROM migrations) <= $1 THEN revision END FROM seat FOR UPDATE;
+
+-- name: next_revision
+UPDATE seat SET revision = revision + 1 WHERE revision + 1 = $1;
 
 -- name: record_commit
 INSERT INTO commits VALUES ($1, $2, $3, $4)

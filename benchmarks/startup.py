@@ -24,7 +24,12 @@ _UNRELATED = {
 }
 _BARE = "python -c pass"
 _GUARD = "onelane guard claude"
-_CALLS = ("onelane task add Nothing", "onelane task list", "onelane redmain status")
+_CALLS = (
+    "onelane task add Nothing",
+    "onelane task list",
+    "onelane redmain status",
+    "onelane token list",
+)
 
 
 def commands(rounds: int) -> Iterator[str]:

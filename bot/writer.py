@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
@@ -86,8 +87,9 @@ class Writer:
         self._model: Model | None = None
         self._queue: deque[_Request] = deque()
         self._draining: asyncio.Task[None] | None = None
-        self._long_work: set[asyncio.Task[None]] = set()
+        self._long_work: set[asyncio.Task[Any]] = set()
         self._timer: asyncio.TimerHandle | None = None
+        self._rings_at = math.inf
         self._subscribers: list[Callable[[Changes], None]] = []
         self._announced: int | None = None  # the last revision that subscribers know of
         self._unsaved: tuple[int, Changes] | None = None  # with the revision that they were for
@@ -160,23 +162,22 @@ class Writer:
             return
         for request in batch:
             if isinstance(request.outcome, InTurns):
-                self._long_work.add(task := asyncio.create_task(self._see_through(request)))
-                task.add_done_callback(self._long_work.discard)
+                self._long_work.add(task := asyncio.create_task(request.outcome.work(self)))
+                task.add_done_callback(partial(self._conclude, request))
             else:
                 request.answer(request.outcome)
         self._wake_in(txn.wake_at - txn.now)
         if txn.writes:
             self._announce(txn.model.revision, txn.changes)
 
-    async def _see_through(self, request: _Request) -> None:
-        try:
-            request.answer(await request.outcome.work(self))
-        except asyncio.CancelledError:
+    def _conclude(self, request: _Request, work: asyncio.Task[Any]) -> None:
+        self._long_work.discard(work)
+        if work.cancelled():
             request.answer(Unavailable("The hub stopped, so that may not be done. Run it again."))
-        except Exception as error:
-            if not isinstance(error, Refusal):
-                log.exception("operation_failed")
-            request.answer(error)
+            return
+        if (error := work.exception()) and not isinstance(error, Refusal):
+            log.error("operation_failed", exc_info=error)
+        request.answer(error or work.result())
 
     def _announce(self, revision: int, changes: Changes) -> None:
         self._announced = revision
@@ -253,14 +254,15 @@ class Writer:
 
     def _wake_in(self, seconds: float) -> None:
         loop = asyncio.get_running_loop()
+        if math.isclose(at := loop.time() + seconds, self._rings_at, abs_tol=_PUNCTUAL_SECONDS):
+            return  # most transactions leave the next deadline as it was
         if self._timer is not None:
-            if abs(loop.time() + seconds - self._timer.when()) < _PUNCTUAL_SECONDS:
-                return  # most transactions leave the next deadline as it was
             self._timer.cancel()
         self._timer = None if seconds == math.inf else loop.call_later(seconds, self._ring)
+        self._rings_at = at
 
     def _ring(self) -> None:
-        self._timer = None
+        self._rings_at = math.inf
         self.tick()
 
 

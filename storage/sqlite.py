@@ -66,19 +66,13 @@ class SqliteDriver:
         """A file has one hub, so there is nobody to hear from."""
 
     async def lock(self, sql: str, parameters: Values) -> tuple[Any, float]:
-        await self.lock_schema()
+        await self._begin()
         with _Translated():
             [(value,)] = _run(self._connection, sql, parameters)
         return value, self._clock()
 
     async def lock_schema(self) -> None:
-        """Another process may hold the lock, such as `onelane token create`."""
-        deadline = time.monotonic() + _BUSY_SECONDS
-        with _Translated():
-            while not await self._nearby(_try_to_begin):
-                if time.monotonic() > deadline:
-                    raise StoreError("database is locked")
-                await asyncio.sleep(_RETRY_SECONDS)
+        await self._begin()
 
     async def snapshot(self) -> None:
         await self.execute("BEGIN")
@@ -111,6 +105,15 @@ class SqliteDriver:
 
     async def close(self) -> None:
         await self._thread.close()
+
+    async def _begin(self) -> None:
+        """Another process may hold the lock, such as `onelane token create`."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        with _Translated():
+            while not await self._nearby(_try_to_begin):
+                if time.monotonic() > deadline:
+                    raise StoreError("database is locked")
+                await asyncio.sleep(_RETRY_SECONDS)
 
     async def _nearby(self, errand: Errand[T]) -> T:
         return await self._trip(errand) if self._is_away or self._held else errand(self._connection)

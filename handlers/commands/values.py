@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+import unicodedata
 from collections.abc import Callable
 from datetime import UTC, datetime
 from fractions import Fraction
@@ -106,7 +107,7 @@ def _as_integer(arg: Arg, raw: object) -> int | None:
 def _word(arg: Arg, raw: object) -> str:
     if type(raw) is str and (raw in arg.choices or _TIDY_WORD.fullmatch(raw)):
         return raw
-    word = _bare(arg, raw)
+    word = unicodedata.normalize("NFKC", _bare(arg, raw))  # so that what looks alike is alike
     if not word or any(mark in word for mark in " `,;") or not word.isprintable():
         raise _wrong(arg, raw, "one word")
     return _string(arg, word.lower(), LONGEST_WORD)  # lower case can be longer

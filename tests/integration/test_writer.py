@@ -9,6 +9,7 @@ from bot.operations import Later
 from bot.outbox import Alarm
 from bot.store import Conflict, StoreError
 from bot.text import say
+from bot.writer import Writer
 from storage.database import open_store, reading
 from storage.sql import MIGRATIONS, QUERIES
 from tests.support.databases import query
@@ -179,3 +180,28 @@ async def test_a_failing_subscriber_spares_the_others(seat):
     changed = seat.writer.signal(Alarm)
     await seat.writer.decide(sound, "a")
     assert changed.is_set()
+
+
+async def test_a_batch_is_answered_before_the_next_is_decided(seat):
+    order = []
+
+    def first(txn):
+        later.append(seat.writer.decide(lambda txn: order.append("decided")))
+
+    later = []
+    await seat.writer.decide(first)
+    order.append("answered")
+    await later[0]
+    assert order == ["answered", "decided"]
+
+
+async def test_a_timer_that_rang_early_is_set_again(seat):
+    deadline, rang = seat.clock.now + 0.001, asyncio.Queue()
+
+    async def wait_for_it(txn):
+        rang.put_nowait(txn.due(deadline))
+
+    writer = Writer(seat.store, seat.writer.policy, [wait_for_it], [])
+    writer.tick()
+    assert [await rang.get() for _ in range(3)] == [False] * 3
+    await writer.close()

@@ -36,6 +36,13 @@ async def test_importing_twice_adds_nothing_even_after_the_work_is_long_done(sea
     assert (again.added, again.unchanged) == (0, 3)
 
 
+@pytest.mark.parametrize("typed", ["cafe\u0301", "\uff43\uff41\uff46\u00e9"])
+async def test_a_word_is_the_same_however_its_letters_are_encoded(seat, typed):
+    await load(seat, f"title,needs\nBrew,{typed}\n".encode())
+    await join(seat, "a", capabilities="caf\u00e9")
+    assert await titles(seat, "a") == ["Brew"]
+
+
 async def test_whole_numbers_are_read_as_spreadsheets_write_them(seat):
     await load(seat, b'title,priority\nA,5.0\nB,"-1,200"\n')
     assert [task.priority for task in (await seat.do("task list")).tasks] == [5, -1200]

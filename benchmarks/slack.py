@@ -8,13 +8,15 @@ from contextlib import asynccontextmanager
 from benchmarks.figures import alone, at_most, versus
 from benchmarks.hubs import Local, counts, new_world, spawn
 from benchmarks.trials import Measures, interleaved, percentiles
-from benchmarks.workload import IDLE_SECONDS, SAMPLES, WARM_UP
+from benchmarks.workload import IDLE_SECONDS, SAMPLES
 from bot.bridge.rows import Board
 from sandbox.hubs import clean_environment
 from tests.support.world import SHA, World
 
 _REPORT = f"/redmain report {SHA}"
-_REPORTS = WARM_UP + SAMPLES
+# A log that is still growing syncs more slowly. One page a commit fills it in 1,000.
+_UNTIL_LOGS_WRAP = 1_100
+_REPORTS = _UNTIL_LOGS_WRAP + SAMPLES
 _CROWD = 1_000
 _MESSAGES = 50_000
 _RECENT_MESSAGES = 100
@@ -43,8 +45,9 @@ async def answer_in_turn() -> Measures:
     """The two take turns, report by report, so a slow moment of the disk is as likely for each."""
     async with _owned_red() as ours, _bare_bolt() as bare:
         for n in range(_REPORTS):
-            await _report(ours, n)
-            await _report(bare, n)
+            for world in (ours, bare):
+                await asyncio.sleep(0 if n < _UNTIL_LOGS_WRAP else IDLE_SECONDS)
+                await _report(world, n)
         mine, theirs = (percentiles(_acknowledgements(it)[-SAMPLES:]) for it in (ours, bare))
     return mine | {f"bare {cut}": seconds for cut, seconds in theirs.items()}
 
@@ -79,7 +82,6 @@ async def _bare_bolt() -> AsyncIterator[World]:
 
 async def _report(world: World, lane: int) -> None:
     """Each report is a new lane's, which is the most work."""
-    await asyncio.sleep(IDLE_SECONDS)
     reply = await world.command(world.slack.add_person(f"lane-{lane}"), _REPORT)
     assert "already assigned" in reply.text.lower(), reply.text
 

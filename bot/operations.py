@@ -29,6 +29,7 @@ class InTurns(Generic[T]):
     """Work that is too long for one transaction. It queues operations of its own, among others'."""
 
     work: Callable[["Writer"], Coroutine[Any, Any, T]]
+    only_reads: bool = False
 
     def then(self, wrap: Callable[["Operation[T]"], "Operation[U]"]) -> "InTurns[U]":
         """For a door that wraps each command: it is given one that only repeats the answer."""
@@ -41,7 +42,7 @@ class InTurns(Generic[T]):
 
             return await writer.run(wrap(repeat))
 
-        return InTurns(work)
+        return InTurns(work, self.only_reads)
 
 
 Promised: TypeAlias = T | Later[T] | InTurns[T]

@@ -67,7 +67,8 @@ class Call:
         writes = txn.writes
         outcome = await (self.finished or Command(self.verb, actor, self.arguments))(txn)
         if isinstance(outcome, InTurns):
-            return outcome.then(lambda finished: replace(self, finished=finished))
+            retry = None if outcome.only_reads else self.retry
+            return outcome.then(lambda finished: replace(self, retry=retry, finished=finished))
 
         def reply() -> Answer:
             answer = as_json(answer_of(outcome), table=self.table)

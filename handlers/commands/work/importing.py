@@ -85,7 +85,7 @@ async def import_records(
         )
         return _imported(plan, dry_run, update, list(reader.extra_columns))
 
-    return InTurns(work)
+    return InTurns(work, only_reads=dry_run)
 
 
 def _imported(plan: Plan, dry_run: bool, update: bool, extra_columns: list[str]) -> Imported:

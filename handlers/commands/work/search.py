@@ -44,7 +44,7 @@ class Search(Generic[T]):
                 rest = partial(
                     self.run, after=page.onward, earlier=[it.id for it in found], read=read
                 )
-                return InTurns(partial(_next_turn, rest))
+                return InTurns(partial(_next_turn, rest), only_reads=True)
         shown, onward = page_of(found, self.limit)
         return await self.answer(txn, list(shown), onward)
 

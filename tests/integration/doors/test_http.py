@@ -77,6 +77,23 @@ async def test_retries_of_an_import_all_get_its_one_answer(api):
     assert [answer.body["added"] for answer in answers] == [1] * 4
 
 
+async def test_a_dry_run_of_an_import_does_not_use_up_its_key(api):
+    call = {"key": "k", "records": [{"id": "a", "title": "once"}]}
+    await api.post("/v1/commands/task/import", dry_run=True, **call)
+
+    assert (await api.post("/v1/commands/task/import", **call)).status == 200
+    assert len((await api.do("task list"))["tasks"]) == 1
+
+
+async def test_a_search_that_takes_turns_is_not_answered_from_memory(api, monkeypatch):
+    monkeypatch.setattr("bot.allocator.lookup._IDS_PER_PAGE", 1)
+    for size in (10, 11):
+        await api.do("task import", records=[{"title": n, "state": "done"} for n in range(size)])
+        listed = await api.post("/v1/commands/task/list", key="k", state="done")
+
+        assert len(listed.body["tasks"]) == size
+
+
 async def test_a_retry_gets_its_first_answer_after_a_restart(api, world):
     lease = await api.lease()
     path = f"/v1/leases/{lease['lease_id']}/complete"

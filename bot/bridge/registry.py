@@ -10,7 +10,7 @@ from bot.blockers import episodes, tenures
 from bot.blockers.rows import Ending
 from bot.bridge.rows import Board, PostingState
 from bot.errors import Invalid, NotFound
-from bot.text import joined, say
+from bot.text import Text, joined, say
 from bot.transaction import Transaction
 
 
@@ -37,16 +37,21 @@ def register(txn: Transaction, specs: Sequence[BoardSpec]) -> list[Board]:
 
 def choose(txn: Transaction, actor: Actor, repository: str | None = None) -> Board:
     """The board that a command names, or was typed in, or else the only one."""
-    boards = [board for board in txn.model.bridge.boards if board.tenant == actor.tenant]
-    names = joined(board.repository or "no repository" for board in boards)
+    ours = boards = [board for board in txn.model.bridge.boards if board.tenant == actor.tenant]
     if repository is not None:
         boards = [b for b in boards if (b.repository or repository).lower() == repository]
     if not boards:
-        raise NotFound("No board here watches that. This tenant's boards: {}.", names or "none")
-    here = [b for b in boards if actor.address and actor.address.channel == b.channel]
-    if len(boards) > 1 and not here:
-        raise Invalid("Say which repository with --repo: {}.", names)
-    return (here or boards)[0]
+        raise NotFound("No board here watches that. This tenant's boards: {}.", _names(ours))
+    if len(boards) == 1:
+        return boards[0]
+    for board in boards:
+        if actor.address and actor.address.channel == board.channel:
+            return board
+    raise Invalid("Say which repository with --repo: {}.", _names(ours))
+
+
+def _names(boards: list[Board]) -> Text:
+    return joined(board.repository or "no repository" for board in boards) or say("none")
 
 
 def _serve(txn: Transaction, spec: BoardSpec, unlisted: list[Board]) -> Board:

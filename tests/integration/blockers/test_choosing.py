@@ -1,0 +1,31 @@
+"""Which board a command means, on a seat that has several."""
+
+import pytest
+
+from bot.actors import Actor, Address, Role
+from bot.bridge import registry
+from bot.errors import Invalid, NotFound
+
+IN_CWEB = Actor(account="@UADA", role=Role.MEMBER, address=Address("UADA", "CWEB"))
+NOWHERE = Actor(account="token:ci", role=Role.MEMBER)
+
+
+@pytest.fixture
+async def choose(seat):
+    specs = [registry.BoardSpec(f"C{it.upper()}", "", f"acme/{it}") for it in ("api", "web")]
+    await seat.writer.decide(registry.register, specs)
+    return lambda *given: seat.writer.decide(registry.choose, *given)
+
+
+async def test_a_named_repository_comes_before_the_channel(choose):
+    assert (await choose(IN_CWEB)).repository == "acme/web"
+    assert (await choose(IN_CWEB, "acme/api")).repository == "acme/api"
+
+
+async def test_a_command_that_fits_no_board_or_several_is_told_what_there_is(choose):
+    with pytest.raises(Invalid, match="--repo: acme/api, acme/web"):
+        await choose(NOWHERE)
+    with pytest.raises(NotFound, match="boards: acme/api, acme/web"):
+        await choose(NOWHERE, "acme/docs")
+    with pytest.raises(NotFound, match="boards: none"):
+        await choose(Actor(account="token:ci", role=Role.MEMBER, tenant="other"))

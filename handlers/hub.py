@@ -8,6 +8,7 @@ import structlog
 from msgspec.structs import replace
 
 from bot import replicas
+from bot.allocator import intakes
 from bot.bridge import registry
 from bot.bridge.mirror import Mirror
 from bot.clients.slack import BoardClient, slack_session, web_client
@@ -39,6 +40,7 @@ async def running(settings: Settings) -> AsyncIterator[Hub]:
     async with AsyncExitStack() as stack:
         hub = await _assemble(stack, settings)
         await _join(hub)
+        await hub.writer.decide(intakes.abandon_orphans)
         hub.boards = await hub.writer.decide(registry.register, await github.board_specs(hub))
         await http.start(hub)
         await github.start(hub)

@@ -69,6 +69,13 @@ async def undo_overdue(txn: Transaction) -> None:
             _abandon(txn, intake)
 
 
+def abandon_orphans(txn: Transaction) -> None:
+    """At start-up. A hub that has its database to itself need not wait for another's silence."""
+    if not txn.store.is_shared:
+        for intake in txn.model.allocator.intakes:
+            _abandon(txn, intake)
+
+
 async def _undo_a_slice(txn: Transaction, intake: Intake) -> None:
     """Queries find a deleted task until the commit, so only a later transaction unhides its id."""
     ids = intake.tasks[-SLICE:]

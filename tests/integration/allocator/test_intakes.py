@@ -114,6 +114,15 @@ async def test_a_hub_that_stops_keeps_none_of_its_import(open_seat, interrupted)
     assert await stored(restarted) == [0, 0, 0]
 
 
+async def test_a_hub_that_starts_undoes_an_open_import_unless_it_may_be_a_replicas(world):
+    writer = (await world.start()).writer
+    await writer.decide(intakes._open, "default", SIZE)
+    await world.stop()
+    writer = (await world.start()).writer
+    must_wait = await writer.decide(intakes._open, "default", SIZE) is None
+    assert must_wait == bool(world.postgres)
+
+
 async def test_the_same_file_imported_twice_at_once_is_added_once(seat):
     both = await asyncio.gather(*(seat.do("task import", records=RECORDS) for _ in range(2)))
     assert sorted((it.added, it.unchanged) for it in both) == [(0, SIZE), (SIZE, 0)]

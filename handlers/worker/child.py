@@ -46,13 +46,11 @@ class Child:
     ) -> Iterator["Child"]:
         """When the block ends, nothing is left of the child's group."""
         with home.record() as record, ExitStack() as stack:
-            process = _spawn(launch, record.fileno())
-            stack.callback(_kill, process)
-            print(process.pid, file=record, flush=True)
-            dog = stack.enter_context(_spawn_watchdog(process.pid, grace, deadline))
+            dog = stack.enter_context(_spawn_watchdog(grace, deadline))
             stack.callback(dog.kill)
-            stack.callback(_kill, process)  # before the watchdog goes
             assert dog.stdin is not None
+            process = _spawn(launch, record.fileno(), dog.stdin.fileno())
+            stack.callback(_kill, process)
             child = cls(process, dog.stdin)
             stack.callback(child._end, grace)
             yield child
@@ -92,7 +90,13 @@ class Child:
                         chunk = chunk[os.write(echo.fileno(), chunk) :]
 
 
-def _spawn(launch: Launch, record: int) -> subprocess.Popen[bytes]:
+def _spawn(launch: Launch, record: int, dog: int) -> subprocess.Popen[bytes]:
+    """The child gives its own id before it runs, since we may be frozen or killed by then."""
+
+    def announce() -> None:  # between fork and exec, where nothing may take a lock
+        for listener in (record, dog):
+            os.write(listener, b"%d\n" % os.getpid())
+
     with launch.stdin.open("rb") as stdin:
         return subprocess.Popen(
             launch.command,
@@ -103,12 +107,13 @@ def _spawn(launch: Launch, record: int) -> subprocess.Popen[bytes]:
             stderr=subprocess.PIPE,
             start_new_session=True,
             pass_fds=[record],
+            preexec_fn=announce,
         )
 
 
-def _spawn_watchdog(group: int, grace: float, deadline: float) -> subprocess.Popen[bytes]:
+def _spawn_watchdog(grace: float, deadline: float) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-IS", watchdog.__file__, str(group), str(grace), str(deadline)],
+        [sys.executable, "-IS", watchdog.__file__, str(grace), str(deadline)],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,

@@ -1,9 +1,10 @@
 """A process that stops a child's group when its wrapper cannot: killed, frozen or stuck in a call.
 
-The wrapper writes each new deadline to its standard input. There is one per child, so it is run
-as a script and imports next to nothing.
+It starts first. Its standard input gives the child's group, and then each new deadline. There is
+one per child, so it is run as a script and imports next to nothing.
 """
 
+import io
 import os
 import select
 import signal
@@ -53,4 +54,6 @@ def _watch(group: int, grace: float, deadline: float) -> None:
 
 
 if __name__ == "__main__":
-    _watch(int(sys.argv[1]), float(sys.argv[2]), float(sys.argv[3]))
+    # Unbuffered, so that no deadline is read along with it.
+    if announced := io.FileIO(0, closefd=False).readline():
+        _watch(int(announced), float(sys.argv[1]), float(sys.argv[2]))

@@ -30,12 +30,10 @@ def holds(txn: Transaction) -> tuple[Hold, ...]:
 
 def _of_red_mains(txn: Transaction) -> Iterator[Hold]:
     for board in txn.model.bridge.boards:
-        where = (board.tenant, (), board.repository, board.branch)
-        # Every transaction asks, and `standing` would word an answer that nobody reads.
-        if tenure := txn.model.blockers.tenure_on(board.id):
-            yield Hold(RED_MAIN, *where, tenure.lane)
-        elif (main := standing.on_board(txn, board, None)).verdict is not Verdict.GREEN:
+        main = standing.on_board(txn, board, None)
+        if main.verdict is not Verdict.GREEN:
             unknown = main.verdict is Verdict.UNKNOWN and main.episode is None
+            where = (board.tenant, (), board.repository, board.branch)
             yield Hold(RED_MAIN, *where, main.owner, unknown=unknown)
 
 

@@ -15,7 +15,7 @@ from handlers.commands.dispatch import Command
 from handlers.commands.parse import parse, unwrapped
 from handlers.commands.results import Result
 from handlers.slack import patience
-from handlers.slack.crashes import BROKEN
+from handlers.slack.crashes import crash_as_refusal
 from handlers.slack.markup import Voice, rendered, typed
 from handlers.slack.people import actor_for
 from handlers.slack.workspace import Workspace
@@ -57,9 +57,7 @@ class SlashCommands:
 
 async def _words(answer: Awaitable[Text]) -> Text:
     try:
-        return await answer
+        with crash_as_refusal("command_failed"):
+            return await answer
     except Refusal as refusal:
         return refusal.text
-    except Exception:
-        log.exception("command_failed")
-        return BROKEN

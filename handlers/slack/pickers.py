@@ -29,21 +29,21 @@ class Pickers:
         words = body["value"].casefold().replace("`", " ").split()
         if body["action_id"] == "after":
             # Rows never change, so the search need not hold up the writer.
-            tasks = await writer.decide(_unfinished, actor)
-            options = await _tasks(tasks, actor, button, words)
+            tasks, hidden = await writer.decide(_unfinished, actor)
+            options = await _tasks(tasks, hidden, actor, button, words)
         else:
             options = _lanes(await writer.decide(_known_lanes, actor, button), words)
         await ack(options=options)
 
 
-def _unfinished(txn: Transaction, actor: Actor) -> list[Task]:
+def _unfinished(txn: Transaction, actor: Actor) -> tuple[list[Task], range]:
     state = txn.model.allocator
-    if hidden := state.hidden(actor.tenant):
-        return [task for task in state.tasks if task.id not in hidden]
-    return list(state.tasks.rows.values())
+    return list(state.tasks.rows.values()), state.hidden(actor.tenant)
 
 
-async def _tasks(tasks: list[Task], actor: Actor, button: Button, words: list[str]) -> list[Json]:
+async def _tasks(
+    tasks: list[Task], hidden: range, actor: Actor, button: Button, words: list[str]
+) -> list[Json]:
     """Unfinished tasks with every word in their title or at the start of their id, newest first."""
     found: list[Task] = []
     while tasks and len(found) < _OFFERED:
@@ -51,9 +51,8 @@ async def _tasks(tasks: list[Task], actor: Actor, button: Button, words: list[st
         del tasks[-_TASKS_PER_SLICE:]
         for word in words:
             some = [t for t in some if word in t.title.casefold() or t.key.startswith(word)]
-        found += (
-            t for t in some if t.tenant == actor.tenant and t.key != button.arguments.get("id")
-        )
+        visible = (t for t in some if t.tenant == actor.tenant and t.id not in hidden)
+        found += (t for t in visible if t.key != button.arguments.get("id"))
         await asyncio.sleep(0)
     return [*map(forms.task_option, found[:_OFFERED])]
 

@@ -1,29 +1,21 @@
 """The verbs that change, or hand over, a whole backlog. Each answer's count is checked."""
 
-import asyncio
 from collections.abc import Awaitable
 from typing import Any
 
 from benchmarks.doors import Doors
-from benchmarks.hubs import watched
+from benchmarks.hubs import watched_beside
 from benchmarks.tour import Call
-from benchmarks.trials import Measures, timed
+from benchmarks.trials import Measures
 from benchmarks.workload import tangled_backlog
 from handlers.commands.work.adding import MOST_IN_A_BATCH
 
 TASKS = 100_000
 
-_PROBE_SECONDS = 0.05
-
 
 async def measure(doors: Doors) -> dict[str, Measures]:
     async def watch(label: str, work: Awaitable[Any]) -> Any:
-        job, wait = asyncio.create_task(watched(work)), 0.0
-        while not job.done():
-            await asyncio.wait([job], timeout=_PROBE_SECONDS)
-            wait = max(wait, (await timed(doors.hub.do("redmain status")))[1])
-        answer, measures = job.result()
-        found[label] = measures | {"wait": wait}
+        answer, found[label] = await watched_beside(work, lambda: doors.hub.do("redmain status"))
         return answer
 
     async def change(label: str, counted: str, **arguments: object) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import shlex
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
@@ -16,6 +15,7 @@ from benchmarks.tour import Call
 from benchmarks.trials import Measures, timed
 from bot.access import tokens
 from bot.actors import Role
+from bot.text import COMMANDS
 from handlers.commands import catalog, remote
 from handlers.commands.declare import Kind
 from handlers.commands.results import Outcome, as_json
@@ -24,7 +24,6 @@ from sandbox.hubs import ONELANE, clean_environment
 from tests.support.world import World
 
 _SECRET = "a-token-for-this-run"
-_SLASHES = ("redmain", "blocker", "allocate")
 
 
 class Doors(NamedTuple):
@@ -45,7 +44,7 @@ class Doors(NamedTuple):
 
     async def slack(self, call: Call) -> float | None:
         spellings = remote.BY_SPELLING[call.verb].spellings
-        spelling = next((it for it in spellings if it.startswith(_SLASHES)), None)
+        spelling = next((it for it in spellings if it.startswith(COMMANDS)), None)
         if spelling not in catalog.BY_SPELLING:
             return None
         line = f"/{spelling} {shlex.join(_words(call))}"
@@ -106,8 +105,7 @@ async def doors_of(world: World, hub: Local) -> AsyncIterator[Doors]:
 
 
 def _environment() -> dict[str, str]:
-    ours = {"ONELANE_TOKEN": _SECRET, "XDG_DATA_HOME": os.environ["XDG_DATA_HOME"]}
-    return clean_environment() | ours
+    return clean_environment() | {"ONELANE_TOKEN": _SECRET}
 
 
 def _words(call: Call) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Whole hubs with default settings, on the loopback Slack: in this process, or in their own."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +27,7 @@ ADMIN = Actor(account="token:bench", role=Role.ADMIN)
 
 _DEFAULT_TTL = {"CLAIM_TTL_MS": "900000"}  # the tests' world shortens it
 _PROBE_SECONDS = 0.005
+_BETWEEN_CALLS_SECONDS = 0.05
 
 
 @asynccontextmanager
@@ -104,6 +105,18 @@ async def watched(work: Awaitable[Any]) -> tuple[Any, Measures]:
         stall = max(stall, slept - _PROBE_SECONDS)
     answer, seconds = job.result()
     return answer, {"seconds": seconds, "stall": stall}
+
+
+async def watched_beside(
+    work: Awaitable[Any], call: Callable[[], Awaitable[Any]]
+) -> tuple[Any, Measures]:
+    """Also the longest wait of a call that is made again and again meanwhile."""
+    job, wait = asyncio.create_task(watched(work)), 0.0
+    while not job.done():
+        await asyncio.wait([job], timeout=_BETWEEN_CALLS_SECONDS)
+        wait = max(wait, (await timed(call()))[1])
+    answer, measures = job.result()
+    return answer, measures | {"wait": wait}
 
 
 async def counts(url: str, *sources: str) -> list[int]:

@@ -8,10 +8,11 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 from benchmarks.figures import alone, at_most, versus
-from benchmarks.hubs import ADMIN, Local, counts, local_hub, over_http, watched
+from benchmarks.hubs import ADMIN, Local, counts, local_hub, over_http, watched, watched_beside
 from benchmarks.trials import Measures, interleaved, timed
 from benchmarks.workload import tangled_backlog
 from bot.transaction import Transaction
@@ -22,7 +23,6 @@ from storage.database import sqlite_path
 _LARGE = 100_000
 _WIDE = 50_000
 _REPEATS = 51
-_BEAT_SECONDS = 0.05
 _CAPABILITIES = [f"c{n}" for n in range(21)]
 _KINDS = [[a, b] for a in _CAPABILITIES for b in _CAPABILITIES if a < b][:200]
 _ROUND = "One round"
@@ -49,7 +49,7 @@ def imports(rounds: int) -> Iterator[str]:
     work = f"Import {_LARGE:,} tasks, {3 * _LARGE:,} edges"
     yield versus(work, "ms", ours["seconds"], "`executemany`", ours["bare"], at_most(5))
     yield alone("Import: longest stall", "ms", ours["stall"], _STALL)
-    yield alone("Import: longest wait of a heartbeat", "ms", ours["heartbeat"])
+    yield alone("Import: longest wait of a heartbeat", "ms", ours["wait"])
 
 
 def shapes(rounds: int) -> Iterator[str]:
@@ -125,15 +125,12 @@ def _forget_who_fits(txn: Transaction) -> None:
 
 async def import_and_copy() -> Measures:
     """Through the HTTP door, so that reading the body counts too. Each heartbeat needs a commit."""
-    records = tangled_backlog(_LARGE)
+    records, slots = tangled_backlog(_LARGE), cycle((0, 1))
     async with local_hub() as hub, over_http() as door:
-        importing = asyncio.create_task(watched(door.do("task import", records=records)))
-        waits = []
-        while not importing.done():
-            await asyncio.sleep(_BEAT_SECONDS)
-            beat = door.do("agent heartbeat", agent="w", slots=len(waits) % 2, healthy=False)
-            waits.append((await timed(beat))[1])
-        measures = importing.result()[1] | {"heartbeat": max(waits)}
+        _, measures = await watched_beside(
+            door.do("task import", records=records),
+            lambda: door.do("agent heartbeat", agent="w", slots=next(slots), healthy=False),
+        )
         url, edges = hub.hub.settings.database, sum(len(it["after"]) for it in records)
         assert await counts(url, "tasks", "edges") == [_LARGE, edges]
         return measures | {"bare": _copy_seconds(sqlite_path(url))}

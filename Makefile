@@ -24,7 +24,7 @@ soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak
 
 bench: .venv-bench/installed
-	.venv-bench/bin/python -m compileall -q bot handlers storage
+	.venv-bench/bin/python -m compileall -q bot common handlers storage worker
 	.venv-bench/bin/python -m benchmarks
 	.venv-bench/bin/python -m benchmarks.verbs
 

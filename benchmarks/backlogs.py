@@ -6,8 +6,9 @@ import time
 from typing import Any
 
 from benchmarks.hubs import Local
-from bot.allocator import retention
-from storage.database import UNHURRIED, connected, is_postgres
+from onelane.bot.scheduling import retention
+from onelane.bot.scheduling.state import Allocator
+from onelane.storage.database import UNHURRIED, connected, is_postgres
 from tests.support.world import World
 
 _TASKS_PER_TENANT = 50
@@ -77,7 +78,7 @@ async def agents(world: World, count: int) -> Local:
     waiting = _record(0, needs="cpu", priority=-1)
     records = [waiting, *(_record(n, needs="cpu") for n in range(1, 4 * count))]
     await hub.do("task import", records=records)
-    await World.eventually(hub.hub, lambda model: len(model.allocator.leases.rows) == 2 * count)
+    await World.eventually(hub.hub, lambda model: len(model[Allocator].leases.rows) == 2 * count)
     return hub
 
 

@@ -8,7 +8,7 @@ from benchmarks.hubs import watched_beside
 from benchmarks.tour import Call
 from benchmarks.trials import Measures
 from benchmarks.workload import tangled_backlog
-from handlers.commands.work.adding import MOST_IN_A_BATCH
+from onelane.handlers.commands.tasks.adding import MOST_IN_A_BATCH
 
 TASKS = 100_000
 

@@ -13,14 +13,15 @@ from mcp import Client, StdioServerParameters
 from benchmarks.hubs import Local, Remote, over_http
 from benchmarks.tour import Call
 from benchmarks.trials import Measures, timed
-from bot.access import tokens
-from bot.actors import Role
-from bot.text import COMMANDS
-from handlers.commands import catalog, remote
-from handlers.commands.declare import Kind
-from handlers.commands.results import Outcome, as_json
-from handlers.slack import slash
-from sandbox.hubs import ONELANE, clean_environment
+from onelane.bot.access import tokens
+from onelane.bot.core.actors import Role
+from onelane.bot.core.text import COMMANDS
+from onelane.common.exit_codes import Outcome
+from onelane.handlers.commands import catalog, remote
+from onelane.handlers.commands.base.declare import Kind
+from onelane.handlers.commands.base.results import as_json
+from onelane.handlers.slack import slash
+from onelane.sandbox.hubs import ONELANE, clean_environment
 from tests.support.world import World
 
 _SECRET = "a-token-for-this-run"

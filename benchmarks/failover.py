@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from sandbox.hubs import HubProcess
-from sandbox.slack import Slack
+from onelane.sandbox.hubs import HubProcess
+from onelane.sandbox.slack import Slack
 from tests.support.databases import empty_postgres, query
 from tests.support.watching import get, leaders, soon
 from tests.support.world import World

@@ -13,14 +13,14 @@ import msgspec
 import structlog
 
 from benchmarks.trials import Measures, timed
-from bot.actors import Actor, Role
-from handlers.cli import endpoint
-from handlers.commands.catalog import BY_SPELLING
-from handlers.commands.dispatch import Command
-from handlers.context import Hub
-from sandbox.hubs import HubProcess
-from sandbox.slack import Slack
-from storage.database import reading
+from onelane.bot.core.actors import Actor, Role
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.hub.context import Hub
+from onelane.sandbox.hubs import HubProcess
+from onelane.sandbox.slack import Slack
+from onelane.storage.database import reading
+from onelane.worker.client import endpoint
 from tests.support.world import World
 
 ADMIN = Actor(account="token:bench", role=Role.ADMIN)

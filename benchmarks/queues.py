@@ -9,10 +9,10 @@ from benchmarks.figures import at_least, at_most, versus
 from benchmarks.hubs import Local, Remote, counts, hub_process, local_hub, over_http, published
 from benchmarks.trials import Measures, interleaved, timed
 from benchmarks.workload import SLOTS, TASKS, Stopwatch, empty_database
-from bot.access.tokens import digest_of
-from handlers.commands.catalog import BY_SPELLING
-from handlers.http.calls import Call
-from handlers.http.polls import Polls
+from onelane.bot.access.tokens import digest_of
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.http.calls import Call
+from onelane.handlers.http.polls import Polls
 from tests.support.cluster import Cluster
 
 _AGENTS = [f"agent-{n}" for n in range(5)]

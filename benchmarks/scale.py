@@ -15,10 +15,11 @@ from benchmarks.figures import alone, at_most, versus
 from benchmarks.hubs import ADMIN, Local, counts, local_hub, over_http, watched, watched_beside
 from benchmarks.trials import Measures, interleaved, timed
 from benchmarks.workload import tangled_backlog
-from bot.transaction import Transaction
-from handlers.slack import home
-from handlers.slack.kit import Kit
-from storage.database import sqlite_path
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling.state import Allocator
+from onelane.handlers.slack import home
+from onelane.handlers.slack.kit import Kit
+from onelane.storage.database import sqlite_path
 
 _LARGE = 100_000
 _WIDE = 50_000
@@ -118,7 +119,7 @@ async def cold_round(tasks: int) -> Measures:
 
 
 def _forget_who_fits(txn: Transaction) -> None:
-    pool = txn.model.allocator.pools["default"]
+    pool = txn.model[Allocator].pools["default"]
     pool.fleet._fits.clear()
     pool.fleet.unclassified.update(pool.lines)
 
@@ -161,7 +162,7 @@ async def all_unlike() -> Measures:
 
 
 def _bring_the_audit_forward(txn: Transaction) -> None:
-    txn.model.allocator.next_tick = txn.now
+    txn.model[Allocator].next_tick = txn.now
 
 
 async def fan_out() -> Measures:

@@ -9,8 +9,8 @@ from benchmarks.figures import alone, at_most, versus
 from benchmarks.hubs import Local, counts, new_world, spawn
 from benchmarks.trials import Measures, interleaved, percentiles
 from benchmarks.workload import IDLE_SECONDS, SAMPLES
-from bot.bridge.rows import Board
-from sandbox.hubs import clean_environment
+from onelane.bot.ownership.claims.rows import Board, Bridge
+from onelane.sandbox.hubs import clean_environment
 from tests.support.world import SHA, World
 
 _REPORT = f"/redmain report {SHA}"
@@ -116,7 +116,7 @@ async def sweep_a_long_channel() -> Measures:
         return len(world.slack.calls()) - calls
 
     def read_at(txn) -> float:
-        return max(board.read_at for board in txn.model.bridge.boards)
+        return max(board.read_at for board in txn.model[Bridge].boards)
 
     async with new_world() as world:
         for size, age in ((_MESSAGES - _RECENT_MESSAGES, 86_400), (_RECENT_MESSAGES, 0)):

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 
 import aiohttp
 
-from handlers.cli import endpoint
-from sandbox.slack import Slack
+from onelane.sandbox.slack import Slack
+from onelane.worker.client import endpoint
 from tests.support.databases import empty_postgres, query
 from tests.support.world import World
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.figures import at_most, versus
 from benchmarks.hubs import hub_process
 from benchmarks.trials import Measures, interleaved
-from sandbox.hubs import HubProcess
+from onelane.sandbox.hubs import HubProcess
 
 _REPEATS = 7
 _ONELANE = str(Path(sys.executable).with_name("onelane"))

@@ -5,12 +5,14 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any, NamedTuple
 
 from benchmarks.hubs import Local
-from bot.access import tokens
-from bot.actors import Actor, Address, Role
-from bot.model import Model
-from handlers.commands.catalog import BY_SPELLING
-from handlers.commands.dispatch import Command
-from sandbox.github import Repository
+from onelane.bot.access import tokens
+from onelane.bot.core.actors import Actor, Address, Role
+from onelane.bot.core.model import Model
+from onelane.bot.github.rows import Watch
+from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.dispatch import Command
+from onelane.sandbox.github import Repository
 from tests.support.world import SHA, World
 
 
@@ -134,7 +136,7 @@ async def _contesting(scene: Scene) -> AsyncIterator[Call]:
     await hub.do("redmain pr", number=7, lane=name)
     rival = world.legacy()
     claim = await rival.post(SHA)
-    await _until(hub, lambda model: any(it.contested_at for it in model.blockers.tenures))
+    await _until(hub, lambda model: any(it.contested_at for it in model[Blockers].tenures))
     for verb in ("keep", "yield"):
         yield _call(f"redmain {verb}", lane=name)
     yield _call("redmain void", ts=claim.ts, force=True)
@@ -149,13 +151,13 @@ async def on_github(world: World, hub: Local, repo: Repository) -> AsyncIterator
     broken, rival = repo.push("Break it"), world.legacy()
     run = repo.run(broken, "failure")
     await rival.post(broken.sha)
-    await _until(hub, lambda model: any(it.sha for it in model.blockers.episodes))
+    await _until(hub, lambda model: any(it.sha for it in model[Blockers].episodes))
     yield _call("redmain allow", number=repo.open_pull().number)
     yield _call("redmain rerun")
-    await _until(hub, lambda model: not model.watch.reruns.rows)
+    await _until(hub, lambda model: not model[Watch].reruns.rows)
     repo.finish(run, "success")
     await rival.release()
-    await _until(hub, lambda model: not model.blockers.episodes.rows)
+    await _until(hub, lambda model: not model[Blockers].episodes.rows)
 
 
 async def _report_in_a_crowd(scene: Scene) -> None:
@@ -167,7 +169,7 @@ async def _report_in_a_crowd(scene: Scene) -> None:
 
 
 def _is_owned(model: Model) -> bool:
-    return all(tenure.is_won for tenure in model.blockers.tenures)
+    return all(tenure.is_won for tenure in model[Blockers].tenures)
 
 
 async def _until(hub: Local, condition: Callable[[Model], bool]) -> None:

@@ -15,10 +15,10 @@ from benchmarks.hubs import ADMIN, Local, new_world
 from benchmarks.tour import Call, Scene
 from benchmarks.trials import Measures, interleaved, timed
 from benchmarks.workload import empty_database
-from handlers.commands.remote import VERBS
-from handlers.slack import home
-from handlers.slack.kit import Kit
-from sandbox.github import GitHub
+from onelane.handlers.commands.remote import VERBS
+from onelane.handlers.slack import home
+from onelane.handlers.slack.kit import Kit
+from onelane.sandbox.github import GitHub
 from tests.support.cluster import Cluster
 from tests.support.world import World
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from handlers.commands.declare import LANE, TENANT, Verb
-from handlers.commands.remote import VERBS
-from handlers.commands.results import Outcome
-from handlers.settings import Settings
+from onelane.common.exit_codes import Outcome
+from onelane.handlers.commands.base.declare import LANE, TENANT, Verb
+from onelane.handlers.commands.remote import VERBS
+from onelane.handlers.settings import Settings
 
 PAGE = Path(__file__).with_name("reference.md")
 

@@ -12,9 +12,9 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
-from sandbox.slack import App, Channel, Slack
+from onelane.sandbox.slack import App, Channel, Slack
 
-ONELANE = (sys.executable, "-m", "handlers")
+ONELANE = (sys.executable, "-m", "onelane")
 
 _OURS = ("ONELANE_", "SLACK_", "GITHUB_", "CLAIM_TTL_MS", "DATABASE_URL", "DYNO", "PORT")
 _START_SECONDS = 60

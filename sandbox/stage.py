@@ -13,9 +13,9 @@ from typing import Any
 
 import yaml
 
-from sandbox import legacy
-from sandbox.github import GitHub, Repository
-from sandbox.hubs import (
+from onelane.sandbox import legacy
+from onelane.sandbox.github import GitHub, Repository
+from onelane.sandbox.hubs import (
     ONELANE,
     HubProcess,
     clean_environment,
@@ -23,7 +23,7 @@ from sandbox.hubs import (
     send_signal,
     settings_for,
 )
-from sandbox.slack import App, Channel, Person, Slack
+from onelane.sandbox.slack import App, Channel, Person, Slack
 
 SEATS = {"smith": "", "clara": "clara"}  # and the suffix of each one's slash commands
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar, get_args
 
 import msgspec
 
-from storage.driver import Values
+from onelane.storage.driver import Values
 
 S = TypeVar("S", bound=msgspec.Struct)
 Converter = Callable[[Any], Any]

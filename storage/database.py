@@ -7,11 +7,11 @@ from pathlib import Path
 
 import filelock
 
-from bot.store import StoreError
-from storage.driver import Driver
-from storage.migrate import migrate
-from storage.sqlite import SqliteDriver
-from storage.store import SqlStore
+from onelane.bot.core.store import StoreError
+from onelane.storage.driver import Driver
+from onelane.storage.migrate import migrate
+from onelane.storage.sqlite import SqliteDriver
+from onelane.storage.store import SqlStore
 
 _SQLITE = "sqlite:///"
 _POSTGRES = ("postgresql://", "postgres://")
@@ -72,7 +72,7 @@ async def reading(url: str) -> AsyncIterator[Driver]:
 async def _connect_postgres(url: str, patience: float) -> Driver:
     if find_spec("asyncpg") is None:
         raise StoreError("PostgreSQL needs asyncpg. Install `onelane[postgres]`")
-    from storage.postgres import PostgresDriver
+    from onelane.storage.postgres import PostgresDriver
 
     return await PostgresDriver.connect(url, patience)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, Protocol
 
-from bot.store import Conflict
+from onelane.bot.core.store import Conflict
 
 Values = Sequence[Any]
 

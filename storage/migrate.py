@@ -2,9 +2,9 @@
 
 from collections.abc import Set
 
-from bot.store import StoreError
-from storage.driver import Driver
-from storage.sql import MIGRATIONS
+from onelane.bot.core.store import StoreError
+from onelane.storage.driver import Driver
+from onelane.storage.sql import MIGRATIONS
 
 
 async def migrate(driver: Driver) -> None:

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import asyncpg
 import structlog
 
-from bot.store import Conflict, StoreError
-from storage.driver import Insert, Statement, Values, Write, check
+from onelane.bot.core.store import Conflict, StoreError
+from onelane.storage.driver import Insert, Statement, Values, Write, check
 
 T = TypeVar("T")
 

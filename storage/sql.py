@@ -5,7 +5,9 @@ from importlib.resources import files
 
 
 def _read(folder: str) -> dict[str, str]:
-    entries = sorted(files("storage").joinpath(folder).iterdir(), key=lambda entry: entry.name)
+    entries = sorted(
+        files("onelane.storage").joinpath(folder).iterdir(), key=lambda entry: entry.name
+    )
     return {e.name: e.read_text(encoding="utf-8") for e in entries if e.name.endswith(".sql")}
 
 

@@ -18,8 +18,8 @@ from typing import Any, TypeVar
 import aiosqlite
 import msgspec
 
-from bot.store import Conflict, StoreError
-from storage.driver import Insert, Statement, Values, Write, check
+from onelane.bot.core.store import Conflict, StoreError
+from onelane.storage.driver import Insert, Statement, Values, Write, check
 
 T = TypeVar("T")
 Errand = Callable[[sqlite3.Connection], T]

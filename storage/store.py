@@ -1,16 +1,16 @@
-"""`bot.store.Store` on any driver."""
+"""The writer's `Store`, on any driver."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from msgspec import Struct
 
-from bot.store import Changes, Commit, StoreError
-from bot.tables import R
-from storage.codec import codec_for
-from storage.driver import Driver, Write
-from storage.sql import MIGRATIONS, QUERIES
-from storage.writes import writes_for
+from onelane.bot.core.store import Changes, Commit, StoreError
+from onelane.bot.core.tables import R
+from onelane.storage.codec import codec_for
+from onelane.storage.driver import Driver, Write
+from onelane.storage.sql import MIGRATIONS, QUERIES
+from onelane.storage.writes import writes_for
 
 S = TypeVar("S", bound=Struct)
 

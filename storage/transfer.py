@@ -7,16 +7,16 @@ from collections.abc import AsyncIterator, Mapping, Sequence, Set
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from bot.allocator.rows import Lease
-from bot.blockers.rows import Tenure
-from bot.replicas import Replica
-from bot.store import Changes, Commit, StoreError
-from storage import migrate
-from storage.database import UNHURRIED, connected, reading, sole_hub, sqlite_path
-from storage.driver import MOST_ROWS, Driver, Insert, Values
-from storage.sql import MIGRATIONS, QUERIES
-from storage.sqlite import SqliteDriver
-from storage.store import SqlStore
+from onelane.bot.core.replicas import Replica
+from onelane.bot.core.store import Changes, Commit, StoreError
+from onelane.bot.ownership.blockers.rows import Tenure
+from onelane.bot.tasks.rows import Lease
+from onelane.storage import migrate
+from onelane.storage.database import UNHURRIED, connected, reading, sole_hub, sqlite_path
+from onelane.storage.driver import MOST_ROWS, Driver, Insert, Values
+from onelane.storage.sql import MIGRATIONS, QUERIES
+from onelane.storage.sqlite import SqliteDriver
+from onelane.storage.store import SqlStore
 
 Counts = dict[str, int]  # rows copied, by table
 

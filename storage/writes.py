@@ -6,11 +6,11 @@ from operator import attrgetter, is_not
 
 from msgspec.structs import astuple
 
-from bot.store import Changes, Commit, TableChanges
-from bot.tables import Row
-from storage.codec import codec_for
-from storage.driver import MOST_ROWS, Insert, Statement, Update, Values, Write
-from storage.sql import QUERIES
+from onelane.bot.core.store import Changes, Commit, TableChanges
+from onelane.bot.core.tables import Row
+from onelane.storage.codec import codec_for
+from onelane.storage.driver import MOST_ROWS, Insert, Statement, Update, Values, Write
+from onelane.storage.sql import QUERIES
 
 _COMMITS_KEPT = 256
 

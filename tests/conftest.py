@@ -3,9 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
-from sandbox.github import GitHub
-from sandbox.hubs import clean_environment
-from sandbox.slack import Slack
+from onelane.sandbox.github import GitHub
+from onelane.sandbox.hubs import clean_environment
+from onelane.sandbox.slack import Slack
 from tests.support import databases
 from tests.support.seat import Clock, Seat
 from tests.support.world import World

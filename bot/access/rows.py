@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
-from bot.actors import Actor, Role
-from bot.tables import Index, Row, Tables
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.model import Model
+from onelane.bot.core.tables import Index, Row
 
 
 class Token(Row, frozen=True):
@@ -37,6 +38,6 @@ class Token(Row, frozen=True):
 
 
 class Access:
-    def __init__(self, tables: Tables) -> None:
-        self.tokens = tables.add(Token)
+    def __init__(self, model: Model) -> None:
+        self.tokens = model.tables.add(Token)
         self.by_digest = Index(self.tokens, lambda token: token.digest)

@@ -7,14 +7,15 @@ import secrets
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot import notices
-from bot.access.rows import Token
-from bot.actors import DEFAULT_TENANT, Role
-from bot.allocator import agents
-from bot.allocator.rows import Agent
-from bot.errors import Invalid, NotFound, Refusal
-from bot.text import say
-from bot.transaction import Transaction
+from onelane.bot.access.rows import Access, Token
+from onelane.bot.core.actors import DEFAULT_TENANT, Role
+from onelane.bot.core.errors import Invalid, NotFound, Refusal
+from onelane.bot.core.text import say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import notices
+from onelane.bot.scheduling import agents
+from onelane.bot.scheduling.rows import Agent
+from onelane.bot.scheduling.state import Allocator
 
 LOCAL = "local"
 
@@ -44,7 +45,7 @@ def digest_of(secret: str) -> str:
 
 
 def authenticate(txn: Transaction, digest: str) -> Token:
-    if token := txn.model.access.by_digest.get(digest):
+    if token := txn.model[Access].by_digest.get(digest):
         return token
     raise Unauthorized(
         "The token is missing, unknown or revoked. Get one with `onelane token create NAME` on the "
@@ -77,7 +78,7 @@ def issue(txn: Transaction, name: str, digest: str, grant: Grant) -> Token:
 
 def keep_local(txn: Transaction, origin: str, known: str, fresh: str) -> bool:
     """Whether the token in the hub's file still stands. If not, `fresh` takes its place."""
-    token = txn.model.access.by_digest.get(known)
+    token = txn.model[Access].by_digest.get(known)
     if token is not None and token.name == LOCAL:
         return True
     for stale in _named(txn, DEFAULT_TENANT, LOCAL):
@@ -98,12 +99,12 @@ def revoke(txn: Transaction, tenant: str, name: str) -> None:
 
 
 def _agents_of(txn: Transaction, token: Token) -> list[Agent]:
-    account, fleet = token.actor.account, txn.model.allocator.pools[token.tenant].fleet
+    account, fleet = token.actor.account, txn.model[Allocator].pools[token.tenant].fleet
     return [agent for agent in fleet.agents.values() if agent.account == account]
 
 
 def _named(txn: Transaction, tenant: str, name: str) -> list[Token]:
-    return [it for it in txn.model.access.tokens if (it.tenant, it.name) == (tenant, name)]
+    return [it for it in txn.model[Access].tokens if (it.tenant, it.name) == (tenant, name)]
 
 
 def _insert(txn: Transaction, name: str, digest: str, grant: Grant, origin: str) -> Token:

@@ -1,12 +1,12 @@
 """Alarms about GitHub itself. None of them changes what the hub believes of a branch."""
 
-from bot import alarms
-from bot.clients.github import GitHubFailed
-from bot.github import rule
-from bot.github.history import Chain, short
-from bot.github.rows import Branch, Trouble
-from bot.text import duration, joined, link, say
-from bot.transaction import Transaction
+from onelane.bot.core.text import duration, joined, link, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.api.client import GitHubFailed
+from onelane.bot.github.ci import rule
+from onelane.bot.github.ci.history import Chain, short
+from onelane.bot.github.rows import Branch, Trouble, Watch
+from onelane.bot.messaging import alarms
 
 FAILING_ALARM = "github-failing"
 NO_VERDICT_ALARM = "github-no-verdict"
@@ -19,7 +19,7 @@ def trouble(txn: Transaction, earlier: Trouble | None, failure: GitHubFailed) ->
 
 
 def write_failed(txn: Transaction, board_id: int, failure: GitHubFailed) -> None:
-    branch = txn.model.watch.branch_on[board_id]
+    branch = txn.model[Watch].branch_on[board_id]
     txn.ensure(branch, write_trouble=trouble(txn, branch.write_trouble, failure))
     review(txn)
 
@@ -34,7 +34,7 @@ def review(txn: Transaction) -> None:
     """One alarm for the hub, since every repository shares its credentials and its quota."""
     troubles = [
         (branch, each)
-        for branch in txn.model.watch.branches
+        for branch in txn.model[Watch].branches
         for each in filter(None, (branch.read_trouble, branch.write_trouble, branch.list_trouble))
     ]
     if not troubles:
@@ -65,7 +65,7 @@ def expect_a_verdict(txn: Transaction, branch: Branch, chain: Chain) -> None:
     if not is_blind and txn.now < branch.head_at + branch.rules.verdict_seconds:
         return
     seen = [say("{} is {}", link(r.url, r.name), r.conclusion or "running") for r in undecided[:5]]
-    missing = sorted(signals.required - txn.model.watch.reading(branch).deciding.keys())
+    missing = sorted(signals.required - txn.model[Watch].reading(branch).deciding.keys())
     seen += [say("`{}` has never given one", name) for name in missing]
     text = say(
         "{} of {} has no CI verdict on {} after {}: {}. {} Look for a timeout, a renamed workflow "

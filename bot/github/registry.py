@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping
 
-from bot import alarms
-from bot.allocator.rows import Project
-from bot.bridge.rows import Board
-from bot.github import health
-from bot.github.rows import Branch, Rules
-from bot.text import say
-from bot.transaction import Transaction
+from onelane.bot.core.text import say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github import health
+from onelane.bot.github.rows import Branch, Rules, Watch
+from onelane.bot.messaging import alarms
+from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.bot.ownership.claims.rows import Board, Bridge
+from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.rows import Project
 
 
 def register(txn: Transaction, rules: Mapping[str, Rules]) -> None:
     """Make the watched branches match the boards and their settings, at start-up."""
-    watch, boards = txn.model.watch, txn.model.bridge.boards
+    watch, boards = txn.model[Watch], txn.model[Bridge].boards
     for branch in watch.branches:
         board = boards.rows.get(branch.board_id)
         if board is None or board.repository != branch.repository:
@@ -25,7 +27,7 @@ def register(txn: Transaction, rules: Mapping[str, Rules]) -> None:
 
 
 def _watch(txn: Transaction, board: Board, repository: str, rules: Rules) -> None:
-    watch = txn.model.watch
+    watch = txn.model[Watch]
     branch = watch.of(board.id) or txn.insert(
         Branch(txn.next_id(Branch), board.id, repository, rules)
     )
@@ -34,19 +36,19 @@ def _watch(txn: Transaction, board: Board, repository: str, rules: Rules) -> Non
             txn.delete(link)
         txn.update(branch, newest_run=0)
     # Statuses may have been changed while the hub was down, as by `onelane gate open`.
-    if board.id in txn.model.blockers.episode_on or branch.rules.context != rules.context:
+    if board.id in txn.model[Blockers].episode_on or branch.rules.context != rules.context:
         for head in list(watch.heads_on[board.id]):
             txn.ensure(head, settled=None)
     txn.ensure(branch, rules=rules)
     txn.ensure(board, branch=rules.branch or branch.name)
     for name in rules.projects:
-        project = txn.model.allocator.named_project.get((board.tenant, name))
+        project = txn.model[Backlog].named_project.get((board.tenant, name))
         project = project or txn.insert(Project(txn.next_id(Project), board.tenant, name))
         txn.ensure(project, repository=repository, branch=rules.branch)
 
 
 def _forget(txn: Transaction, branch: Branch) -> None:
-    watch = txn.model.watch
+    watch = txn.model[Watch]
     for rows in (watch.links_on, watch.heads_on, watch.reruns_on):
         for row in list(rows[branch.board_id]):
             txn.delete(row)

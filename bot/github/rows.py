@@ -5,11 +5,12 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from bot.actors import Address
-from bot.github.history import Commit
-from bot.github.rule import Colour, Reading, read
-from bot.github.signals import Signals
-from bot.tables import Groups, Index, Row, Tables
+from onelane.bot.core.actors import Address
+from onelane.bot.core.model import Model
+from onelane.bot.core.tables import Groups, Index, Row
+from onelane.bot.github.ci.history import Commit
+from onelane.bot.github.ci.rule import Colour, Reading, read
+from onelane.bot.github.ci.signals import Signals
 
 DEFAULT_CONTEXT = "onelane/red-main"
 
@@ -129,16 +130,16 @@ class Mint(Row, frozen=True):
 
 
 class Watch:
-    def __init__(self, tables: Tables) -> None:
-        self.branches = tables.add(Branch)
+    def __init__(self, model: Model) -> None:
+        self.branches = model.tables.add(Branch)
         self.branch_on = Index(self.branches, lambda branch: branch.board_id)
-        self.links = tables.add(Link)
+        self.links = model.tables.add(Link)
         self.links_on = Groups(self.links, lambda link: link.board_id)
-        self.heads = tables.add(Head)
+        self.heads = model.tables.add(Head)
         self.heads_on = Groups(self.heads, lambda head: head.board_id)
-        self.reruns = tables.add(Rerun)
+        self.reruns = model.tables.add(Rerun)
         self.reruns_on = Groups(self.reruns, lambda rerun: rerun.board_id)
-        self.mints = tables.add(Mint)
+        self.mints = model.tables.add(Mint)
         self.mint_of = Index(self.mints, lambda mint: mint.episode_id)
         self._readings: dict[tuple[int, Signals], Reading] = {}
         self.links.watch(lambda old, new: self._readings.clear())

@@ -1,20 +1,22 @@
 """The last step of each transaction, after the allocation round. It is free while main is green."""
 
-from bot.blockers import vacancies
-from bot.blockers.rows import Episode
-from bot.github import mint, reports
-from bot.tables import R
-from bot.transaction import Transaction
+from onelane.bot.core.tables import R
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.ci import reports
+from onelane.bot.github.fixer import fix_task
+from onelane.bot.github.rows import Watch
+from onelane.bot.ownership.blockers import vacancies
+from onelane.bot.ownership.blockers.rows import Blockers, Episode
 
 
 async def step(txn: Transaction) -> None:
-    watch, blockers, writes = txn.model.watch, txn.model.blockers, txn.writes
+    watch, blockers, writes = txn.model[Watch], txn.model[Blockers], txn.writes
     for each in watch.mints:
         if each.episode_id not in blockers.episodes.rows:
-            mint.wind_up(txn, each)
+            fix_task.wind_up(txn, each)
     for board_id, episode in list(blockers.episode_on.items()):
         if branch := watch.of(board_id):
-            mint.advance(txn, branch, episode)
+            fix_task.advance(txn, branch, episode)
             if _suggests_news(txn, txn.latest(episode)):
                 reports.want_read(txn, branch)
     if txn.writes != writes:
@@ -23,7 +25,7 @@ async def step(txn: Transaction) -> None:
 
 def _suggests_news(txn: Transaction, episode: Episode) -> bool:
     """Whether a fix may have been opened or merged, which should not wait for the next poll."""
-    tenure = txn.model.blockers.tenure_of.get(episode.id)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if tenure is None:
         old = _before(txn, episode)
         was_unconfirmed = old is not None and vacancies.is_unconfirmed(old)

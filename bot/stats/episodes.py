@@ -6,9 +6,9 @@ from statistics import median
 
 from msgspec import Struct
 
-from bot.blockers.rows import Ending, Entry, Episode, Happening
-from bot.text import duration
-from bot.transaction import Transaction
+from onelane.bot.core.text import duration
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership.blockers.rows import Ending, Entry, Episode, Happening
 
 MOST_EPISODES = 10_000
 

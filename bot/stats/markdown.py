@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from bot.blockers.rows import Entry, Episode
-from bot.stats.episodes import Recap
-from bot.text import duration, moment, plain
+from onelane.bot.core.text import duration, moment, plain
+from onelane.bot.ownership.blockers.rows import Entry, Episode
+from onelane.bot.stats.episodes import Recap
 
 # GitHub makes a mention of an @name whatever is escaped, so that goes in a code span.
 _MARKUP = re.compile(r"(?P<mention>(?<!\w)@[\w/-]+)|[\\`*_\[\]<>|&~$#]")

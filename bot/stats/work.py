@@ -7,15 +7,16 @@ from itertools import islice, pairwise
 
 from msgspec import Struct
 
-from bot.allocator import periods
-from bot.allocator.evaluate import own_obstacles, shared_obstacles
-from bot.allocator.outlook import Survey, head_of, prospect, survey
-from bot.allocator.queues import id_of
-from bot.allocator.reasons import Code
-from bot.allocator.rows import Task
-from bot.allocator.state import Allocator
-from bot.allocator.terms import Demand
-from bot.transaction import Transaction
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling.constraints import own_obstacles
+from onelane.bot.scheduling.evaluate import shared_obstacles
+from onelane.bot.scheduling.outlook import Survey, head_of, prospect, survey
+from onelane.bot.scheduling.queues import id_of
+from onelane.bot.scheduling.reasons import Code
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import rollups
+from onelane.bot.tasks.rows import Task
+from onelane.bot.tasks.terms import Demand
 
 _PERIODS = 14
 _WAITS_SAMPLED = 10_000
@@ -38,7 +39,7 @@ async def completions(txn: Transaction, tenant: str, seconds: float) -> list[int
     """Tasks completed in each equal period of the last `seconds`, oldest first."""
     starts = [txn.now - seconds * (1 - n / _PERIODS) for n in range(_PERIODS)]
     return [
-        (await periods.totals(txn, tenant, start, end)).completed
+        (await rollups.totals(txn, tenant, start, end)).completed
         for start, end in pairwise([*starts, txn.now + 1])
     ]
 
@@ -76,11 +77,11 @@ def stuck(state: Allocator, tenant: str, aside: list[Task], most: int) -> list[t
         ((task, 1) for task in held if task and task.id not in state.lease_of),
     ]
     found = {task.id: (task, like) for sort in sorts for task, like in islice(sort, most)}
-    return [pair for id, pair in found.items() if id not in state.hidden(tenant)]
+    return [pair for id, pair in found.items() if id not in state.backlog.hidden(tenant)]
 
 
 def _is_parked(state: Allocator, task: Task) -> bool:
-    return Code.DEPENDENCY_FAILED in own_obstacles(state, task)
+    return Code.DEPENDENCY_FAILED in own_obstacles(state.backlog, task)
 
 
 def _has_agent(state: Allocator, demand: Demand) -> bool:

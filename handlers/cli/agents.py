@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-from handlers.cli import endpoint, output
-from handlers.cli.hooks import hooks
+from onelane.handlers.cli import output
+from onelane.handlers.cli.hooks import hooks
+from onelane.worker.client import endpoint
 
 _ARCHITECTURES = {"aarch64": "arm64", "x86_64": "amd64"}
 
@@ -51,8 +52,8 @@ def work(
     The task is on its standard input, in ONELANE_TASK_* and in the JSON file ONELANE_TASK_FILE.
     Exit 0 completes the task, 75 hands it back unspent, and anything else fails the attempt.
     """
-    from handlers.worker import worker
-    from handlers.worker.home import CannotWork
+    from onelane.worker.runner import worker
+    from onelane.worker.runner.home import CannotWork
 
     machine = platform.machine().lower()
     offer |= {"capabilities": can, "arch": offer["arch"] or _ARCHITECTURES.get(machine, machine)}
@@ -68,7 +69,7 @@ def work(
 @click.argument("arguments", nargs=-1)
 def guard(arguments: tuple[str, ...]) -> None:
     """Refuse what a red main forbids this lane."""
-    from handlers.guard.main import main
+    from onelane.worker.guard.main import main
 
     sys.exit(main(list(arguments)))
 
@@ -85,7 +86,7 @@ def scan(ignore_own: bool, as_json: bool) -> None:
 
     import msgspec
 
-    from handlers.scan import scan
+    from onelane.handlers.slack.scan import scan
 
     found = asyncio.run(scan(ignore_own=ignore_own))
     output.finish(msgspec.to_builtins(found) | {"exit_code": int(found.outcome)}, as_json)

@@ -9,14 +9,15 @@ from typing import Any
 
 import click
 
-from bot.errors import Refusal
-from bot.text import count
-from handlers import atomic, backlog_files
-from handlers.cli.endpoint import HubRefused
-from handlers.cli.output import Failure
-from handlers.cli.verbs import VerbCommand
-from handlers.commands.declare import Verb
-from handlers.commands.remote import LARGEST_BATCH_BODY
+from onelane.bot.core.errors import Refusal
+from onelane.bot.core.text import count
+from onelane.common import atomic
+from onelane.common.api import LARGEST_BATCH_BODY
+from onelane.handlers.cli.output import Failure
+from onelane.handlers.cli.verbs import VerbCommand
+from onelane.handlers.commands.base.declare import Verb
+from onelane.handlers.commands.tasks import backlog_files
+from onelane.worker.client.endpoint import HubRefused
 
 _STREAM = "-"
 _IMPORT_SECONDS = 600
@@ -29,7 +30,7 @@ class Import(VerbCommand):
         super().__init__(verb, file, _format_option(), without=("records",))
 
     def answer(self, arguments: dict[str, Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
-        from handlers.cli.client import HubClient
+        from onelane.worker.client.hub import HubClient
 
         client = HubClient.find(timeout=_IMPORT_SECONDS)
         with _progress("Reading") as show:
@@ -74,7 +75,7 @@ class Export(VerbCommand):
         return {"exported": len(records), "file": file, "message": message, "exit_code": 0}
 
     def _all_records(self, arguments: Mapping[str, Any]) -> list[backlog_files.Record]:
-        from handlers.cli.client import HubClient
+        from onelane.worker.client.hub import HubClient
 
         client = HubClient.find(timeout=60)
         records, cursor = list[backlog_files.Record](), 0

@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from handlers.cli import output
-from handlers.cli.endpoint import HubUnreachable
-from handlers.cli.verbs import VerbCommand
-from handlers.commands.declare import Verb
-from handlers.commands.remote import WAIT, Awaited
+from onelane.handlers.cli import output
+from onelane.handlers.cli.verbs import VerbCommand
+from onelane.handlers.commands.base.declare import Verb
+from onelane.handlers.commands.remote import WAIT, Awaited
+from onelane.worker.client.endpoint import HubUnreachable
 
 _POLL_SECONDS = 30  # under any reverse proxy's idle timeout
 _OUTAGE_SECONDS = 60
@@ -55,8 +55,8 @@ class Report(Standing):
             raise click.UsageError("Use `onelane redmain report [SHA] --run -- COMMAND`.")
         if not arguments.get("lane"):
             raise click.UsageError("Say which lane this is: give --lane NAME, or set ONELANE_LANE.")
-        from handlers.cli.client import HubClient
-        from handlers.worker.claim import run_as_owner
+        from onelane.worker.client.hub import HubClient
+        from onelane.worker.runner.claim import run_as_owner
 
         lane, sha, repo = arguments["lane"], arguments.get("sha"), arguments.get("repo")
         sys.exit(run_as_owner(HubClient.find(), lane, sha, repo, options["command"]))
@@ -81,7 +81,7 @@ def _until_hold_ends(
     verb_name: str, arguments: Mapping[str, object], timeout: float | None
 ) -> Mapping[str, Any]:
     """A wait may last hours, so once the hub has answered it is allowed a restart."""
-    from handlers.cli.client import HubClient
+    from onelane.worker.client.hub import HubClient
 
     client = HubClient.find()
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)

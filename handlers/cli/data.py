@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from handlers.cli import output
-from handlers.cli.output import Failure
-from handlers.startup import CannotStart
+from onelane.handlers.cli import output
+from onelane.handlers.cli.output import Failure
+from onelane.handlers.settings.startup import CannotStart
 
 if TYPE_CHECKING:
-    from handlers.settings import DatabaseSettings
+    from onelane.handlers.settings import DatabaseSettings
 
 
 @click.command(short_help="Copy the database to a file, while the hub runs.")
@@ -25,7 +25,7 @@ def backup(path: str, as_json: bool) -> None:
 
     PATH is the file's name, or a folder, in which it is named for the time.
     """
-    from storage import transfer
+    from onelane.storage import transfer
 
     file = Path(path).expanduser().resolve()
     if file.is_dir() or path.endswith(os.sep):
@@ -40,7 +40,7 @@ def backup(path: str, as_json: bool) -> None:
 @output.json_option
 def restore(path: Path, as_json: bool) -> None:
     """Fill the database that DATABASE_URL names, which must be new or empty, from a backup."""
-    from storage import transfer
+    from onelane.storage import transfer
 
     rows = _copy("restored", transfer.restore(path.resolve(), _database()))
     message = f"Restored {sum(rows.values()):,} rows. Revoke again any token revoked since."
@@ -55,8 +55,8 @@ def move_to_postgres(url: str, as_json: bool) -> None:
 
     To keep a password off the command line, give the URL in ONELANE_MOVE_TO.
     """
-    from storage import transfer
-    from storage.database import is_postgres
+    from onelane.storage import transfer
+    from onelane.storage.database import is_postgres
 
     if not is_postgres(url):
         raise click.BadParameter("it must start with postgresql://", param_hint="URL")
@@ -77,7 +77,7 @@ def service(manager: str | None, as_json: bool) -> None:
 
     The unit holds no secret. The hub reads its settings from .env in this folder.
     """
-    from handlers import services
+    from onelane.handlers.cli import services
 
     folder = Path.cwd()
     if not (folder / ".env").is_file():
@@ -85,7 +85,7 @@ def service(manager: str | None, as_json: bool) -> None:
     name = services.name_for(_settings().onelane_seat or "hub")
     # Without this, the service would look for its database in a different place.
     environment = {key: os.environ[key] for key in ("XDG_DATA_HOME",) if os.environ.get(key)}
-    job = (name, [sys.executable, "-P", "-m", "handlers", "serve"], folder, environment)
+    job = (name, [sys.executable, "-P", "-m", "onelane", "serve"], folder, environment)
     if (manager or ("launchd" if sys.platform == "darwin" else "systemd")) == "launchd":
         unit, path = services.launchd(*job), f"~/Library/LaunchAgents/{name}.plist"
         start = f"launchctl bootstrap gui/$(id -u) {path}"
@@ -99,7 +99,7 @@ def service(manager: str | None, as_json: bool) -> None:
 
 
 def _settings() -> "DatabaseSettings":
-    from handlers.settings import DatabaseSettings
+    from onelane.handlers.settings import DatabaseSettings
 
     try:
         return DatabaseSettings.load()
@@ -118,7 +118,7 @@ def _database() -> str:
 def _copy(verb: str, copying: Coroutine[None, None, dict[str, int]]) -> dict[str, int]:
     import asyncio
 
-    from bot.store import StoreError
+    from onelane.bot.core.store import StoreError
 
     try:
         return asyncio.run(copying)

@@ -4,8 +4,8 @@ from pkgutil import resolve_name
 
 import click
 
-from handlers.cli.verbs import VerbCommand
-from handlers.commands.remote import BY_SPELLING
+from onelane.handlers.cli.verbs import VerbCommand
+from onelane.handlers.commands.remote import BY_SPELLING
 
 _SUMMARIES = {
     "redmain": "Report, own and wait out a red main.",
@@ -80,8 +80,10 @@ def _following(path: str) -> set[str]:
 def _command(spelling: str) -> click.Command | None:
     command: click.Command | None = None
     if spelling in _NOT_VERBS:
-        command = resolve_name(f"handlers.cli.{_NOT_VERBS[spelling]}")
+        command = resolve_name(f"onelane.handlers.cli.{_NOT_VERBS[spelling]}")
     elif verb := BY_SPELLING.get(spelling):
         special = _SPECIAL.get(verb.name)
-        command = resolve_name(f"handlers.cli.{special}")(verb) if special else VerbCommand(verb)
+        command = (
+            resolve_name(f"onelane.handlers.cli.{special}")(verb) if special else VerbCommand(verb)
+        )
     return command

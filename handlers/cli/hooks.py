@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from handlers.cli import endpoint, output
-from handlers.commands.results import Outcome
+from onelane.common.exit_codes import Outcome
+from onelane.handlers.cli import output
+from onelane.worker.client import endpoint
 
 if TYPE_CHECKING:
-    from handlers.guard.install import ClaudeHooks, GitHook
+    from onelane.worker.guard.install import ClaudeHooks, GitHook
 
 _ONLY = click.option("--only", type=click.Choice(["git", "claude"]), help="Leave the other alone.")
 
@@ -43,8 +44,8 @@ def install(only: str | None, shared: bool, as_json: bool, **given: str | None) 
 @output.json_option
 def check(only: str | None, as_json: bool) -> None:
     """See that the hooks are in place, that they run, and that the hub answers."""
-    from handlers.guard import options
-    from handlers.guard.lane import Lane
+    from onelane.worker.guard import options
+    from onelane.worker.guard.lane import Lane
 
     with _hook_files(only) as files:
         findings = [file.check() for file in files]
@@ -74,7 +75,7 @@ def _hook_files(
     only: str | None, shared: Sequence[bool] = (False, True)
 ) -> "Iterator[list[GitHook | ClaudeHooks]]":
     """git's hook, and then Claude Code's settings: the local file, the shared one, or both."""
-    from handlers.guard.install import CannotInstall, ClaudeHooks, GitHook
+    from onelane.worker.guard.install import CannotInstall, ClaudeHooks, GitHook
 
     try:
         git = [GitHook(Path.cwd())] if only != "claude" else []

@@ -6,13 +6,13 @@ import sys
 
 import click
 
-from handlers.startup import CannotStart
+from onelane.handlers.settings.startup import CannotStart
 
 
 @click.command()
 def serve() -> None:
     """Run this seat's hub, with settings from the environment or .env."""
-    from handlers.serve import serve
+    from onelane.handlers.serve.process import serve
 
     try:
         serve()
@@ -23,7 +23,7 @@ def serve() -> None:
 @click.command()
 def demo() -> None:
     """Play a red main across three seats, on a loopback Slack. It needs no credentials."""
-    from sandbox.demo import main
+    from onelane.sandbox.demo import main
 
     sys.exit(main())
 
@@ -34,7 +34,7 @@ def demo() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the manifest and the link as JSON.")
 def manifest(name: str | None, suffix: str, as_json: bool) -> None:
     """Print the Slack app's manifest, and a link that creates the app from it."""
-    from handlers.slack.manifest import as_yaml, creation_link, manifest
+    from onelane.handlers.slack.manifest import as_yaml, creation_link, manifest
 
     suffix = suffix.lower().lstrip("-")
     if not re.fullmatch(r"[a-z0-9_-]{0,22}", suffix):
@@ -62,8 +62,8 @@ def open_gate(repo: str | None, as_json: bool) -> None:
     """Let every pull request merge, for when the hub is down. It needs only the GitHub settings."""
     import asyncio
 
-    from handlers.github.opening import open_gate
-    from handlers.settings.github import GitHubSettings
+    from onelane.handlers.github.opening import open_gate
+    from onelane.handlers.settings.github import GitHubSettings
 
     try:
         opening = open_gate(GitHubSettings.load(), repo, lambda line: click.echo(line, err=True))

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from handlers.cli import agents, data, endpoint, hosting, output, setup
-from handlers.cli.endpoint import HubRefused, HubUnreachable
-from handlers.cli.groups import Verbs
+from onelane.handlers.cli import agents, data, hosting, output, setup
+from onelane.handlers.cli.groups import Verbs
+from onelane.worker.client import endpoint
+from onelane.worker.client.endpoint import HubRefused, HubUnreachable
 
 _EXIT_CODES = (
     "Exit codes: 0 ok or yours; 1 error; 2 usage; 3 held; 4 nothing to do; "
@@ -71,7 +72,7 @@ def mcp(lane: str | None) -> None:
 
     if find_spec("mcp") is None:
         raise click.ClickException("This needs the MCP SDK. Install `onelane[mcp]`.")
-    from handlers.mcp.server import serve
+    from onelane.worker.mcp.server import serve
 
     serve(lane or endpoint.setting("ONELANE_LANE"))
 

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import click
 
-from handlers.commands.results import Outcome
+from onelane.common.exit_codes import Outcome
 
 _EXIT_CODES = {
     "usage": Outcome.USAGE,

@@ -2,7 +2,7 @@
 
 import click
 
-from handlers.cli import output
+from onelane.handlers.cli import output
 
 
 @click.command()
@@ -15,7 +15,7 @@ def doctor(sample: bool, as_json: bool) -> None:
     """
     import asyncio
 
-    from handlers.doctor import report, rounds
+    from onelane.handlers.doctor import report, rounds
 
     with output.waiting("Checking"):
         findings = asyncio.run(rounds.examine(sample=sample))
@@ -30,7 +30,7 @@ def sandbox(port: int) -> None:
     """Try Onelane in a browser, on a loopback Slack and GitHub. It needs no credentials."""
     import socket
 
-    from sandbox.page import main
+    from onelane.sandbox.page import main
 
     try:
         listener = socket.create_server(("127.0.0.1", port))

@@ -7,17 +7,17 @@ from typing import Any
 
 import click
 
-from handlers.cli import output
-from handlers.cli.verbs import VerbCommand
+from onelane.handlers.cli import output
+from onelane.handlers.cli.verbs import VerbCommand
 
 
 class Managing(VerbCommand):
     def answer(self, arguments: dict[str, Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
         if os.environ.get("ONELANE_TOKEN"):
             return super().answer(arguments, options)
-        from handlers.cli import keyring
+        from onelane.handlers.cli import token_store
 
-        return keyring.run_verb(self.verb, arguments, table=not options["as_json"])
+        return token_store.run_verb(self.verb, arguments, table=not options["as_json"])
 
 
 @click.command(short_help="Make a token, and print it.")
@@ -38,7 +38,7 @@ def create(name: str, admin: bool, as_json: bool, names: tuple[str, ...], **boun
 
     Run it on the hub's machine, with the hub's settings. The hub need not be running.
     """
-    from handlers.cli import keyring
+    from onelane.handlers.cli import token_store
 
-    secret = keyring.create(name, admin, bounds | {"names": ",".join(names) if names else None})
+    secret = token_store.create(name, admin, bounds | {"names": ",".join(names) if names else None})
     click.echo(json.dumps({"name": name.lower(), "token": secret}) if as_json else secret)

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from handlers.cli import endpoint, output
-from handlers.commands.declare import LANE, Arg, Kind, Verb
-from handlers.commands.remote import WAIT
+from onelane.handlers.cli import output
+from onelane.handlers.commands.base.declare import LANE, Arg, Kind, Verb
+from onelane.handlers.commands.remote import WAIT
+from onelane.worker.client import endpoint
 
 _TAKES_THE_REST = (Kind.LINE, Kind.TEXT, Kind.WORDS)
 _MAY_BE_PIPED = (Kind.TEXT, Kind.DATA)
@@ -43,7 +44,7 @@ class VerbCommand(click.Command):
         output.finish(answer, ctx.params["as_json"])
 
     def answer(self, arguments: dict[str, Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
-        from handlers.cli.client import HubClient
+        from onelane.worker.client.hub import HubClient
 
         return HubClient.find().send(self.verb.name, arguments, table=not options["as_json"])
 

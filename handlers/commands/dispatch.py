@@ -7,14 +7,14 @@ from pkgutil import resolve_name
 
 from msgspec.structs import replace
 
-from bot.actors import Actor, Role
-from bot.errors import Forbidden, Invalid
-from bot.operations import Promised
-from bot.text import say, shortened
-from bot.transaction import Transaction
-from handlers.commands.declare import LANE, TENANT, Verb
-from handlers.commands.results import Result
-from handlers.commands.values import read_value
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.errors import Forbidden, Invalid
+from onelane.bot.core.operations import Promised
+from onelane.bot.core.text import say, shortened
+from onelane.bot.core.transaction import Transaction
+from onelane.handlers.commands.base.declare import LANE, TENANT, Verb
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.base.values import read_value
 
 _WHO_MAY = {
     Role.REPORTER: say("people in this workspace; from another organisation you may only read"),
@@ -63,5 +63,5 @@ def _in_tenant(actor: Actor, tenant: str) -> Actor:
 
 @cache
 def function_of(run: str) -> Callable[..., Awaitable[Promised[Result]]]:
-    function: Callable[..., Awaitable[Result]] = resolve_name(f"handlers.commands.{run}")
+    function: Callable[..., Awaitable[Result]] = resolve_name(f"onelane.handlers.commands.{run}")
     return function

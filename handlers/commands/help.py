@@ -1,12 +1,12 @@
 """Help, from the declarations."""
 
-from bot.actors import Actor
-from bot.errors import NotFound
-from bot.text import Text, command, lines, say
-from bot.transaction import Transaction
-from handlers.commands.catalog import BY_SPELLING, VERBS
-from handlers.commands.declare import Verb
-from handlers.commands.results import Result
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import NotFound
+from onelane.bot.core.text import Text, command, lines, say
+from onelane.bot.core.transaction import Transaction
+from onelane.handlers.commands.base.declare import Verb
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.catalog import BY_SPELLING, VERBS
 
 
 class Help(Result, frozen=True, kw_only=True):

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from bot.errors import Invalid, TooLarge
-from bot.text import INVISIBLE, Text, command, say, shortened
-from handlers.commands.catalog import BY_SPELLING
-from handlers.commands.catalog.general import HELP
-from handlers.commands.declare import Arg, Kind, Verb
-from handlers.commands.values import LONGEST_TEXT
+from onelane.bot.core.errors import Invalid, TooLarge
+from onelane.bot.core.text import INVISIBLE, Text, command, say, shortened
+from onelane.handlers.commands.base.declare import Arg, Kind, Verb
+from onelane.handlers.commands.base.values import LONGEST_TEXT
+from onelane.handlers.commands.catalog import BY_SPELLING, HELP
 
 _LONGEST_QUOTE = 4_000  # keeps an unclosed quote from costing more than a line's worth
 _QUOTES = ('"“”„', "'‘’", "`")  # noqa: RUF001

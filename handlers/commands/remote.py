@@ -3,13 +3,9 @@
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from handlers.commands import catalog
-from handlers.commands.declare import Arg, Kind, Verb
-
-USUAL_WAIT = 60
-LONGEST_WAIT = 3600
-LARGEST_BODY = 1 << 20
-LARGEST_BATCH_BODY = 64 << 20
+from onelane.common.api import LONGEST_WAIT
+from onelane.handlers.commands import catalog
+from onelane.handlers.commands.base.declare import Arg, Kind, Verb
 
 # Not passed to the function: the HTTP door asks again until the answer is worth giving.
 WAIT = Arg("wait", Kind.INTEGER, "How many seconds to wait.", bounds=(0, LONGEST_WAIT))

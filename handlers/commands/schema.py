@@ -3,10 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
-from handlers.commands.catalog.agents import RESULT
-from handlers.commands.catalog.tasks import ADD
-from handlers.commands.declare import Arg, Kind
-from handlers.commands.values import LONGEST_LINE, LONGEST_TEXT, LONGEST_WORD, MOST_WORDS
+from onelane.handlers.commands.agents.declarations import RESULT
+from onelane.handlers.commands.base.declare import Arg, Kind
+from onelane.handlers.commands.base.values import (
+    LONGEST_LINE,
+    LONGEST_TEXT,
+    LONGEST_WORD,
+    MOST_WORDS,
+)
+from onelane.handlers.commands.tasks.declarations import ADD
 
 Schema = dict[str, Any]
 

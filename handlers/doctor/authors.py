@@ -5,13 +5,13 @@ from collections import defaultdict
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.bridge.messages import Message
-from bot.bridge.sightings import LOOKBACK_SECONDS
-from bot.text import count, duration, permalink
-from handlers.doctor.report import Findings
-from handlers.scan import read_board
-from handlers.settings.board import BoardSettings
-from handlers.slack.workspace import Workspace
+from onelane.bot.core.text import count, duration, permalink
+from onelane.bot.ownership.claims.messages import Message
+from onelane.bot.ownership.claims.sightings import LOOKBACK_SECONDS
+from onelane.handlers.doctor.report import Findings
+from onelane.handlers.settings.board import BoardSettings
+from onelane.handlers.slack.scan import read_board
+from onelane.handlers.slack.workspace import Workspace
 
 
 async def list_authors(

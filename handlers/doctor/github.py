@@ -5,14 +5,14 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from bot.clients.github import GitHubFailed
-from bot.clients.github_repository import Repository, unless_gone
-from bot.github.history import Source
-from bot.github.rows import Rules
-from handlers.doctor.report import Finding
-from handlers.github.access import connected
-from handlers.settings.github import GitHubSettings
-from handlers.startup import CannotStart
+from onelane.bot.github.api.client import GitHubFailed
+from onelane.bot.github.api.repository import Repository, unless_gone
+from onelane.bot.github.ci.history import Source
+from onelane.bot.github.rows import Rules
+from onelane.handlers.doctor.report import Finding
+from onelane.handlers.github.access import connected
+from onelane.handlers.settings.github import GitHubSettings
+from onelane.handlers.settings.startup import CannotStart
 
 _NO_SUCH_COMMIT = "0" * 40
 

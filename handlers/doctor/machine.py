@@ -7,17 +7,17 @@ from pathlib import Path
 
 import aiohttp
 
-from bot.policy import Timing
-from bot.replicas import Replica
-from bot.store import StoreError
-from handlers.cli import endpoint
-from handlers.doctor.report import Findings, explained
-from handlers.settings import DatabaseSettings
-from handlers.settings.http import HttpSettings
-from storage.database import is_postgres, reading, sqlite_path
-from storage.migrate import versions_of
-from storage.sql import MIGRATIONS
-from storage.store import SqlStore
+from onelane.bot.core.policy import Timing
+from onelane.bot.core.replicas import Replica
+from onelane.bot.core.store import StoreError
+from onelane.handlers.doctor.report import Findings, explained
+from onelane.handlers.settings import DatabaseSettings
+from onelane.handlers.settings.http import HttpSettings
+from onelane.storage.database import is_postgres, reading, sqlite_path
+from onelane.storage.migrate import versions_of
+from onelane.storage.sql import MIGRATIONS
+from onelane.storage.store import SqlStore
+from onelane.worker.client import endpoint
 
 _ASK_TIMEOUT = aiohttp.ClientTimeout(total=5)
 _MEND = "Check DATABASE_URL."

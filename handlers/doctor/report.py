@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from bot.bridge.calls import CallFailed
-from handlers.commands.results import Outcome
-from handlers.redaction import redacted
-from handlers.startup import CannotStart
+from onelane.bot.messaging.failures import CallFailed
+from onelane.common.exit_codes import Outcome
+from onelane.common.redaction import redacted
+from onelane.handlers.settings.startup import CannotStart
 
 _INDENT = "\n" + " " * 11
 

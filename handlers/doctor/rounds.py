@@ -4,19 +4,19 @@ from typing import TypeVar
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.policy import Timing
-from handlers.doctor import github, machine, slack
-from handlers.doctor.authors import list_authors
-from handlers.doctor.report import Findings, explained
-from handlers.doctor.sample import Sample
-from handlers.scan import slack_for
-from handlers.settings import DatabaseSettings, Settings
-from handlers.settings.base import AppToken, FromEnvironment
-from handlers.settings.board import BoardSettings
-from handlers.settings.github import GitHubSettings
-from handlers.settings.http import HttpSettings
-from handlers.slack.workspace import Workspace, find_channel
-from handlers.startup import CannotStart
+from onelane.bot.core.policy import Timing
+from onelane.handlers.doctor import github, machine, slack
+from onelane.handlers.doctor.authors import list_authors
+from onelane.handlers.doctor.report import Findings, explained
+from onelane.handlers.doctor.sample import Sample
+from onelane.handlers.settings import DatabaseSettings, Settings
+from onelane.handlers.settings.base import AppToken, FromEnvironment
+from onelane.handlers.settings.board import BoardSettings
+from onelane.handlers.settings.github import GitHubSettings
+from onelane.handlers.settings.http import HttpSettings
+from onelane.handlers.settings.startup import CannotStart
+from onelane.handlers.slack.scan import slack_for
+from onelane.handlers.slack.workspace import Workspace, find_channel
 
 S = TypeVar("S", bound=FromEnvironment)
 

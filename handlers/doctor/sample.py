@@ -8,13 +8,13 @@ from functools import partial
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.bridge import wire
-from bot.bridge.calls import CallFailed
-from bot.clients.slack import BoardClient, checked
-from bot.text import permalink
-from handlers.doctor.report import Findings
-from handlers.settings import Settings
-from handlers.slack.workspace import Workspace
+from onelane.bot.core.text import permalink
+from onelane.bot.messaging.failures import CallFailed
+from onelane.bot.ownership.claims import wire
+from onelane.handlers.doctor.report import Findings
+from onelane.handlers.settings import Settings
+from onelane.handlers.slack.client import BoardClient, checked
+from onelane.handlers.slack.workspace import Workspace
 
 _INTRODUCTION = "A test by `onelane doctor --sample`. The dummy claim in this thread owns nothing."
 _FIRST_PAUSE_SECONDS = 0.1

@@ -7,12 +7,12 @@ from email.utils import parsedate_to_datetime
 import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.bridge.calls import CallFailed, Fault
-from bot.clients.slack import checked
-from bot.policy import Timing
-from bot.text import count
-from handlers.doctor.report import Findings
-from handlers.slack.workspace import Workspace, check_app_token, identify, require_scopes
+from onelane.bot.core.policy import Timing
+from onelane.bot.core.text import count
+from onelane.bot.messaging.failures import CallFailed, Fault
+from onelane.handlers.doctor.report import Findings
+from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.workspace import Workspace, check_app_token, identify, require_scopes
 
 _CONNECTIONS = "Other connections"
 _MOST_CONNECTIONS = 10

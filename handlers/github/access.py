@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 
 import aiohttp
 
-from bot.clients.github import GitHub
-from handlers.settings.github import GitHubSettings
-from handlers.startup import CannotStart
+from onelane.bot.github.api.client import GitHub
+from onelane.handlers.settings.github import GitHubSettings
+from onelane.handlers.settings.startup import CannotStart
 
 _TIMEOUT = aiohttp.ClientTimeout(total=30)
 

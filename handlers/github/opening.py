@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from bot.clients.github import GitHubFailed
-from bot.clients.github_repository import Repository
-from bot.github import heads
-from bot.github.rows import Place
-from handlers.github.access import connected
-from handlers.settings.github import GitHubSettings
-from handlers.startup import CannotStart
+from onelane.bot.github.api.client import GitHubFailed
+from onelane.bot.github.api.repository import Repository
+from onelane.bot.github.gate import heads
+from onelane.bot.github.rows import Place
+from onelane.handlers.github.access import connected
+from onelane.handlers.settings.github import GitHubSettings
+from onelane.handlers.settings.startup import CannotStart
 
 _WORDS = "opened by hand with `onelane gate open`"
 

@@ -2,14 +2,14 @@
 
 import structlog
 
-from bot.bridge.registry import BoardSpec
-from bot.clients.github_repository import Repository
-from bot.github import registry
-from bot.github.gatekeeper import Gatekeeper
-from bot.github.poller import Poller
-from handlers.context import Hub
-from handlers.github.access import connected
-from handlers.startup import CannotStart
+from onelane.bot.github import registry
+from onelane.bot.github.api.repository import Repository
+from onelane.bot.github.ci.poller import Poller
+from onelane.bot.github.gate.gatekeeper import Gatekeeper
+from onelane.bot.ownership.registry import BoardSpec
+from onelane.handlers.github.access import connected
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.settings.startup import CannotStart
 
 log = structlog.get_logger()
 

@@ -6,26 +6,20 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from bot.access import tokens
-from bot.actors import DEFAULT_TENANT
-from bot.errors import Forbidden, Invalid
-from bot.text import shortened
-from bot.writer import Writer
-from handlers.commands.declare import Kind, Verb
-from handlers.commands.remote import (
-    AWAITED,
-    LARGEST_BATCH_BODY,
-    LARGEST_BODY,
-    LONGEST_WAIT,
-    USUAL_WAIT,
-    WAIT,
-)
-from handlers.commands.values import read_value
-from handlers.http import bodies, openapi, routes
-from handlers.http.calls import LONGEST_KEY, Call, RetryKey
-from handlers.http.polls import Polls
-from handlers.http.replies import as_response
-from handlers.http.routes import Route
+from onelane.bot.access import tokens
+from onelane.bot.core.actors import DEFAULT_TENANT
+from onelane.bot.core.errors import Forbidden, Invalid
+from onelane.bot.core.text import shortened
+from onelane.bot.core.writer import Writer
+from onelane.common.api import LARGEST_BATCH_BODY, LARGEST_BODY, LONGEST_WAIT, USUAL_WAIT
+from onelane.handlers.commands.base.declare import Kind, Verb
+from onelane.handlers.commands.base.values import read_value
+from onelane.handlers.commands.remote import AWAITED, WAIT
+from onelane.handlers.http import bodies, openapi, routes
+from onelane.handlers.http.calls import LONGEST_KEY, Call, RetryKey
+from onelane.handlers.http.polls import Polls
+from onelane.handlers.http.replies import as_response
+from onelane.handlers.http.routes import Route
 
 
 class Api:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from bot.errors import Invalid, TooLarge
+from onelane.bot.core.errors import Invalid, TooLarge
 
 DEEPEST_NESTING = 32
 

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from bot import receipts
-from bot.access import tokens
-from bot.access.rows import Token
-from bot.actors import DEFAULT_TENANT, Actor
-from bot.errors import Forbidden, Refusal
-from bot.operations import InTurns, Later, Operation, Promised, answer_of
-from bot.receipts import Receipt
-from bot.text import joined
-from bot.transaction import Transaction
-from handlers.commands.declare import LANE, TENANT, Verb
-from handlers.commands.dispatch import Command
-from handlers.commands.remote import BY_SPELLING
-from handlers.commands.results import Result, as_json
-from handlers.commands.values import read_value
-from handlers.commands.work.access import may_use
+from onelane.bot.access import tokens
+from onelane.bot.access.rows import Token
+from onelane.bot.core import receipts
+from onelane.bot.core.actors import DEFAULT_TENANT, Actor
+from onelane.bot.core.errors import Forbidden, Refusal
+from onelane.bot.core.operations import InTurns, Later, Operation, Promised, answer_of
+from onelane.bot.core.receipts import Receipt
+from onelane.bot.core.text import joined
+from onelane.bot.core.transaction import Transaction
+from onelane.handlers.commands.base.declare import LANE, TENANT, Verb
+from onelane.handlers.commands.base.results import Result, as_json
+from onelane.handlers.commands.base.values import read_value
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.remote import BY_SPELLING
+from onelane.handlers.commands.tasks.holders import may_use
 
 Answer = dict[str, Any]
 

@@ -2,11 +2,11 @@
 
 import socket
 
-from bot.access import tokens
-from handlers.cli import endpoint
-from handlers.cli.endpoint import Endpoint, NoHub
-from handlers.context import Hub
-from handlers.startup import CannotStart
+from onelane.bot.access import tokens
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.settings.startup import CannotStart
+from onelane.worker.client import endpoint
+from onelane.worker.client.endpoint import Endpoint, NoHub
 
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

@@ -6,15 +6,16 @@ from typing import Any, get_args, get_type_hints
 
 import msgspec
 
-from bot.text import Text
-from handlers.commands import schema
-from handlers.commands.declare import Arg, Verb
-from handlers.commands.dispatch import function_of
-from handlers.commands.results import Outcome, Result
-from handlers.commands.schema import Schema
-from handlers.http import routes
-from handlers.http.calls import LONGEST_KEY
-from handlers.http.routes import Route
+from onelane.bot.core.text import Text
+from onelane.common.exit_codes import Outcome
+from onelane.handlers.commands import schema
+from onelane.handlers.commands.base.declare import Arg, Verb
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.dispatch import function_of
+from onelane.handlers.commands.schema import Schema
+from onelane.handlers.http import routes
+from onelane.handlers.http.calls import LONGEST_KEY
+from onelane.handlers.http.routes import Route
 
 _REF = "#/components/schemas/{name}"
 _STRING = {"type": "string"}

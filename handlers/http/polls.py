@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Hashable
 from dataclasses import replace
 
-from bot.allocator import agents
-from bot.blockers.rows import Episode, Tenure
-from bot.bridge.rows import Board, Sighting
-from bot.store import Changes
-from bot.writer import Writer
-from handlers.commands.remote import AWAITED, Awaited
-from handlers.http.calls import Answer, Call
+from onelane.bot.core.store import Changes
+from onelane.bot.core.writer import Writer
+from onelane.bot.ownership.blockers.rows import Episode, Tenure
+from onelane.bot.ownership.claims.rows import Board, Sighting
+from onelane.bot.scheduling import agents
+from onelane.handlers.commands.remote import AWAITED, Awaited
+from onelane.handlers.http.calls import Answer, Call
 
 _HOLDS = "holds"
 _ROWS_OF_HOLDS = (Episode, Tenure, Board, Sighting)

@@ -5,7 +5,7 @@ import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from bot.errors import Refusal
+from onelane.bot.core.errors import Refusal
 
 _STATUSES = {
     "invalid": 400,

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from handlers.commands.declare import Verb
-from handlers.commands.remote import BY_SPELLING, VERBS
+from onelane.handlers.commands.base.declare import Verb
+from onelane.handlers.commands.remote import BY_SPELLING, VERBS
 
 
 class Route(NamedTuple):

@@ -7,13 +7,13 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.log import server_logger
 
-from handlers import health
-from handlers.context import Hub
-from handlers.http import local
-from handlers.http.api import Api
-from handlers.http.polls import Polls
-from handlers.http.replies import errors_as_json
-from handlers.startup import CannotStart
+from onelane.handlers.http import local
+from onelane.handlers.http.api import Api
+from onelane.handlers.http.polls import Polls
+from onelane.handlers.http.replies import errors_as_json
+from onelane.handlers.hub import health
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.settings.startup import CannotStart
 
 _OPEN_PATHS = ("/healthz", "/readyz")
 _GRACE_SECONDS = 5

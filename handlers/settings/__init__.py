@@ -7,8 +7,8 @@ from typing import Annotated
 import platformdirs
 from pydantic import AfterValidator, Field, SecretStr
 
-from bot.policy import Policy
-from handlers.settings.base import (
+from onelane.bot.core.policy import Policy
+from onelane.handlers.settings.base import (
     EVERYONE,
     AppToken,
     FromEnvironment,
@@ -17,9 +17,9 @@ from handlers.settings.base import (
     Positive,
     UserIds,
 )
-from handlers.settings.board import BoardSettings
-from handlers.settings.github import GitHubSettings
-from handlers.settings.http import HttpSettings
+from onelane.handlers.settings.board import BoardSettings
+from onelane.handlers.settings.github import GitHubSettings
+from onelane.handlers.settings.http import HttpSettings
 
 
 def _check_webhook(url: SecretStr) -> SecretStr:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from handlers.startup import CannotStart
+from onelane.handlers.settings.startup import CannotStart
 
 EVERYONE = "WORKSPACE"
 

@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from bot.policy import Timing
-from handlers.settings.base import BotToken, FromEnvironment, Positive, UserIds
+from onelane.bot.core.policy import Timing
+from onelane.handlers.settings.base import BotToken, FromEnvironment, Positive, UserIds
 
 
 class BoardSettings(FromEnvironment):

@@ -18,10 +18,10 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
-from bot.clients.github_app import AppKey
-from bot.github.rows import DEFAULT_CONTEXT, Rules
-from bot.github.signals import Signal, Signals
-from handlers.settings.base import FromEnvironment, Positive
+from onelane.bot.github.api.app import AppKey
+from onelane.bot.github.ci.signals import Signal, Signals
+from onelane.bot.github.rows import DEFAULT_CONTEXT, Rules
+from onelane.handlers.settings.base import FromEnvironment, Positive
 
 _CONFIG = Path("onelane.toml")
 _REPOSITORY = re.compile(r"(?:https?://[^/]+/|git@[^:]+:)?([\w-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from handlers.settings.base import FromEnvironment
+from onelane.handlers.settings.base import FromEnvironment
 
 _LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 7341

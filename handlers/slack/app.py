@@ -8,11 +8,11 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.authorization.async_authorize import AsyncAuthorize
 from slack_sdk.web.async_client import AsyncWebClient
 
-from handlers.context import Hub
-from handlers.slack import surfaces
-from handlers.slack.board_events import BoardEvents
-from handlers.slack.mentions import Mentions
-from handlers.slack.slash import SlashCommands
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.slack import surfaces
+from onelane.handlers.slack.board_events import BoardEvents
+from onelane.handlers.slack.mentions import Mentions
+from onelane.handlers.slack.slash import SlashCommands
 
 
 class _AsOurselves(AsyncAuthorize):

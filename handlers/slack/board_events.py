@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from bot.bridge import board as boards
-from bot.bridge import reading
-from bot.bridge.messages import Identity, Message, from_event
-from bot.transaction import Transaction
-from bot.writer import Writer
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.core.writer import Writer
+from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims.messages import Identity, Message, from_event
+from onelane.bot.ownership.claims.rows import Bridge
+from onelane.bot.ownership.election import reading
 
 _CHATTER_PER_RECOUNT = 10
 
@@ -33,11 +35,11 @@ class BoardEvents:
 
 
 def _hear(txn: Transaction, channel: str, message: Message, event_ts: str) -> None:
-    reading.hear(txn, txn.model.bridge.board_in[channel], message, event_ts)
+    reading.hear(txn, txn.model[Bridge].board_in[channel], message, event_ts)
 
 
 def _recount(txn: Transaction, channel: str) -> None:
     """A burst could push our claim off a legacy seat's one page between two beats."""
-    board = txn.model.bridge.board_in[channel]
-    if txn.model.blockers.tenure_on(board.id):
+    board = txn.model[Bridge].board_in[channel]
+    if txn.model[Blockers].tenure_on(board.id):
         boards.want_read(txn, board)

@@ -4,17 +4,28 @@ import re
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bot import buttons
-from bot.blockers import episodes, standing, vacancies
-from bot.blockers.rows import Ending, Episode, Phase, Tenure
-from bot.bridge import board as boards
-from bot.buttons import Button
-from bot.github.summary import caveat, pull_link, what_broke
-from bot.outbox import Blocks
-from bot.stats.episodes import Recap
-from bot.text import Text, count, duration, joined, lines, link, moment, say, shortened, who
-from bot.transaction import Transaction
-from handlers.slack.kit import Json, Kit, actions
+from onelane.bot.core.text import (
+    Text,
+    count,
+    duration,
+    joined,
+    lines,
+    link,
+    moment,
+    say,
+    shortened,
+    who,
+)
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.ci.summary import caveat, pull_link, what_broke
+from onelane.bot.github.rows import Watch
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.outbox import Blocks
+from onelane.bot.ownership.blockers import buttons, episodes, standing, vacancies
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Phase, Tenure
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.stats.episodes import Recap
+from onelane.handlers.slack.kit import Json, Kit, actions
 
 HOLDERS = "holders"  # the block that changes with every report
 
@@ -97,12 +108,12 @@ def seat_showing(message: Json, item: str) -> str | None:
 def owner(txn: Transaction, episode: Episode) -> Text:
     board, rivals = episodes.board_of(txn, episode), episodes.rivals_of(txn, episode)
     rival = say("seat {}", boards.describe(board, rivals[0])) if board and rivals else None
-    if tenure := txn.model.blockers.tenure_of.get(episode.id):
+    if tenure := txn.model[Blockers].tenure_of.get(episode.id):
         return joined([who(tenure.lane), _progress(tenure, rival)])
     if rival is not None:
         return rival
     if episode.offered_to is not None and episode.offered_until is not None:
-        offeree = who(txn.model.blockers.reporters[episode.offered_to].lane)
+        offeree = who(txn.model[Blockers].reporters[episode.offered_to].lane)
         return say("nobody; offered to {} until {}", offeree, moment(episode.offered_until))
     if vacancies.is_unconfirmed(episode):
         return say("nobody; its last owner released it, and main may be green")
@@ -117,7 +128,7 @@ def controls(txn: Transaction, episode: Episode) -> list[Button]:
             txn.model, episode, label, verb, confirm=_CONFIRM.get(verb), **fields
         )
 
-    board, tenure = episodes.board_of(txn, episode), txn.model.blockers.tenure_of.get(episode.id)
+    board, tenure = episodes.board_of(txn, episode), txn.model[Blockers].tenure_of.get(episode.id)
     over = [button("It has cleared", "clear")]
     if board is not None:
         over = [] if board.repository else [button("Main is green", "green")]
@@ -144,7 +155,7 @@ def controls(txn: Transaction, episode: Episode) -> list[Button]:
 
 def awaits_github(txn: Transaction, episode: Episode) -> bool:
     is_in_doubt = episode.item is None or vacancies.is_unconfirmed(episode)
-    return is_in_doubt and txn.model.watch.will_decide(episode.board_id)
+    return is_in_doubt and txn.model[Watch].will_decide(episode.board_id)
 
 
 def _red(item: str) -> Text:
@@ -184,15 +195,15 @@ def _facts(txn: Transaction, episode: Episode) -> list[Text]:
 
 
 def _work(txn: Transaction, episode: Episode) -> Text:
-    branch, pr = txn.model.watch.of(episode.board_id), Text()
+    branch, pr = txn.model[Watch].of(episode.board_id), Text()
     if episode.pr:
         pr = say("PR {}", pull_link(branch, episode.pr) if branch else f"#{episode.pr}")
     return joined([pr, link(episode.ref, shortened(episode.ref, 60)) if episode.ref else ""])
 
 
 def _holders(txn: Transaction, episode: Episode) -> Text:
-    tenure = txn.model.blockers.tenure_of.get(episode.id)
-    lanes = txn.model.blockers.reporters_of[episode.id]
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    lanes = txn.model[Blockers].reporters_of[episode.id]
     holding = len(lanes) - (tenure is not None)
     if not holding:
         return say("Seat {} · no other lane is holding", txn.policy.seat)

@@ -6,24 +6,24 @@ from typing import NamedTuple
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot import notices
-from bot.actors import Address
-from bot.allocator.lookup import by_id
-from bot.blockers import episodes, timeline
-from bot.blockers.rows import Episode, Happening, Reporter, Tenure
-from bot.bridge.rows import Board, Sighting
-from bot.github.rows import Branch, Link
-from bot.model import Model
-from bot.outbox import Blocks, Notice
-from bot.stats.episodes import recap
-from bot.text import say
-from bot.transaction import Transaction
-from bot.waiting import rest
-from bot.writer import Writer
-from handlers.slack import card, redraws
-from handlers.slack.kit import Kit
-from handlers.slack.markup import Voice
-from handlers.slack.neighbours import Inquiry, Question
+from onelane.bot.core.actors import Address
+from onelane.bot.core.model import Model
+from onelane.bot.core.text import say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.core.waiting import rest
+from onelane.bot.core.writer import Writer
+from onelane.bot.github.rows import Branch, Link
+from onelane.bot.messaging import notices
+from onelane.bot.messaging.outbox import Blocks, Notice, Outbox
+from onelane.bot.ownership.blockers import episodes, timeline
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, Happening, Reporter, Tenure
+from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+from onelane.bot.stats.episodes import recap
+from onelane.bot.tasks.lookup import by_id
+from onelane.handlers.slack import card, redraws
+from onelane.handlers.slack.kit import Kit
+from onelane.handlers.slack.markup import Voice
+from onelane.handlers.slack.neighbours import Inquiry, Question
 
 _TOPIC = "card:"
 _PACE_SECONDS = 1.2  # cards share chat.update's 50 calls a minute with the claim's heartbeat
@@ -68,12 +68,12 @@ class Cards:
 
     async def _reconcile(self, txn: Transaction) -> tuple[dict[int, _Recount], float]:
         """Return each card's next recount, and how long until one that is put off comes due."""
-        shown, open_ = _shown(txn.model), txn.model.blockers.episodes.rows
+        shown, open_ = _shown(txn.model), txn.model[Blockers].episodes.rows
         for id, closed in (await by_id(txn, Episode, shown.keys() - open_.keys())).items():
             await self._conclude(txn, closed, shown.pop(id))
         room = _MOST_LESSER_CARDS - sum(open_[id].board_id is None for id in shown)
         recounts, pause = {}, math.inf
-        for episode in txn.model.blockers.episodes:
+        for episode in txn.model[Blockers].episodes:
             await _note_owning_seat(txn, episode)
             if bulletin := shown.get(episode.id):
                 recounts[episode.id], wait = self._redraw(txn, episode, bulletin)
@@ -124,14 +124,14 @@ def episode_under(model: Model, address: Address) -> Episode | None:
     """The open episode in whose card's thread this is."""
     for id, bulletin in _shown(model).items():
         if (bulletin.channel, bulletin.ts) == (address.channel, address.thread_ts):
-            return model.blockers.episodes.rows.get(id)
+            return model[Blockers].episodes.rows.get(id)
     return None
 
 
 async def _note_owning_seat(txn: Transaction, episode: Episode) -> None:
     """Put another seat's ownership on the timeline, once, since its claim will not stay."""
     rivals = episodes.rivals_of(txn, episode)
-    if rivals and episode.id not in txn.model.blockers.tenure_of:
+    if rivals and episode.id not in txn.model[Blockers].tenure_of:
         seat = f"seat {rivals[0].claim.seat}"
         if (await recap(txn, episode)).last_owner != seat:
             timeline.add(txn, episode.id, Happening.ASSIGNED, seat, say("its claim"))
@@ -139,10 +139,10 @@ async def _note_owning_seat(txn: Transaction, episode: Episode) -> None:
 
 def _place(txn: Transaction, episode: Episode) -> Address | None:
     """Only the seat that has it speaks in the channel, so a card waits for the first election."""
-    ours = (board for board in txn.model.bridge.boards if board.tenant == episode.tenant)
+    ours = (board for board in txn.model[Bridge].boards if board.tenant == episode.tenant)
     if (board := episodes.board_of(txn, episode) or next(ours, None)) is None:
         return None
-    tenure = txn.model.blockers.tenure_of.get(episode.id)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if tenure is None and (rivals := episodes.rivals_of(txn, episode)):
         return Address(channel=board.channel, thread_ts=rivals[0].ts)
     if card.awaits_github(txn, episode):
@@ -153,17 +153,17 @@ def _place(txn: Transaction, episode: Episode) -> Address | None:
 
 
 def _questions(txn: Transaction) -> dict[int, Question]:
-    asked = {e.id: _question(txn, e) for e in txn.model.blockers.episode_on.values()}
+    asked = {e.id: _question(txn, e) for e in txn.model[Blockers].episode_on.values()}
     return {id: question for id, question in asked.items() if question is not None}
 
 
 def _question(txn: Transaction, episode: Episode) -> Question | None:
     """Only a card in the channel, for a red that this seat has merely seen, can be spare."""
     board, rivals = episodes.board_of(txn, episode), episodes.rivals_of(txn, episode)
-    is_ours = episode.first_owned_at is not None or episode.id in txn.model.blockers.tenure_of
+    is_ours = episode.first_owned_at is not None or episode.id in txn.model[Blockers].tenure_of
     if board is None or board.repository is None or episode.item is None or is_ours:
         return None
-    if (bulletin := txn.model.outbox.bulletins.get(_topic(episode))) is None:
+    if (bulletin := txn.model[Outbox].bulletins.get(_topic(episode))) is None:
         return None if rivals else Question(board.channel, episode.item, None, None)
     if bulletin.address is None or bulletin.address.thread_ts or bulletin.ts is None:
         return None
@@ -178,14 +178,14 @@ def _forget(txn: Transaction, episode_id: int) -> None:
 
 def _has_outgrown(txn: Transaction, episode: Episode, here: Address) -> bool:
     """A card under another seat's claim moves to the channel once this seat owns the blocker."""
-    tenure = txn.model.blockers.tenure_of.get(episode.id)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
     return here.thread_ts is not None and tenure is not None and tenure.is_won
 
 
 def _shown(model: Model) -> dict[int, Notice]:
     return {
         int(topic.removeprefix(_TOPIC)): bulletin
-        for topic, bulletin in model.outbox.bulletins.items()
+        for topic, bulletin in model[Outbox].bulletins.items()
         if topic.startswith(_TOPIC)
     }
 

@@ -8,25 +8,25 @@ import structlog
 from msgspec.structs import replace
 from slack_bolt.async_app import AsyncAck
 
-from bot import notices
-from bot.actors import Actor, Role
-from bot.allocator.rows import UNAPPROVED, State
-from bot.bridge.calls import CallFailed
-from bot.buttons import Button
-from bot.clients.slack import checked
-from bot.errors import Forbidden, Refusal, Stale
-from bot.text import Text, permalink, say
-from handlers.commands.results import Result
-from handlers.commands.work.reading import Shown
-from handlers.context import Hub
-from handlers.slack import forms, kit, patience
-from handlers.slack.crashes import crash_as_refusal
-from handlers.slack.homes import Homes
-from handlers.slack.kit import Json, Kit
-from handlers.slack.markup import rendered, typed
-from handlers.slack.people import interacting
-from handlers.slack.postman import respond
-from handlers.slack.presses import OutOfDate, Press
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.errors import Forbidden, Refusal, Stale
+from onelane.bot.core.text import Text, permalink, say
+from onelane.bot.messaging import notices
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.failures import CallFailed
+from onelane.bot.tasks.rows import UNAPPROVED, State
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.tasks.reading import Shown
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.slack import acknowledging, forms, kit
+from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.crashes import crash_as_refusal
+from onelane.handlers.slack.homes import Homes
+from onelane.handlers.slack.kit import Json, Kit
+from onelane.handlers.slack.markup import rendered, typed
+from onelane.handlers.slack.people import interacting
+from onelane.handlers.slack.postman import respond
+from onelane.handlers.slack.presses import OutOfDate, Press
 
 log = structlog.get_logger()
 
@@ -44,7 +44,7 @@ class Clicks:
         self._kit = Kit(hub.voice)
 
     async def pressed(self, ack: AsyncAck, body: dict[str, Any]) -> None:
-        await patience.in_time(self._press(body, kit.unpacked(body["actions"][0]["value"])))
+        await acknowledging.in_time(self._press(body, kit.unpacked(body["actions"][0]["value"])))
         await ack()
 
     async def shortcut(self, ack: AsyncAck, body: dict[str, Any]) -> None:
@@ -53,7 +53,7 @@ class Clicks:
         if thread := message.get("thread_ts"):
             url += f"?thread_ts={thread}"
         form = forms.from_message(typed(message.get("text", "")), url)
-        await patience.in_time(self._ask(body, form))
+        await acknowledging.in_time(self._ask(body, form))
         await ack()
 
     async def _press(self, body: Json, button: Button) -> None:

@@ -10,12 +10,14 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 
-from bot import alarms, replicas
-from bot.bridge import board as boards
-from bot.errors import Unavailable
-from bot.text import say
-from bot.transaction import Transaction
-from bot.writer import Writer
+from onelane.bot.core import replicas
+from onelane.bot.core.errors import Unavailable
+from onelane.bot.core.text import say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.core.writer import Writer
+from onelane.bot.messaging import alarms
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims.rows import Bridge
 
 _SHARED_ALARM = "slack-app-shared"
 _CLOSE_SECONDS = 3
@@ -80,7 +82,7 @@ class Connection:
 
 
 def _greeted(txn: Transaction, crowded_hellos: int) -> None:
-    for board in txn.model.bridge.boards:
+    for board in txn.model[Bridge].boards:
         boards.want_read(txn, board)  # events sent while we were away are lost
     if crowded_hellos == 0:
         alarms.clear(txn, _SHARED_ALARM, "", say("this seat has its Slack app to itself."))

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import structlog
 
-from bot.errors import Refusal
-from bot.text import say
+from onelane.bot.core.errors import Refusal
+from onelane.bot.core.text import say
 
 BROKEN = say("That failed inside the hub, and changed nothing. Its log has the cause.")
 

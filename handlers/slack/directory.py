@@ -12,10 +12,16 @@ import msgspec
 import structlog
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.tables import Row
-from bot.transaction import Transaction
-from bot.writer import Writer
-from handlers.slack.workspace import SlackIsDown, Workspace, check_app_token, find_channel, identify
+from onelane.bot.core.tables import Row
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.core.writer import Writer
+from onelane.handlers.slack.workspace import (
+    SlackIsDown,
+    Workspace,
+    check_app_token,
+    find_channel,
+    identify,
+)
 
 T = TypeVar("T")
 

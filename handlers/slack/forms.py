@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 
-from bot.actors import Actor, Role
-from bot.allocator import lookup
-from bot.allocator.rows import Task
-from bot.allocator.terms import DEFAULT_PROJECT, Demand, Terms
-from bot.blockers import ownership
-from bot.buttons import Button
-from bot.outbox import Blocks
-from bot.text import say, shortened
-from bot.transaction import Transaction
-from handlers.commands.values import LONGEST_LINE
-from handlers.slack import card, kit
-from handlers.slack.kit import LONGEST_TEXT, Json, Kit, field, label, text_box
-from handlers.slack.presses import require_current
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.text import say, shortened
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.outbox import Blocks
+from onelane.bot.ownership.blockers import ownership
+from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.rows import Task
+from onelane.bot.tasks.terms import DEFAULT_PROJECT, Demand, Terms
+from onelane.handlers.commands.base.values import LONGEST_LINE
+from onelane.handlers.slack import card, kit
+from onelane.handlers.slack.kit import LONGEST_TEXT, Json, Kit, field, label, text_box
+from onelane.handlers.slack.presses import require_current
 
 CALLBACK = "form"
 OR_PERSON = "_person"  # ends the name of a field that fills the same argument with a person
@@ -94,7 +95,7 @@ def _form(button: Button, title: str, submit: str, blocks: Blocks) -> Json:
 
 
 def _owner(txn: Transaction, words: Kit, button: Button, actor: Actor) -> Blocks:
-    episode = txn.model.blockers.episodes[button.episode or 0]
+    episode = txn.model[Blockers].episodes[button.episode or 0]
     now = say("{}\nOwner: {}", card.headline(txn, episode), card.owner(txn, episode))
     blocks = [words.section(now), *_lane_or_person("owner", "To a lane or agent", None)]
     if button.fence and actor.role >= Role.ADMIN and not ownership.held_by(txn, episode, actor):

@@ -3,25 +3,27 @@
 from heapq import nsmallest
 from itertools import islice
 
-from bot import buttons
-from bot.actors import Actor, Role
-from bot.allocator.explain import explain
-from bot.allocator.lookup import label
-from bot.allocator.outlook import Survey, survey
-from bot.allocator.rows import Task
-from bot.blockers import standing
-from bot.blockers.rows import Episode
-from bot.bridge.rows import Board
-from bot.buttons import Button
-from bot.github.summary import caveat
-from bot.operations import Later
-from bot.outbox import Blocks
-from bot.stats import work
-from bot.text import Text, count, joined, lines, moment, say, shortened, who
-from bot.transaction import Transaction
-from handlers.commands.work import agents, reading
-from handlers.slack import card
-from handlers.slack.kit import Json, Kit, actions, header
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.operations import Later
+from onelane.bot.core.text import Text, count, joined, lines, moment, say, shortened, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.ci.summary import caveat
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.outbox import Blocks, Outbox
+from onelane.bot.ownership.blockers import standing
+from onelane.bot.ownership.blockers.rows import Blockers, Episode
+from onelane.bot.ownership.claims.rows import Board, Bridge
+from onelane.bot.scheduling.buttons import on_lease
+from onelane.bot.scheduling.explain import explain
+from onelane.bot.scheduling.outlook import Survey, survey
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.stats import work
+from onelane.bot.tasks.lookup import label
+from onelane.bot.tasks.rows import Task
+from onelane.handlers.commands.agents import registration
+from onelane.handlers.commands.tasks import reading
+from onelane.handlers.slack import card
+from onelane.handlers.slack.kit import Json, Kit, actions, header
 
 # Together these keep a view under Slack's 100 blocks.
 _ALARMS = 5
@@ -38,10 +40,10 @@ _LIGHTS = {"free": ":large_green_circle:", "busy": ":large_blue_circle:"}
 
 async def draw(kit: Kit, actor: Actor, txn: Transaction) -> Later[Blocks]:
     aside = await work.set_aside(txn, actor.tenant, _STUCK_OF_EACH_SORT)
-    fleet = await agents.listed(txn, actor, _AGENTS)
+    fleet = await registration.listed(txn, actor, _AGENTS)
 
     def blocks() -> Blocks:
-        seen = survey(txn.model.allocator, actor.tenant)
+        seen = survey(txn.model[Allocator], actor.tenant)
         return [
             *actions(_toolbar(txn, actor)),
             *_alarms(txn, kit),
@@ -60,7 +62,7 @@ def _toolbar(txn: Transaction, actor: Actor) -> list[Button]:
         Button("Add a task", "allocate add", style="primary", form="task"),
         Button("Stats", "stats", reads=True),
     ]
-    me = txn.model.allocator.pools[actor.tenant].fleet.named.get(actor.name)
+    me = txn.model[Allocator].pools[actor.tenant].fleet.named.get(actor.name)
     if me is not None and me.fresh:
         tools.append(Button("Stop taking work", "allocate leave", confirm=_LEAVING))
     elif actor.role >= Role.MEMBER:
@@ -69,7 +71,7 @@ def _toolbar(txn: Transaction, actor: Actor) -> list[Button]:
 
 
 def _alarms(txn: Transaction, kit: Kit) -> Blocks:
-    alarms = txn.model.outbox.alarms.rows
+    alarms = txn.model[Outbox].alarms.rows
     shown = [
         kit.section(say(":rotating_light: `{}` since {}\n{}", a.name, moment(a.raised_at), a.text))
         for a in islice(reversed(alarms.values()), _ALARMS)
@@ -79,11 +81,11 @@ def _alarms(txn: Transaction, kit: Kit) -> Blocks:
 
 
 def _blockers(txn: Transaction, kit: Kit, actor: Actor) -> Blocks:
-    blockers = txn.model.blockers
+    blockers = txn.model[Blockers]
     ours = [episode for episode in blockers.episodes if episode.tenant == actor.tenant]
     quiet = [
         board
-        for board in txn.model.bridge.boards
+        for board in txn.model[Bridge].boards
         if board.tenant == actor.tenant and board.id not in blockers.episode_on
     ]
 
@@ -116,21 +118,21 @@ def _quiet_board(txn: Transaction, kit: Kit, actor: Actor, board: Board) -> Json
 
 
 def _my_work(txn: Transaction, kit: Kit, actor: Actor) -> Blocks:
-    state = txn.model.allocator
+    state = txn.model[Allocator]
     me = state.pools[actor.tenant].fleet.named.get(actor.name)
     leases = state.held_by(me) if me else ()
     blocks = [header("My work")]
     for lease in islice(leases, _LEASES):
         task = state.tasks[lease.task]
         words = say("{}\nYours until {}.", label(task), moment(lease.expires_at))
-        blocks += [kit.section(words, _opener(task.key)), *actions(buttons.on_lease(task, lease))]
+        blocks += [kit.section(words, _opener(task.key)), *actions(on_lease(task, lease))]
     if not leases:
         blocks.append(kit.context(say("You hold no tasks.")))
     return blocks + _more(kit, len(leases) - _LEASES, say("`/allocate mine` lists them."))
 
 
 def _stuck(txn: Transaction, kit: Kit, seen: Survey, aside: list[Task]) -> Blocks:
-    state, rows = txn.model.allocator, []
+    state, rows = txn.model[Allocator], []
     for task, alike in work.stuck(state, seen.tenant, aside, _STUCK_OF_EACH_SORT):
         others = f"(and {alike - 1:,} like it)" if alike > 1 else ""
         reasons = joined((reason.message for reason in explain(state, task)), " ")
@@ -142,7 +144,7 @@ def _stuck(txn: Transaction, kit: Kit, seen: Survey, aside: list[Task]) -> Block
 
 
 def _ready(txn: Transaction, kit: Kit, seen: Survey) -> Blocks:
-    tasks, served = work.up_next(txn.model.allocator, seen, _READY)
+    tasks, served = work.up_next(txn.model[Allocator], seen, _READY)
     rows = [
         kit.section(joined(reading.standing(txn, task).cells(), " · "), _opener(task.key))
         for task in tasks
@@ -152,7 +154,7 @@ def _ready(txn: Transaction, kit: Kit, seen: Survey) -> Blocks:
     return [header("Ready"), *rows, kit.context(total)]
 
 
-def _agents(txn: Transaction, kit: Kit, actor: Actor, fleet: agents.Agents) -> Blocks:
+def _agents(txn: Transaction, kit: Kit, actor: Actor, fleet: registration.Agents) -> Blocks:
     if not fleet.total:
         return [header("Agents"), kit.context(fleet.describe())]
     rows = lines(*(_agent(txn, actor, agent) for agent in fleet.agents))
@@ -160,8 +162,8 @@ def _agents(txn: Transaction, kit: Kit, actor: Actor, fleet: agents.Agents) -> B
     return [header("Agents"), *kit.paragraphs(rows), *more]
 
 
-def _agent(txn: Transaction, actor: Actor, agent: agents.Registered) -> Text:
-    state = txn.model.allocator
+def _agent(txn: Transaction, actor: Actor, agent: registration.Registered) -> Text:
+    state = txn.model[Allocator]
     leases = state.held_by(state.pools[actor.tenant].fleet.named[agent.name])
     doing = (shortened(state.tasks[lease.task].title, 40) for lease in islice(leases, 1))
     name = say("{} {}", _LIGHTS.get(agent.status, ":warning:"), who(shortened(agent.name, 30)))

@@ -8,19 +8,20 @@ from typing import Any
 
 import structlog
 
-from bot.actors import Address
-from bot.allocator.rows import Agent, Intake, Lease, Project, Task
-from bot.blockers.rows import Episode, Tenure
-from bot.bridge.calls import CallFailed
-from bot.bridge.rows import Board, Sighting
-from bot.clients.slack import checked
-from bot.errors import Unavailable
-from bot.outbox import Alarm, Blocks
-from bot.text import Text, moment, say
-from handlers.context import Hub
-from handlers.slack import home, redraws
-from handlers.slack.kit import Kit
-from handlers.slack.people import actor_for
+from onelane.bot.core.actors import Address
+from onelane.bot.core.errors import Unavailable
+from onelane.bot.core.text import Text, moment, say
+from onelane.bot.messaging.failures import CallFailed
+from onelane.bot.messaging.outbox import Alarm, Blocks
+from onelane.bot.ownership.blockers.rows import Episode, Tenure
+from onelane.bot.ownership.claims.rows import Board, Sighting
+from onelane.bot.scheduling.rows import Agent
+from onelane.bot.tasks.rows import Intake, Lease, Project, Task
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.slack import home, redraws
+from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.kit import Kit
+from onelane.handlers.slack.people import actor_for
 
 _IN_VIEW_SECONDS = 600  # Slack does not say when Home is closed
 _BANNER_SECONDS = 20

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from bot.buttons import Button
-from bot.outbox import Blocks
-from bot.text import Text, shortened
-from handlers.slack.markup import LONGEST_POST, Voice
+from onelane.bot.core.text import Text, shortened
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.outbox import Blocks
+from onelane.handlers.slack.markup import LONGEST_POST, Voice
 
 Json = dict[str, Any]
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Hashable
 
-from bot.actors import Actor
+from onelane.bot.core.actors import Actor
 
 _HOUR = 3600
 _LANE = re.compile(r"lane[\s=]+(\S+)", re.IGNORECASE)  # many may share a bot and a thread

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 import yaml
 
-from handlers.slack.markup import slash_name
+from onelane.handlers.slack.markup import slash_name
 
 ADD_TASK = "add_task"  # the message shortcut
 

@@ -2,9 +2,9 @@
 
 import re
 
-from bot.text import COMMANDS, TAG, Text, for_slack, joined, lines, say, unescape
-from handlers.commands.results import Result
-from handlers.commands.stats.timelines import Timeline
+from onelane.bot.core.text import COMMANDS, TAG, Text, for_slack, joined, lines, say, unescape
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.stats.timelines import Timeline
 
 LONGEST_EDIT = 4_000
 LONGEST_POST = 12_000

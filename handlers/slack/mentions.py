@@ -7,22 +7,23 @@ from typing import Any
 
 import structlog
 
-from bot import notices, receipts
-from bot.actors import Actor, Address
-from bot.errors import Invalid, Refusal, Unavailable
-from bot.operations import Operation
-from bot.text import Text
-from bot.transaction import Transaction
-from bot.writer import Writer
-from handlers.commands.dispatch import Command
-from handlers.commands.parse import parse, unwrapped
-from handlers.commands.results import Result
-from handlers.slack import phrases
-from handlers.slack.crashes import crash_as_refusal
-from handlers.slack.loop_breaker import LoopBreaker
-from handlers.slack.markup import rendered, typed
-from handlers.slack.people import actor_for
-from handlers.slack.workspace import Workspace
+from onelane.bot.core import receipts
+from onelane.bot.core.actors import Actor, Address
+from onelane.bot.core.errors import Invalid, Refusal, Unavailable
+from onelane.bot.core.operations import Operation
+from onelane.bot.core.text import Text
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.core.writer import Writer
+from onelane.bot.messaging import notices
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.parse import parse, unwrapped
+from onelane.handlers.slack import phrases
+from onelane.handlers.slack.crashes import crash_as_refusal
+from onelane.handlers.slack.loop_breaker import LoopBreaker
+from onelane.handlers.slack.markup import rendered, typed
+from onelane.handlers.slack.people import actor_for
+from onelane.handlers.slack.workspace import Workspace
 
 # An edit sends a mention again. One this old is ignored, since its receipt may have gone.
 _OLDEST_SECONDS = receipts.KEPT_SECONDS / 2

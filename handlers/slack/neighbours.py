@@ -6,9 +6,9 @@ from typing import NamedTuple
 import structlog
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.bridge.calls import CallFailed
-from bot.clients.slack import checked
-from handlers.slack import card
+from onelane.bot.messaging.failures import CallFailed
+from onelane.handlers.slack import card
+from onelane.handlers.slack.client import checked
 
 MESSAGES_READ = 150
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from bot.actors import Actor, Address, Role
-from bot.policy import Policy
+from onelane.bot.core.actors import Actor, Address, Role
+from onelane.bot.core.policy import Policy
 
 
 def actor_for(

@@ -7,17 +7,17 @@ a quotation has words or marks that those patterns lack, so it can only reach a 
 import re
 from functools import partial
 
-from bot import buttons
-from bot.actors import Actor
-from bot.errors import Invalid
-from bot.operations import Operation, Promised
-from bot.text import COMMANDS
-from bot.transaction import Transaction
-from handlers.commands.catalog import BY_SPELLING
-from handlers.commands.dispatch import Command
-from handlers.commands.parse import unwrapped
-from handlers.commands.results import Result
-from handlers.slack.cards import episode_under
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import Invalid
+from onelane.bot.core.operations import Operation, Promised
+from onelane.bot.core.text import COMMANDS
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership.blockers import buttons
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.parse import unwrapped
+from onelane.handlers.slack.cards import episode_under
 
 _LONGEST = 400
 

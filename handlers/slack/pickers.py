@@ -5,14 +5,16 @@ from typing import Any
 
 from slack_bolt.async_app import AsyncAck
 
-from bot.actors import Actor
-from bot.allocator.rows import Task
-from bot.buttons import Button
-from bot.transaction import Transaction
-from handlers.context import Hub
-from handlers.slack import forms, kit
-from handlers.slack.kit import Json
-from handlers.slack.people import interacting
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.rows import Task
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.slack import forms, kit
+from onelane.handlers.slack.kit import Json
+from onelane.handlers.slack.people import interacting
 
 _OFFERED = 30
 _TASKS_PER_SLICE = 10_000
@@ -37,8 +39,8 @@ class Pickers:
 
 
 def _unfinished(txn: Transaction, actor: Actor) -> tuple[list[Task], range]:
-    state = txn.model.allocator
-    return list(state.tasks.rows.values()), state.hidden(actor.tenant)
+    state = txn.model[Allocator]
+    return list(state.tasks.rows.values()), state.backlog.hidden(actor.tenant)
 
 
 async def _tasks(
@@ -58,8 +60,8 @@ async def _tasks(
 
 
 def _known_lanes(txn: Transaction, actor: Actor, button: Button) -> list[str]:
-    holding = (lane.lane for lane in txn.model.blockers.reporters_of[button.episode or 0])
-    return list(dict.fromkeys([*holding, *txn.model.allocator.pools[actor.tenant].fleet.named]))
+    holding = (lane.lane for lane in txn.model[Blockers].reporters_of[button.episode or 0])
+    return list(dict.fromkeys([*holding, *txn.model[Allocator].pools[actor.tenant].fleet.named]))
 
 
 def _lanes(known: list[str], words: list[str]) -> list[Json]:

@@ -1,18 +1,18 @@
-"""Putting a notice into Slack. Implements `bot.courier.Postman`."""
+"""Putting a notice into Slack. Implements `courier.Postman`."""
 
 import time
 
 import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.actors import Address
-from bot.bridge.calls import CallFailed, Fault
-from bot.clients.slack import checked, post_json
-from bot.courier import Landing
-from bot.outbox import Blocks, Notice
-from bot.text import escape, plain
-from handlers.slack.kit import Json, Kit
-from handlers.slack.markup import LONGEST_EDIT, LONGEST_POST, Voice
+from onelane.bot.core.actors import Address
+from onelane.bot.core.text import escape, plain
+from onelane.bot.messaging.courier import Landing
+from onelane.bot.messaging.failures import CallFailed, Fault
+from onelane.bot.messaging.outbox import Blocks, Notice
+from onelane.handlers.slack.client import checked, post_json
+from onelane.handlers.slack.kit import Json, Kit
+from onelane.handlers.slack.markup import LONGEST_EDIT, LONGEST_POST, Voice
 
 # The board is worth retrying through these. A message to one person or thread is not.
 _NO_SUCH_PLACE = ("channel_not_found", "not_in_channel", "is_archived")

@@ -3,18 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bot.actors import Actor
-from bot.blockers import standing
-from bot.blockers.rows import Episode
-from bot.buttons import Button
-from bot.errors import NotFound, Stale
-from bot.operations import Promised
-from bot.text import Text, say
-from bot.transaction import Transaction
-from handlers.commands.blockers.target import open_episode
-from handlers.commands.catalog import BY_SPELLING
-from handlers.commands.dispatch import Command
-from handlers.commands.results import Result
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import NotFound, Stale
+from onelane.bot.core.operations import Promised
+from onelane.bot.core.text import Text, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.ownership.blockers import standing
+from onelane.bot.ownership.blockers.rows import Blockers, Episode
+from onelane.bot.scheduling.state import Allocator
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.blockers.target import open_episode
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.dispatch import Command
 
 
 class OutOfDate(Stale):
@@ -39,12 +40,12 @@ class Press:
 
 
 def require_current(txn: Transaction, button: Button, actor: Actor) -> None:
-    if button.lease is not None and button.lease not in txn.model.allocator.leases.rows:
+    if button.lease is not None and button.lease not in txn.model[Allocator].leases.rows:
         key = button.arguments["id"]
         raise OutOfDate(say("its lease has ended. `/allocate show {}` says how.", key))
     if button.episode is not None:
         episode = _episode_of(txn, button, actor)
-        tenure = txn.model.blockers.tenure_of.get(episode.id)
+        tenure = txn.model[Blockers].tenure_of.get(episode.id)
         if (tenure.id if tenure else None) != button.fence:
             now = standing.in_episode(txn, episode, actor).words
             raise OutOfDate(say("the owner has changed since. {}", now))
@@ -52,7 +53,7 @@ def require_current(txn: Transaction, button: Button, actor: Actor) -> None:
 
 def _episode_of(txn: Transaction, button: Button, actor: Actor) -> Episode:
     """The episode that the verb will act on, which must be the button's."""
-    if button.episode not in txn.model.blockers.episodes.rows:
+    if button.episode not in txn.model[Blockers].episodes.rows:
         raise OutOfDate(say("its episode is over."))
     repository = button.arguments.get("repo")
     episode = open_episode(

@@ -6,19 +6,19 @@ from typing import Any
 import structlog
 from slack_bolt.async_app import AsyncAck
 
-from bot import notices
-from bot.actors import Address
-from bot.errors import Refusal
-from bot.text import Text
-from bot.writer import Writer
-from handlers.commands.dispatch import Command
-from handlers.commands.parse import parse, unwrapped
-from handlers.commands.results import Result
-from handlers.slack import patience
-from handlers.slack.crashes import crash_as_refusal
-from handlers.slack.markup import Voice, rendered, typed
-from handlers.slack.people import actor_for
-from handlers.slack.workspace import Workspace
+from onelane.bot.core.actors import Address
+from onelane.bot.core.errors import Refusal
+from onelane.bot.core.text import Text
+from onelane.bot.core.writer import Writer
+from onelane.bot.messaging import notices
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.parse import parse, unwrapped
+from onelane.handlers.slack import acknowledging
+from onelane.handlers.slack.crashes import crash_as_refusal
+from onelane.handlers.slack.markup import Voice, rendered, typed
+from onelane.handlers.slack.people import actor_for
+from onelane.handlers.slack.workspace import Workspace
 
 log = structlog.get_logger()
 
@@ -39,10 +39,10 @@ class SlashCommands:
         group = self._voice.learn(command["command"]) or ""
         verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
         result = self._writer.run(Command(verb, actor, arguments))
-        if await patience.is_done_in_time(result):
+        if await acknowledging.is_done_in_time(result):
             return rendered(result.result())
-        patience.start(self._follow_up(address, result))
-        return patience.NOT_YET
+        acknowledging.start(self._follow_up(address, result))
+        return acknowledging.NOT_YET
 
     async def _follow_up(self, address: Address, result: Awaitable[Result]) -> None:
         async def answer() -> Text:

@@ -6,21 +6,22 @@ from typing import Any
 
 from slack_bolt.async_app import AsyncAck
 
-from bot import notices, receipts
-from bot.actors import Actor
-from bot.buttons import Button
-from bot.errors import Refusal
-from bot.text import Text, plain, say, shortened
-from handlers.commands.catalog import BY_SPELLING
-from handlers.commands.values import read_value
-from handlers.context import Hub
-from handlers.slack import forms, kit, patience
-from handlers.slack.crashes import crash_as_refusal
-from handlers.slack.homes import Homes
-from handlers.slack.kit import Json, Kit
-from handlers.slack.markup import rendered
-from handlers.slack.people import interacting
-from handlers.slack.presses import Press
+from onelane.bot.core import receipts
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import Refusal
+from onelane.bot.core.text import Text, plain, say, shortened
+from onelane.bot.messaging import notices
+from onelane.bot.messaging.buttons import Button
+from onelane.handlers.commands.base.values import read_value
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.slack import acknowledging, forms, kit
+from onelane.handlers.slack.crashes import crash_as_refusal
+from onelane.handlers.slack.homes import Homes
+from onelane.handlers.slack.kit import Json, Kit
+from onelane.handlers.slack.markup import rendered
+from onelane.handlers.slack.people import interacting
+from onelane.handlers.slack.presses import Press
 
 _LONGEST_ERROR = 500
 
@@ -45,10 +46,10 @@ class Submissions:
             if not answers:
                 await ack()
                 return
-        outcome = await patience.in_time(self._run(Press(button, actor, answers), view["id"]))
+        outcome = await acknowledging.in_time(self._run(Press(button, actor, answers), view["id"]))
         if not outcome.done():
-            await self._conclude(ack, view, patience.NOT_YET)
-            patience.start(self._follow_up(actor, outcome))
+            await self._conclude(ack, view, acknowledging.NOT_YET)
+            acknowledging.start(self._follow_up(actor, outcome))
         elif isinstance(answer := outcome.result(), Refusal):
             await self._refuse(ack, {_at_fault(filled, answer): answer.text})
         else:

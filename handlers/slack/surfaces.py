@@ -4,15 +4,15 @@ import re
 
 from slack_bolt.async_app import AsyncApp
 
-from handlers.context import Hub
-from handlers.slack import forms
-from handlers.slack.cards import Cards
-from handlers.slack.clicks import Clicks
-from handlers.slack.homes import Homes
-from handlers.slack.kit import PRESS
-from handlers.slack.manifest import ADD_TASK
-from handlers.slack.pickers import Pickers
-from handlers.slack.submissions import Submissions
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.slack import forms
+from onelane.handlers.slack.cards import Cards
+from onelane.handlers.slack.clicks import Clicks
+from onelane.handlers.slack.homes import Homes
+from onelane.handlers.slack.kit import PRESS
+from onelane.handlers.slack.manifest import ADD_TASK
+from onelane.handlers.slack.pickers import Pickers
+from onelane.handlers.slack.submissions import Submissions
 
 
 async def start(hub: Hub) -> None:

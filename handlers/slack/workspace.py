@@ -7,11 +7,11 @@ from msgspec import Struct
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.bridge.calls import CallFailed
-from bot.bridge.messages import Identity
-from bot.clients.slack import checked
-from handlers.slack.manifest import SCOPES
-from handlers.startup import CannotStart
+from onelane.bot.messaging.failures import CallFailed
+from onelane.bot.ownership.claims.messages import Identity
+from onelane.handlers.settings.startup import CannotStart
+from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.manifest import SCOPES
 
 _ALWAYS_NEEDED = ("app_mentions:read", "chat:write", "commands")
 _REINSTALL = "Add it on the app's OAuth & Permissions page, then reinstall the app."

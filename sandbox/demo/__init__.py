@@ -6,10 +6,10 @@ just passed. It exits non-zero if a check fails.
 
 import asyncio
 
-from sandbox.demo.incident import play_incident
-from sandbox.demo.narrator import Narrator, WrongOutcome
-from sandbox.demo.work import play_work
-from sandbox.stage import staged
+from onelane.sandbox.demo.incident import play_incident
+from onelane.sandbox.demo.narrator import Narrator, WrongOutcome
+from onelane.sandbox.demo.work import play_work
+from onelane.sandbox.stage import staged
 
 # Shortened from 15 minutes and 5 seconds, so that a beat comes every two seconds.
 _TTL_SECONDS = 30

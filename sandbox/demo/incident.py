@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from sandbox.demo.narrator import Narrator
-from sandbox.github import Commit, Pull
-from sandbox.legacy import LegacySeat, parse_claim
-from sandbox.slack import Message, Person
-from sandbox.stage import Stage
+from onelane.sandbox.demo.narrator import Narrator
+from onelane.sandbox.github import Commit, Pull
+from onelane.sandbox.legacy import LegacySeat, parse_claim
+from onelane.sandbox.slack import Message, Person
+from onelane.sandbox.stage import Stage
 
 _LANES = {"lane-1": "smith", "lane-2": "smith", "lane-3": "clara"}
 

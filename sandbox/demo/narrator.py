@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sandbox.slack import Change, Message
-from sandbox.slack.model import words
-from sandbox.stage import Stage
+from onelane.sandbox.slack import Change, Message
+from onelane.sandbox.slack.model import words
+from onelane.sandbox.stage import Stage
 
 T = TypeVar("T")
 

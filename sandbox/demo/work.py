@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from sandbox.demo.narrator import Narrator, WrongOutcome
-from sandbox.stage import Stage
+from onelane.sandbox.demo.narrator import Narrator, WrongOutcome
+from onelane.sandbox.stage import Stage
 
 _MOST_LOOKS = 60
 

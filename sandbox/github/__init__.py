@@ -14,10 +14,10 @@
 It follows GitHub's documentation, and has not been compared with GitHub itself.
 """
 
-from sandbox.github.driver import GitHub
-from sandbox.github.model import Commit, MergeBlocked, Pull, Run, Status
-from sandbox.github.repository import GATE, Repository
-from sandbox.github.server import Call
+from onelane.sandbox.github.driver import GitHub
+from onelane.sandbox.github.model import Commit, MergeBlocked, Pull, Run, Status
+from onelane.sandbox.github.repository import GATE, Repository
+from onelane.sandbox.github.server import Call
 
 __all__ = [
     "GATE",

@@ -11,9 +11,9 @@ from aiohttp import web
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from sandbox.github.model import ApiError
-from sandbox.github.repository import Repository
-from sandbox.github.server import QUOTA, Fault, Server
+from onelane.sandbox.github.model import ApiError
+from onelane.sandbox.github.repository import Repository
+from onelane.sandbox.github.server import QUOTA, Fault, Server
 
 T = TypeVar("T")
 

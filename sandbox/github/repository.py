@@ -4,7 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha1
 
-from sandbox.github.model import Attempt, Commit, Json, MergeBlocked, Pull, Run, Status, stamp
+from onelane.sandbox.github.model import (
+    Attempt,
+    Commit,
+    Json,
+    MergeBlocked,
+    Pull,
+    Run,
+    Status,
+    stamp,
+)
 
 GATE = "onelane/red-main"
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from sandbox.github.model import ApiError, Json, Run
-from sandbox.github.repository import Repository
+from onelane.sandbox.github.model import ApiError, Json, Run
+from onelane.sandbox.github.repository import Repository
 
 K = TypeVar("K")
 V = TypeVar("V")

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import jwt
 from aiohttp import web
 
-from sandbox.github.model import ApiError
-from sandbox.github.repository import Repository
-from sandbox.github.routes import ROUTES, Paged, Route
+from onelane.sandbox.github.model import ApiError
+from onelane.sandbox.github.repository import Repository
+from onelane.sandbox.github.routes import ROUTES, Paged, Route
 
 QUOTA = 5_000
 

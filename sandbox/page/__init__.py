@@ -5,9 +5,9 @@ import signal
 import socket
 from contextlib import suppress
 
-from sandbox.page.playground import Playground
-from sandbox.page.server import serving
-from sandbox.stage import staged
+from onelane.sandbox.page.playground import Playground
+from onelane.sandbox.page.server import serving
+from onelane.sandbox.stage import staged
 
 # Half the usual claim lifetime: a beat every 30 s, and a minute to accept an offer.
 _TTL_SECONDS = 450

@@ -4,13 +4,13 @@ import html
 import re
 import time
 
-from sandbox.github import MergeBlocked
-from sandbox.page import actions
-from sandbox.page.actions import Action, Viewer
-from sandbox.page.project import Project
-from sandbox.slack import App, Message, Person, SlackError, View
-from sandbox.slack.model import Json
-from sandbox.stage import SEATS, Stage
+from onelane.sandbox.github import MergeBlocked
+from onelane.sandbox.page import actions
+from onelane.sandbox.page.actions import Action, Viewer
+from onelane.sandbox.page.project import Project
+from onelane.sandbox.slack import App, Message, Person, SlackError, View
+from onelane.sandbox.slack.model import Json
+from onelane.sandbox.stage import SEATS, Stage
 
 _MESSAGES_SHOWN = 200
 _REFUSALS = {

@@ -1,7 +1,7 @@
 """The repository, as something to break and mend. Its CI finishes at once."""
 
-from sandbox.github import Commit, Repository
-from sandbox.slack.model import Json
+from onelane.sandbox.github import Commit, Repository
+from onelane.sandbox.slack.model import Json
 
 _FEATURE = "Add gift cards"
 _FIX = "Fix the write fence"

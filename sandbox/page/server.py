@@ -9,8 +9,8 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from sandbox.page.actions import Action, Viewer
-from sandbox.page.playground import NotPossible, Playground
+from onelane.sandbox.page.actions import Action, Viewer
+from onelane.sandbox.page.playground import NotPossible, Playground
 
 _STATIC = Path(__file__).with_name("static")
 _HEADERS = {

@@ -16,12 +16,12 @@
 It follows Slack's documentation and its SDKs' source, and has not been compared with Slack itself.
 """
 
-from sandbox.slack.blocks import block_problems, view_problems
-from sandbox.slack.driver import Slack
-from sandbox.slack.faults import Fault, Faults
-from sandbox.slack.model import App, Call, Change, Channel, Message, Person, SlackError
-from sandbox.slack.sockets import Envelope
-from sandbox.slack.surfaces import Reply, View
+from onelane.sandbox.slack.blocks import block_problems, view_problems
+from onelane.sandbox.slack.driver import Slack
+from onelane.sandbox.slack.faults import Fault, Faults
+from onelane.sandbox.slack.model import App, Call, Change, Channel, Message, Person, SlackError
+from onelane.sandbox.slack.sockets import Envelope
+from onelane.sandbox.slack.surfaces import Reply, View
 
 __all__ = [
     "App",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from sandbox.slack.model import Json, SlackError, objects
+from onelane.sandbox.slack.model import Json, SlackError, objects
 
 MESSAGE_BLOCKS = 50
 VIEW_BLOCKS = 100

@@ -6,9 +6,9 @@ from copy import deepcopy
 from secrets import token_hex
 from typing import Self, TypeVar
 
-from sandbox.slack.activity import Activity
-from sandbox.slack.interactions import Interactions
-from sandbox.slack.model import (
+from onelane.sandbox.slack.activity import Activity
+from onelane.sandbox.slack.interactions import Interactions
+from onelane.sandbox.slack.model import (
     TEAM_ID,
     App,
     Call,
@@ -20,10 +20,10 @@ from sandbox.slack.model import (
     SlackError,
     Webhook,
 )
-from sandbox.slack.server import Server
-from sandbox.slack.sockets import Sockets
-from sandbox.slack.text import stored_text
-from sandbox.slack.workspace import Workspace
+from onelane.sandbox.slack.server import Server
+from onelane.sandbox.slack.sockets import Sockets
+from onelane.sandbox.slack.text import stored_text
+from onelane.sandbox.slack.workspace import Workspace
 
 T = TypeVar("T")
 

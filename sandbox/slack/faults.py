@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Self, TypedDict, Unpack
 
-from sandbox.slack.model import App
+from onelane.sandbox.slack.model import App
 
 
 class Scope(TypedDict, total=False):

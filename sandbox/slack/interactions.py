@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sandbox.slack.blocks import option_problems, refuse
-from sandbox.slack.model import (
+from onelane.sandbox.slack.blocks import option_problems, refuse
+from onelane.sandbox.slack.model import (
     TEAM_DOMAIN,
     TEAM_ID,
     App,
@@ -15,9 +15,9 @@ from sandbox.slack.model import (
     SlackError,
     objects,
 )
-from sandbox.slack.surfaces import Reply, Surfaces, View, checked_view
-from sandbox.slack.text import command_text
-from sandbox.slack.workspace import Workspace
+from onelane.sandbox.slack.surfaces import Reply, Surfaces, View, checked_view
+from onelane.sandbox.slack.text import command_text
+from onelane.sandbox.slack.workspace import Workspace
 
 _STATE_KEYS = {
     "users_select": "selected_user",

@@ -8,8 +8,8 @@ from decimal import Decimal
 from itertools import islice
 from operator import attrgetter
 
-from sandbox.slack.model import Json, Message, SlackError
-from sandbox.slack.workspace import MICROS, format_ts
+from onelane.sandbox.slack.model import Json, Message, SlackError
+from onelane.sandbox.slack.workspace import MICROS, format_ts
 
 DEFAULT_LIMIT = 100
 MAX_LIMIT = 999

@@ -7,12 +7,12 @@ from http import HTTPStatus
 
 from aiohttp import web
 
-from sandbox.slack.faults import Fault
-from sandbox.slack.model import Call, Json, SlackError
-from sandbox.slack.sockets import hang_up
-from sandbox.slack.surfaces import Surfaces
-from sandbox.slack.webapi import WebApi
-from sandbox.slack.workspace import Workspace
+from onelane.sandbox.slack.faults import Fault
+from onelane.sandbox.slack.model import Call, Json, SlackError
+from onelane.sandbox.slack.sockets import hang_up
+from onelane.sandbox.slack.surfaces import Surfaces
+from onelane.sandbox.slack.webapi import WebApi
+from onelane.sandbox.slack.workspace import Workspace
 
 _REFUSALS = ("outage", "rate_limit", "server_error", "error")
 _JSON_ARGS = {"attachments", "blocks", "metadata", "view"}

@@ -11,9 +11,9 @@ from uuid import uuid4
 
 from aiohttp import WSMsgType, web
 
-from sandbox.slack.activity import Activity
-from sandbox.slack.faults import Faults
-from sandbox.slack.model import App, Json, SlackError
+from onelane.sandbox.slack.activity import Activity
+from onelane.sandbox.slack.faults import Faults
+from onelane.sandbox.slack.model import App, Json, SlackError
 
 MAX_CONNECTIONS = 10
 

@@ -4,10 +4,19 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from uuid import uuid4
 
-from sandbox.slack.blocks import block_problems, refuse, too_large, view_problems, with_ids
-from sandbox.slack.model import TEAM_ID, App, Channel, Json, Message, Person, SlackError, words
-from sandbox.slack.text import stored_text
-from sandbox.slack.workspace import Workspace
+from onelane.sandbox.slack.blocks import block_problems, refuse, too_large, view_problems, with_ids
+from onelane.sandbox.slack.model import (
+    TEAM_ID,
+    App,
+    Channel,
+    Json,
+    Message,
+    Person,
+    SlackError,
+    words,
+)
+from onelane.sandbox.slack.text import stored_text
+from onelane.sandbox.slack.workspace import Workspace
 
 TRIGGER_SECONDS = 3
 RESPONSE_SECONDS = 30 * 60

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from sandbox.slack.model import TEAM_DOMAIN, TEAM_ID, App, Channel, Json, SlackError
-from sandbox.slack.paging import channel_page, flag, message_page
-from sandbox.slack.surfaces import Surfaces, checked_content
-from sandbox.slack.workspace import Workspace
+from onelane.sandbox.slack.model import TEAM_DOMAIN, TEAM_ID, App, Channel, Json, SlackError
+from onelane.sandbox.slack.paging import channel_page, flag, message_page
+from onelane.sandbox.slack.surfaces import Surfaces, checked_content
+from onelane.sandbox.slack.workspace import Workspace
 
 MAX_UPDATE_TEXT = 4000
 _FAMILIES = {"public_channel": "channels", "private_channel": "groups", "im": "im", "mpim": "mpim"}

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, Literal
 
-from sandbox.slack.activity import Activity
-from sandbox.slack.model import (
+from onelane.sandbox.slack.activity import Activity
+from onelane.sandbox.slack.model import (
     SLACKBOT,
     TEAM_ID,
     App,
@@ -19,7 +19,7 @@ from sandbox.slack.model import (
     Person,
     SlackError,
 )
-from sandbox.slack.sockets import Sockets
+from onelane.sandbox.slack.sockets import Sockets
 
 MICROS = 1_000_000
 

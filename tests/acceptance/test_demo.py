@@ -1,8 +1,8 @@
 import subprocess
 
-from sandbox import demo
-from sandbox.hubs import ONELANE, clean_environment
-from sandbox.legacy import LegacySeat
+from onelane.sandbox import demo
+from onelane.sandbox.hubs import ONELANE, clean_environment
+from onelane.sandbox.legacy import LegacySeat
 
 
 def test_the_demo_plays_to_its_end(tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.hubs import ONELANE, clean_environment, free_port
+from onelane.sandbox.hubs import ONELANE, clean_environment, free_port
 from tests.support.databases import query
 from tests.support.watching import get
 

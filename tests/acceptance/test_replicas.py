@@ -6,7 +6,7 @@ import signal
 import aiohttp
 import pytest
 
-from handlers.cli import endpoint
+from onelane.worker.client import endpoint
 from tests.support.watching import leaders, soon
 from tests.support.world import SHA
 

@@ -10,6 +10,8 @@ import time
 from itertools import count
 from pathlib import Path
 
+from onelane.bot.scheduling.state import Allocator
+
 
 class Clock:
     """An offset from the real time, in a file that the driver and its hubs all map."""
@@ -31,13 +33,13 @@ class Clock:
 
 def _ignore_fences():
     """A result counts against whichever lease its task has now."""
-    from handlers.commands.work import protocol
+    from onelane.handlers.commands.agents import protocol
 
     find, check = protocol._lease, protocol.check_fence
 
     async def present_lease(txn, actor, id):
         lease = await find(txn, actor, id)
-        return txn.model.allocator.lease_of.get(lease.task) or lease
+        return txn.model[Allocator].lease_of.get(lease.task) or lease
 
     protocol._lease = present_lease
     protocol.check_fence = lambda lease, fence: check(lease, lease.fence)
@@ -45,21 +47,21 @@ def _ignore_fences():
 
 def _drop_commits():
     """One transaction in fifty is acknowledged, and then undone."""
-    from storage.sqlite import SqliteDriver
+    from onelane.storage.sqlite import SqliteDriver
 
     commit, turns = SqliteDriver.commit, count(1)
     SqliteDriver.commit = lambda it: commit(it) if next(turns) % 50 else it.rollback()
 
 
 def _ignore_other_seats():
-    from bot.bridge import board
+    from onelane.bot.ownership.claims import board
 
     board.rivals = lambda *_, **__: []
 
 
 def _shorten_backoff():
     """Or a brief run would spend half its time waiting for a few tasks that expired twice."""
-    from bot.allocator import leases
+    from onelane.bot.scheduling import leases
 
     leases._FIRST_BACKOFF /= 10
 
@@ -77,6 +79,6 @@ if __name__ == "__main__":
     for name in sys.argv[2:]:
         _PATCHES[name]()
 
-    from handlers.serve import serve
+    from onelane.handlers.serve.process import serve
 
     serve()

@@ -10,7 +10,7 @@ from random import Random
 
 import aiohttp
 
-from sandbox.slack import Slack
+from onelane.sandbox.slack import Slack
 from tests.faults import nemesis, workload
 from tests.faults.checker import AUDITOR, has_owned
 from tests.faults.history import History

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import aiohttp
 
-from handlers.cli import endpoint
-from sandbox.hubs import HubProcess
+from onelane.sandbox.hubs import HubProcess
+from onelane.worker.client import endpoint
 from tests.faults.history import Call
 from tests.support.machine import until
 from tests.support.watching import get

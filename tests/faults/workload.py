@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 
-from sandbox.slack import SlackError
+from onelane.sandbox.slack import SlackError
 from tests.support.world import SHA
 
 LEASE_SECONDS = 2

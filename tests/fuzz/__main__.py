@@ -44,7 +44,7 @@ def survives(name, seconds):
 def fuzz(name, seconds, scratch):
     import atheris
 
-    with atheris.instrument_imports(include=["bot", "handlers"]):
+    with atheris.instrument_imports(include=["onelane"]):
         target = load(name)
     corpus, dictionary = scratch / "corpus", scratch / "words"
     corpus.mkdir()

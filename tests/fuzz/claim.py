@@ -4,8 +4,8 @@ import re
 import zlib
 from contextlib import nullcontext
 
-from bot.bridge import wire
-from bot.text import for_slack, plain, say
+from onelane.bot.core.text import for_slack, plain, say
+from onelane.bot.ownership.claims import wire
 
 ITEM, UNTIL = "red-main-cc7f32224", 1_800_000_000
 CLEAN = wire.write(ITEM, "smith", "Gera", UNTIL)

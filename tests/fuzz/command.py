@@ -6,15 +6,15 @@ from contextlib import nullcontext
 
 import msgspec
 
-from bot.errors import Invalid
-from bot.text import escape
-from handlers.commands.catalog import BY_SPELLING
-from handlers.commands.declare import Kind
-from handlers.commands.dispatch import Command
-from handlers.commands.parse import parse, unwrapped
-from handlers.commands.values import read_value
-from handlers.slack.markup import typed
-from handlers.slack.phrases import understood
+from onelane.bot.core.errors import Invalid
+from onelane.bot.core.text import escape
+from onelane.handlers.commands.base.declare import Kind
+from onelane.handlers.commands.base.values import read_value
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.parse import parse, unwrapped
+from onelane.handlers.slack.markup import typed
+from onelane.handlers.slack.phrases import understood
 from tests.support.seat import ADMIN, START
 
 CLEAN = [

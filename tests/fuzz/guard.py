@@ -4,9 +4,9 @@ import shlex
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from handlers.guard import shell
-from handlers.guard.intents import Act, of_run
-from handlers.guard.script import Place, runs
+from onelane.worker.guard import shell
+from onelane.worker.guard.intents import Act, of_run
+from onelane.worker.guard.script import Place, runs
 
 PUSH = "git push origin main"
 SEEDS = [

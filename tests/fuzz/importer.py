@@ -6,9 +6,8 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from bot.errors import Invalid
-from handlers.backlog_files import FORMATS, LINE, read_records, write_records
-from handlers.commands.work import importing  # noqa: F401  (loaded now, so that it is instrumented)
+from onelane.bot.core.errors import Invalid
+from onelane.handlers.commands.tasks.backlog_files import FORMATS, LINE, read_records, write_records
 from tests.support.seat import Clock, Seat
 
 SEEDS = [

@@ -5,9 +5,9 @@ Nothing is timed here: each is read at once, and a relapse runs into the suite's
 
 import pytest
 
-from bot.errors import TooLarge
-from handlers.backlog_files import read_records
-from handlers.commands.parse import parse, unwrapped
+from onelane.bot.core.errors import TooLarge
+from onelane.handlers.commands.parse import parse, unwrapped
+from onelane.handlers.commands.tasks.backlog_files import read_records
 from tests.fuzz.command import meaning
 from tests.fuzz.guard import PUSH, pushes
 

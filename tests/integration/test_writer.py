@@ -2,16 +2,17 @@ import asyncio
 
 import pytest
 
-from bot import alarms
-from bot.errors import Invalid, Unavailable
-from bot.model import Model
-from bot.operations import Later
-from bot.outbox import Alarm
-from bot.store import Conflict, StoreError
-from bot.text import say
-from bot.writer import Writer
-from storage.database import open_store, reading
-from storage.sql import MIGRATIONS, QUERIES
+from onelane.bot.core.errors import Invalid, Unavailable
+from onelane.bot.core.model import Model
+from onelane.bot.core.operations import Later
+from onelane.bot.core.store import Conflict, StoreError
+from onelane.bot.core.text import say
+from onelane.bot.core.writer import Writer
+from onelane.bot.messaging import alarms
+from onelane.bot.messaging.outbox import Alarm, Outbox
+from onelane.bot.seat.assembly import PARTS
+from onelane.storage.database import open_store, reading
+from onelane.storage.sql import MIGRATIONS, QUERIES
 from tests.support.databases import query
 
 
@@ -20,7 +21,7 @@ def sound(txn, name):
 
 
 async def open_alarms(seat):
-    return await seat.look(lambda model: sorted(alarm.name for alarm in model.outbox.alarms))
+    return await seat.look(lambda model: sorted(alarm.name for alarm in model[Outbox].alarms))
 
 
 async def test_operations_that_arrive_together_share_one_commit(seat):
@@ -32,7 +33,7 @@ async def test_operations_that_arrive_together_share_one_commit(seat):
 
 async def test_a_later_answer_sees_the_whole_batch(seat):
     async def count(txn):
-        return Later(lambda: len(txn.model.outbox.alarms.rows))
+        return Later(lambda: len(txn.model[Outbox].alarms.rows))
 
     counted, _ = await asyncio.gather(seat.writer.run(count), seat.writer.decide(sound, "a"))
     assert counted == 1
@@ -105,7 +106,7 @@ async def test_a_second_model_catches_up_however_far_behind(open_seat, commits):
 
 
 async def test_each_resident_table_has_its_rows_fields_as_columns(seat):
-    for kind in Model().tables:
+    for kind in Model(PARTS).tables:
         assert tuple(await seat.store.driver.columns(kind.table)) == kind.__struct_fields__
         assert f"resident_{kind.table}" in QUERIES
 
@@ -201,7 +202,7 @@ async def test_a_timer_that_rang_early_is_set_again(seat):
     async def wait_for_it(txn):
         rang.put_nowait(txn.due(deadline))
 
-    writer = Writer(seat.store, seat.writer.policy, [wait_for_it], [])
+    writer = Writer(seat.store, seat.writer.policy, PARTS, [wait_for_it], [])
     writer.tick()
     assert [await rang.get() for _ in range(3)] == [False] * 3
     await writer.close()

@@ -3,11 +3,12 @@
 import pytest
 from msgspec.structs import replace
 
-from bot import alarms
-from bot.allocator.rows import Task
-from bot.store import Conflict
-from bot.text import say
-from storage.driver import MOST_ROWS
+from onelane.bot.core.store import Conflict
+from onelane.bot.core.text import say
+from onelane.bot.messaging import alarms
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.rows import Task
+from onelane.storage.driver import MOST_ROWS
 
 MANY = 20 * MOST_ROWS + 1  # several trips, and a last write of one row
 
@@ -25,13 +26,13 @@ async def test_values_that_are_equal_in_python_keep_their_own_json(seat):
 
 async def test_a_large_commit_stores_what_the_model_holds(seat):
     def edit(txn):
-        for task in txn.model.allocator.tasks:
+        for task in txn.model[Allocator].tasks:
             own = {"title": f"edited {task.id}"} if task.id % 3 else {}
             txn.update(task, hold="for now", **own)
 
     await seat.do("task batch", tasks=[{"title": "t", "priority": n % 2} for n in range(MANY)])
     await seat.writer.decide(edit)
-    held = await seat.look(lambda model: list(model.allocator.tasks))
+    held = await seat.look(lambda model: list(model[Allocator].tasks))
     assert len(held) == MANY
     assert await stored(seat, [task.id for task in held]) == held
 
@@ -40,7 +41,7 @@ async def test_a_large_commit_stores_what_the_model_holds(seat):
 async def test_a_row_that_has_gone_undoes_every_trip(seat, missing):
     async def hold_all(txn):
         await txn.store.execute("forget_tasks", [missing])
-        for task in txn.model.allocator.tasks:
+        for task in txn.model[Allocator].tasks:
             txn.update(task, hold="for now")
 
     await seat.do("task batch", tasks=[{"title": "t"}] * MANY)
@@ -53,7 +54,7 @@ async def test_a_row_that_has_gone_undoes_every_trip(seat, missing):
 
 async def test_a_row_that_is_deleted_and_inserted_again_is_stored_whole(seat):
     def swap(txn):
-        task = txn.model.allocator.tasks[1]
+        task = txn.model[Allocator].tasks[1]
         txn.delete(task)
         return txn.insert(replace(task, title="new", priority=5))
 

@@ -5,7 +5,7 @@ import itertools
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from bot.bridge.messages import Identity, from_history
+from onelane.bot.ownership.claims.messages import Identity, from_history
 
 START = 1_800_000_000.0
 

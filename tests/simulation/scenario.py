@@ -4,9 +4,9 @@ from collections import Counter
 from contextlib import suppress
 from random import Random
 
-from bot.bridge import wire
-from bot.errors import Refusal
-from bot.policy import Timing
+from onelane.bot.core.errors import Refusal
+from onelane.bot.core.policy import Timing
+from onelane.bot.ownership.claims import wire
 from tests.simulation.network import Channel, Scheduler, Weather
 from tests.simulation.seats import (
     Hub,

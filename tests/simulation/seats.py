@@ -2,16 +2,22 @@
 
 import math
 
-from bot.actors import Actor, Address, Role
-from bot.blockers import upkeep
-from bot.bridge import outcomes, plan, reading, registry, wire
-from bot.bridge.calls import CallFailed, Edit, Fault, Idle, Post, Read
-from bot.model import Model
-from bot.policy import Policy
-from bot.text import plain
-from bot.transaction import Transaction
-from handlers.commands.dispatch import Command
-from handlers.commands.parse import parse
+from onelane.bot.core.actors import Actor, Address, Role
+from onelane.bot.core.model import Model
+from onelane.bot.core.policy import Policy
+from onelane.bot.core.text import plain
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging.failures import CallFailed, Fault
+from onelane.bot.messaging.outbox import Outbox
+from onelane.bot.ownership import registry, upkeep
+from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.calls import Edit, Idle, Post, Read
+from onelane.bot.ownership.claims.rows import Bridge
+from onelane.bot.ownership.election import outcomes, plan, reading
+from onelane.bot.seat.assembly import PARTS
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.parse import parse
 from tests.simulation.network import as_message
 
 BOARD = registry.BoardSpec("CBRIDGE", "https://slack.invalid/")
@@ -29,7 +35,7 @@ class Hub:
         self.bot = f"bot-{name}"
         self.channel, self.clock, self.random = channel, channel.clock, channel.random
         self.policy = Policy(seat=name, human=name.title(), admins=("UADMIN",), timing=timing)
-        self.model = Model()
+        self.model = Model(PARTS)
         self.skew = skew
         self.refuse = lambda call: None  # gives the CallFailed that Slack answers with, if any
         self.after_transaction = lambda: None
@@ -55,12 +61,12 @@ class Hub:
         return self.transact(lambda txn: _finish(Command(verb, actor, arguments)(txn)))
 
     def told(self, user):
-        notices = self.model.outbox.notices
+        notices = self.model[Outbox].notices
         return [plain(n.text) for n in notices if user in (n.address.user, n.address.channel)]
 
     def is_working(self):
         """Whether the lane with the tenure would be told that it may work, if it asked now."""
-        tenure = next(iter(self.model.blockers.tenures), None)
+        tenure = next(iter(self.model[Blockers].tenures), None)
         if not self.is_up or tenure is None or not tenure.is_won:
             return False
         return self.do(lane(tenure.lane), "redmain status").verdict == "yours"
@@ -75,7 +81,7 @@ class Hub:
             self._wake_in(0 if txn.writes else txn.wake_at - txn.now)
 
     def _board(self):
-        return self.model.bridge.board_in[BOARD.channel]
+        return self.model[Bridge].board_in[BOARD.channel]
 
     def _wake_in(self, seconds):
         at = self.clock.now + seconds + 1e-4

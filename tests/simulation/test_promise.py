@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from bot.blockers import tenures
-from bot.bridge import duplicates, election, postings
-from bot.text import say
+from onelane.bot.core.text import say
+from onelane.bot.ownership.blockers import tenures
+from onelane.bot.ownership.election import contest, duplicates, postings
 from tests.simulation.scenario import Scenario, Violation, play
 
 
@@ -21,7 +21,7 @@ def win_without_settling(txn, board, tenure, rivals):
 @pytest.mark.parametrize(
     ("inside", "sabotage"),
     [
-        (True, [(election, "_settle", win_without_settling)]),
+        (True, [(contest, "_settle", win_without_settling)]),
         (True, [(postings, "_extend", lambda txn, posting: None)]),
         (False, [(duplicates, "advance", lambda txn, board, tenure: None)]),
     ],

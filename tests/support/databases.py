@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import asyncpg
 import pytest
 
-from storage.database import reading
+from onelane.storage.database import reading
 
 # Tests under these paths run on PostgreSQL as well. `pytest --all-on-postgres` adds the rest.
 ON_BOTH = (

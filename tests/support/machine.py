@@ -7,8 +7,8 @@ import subprocess
 from contextlib import suppress
 from typing import NamedTuple
 
-from handlers.cli.client import HubClient
-from sandbox.hubs import ONELANE, clean_environment
+from onelane.sandbox.hubs import ONELANE, clean_environment
+from onelane.worker.client.hub import HubClient
 from tests.support.world import SHA
 
 

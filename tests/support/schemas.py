@@ -11,15 +11,16 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from bot import alarms, receipts
-from bot.access import tokens
-from bot.actors import Role
-from bot.bridge import registry
-from bot.text import say
-from storage import migrate
-from storage.sql import MIGRATIONS
-from storage.sqlite import SqliteDriver
-from storage.transfer import tables_in
+from onelane.bot.access import tokens
+from onelane.bot.core import receipts
+from onelane.bot.core.actors import Role
+from onelane.bot.core.text import say
+from onelane.bot.messaging import alarms
+from onelane.bot.ownership import registry
+from onelane.storage import migrate
+from onelane.storage.sql import MIGRATIONS
+from onelane.storage.sqlite import SqliteDriver
+from onelane.storage.transfer import tables_in
 from tests.support import work
 from tests.support.seat import Clock, Seat, person
 

@@ -2,17 +2,18 @@
 
 from msgspec.structs import replace
 
-from bot.actors import Actor, Address, Role
-from bot.policy import Policy
-from bot.steps import writer_for
-from bot.text import plain
-from handlers.commands.catalog import BY_SPELLING
-from handlers.commands.dispatch import Command
-from storage.database import is_postgres
-from storage.migrate import migrate
-from storage.postgres import PostgresDriver
-from storage.sqlite import SqliteDriver
-from storage.store import SqlStore
+from onelane.bot.core.actors import Actor, Address, Role
+from onelane.bot.core.policy import Policy
+from onelane.bot.core.text import plain
+from onelane.bot.messaging.outbox import Outbox
+from onelane.bot.seat.assembly import writer_for
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.dispatch import Command
+from onelane.storage.database import is_postgres
+from onelane.storage.migrate import migrate
+from onelane.storage.postgres import PostgresDriver
+from onelane.storage.sqlite import SqliteDriver
+from onelane.storage.store import SqlStore
 
 POLICY = Policy(seat="smith", human="Gera", admins=("UADMIN",))
 START = 1_800_000_000.0
@@ -68,5 +69,5 @@ class Seat:
         await self.writer.decide(lambda txn: None)
 
     async def told(self, user):
-        notices = await self.look(lambda model: list(model.outbox.notices))
+        notices = await self.look(lambda model: list(model[Outbox].notices))
         return [plain(n.text) for n in notices if n.address and n.address.user == user]

@@ -1,6 +1,6 @@
 """Short ways to add work, to run it and to ask about it."""
 
-from bot.text import plain
+from onelane.bot.core.text import plain
 from tests.support.seat import ADMIN, agent
 
 

@@ -2,12 +2,13 @@
 
 from contextlib import AsyncExitStack
 
-from bot.bridge import wire
-from handlers import hub
-from handlers.settings import Settings
-from handlers.slack.manifest import manifest
-from sandbox.hubs import HubProcess, settings_for
-from sandbox.legacy import MANIFEST, LegacySeat
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.rows import Bridge
+from onelane.handlers.serve import wiring
+from onelane.handlers.settings import Settings
+from onelane.handlers.slack.manifest import manifest
+from onelane.sandbox.hubs import HubProcess, settings_for
+from onelane.sandbox.legacy import MANIFEST, LegacySeat
 
 SHA = "cc7f32224a1b2c3d4e5f60718293a4b5c6d7e8f9"
 ITEM = "red-main-cc7f32224"
@@ -50,9 +51,11 @@ class World:
             name.lower(): value for name, value in self.environment(seat, **overrides).items()
         }
         stack = self._running.setdefault(seat, AsyncExitStack())
-        running = await stack.enter_async_context(hub.running(Settings(_env_file=None, **values)))
+        running = await stack.enter_async_context(
+            wiring.running(Settings(_env_file=None, **values))
+        )
         await running.connection.greeted.wait()
-        await self.eventually(running, lambda model: not any(b.cold for b in model.bridge.boards))
+        await self.eventually(running, lambda model: not any(b.cold for b in model[Bridge].boards))
         return running
 
     async def spawn(self, seat="smith", **overrides):

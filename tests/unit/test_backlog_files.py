@@ -5,8 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.errors import Invalid
-from handlers.backlog_files import FORMATS, LINE, format_of, read_records, write_records
+from onelane.bot.core.errors import Invalid
+from onelane.handlers.commands.tasks.backlog_files import (
+    FORMATS,
+    LINE,
+    format_of,
+    read_records,
+    write_records,
+)
 
 
 @pytest.mark.parametrize(

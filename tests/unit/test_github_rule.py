@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.github import rule
-from bot.github.history import Commit, Result, Source
-from bot.github.payloads import Comparison, ListedCommit, Run
-from bot.github.signals import Signal, Signals
-from bot.github.survey import with_results
+from onelane.bot.github.api.payloads import Comparison, ListedCommit, Run
+from onelane.bot.github.ci import rule
+from onelane.bot.github.ci.history import Commit, Result, Source
+from onelane.bot.github.ci.signals import Signal, Signals
+from onelane.bot.github.ci.survey import with_results
 
 RECORDED = Path(__file__).parents[3] / "shared" / "data" / "github"
 REPOSITORY_ID = 348674220

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from handlers.settings.github import GitHubSettings
-from handlers.startup import CannotStart
-from sandbox.github import GitHub
-from sandbox.hubs import clean_environment
+from onelane.handlers.settings.github import GitHubSettings
+from onelane.handlers.settings.startup import CannotStart
+from onelane.sandbox.github import GitHub
+from onelane.sandbox.hubs import clean_environment
 
 TWO = """\
 [[repository]]

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from handlers.guard import shell
-from handlers.guard.intents import CURRENT, EVERY, UPSTREAM, Act, of_line, of_tool
-from handlers.guard.script import Place
+from onelane.worker.guard import shell
+from onelane.worker.guard.intents import CURRENT, EVERY, UPSTREAM, Act, of_line, of_tool
+from onelane.worker.guard.script import Place
 
 HERE = Place(Path("/repo"))
 

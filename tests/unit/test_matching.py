@@ -6,11 +6,13 @@ import networkx
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bot.allocator.matching import Matching
-from bot.allocator.rows import Agent, Task
-from bot.allocator.state import Allocator
-from bot.allocator.terms import Demand, Hints, Profile, Terms
-from bot.tables import Tables
+from onelane.bot.core.model import Model
+from onelane.bot.scheduling.matching import Matching
+from onelane.bot.scheduling.rows import Agent, Hints, Profile
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.rows import Task
+from onelane.bot.tasks.terms import Demand, Terms
 
 AGENTS = st.lists(
     st.tuples(st.frozensets(st.sampled_from("abcde"), min_size=1, max_size=3), st.integers(1, 2)),
@@ -23,7 +25,7 @@ TASKS = st.lists(
 
 
 def match(agents, tasks, limit, order=list):
-    state = Allocator(Tables())
+    state = Model([Backlog, Allocator])[Allocator]
     for id, (can, slots) in order(list(enumerate(agents, start=1))):
         state.agents.put(Agent(id, "t", f"w{id}", "", False, 0, Profile(can), Hints(), slots))
     for id, (needs, priority) in order(list(enumerate(tasks, start=1))):

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.errors import Invalid, TooLarge
-from handlers.commands.catalog import BY_SPELLING, VERBS
-from handlers.commands.declare import LANE, TENANT
-from handlers.commands.dispatch import function_of
-from handlers.commands.parse import parse, unwrapped
-from handlers.commands.values import read_value
-from handlers.slack.markup import typed
+from onelane.bot.core.errors import Invalid, TooLarge
+from onelane.handlers.commands.base.declare import LANE, TENANT
+from onelane.handlers.commands.base.values import read_value
+from onelane.handlers.commands.catalog import BY_SPELLING, VERBS
+from onelane.handlers.commands.dispatch import function_of
+from onelane.handlers.commands.parse import parse, unwrapped
+from onelane.handlers.slack.markup import typed
 
 
 def understood(line):

@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from handlers.settings import Settings
-from handlers.startup import CannotStart
+from onelane.handlers.settings import Settings
+from onelane.handlers.settings.startup import CannotStart
 
 REQUIRED = {
     "slack_bot_token": "xoxb-1",

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.bridge import wire
-from bot.text import for_slack, say
+from onelane.bot.core.text import for_slack, say
+from onelane.bot.ownership.claims import wire
 
 UNTIL = datetime(2026, 9, 16, 21, 45, tzinfo=UTC).timestamp()
 TEXT = (

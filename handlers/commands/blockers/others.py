@@ -1,15 +1,17 @@
 """Verbs for blockers other than red main. They post no CLAIM."""
 
-from bot.actors import Actor
-from bot.blockers import episodes, ownership, reports, timeline
-from bot.blockers.rows import RED_MAIN, Ending, Episode, Happening
-from bot.blockers.standing import Standing, Verdict
-from bot.errors import Invalid
-from bot.text import Text, count, joined, moment, say, who
-from bot.transaction import Transaction
-from handlers.commands.blockers import owning
-from handlers.commands.blockers.target import Ruling, open_episode, ruling, standing_now
-from handlers.commands.results import Listing, Result
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import Invalid
+from onelane.bot.core.text import Text, count, joined, moment, say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership import reports
+from onelane.bot.ownership.blockers import episodes, ownership, timeline
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening
+from onelane.bot.ownership.blockers.standing import Standing, Verdict
+from onelane.common.api import RED_MAIN
+from onelane.handlers.commands.base.results import Listing, Result
+from onelane.handlers.commands.blockers import owning
+from onelane.handlers.commands.blockers.target import Ruling, open_episode, ruling, standing_now
 
 
 class OpenBlocker(Result, frozen=True, kw_only=True):
@@ -44,7 +46,7 @@ class OpenBlockers(Result, frozen=True, kw_only=True):
 async def status(
     txn: Transaction, actor: Actor, key: str | None = None, fence: int | None = None
 ) -> Ruling | OpenBlockers:
-    known = txn.model.blockers.episode_for
+    known = txn.model[Blockers].episode_for
     if key is None:
         ours = (episode for episode in known.values() if episode.tenant == actor.tenant)
         return OpenBlockers(blockers=[_summary(txn, episode) for episode in ours])
@@ -108,12 +110,12 @@ async def clear(
 def _set_terms(txn: Transaction, episode: Episode, until: float | None, ref: str | None) -> None:
     if until is not None:
         txn.update(episode, until=until)
-    if ref is not None and (tenure := txn.model.blockers.tenure_of.get(episode.id)):
+    if ref is not None and (tenure := txn.model[Blockers].tenure_of.get(episode.id)):
         ownership.set_ref(txn, tenure, ref)
 
 
 def _summary(txn: Transaction, episode: Episode) -> OpenBlocker:
-    tenure = txn.model.blockers.tenure_of.get(episode.id)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
     return OpenBlocker(
         key=episode.key,
         owner=tenure.lane if tenure else None,

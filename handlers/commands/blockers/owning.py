@@ -2,15 +2,22 @@
 
 from msgspec.structs import replace
 
-from bot.actors import Actor
-from bot.blockers import episodes, ownership, reporters, reports, standing
-from bot.blockers.rows import Ending, Episode
-from bot.blockers.standing import Standing, Verdict
-from bot.errors import Refusal
-from bot.github import reports as github_reports
-from bot.text import say, who
-from bot.transaction import Transaction
-from handlers.commands.blockers.target import Ruling, confirmed, open_episode, ruling, standing_now
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import Refusal
+from onelane.bot.core.text import say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.ci import reports as github_reports
+from onelane.bot.ownership import reports
+from onelane.bot.ownership.blockers import episodes, ownership, reporters, standing
+from onelane.bot.ownership.blockers.rows import Ending, Episode
+from onelane.bot.ownership.blockers.standing import Standing, Verdict
+from onelane.handlers.commands.blockers.target import (
+    Ruling,
+    confirmed,
+    open_episode,
+    ruling,
+    standing_now,
+)
 
 
 async def accept(

@@ -2,16 +2,18 @@
 
 from msgspec import Struct
 
-from bot.actors import Actor
-from bot.blockers import timeline
-from bot.blockers.rows import RED_MAIN, Entry, Episode
-from bot.bridge import board as boards
-from bot.bridge import registry
-from bot.bridge.rows import Board, Posting, PostingState, Sighting, Source
-from bot.errors import NotFound
-from bot.text import Text, count, duration, joined, link, moment, say, who
-from bot.transaction import Transaction
-from handlers.commands.results import Listing, Outcome, Result
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import NotFound
+from onelane.bot.core.text import Text, count, duration, joined, link, moment, say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership import registry
+from onelane.bot.ownership.blockers import timeline
+from onelane.bot.ownership.blockers.rows import Entry, Episode
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims.rows import Board, Bridge, Posting, PostingState, Sighting, Source
+from onelane.common.api import RED_MAIN
+from onelane.common.exit_codes import Outcome
+from onelane.handlers.commands.base.results import Listing, Result
 
 _PAGE = 50
 
@@ -81,7 +83,7 @@ class History(Result, frozen=True, kw_only=True):
 
 
 async def board(txn: Transaction, actor: Actor, repo: str | None = None) -> BoardView:
-    chosen, bridge = registry.choose(txn, actor, repo), txn.model.bridge
+    chosen, bridge = registry.choose(txn, actor, repo), txn.model[Bridge]
     live = boards.rivals(txn, chosen)
     claims = [_theirs(txn, chosen, seen, seen in live) for seen in bridge.sightings_on[chosen.id]]
     claims += [_ours(txn, chosen, p, p.ts) for p in bridge.postings_on[chosen.id] if p.ts]

@@ -2,26 +2,34 @@
 
 from msgspec.structs import replace
 
-from bot.actors import Actor, Role
-from bot.blockers import episodes, ownership, reports, standing, timeline
-from bot.blockers.rows import Ending, Episode, Happening, Tenure
-from bot.blockers.standing import Standing
-from bot.bridge import duplicates, registry, sightings, wire
-from bot.bridge.rows import Board
-from bot.errors import Forbidden, Invalid, Refusal
-from bot.github import reports as github_reports
-from bot.github import summary
-from bot.text import joined, lines, say
-from bot.transaction import Transaction
-from handlers.commands.blockers import owning
-from handlers.commands.blockers.target import Ruling, confirmed, open_episode, ruling, standing_now
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.errors import Forbidden, Invalid, Refusal
+from onelane.bot.core.text import joined, lines, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.ci import reports as github_reports
+from onelane.bot.github.ci import summary
+from onelane.bot.ownership import registry, reports
+from onelane.bot.ownership.blockers import episodes, ownership, standing, timeline
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Tenure
+from onelane.bot.ownership.blockers.standing import Standing
+from onelane.bot.ownership.claims import sightings, wire
+from onelane.bot.ownership.claims.rows import Board
+from onelane.bot.ownership.election import duplicates
+from onelane.handlers.commands.blockers import owning
+from onelane.handlers.commands.blockers.target import (
+    Ruling,
+    confirmed,
+    open_episode,
+    ruling,
+    standing_now,
+)
 
 
 async def status(
     txn: Transaction, actor: Actor, fence: int | None = None, repo: str | None = None
 ) -> Ruling:
     board = registry.choose(txn, actor, repo)
-    if fence is None and board.id not in txn.model.blockers.episode_on:
+    if fence is None and board.id not in txn.model[Blockers].episode_on:
         return _with_github(txn, board, standing.on_board(txn, board, actor))
     episode = open_episode(txn, actor, None, repo, fence)
     ownership.check_fence(txn, episode, fence)
@@ -98,7 +106,7 @@ async def void(
 ) -> Ruling:
     board = registry.choose(txn, actor, repo)
     claim = sightings.void(txn, board, ts, force=force).claim
-    if episode := txn.model.blockers.episode_on.get(board.id):
+    if episode := txn.model[Blockers].episode_on.get(board.id):
         detail = say("seat {}'s claim, by {}", claim.seat, actor.account)
         timeline.add(txn, episode.id, Happening.VOIDED, None, detail, board.permalink(ts))
     done = say("Voided seat {}'s claim. Any edit to it brings it back.", claim.seat)
@@ -126,7 +134,7 @@ def _duplicated(
 ) -> tuple[Episode, Tenure]:
     episode = open_episode(txn, actor, None, repo, fence)
     ownership.check_fence(txn, episode, fence)
-    tenure = txn.model.blockers.tenure_of.get(episode.id)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if tenure is None or tenure.contested_at is None:
         raise Refusal(
             "`{}` does not have two owners, so there is nothing to choose.", episode.title

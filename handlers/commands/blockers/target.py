@@ -1,14 +1,15 @@
 """Which episode a verb is about, and the answer that most of them share."""
 
-from bot.actors import Actor
-from bot.blockers import ownership, standing, upkeep
-from bot.blockers.rows import Episode
-from bot.blockers.standing import Standing, Verdict
-from bot.bridge import registry
-from bot.errors import NotFound, Stale
-from bot.text import Text, joined
-from bot.transaction import Transaction
-from handlers.commands.results import Outcome, Result
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import NotFound, Stale
+from onelane.bot.core.text import Text, joined
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership import registry, upkeep
+from onelane.bot.ownership.blockers import ownership, standing
+from onelane.bot.ownership.blockers.rows import Blockers, Episode
+from onelane.bot.ownership.blockers.standing import Standing, Verdict
+from onelane.common.exit_codes import Outcome
+from onelane.handlers.commands.base.results import Result
 
 _OUTCOMES = {
     Verdict.GREEN: Outcome.OK,
@@ -73,9 +74,9 @@ def open_episode(
 ) -> Episode:
     """The open episode of the blocker `key`, or of red main when there is no key."""
     if key is None:
-        episode = txn.model.blockers.episode_on.get(registry.choose(txn, actor, repo).id)
+        episode = txn.model[Blockers].episode_on.get(registry.choose(txn, actor, repo).id)
     else:
-        episode = txn.model.blockers.episode_for.get((actor.tenant, key))
+        episode = txn.model[Blockers].episode_for.get((actor.tenant, key))
     if episode is not None:
         return episode
     if fence is not None:

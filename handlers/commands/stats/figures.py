@@ -2,16 +2,17 @@
 
 from msgspec import Struct
 
-from bot.actors import Actor
-from bot.allocator import periods
-from bot.allocator.reasons import Code
-from bot.operations import Later
-from bot.stats import episodes, work
-from bot.stats.charts import bar, sparkline
-from bot.stats.episodes import MOST_EPISODES, EpisodeFigures, Spread
-from bot.text import Text, count, duration, joined, lines, say
-from bot.transaction import Transaction
-from handlers.commands.results import Result
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.operations import Later
+from onelane.bot.core.text import Text, count, duration, joined, lines, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling.reasons import Code
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.stats import episodes, work
+from onelane.bot.stats.charts import bar, sparkline
+from onelane.bot.stats.episodes import MOST_EPISODES, EpisodeFigures, Spread
+from onelane.bot.tasks import rollups
+from onelane.handlers.commands.base.results import Result
 
 _WEEK = 7 * 86400
 _REASONS_SHOWN = 5
@@ -53,7 +54,7 @@ async def blockers(txn: Transaction, actor: Actor, since: float = _WEEK) -> Stat
 
 
 async def allocator(txn: Transaction, actor: Actor, since: float = _WEEK) -> Later[Stats]:
-    moved = await periods.totals(txn, actor.tenant, txn.now - since)
+    moved = await rollups.totals(txn, actor.tenant, txn.now - since)
     median, p90 = await work.ready_to_lease(txn, actor.tenant, moved.assigned)
     completions = await work.completions(txn, actor.tenant, since)
 
@@ -65,7 +66,7 @@ async def allocator(txn: Transaction, actor: Actor, since: float = _WEEK) -> Lat
             leases=moved.assigned,
             ready_to_lease_median=median,
             ready_to_lease_p90=p90,
-            waiting=work.waiting(txn.model.allocator, actor.tenant),
+            waiting=work.waiting(txn.model[Allocator], actor.tenant),
         )
         return Stats(seconds=since, work=found)
 

@@ -1,15 +1,16 @@
 """Exporting an episode's timeline."""
 
-from bot.actors import Actor
-from bot.blockers import timeline
-from bot.blockers.rows import RED_MAIN, Episode
-from bot.bridge import registry
-from bot.errors import NotFound
-from bot.stats import markdown
-from bot.stats.episodes import recap
-from bot.text import Text, say
-from bot.transaction import Transaction
-from handlers.commands.results import Result
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import NotFound
+from onelane.bot.core.text import Text, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership import registry
+from onelane.bot.ownership.blockers import timeline
+from onelane.bot.ownership.blockers.rows import Episode
+from onelane.bot.stats import markdown
+from onelane.bot.stats.episodes import recap
+from onelane.common.api import RED_MAIN
+from onelane.handlers.commands.base.results import Result
 
 _MOST_ENTRIES = 10_000
 

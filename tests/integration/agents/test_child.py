@@ -4,9 +4,9 @@ import signal
 
 import pytest
 
-from handlers.worker import child, watchdog
-from handlers.worker.child import Child, Launch
-from handlers.worker.home import Home
+from onelane.worker.runner import child, watchdog
+from onelane.worker.runner.child import Child, Launch
+from onelane.worker.runner.home import Home
 
 
 def test_a_wrapper_that_freezes_as_its_command_starts_leaves_it_guarded(monkeypatch, tmp_path):

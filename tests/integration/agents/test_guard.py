@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
-from handlers.guard.main import main
+from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.bot.scheduling.state import Allocator
+from onelane.worker.guard.main import main
 from tests.support.world import ITEM
 
 CREATE = "git push -u origin fix && gh pr create --title Fix"
@@ -126,7 +128,7 @@ async def test_a_session_is_named_briefed_renewed_and_told_of_a_loss(world, mach
     machine.environment["CLAUDE_ENV_FILE"] = str(env_file := machine.folder / "env")
 
     def renewals(txn):
-        [lease], [tenure] = txn.model.allocator.leases, txn.model.blockers.tenures
+        [lease], [tenure] = txn.model[Allocator].leases, txn.model[Blockers].tenures
         return lease.expires_at, tenure.alive_at
 
     briefing = (await machine.hook("SessionStart", checkout)).out
@@ -169,11 +171,11 @@ async def test_gits_hook_may_be_given_a_remote_of_any_name(machine, checkout):
 
 async def test_an_unrelated_command_loads_no_library(machine):
     event = json.dumps(bash("git status && npm test"))
-    command = (sys.executable, "-X", "importtime", "-m", "handlers", "guard")
+    command = (sys.executable, "-X", "importtime", "-m", "onelane", "guard")
 
     ran = await machine.run(*command, stdin=event)
 
     loaded = {line.split()[-1] for line in ran.err.splitlines()}
     assert ran.code == 0
-    assert "handlers.guard.intents" in loaded
+    assert "onelane.worker.guard.intents" in loaded
     assert loaded.isdisjoint({"click", "requests", "subprocess", "msgspec", "asyncio"})

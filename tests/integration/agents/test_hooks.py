@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from handlers.cli.main import cli
+from onelane.handlers.cli.main import cli
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "lint"}]}
 

@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from bot.bridge import wire
-from handlers.scan import scan
-from handlers.startup import CannotStart
+from onelane.bot.ownership.claims import wire
+from onelane.handlers.settings.startup import CannotStart
+from onelane.handlers.slack.scan import scan
 from tests.support.machine import until
 from tests.support.world import ITEM
 

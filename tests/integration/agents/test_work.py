@@ -6,10 +6,10 @@ import time
 
 import pytest
 
-from bot.bridge import wire
-from handlers.cli import endpoint
-from sandbox.github import GitHub
-from sandbox.hubs import ONELANE
+from onelane.bot.ownership.claims import wire
+from onelane.sandbox.github import GitHub
+from onelane.sandbox.hubs import ONELANE
+from onelane.worker.client import endpoint
 from tests.support.machine import state_of, until
 from tests.support.world import SHA
 

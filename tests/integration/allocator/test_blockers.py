@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.allocator import fixes
-from bot.bridge import registry
+from onelane.bot.ownership import registry
+from onelane.bot.scheduling import fixes
 from tests.support.seat import agent
 from tests.support.work import add, codes, held, join, report, state, titles, words
 

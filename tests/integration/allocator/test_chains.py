@@ -1,4 +1,4 @@
-from bot.actors import Role
+from onelane.bot.core.actors import Role
 from tests.support.seat import person
 from tests.support.work import add, codes, held, join, report, state, titles, words
 

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.errors import Forbidden, Invalid
+from onelane.bot.core.errors import Forbidden, Invalid
 from tests.support.seat import agent
 from tests.support.work import add, codes, held, join, report, titles, words
 

@@ -3,8 +3,8 @@ from itertools import count
 
 import pytest
 
-from bot.actors import Role
-from bot.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge
+from onelane.bot.core.actors import Role
+from onelane.bot.core.errors import Forbidden, Invalid, NotFound, Refusal, TooLarge
 from tests.support.seat import ADMIN, agent, person
 from tests.support.work import add, codes, held, join, report, state, titles, words
 

@@ -1,8 +1,8 @@
 import pytest
 
-from bot.allocator import retention
-from bot.errors import Invalid
-from handlers.backlog_files import FORMATS, read_records, write_records
+from onelane.bot.core.errors import Invalid
+from onelane.bot.scheduling import retention
+from onelane.handlers.commands.tasks.backlog_files import FORMATS, read_records, write_records
 from tests.support.work import add, codes, join, report, titles, words
 
 BACKLOG = b"""ID,Title,Depends on,Priority,Owner

@@ -5,14 +5,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.allocator import importing, intakes, periods, retention, tasks
-from bot.allocator.slices import SLICE
-from bot.buttons import Button
-from bot.errors import Invalid, NotFound, Refusal, Unavailable
-from handlers import metrics
-from handlers.slack import kit, pickers
-from handlers.slack.homes import Homes
-from handlers.slack.markup import Voice
+from onelane.bot.core.errors import Invalid, NotFound, Refusal, Unavailable
+from onelane.bot.core.slices import SLICE
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.scheduling import retention
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import importing, lifecycle, rollups, staged_imports
+from onelane.bot.tasks.backlog import Backlog
+from onelane.handlers.hub import metrics
+from onelane.handlers.slack import kit, pickers
+from onelane.handlers.slack.homes import Homes
+from onelane.handlers.slack.markup import Voice
 from tests.support.work import add, codes, join, report, state, titles
 
 SIZE = SLICE + 10
@@ -57,7 +60,7 @@ async def stored(seat):
 
 
 async def undone(seat):
-    while await seat.look(lambda model: len(model.allocator.intakes.rows)):
+    while await seat.look(lambda model: len(model[Backlog].intakes.rows)):
         pass
 
 
@@ -71,7 +74,7 @@ async def test_other_work_goes_on_and_sees_nothing_until_the_import_is_whole(sea
     ready = await seat.do("task ready")
     assert (ready.total, ready.waiting) == (0, {})
     assert (await seat.do("task cancel", all=True)).count == 0
-    key = await seat.look(lambda model: next(iter(model.allocator.tasks)).key)
+    key = await seat.look(lambda model: next(iter(model[Allocator].tasks)).key)
     for name in ("urgent", key, key[:8]):
         with pytest.raises(NotFound):
             await add(seat, after=name)
@@ -94,7 +97,7 @@ async def test_another_replica_undoes_an_import_whose_hub_fell_silent(open_seat,
     seat, other = await open_seat(), await open_seat()
     finish = await interrupted(seat)
     await add(other, "added meanwhile")
-    await other.wait(intakes.PATIENCE_SECONDS)
+    await other.wait(staged_imports.PATIENCE_SECONDS)
     await undone(other)
     assert await stored(other) == [1, 0, 0]
     with pytest.raises(Unavailable, match="undone"):
@@ -116,10 +119,10 @@ async def test_a_hub_that_stops_keeps_none_of_its_import(open_seat, interrupted)
 
 async def test_a_hub_that_starts_undoes_an_open_import_unless_it_may_be_a_replicas(world):
     writer = (await world.start()).writer
-    await writer.decide(intakes._open, "default", SIZE)
+    await writer.decide(staged_imports._open, "default", SIZE)
     await world.stop()
     writer = (await world.start()).writer
-    must_wait = await writer.decide(intakes._open, "default", SIZE) is None
+    must_wait = await writer.decide(staged_imports._open, "default", SIZE) is None
     assert must_wait == bool(world.postgres)
 
 
@@ -152,7 +155,7 @@ async def test_an_update_that_an_edit_meanwhile_turned_into_a_cycle_is_refused(s
 @pytest.mark.parametrize("verb", ["task show", "task hold"])
 async def test_a_task_is_still_hidden_in_the_transaction_that_undoes_it(seat, interrupted, verb):
     await interrupted(seat, [{"id": "a", "title": "a"}])
-    seat.clock.now += intakes.PATIENCE_SECONDS
+    seat.clock.now += staged_imports.PATIENCE_SECONDS
     with pytest.raises(NotFound):
         await seat.do(verb, **{"id" if verb == "task show" else "ids": "a"})
     await undone(seat)
@@ -173,7 +176,7 @@ async def test_an_old_task_that_an_import_names_is_not_forgotten_under_it(seat, 
 
 def keys(monkeypatch, *some):
     rest = iter(some)
-    monkeypatch.setattr(tasks.secrets, "token_hex", lambda n: next(rest).ljust(14, "0"))
+    monkeypatch.setattr(lifecycle.secrets, "token_hex", lambda n: next(rest).ljust(14, "0"))
 
 
 async def test_hidden_tasks_do_not_make_an_ambiguous_prefix_unique(seat, interrupted, monkeypatch):
@@ -210,7 +213,7 @@ async def test_retry_leaves_a_leased_task_alone(seat):
 
 async def test_hidden_tasks_are_not_counted_as_completed(seat, interrupted):
     await interrupted(seat, [{"id": "a", "title": "a", "state": "done"}])
-    assert (await seat.writer.run(lambda txn: periods.totals(txn, "default", 0))).completed == 0
+    assert (await seat.writer.run(lambda txn: rollups.totals(txn, "default", 0))).completed == 0
 
 
 async def test_hidden_tasks_are_not_in_the_metrics(seat, interrupted):

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from bot.actors import Actor, Role
-from bot.allocator.agents import with_news
-from bot.errors import Forbidden, Invalid, NotFound, Stale
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.errors import Forbidden, Invalid, NotFound, Stale
+from onelane.bot.scheduling.agents import with_news
 from tests.support.seat import ADMIN, agent, person
 from tests.support.work import add, codes, held, join, report, state, titles
 

@@ -2,9 +2,10 @@
 
 import asyncio
 
-from bot.allocator import periods, retention
-from bot.allocator.periods import Period
-from handlers.commands.results import as_json
+from onelane.bot.scheduling import retention
+from onelane.bot.tasks import rollups
+from onelane.bot.tasks.rollups import Period
+from onelane.handlers.commands.base.results import as_json
 from tests.support.work import add, join, report
 
 WINDOWS = ("5m", "47m", "2h", "1d", "7d")
@@ -56,7 +57,7 @@ async def test_summing_changes_no_figure(seat):
 
 async def test_summed_work_is_not_read_again(seat):
     await run_one(seat)
-    await seat.wait(3 * periods.SECONDS)
+    await seat.wait(3 * rollups.SECONDS)
     await summarise(seat)
     await seat.writer.run(lambda txn: txn.execute("forget_rounds", txn.now, 10))
 
@@ -65,7 +66,7 @@ async def test_summed_work_is_not_read_again(seat):
 
 async def test_a_retried_task_no_longer_counts_as_failed(seat):
     first, _ = await run_one(seat, "fail"), await run_one(seat, "fail")
-    await seat.wait(3 * periods.SECONDS)
+    await seat.wait(3 * rollups.SECONDS)
     await summarise(seat)
     await seat.do("task retry", ids=first)
 
@@ -80,7 +81,7 @@ async def test_a_retry_in_the_transaction_that_sums_is_counted_once(seat):
         id = await run_one(seat, "fail")
         await seat.do("agent leave", agent="a")
         await summarise(seat)
-        await seat.wait(3 * periods.SECONDS)
+        await seat.wait(3 * rollups.SECONDS)
         await asyncio.gather(*[sum_one(), seat.do("task retry", ids=id)][::order])
         await seat.do("task cancel", ids=id)
         await summarise(seat)

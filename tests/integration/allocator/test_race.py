@@ -6,7 +6,7 @@ from tests.support.work import add
 
 CLAIMER = """
 import asyncio, sys
-from bot.errors import Unavailable
+from onelane.bot.core.errors import Unavailable
 from tests.support.seat import Clock, Seat
 from tests.support.work import join
 

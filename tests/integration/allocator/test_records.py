@@ -3,19 +3,22 @@ import asyncio
 import pytest
 from structlog.testing import capture_logs
 
-from bot.allocator import leases, retention
-from bot.allocator.matching import Matching
-from bot.allocator.reasons import Code
-from bot.errors import NotFound
-from bot.text import plain
-from handlers.commands.catalog import VERBS
-from handlers.commands.results import as_json
+from onelane.bot.core.errors import NotFound
+from onelane.bot.core.text import plain
+from onelane.bot.messaging.outbox import Outbox
+from onelane.bot.scheduling import leases, retention
+from onelane.bot.scheduling.matching import Matching
+from onelane.bot.scheduling.reasons import Code
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.backlog import Backlog
+from onelane.handlers.commands.base.results import as_json
+from onelane.handlers.commands.catalog import VERBS
 from tests.support.seat import agent
 from tests.support.work import add, codes, held, join, report, titles, words
 
 
 async def bulletins(seat):
-    notices = await seat.look(lambda model: list(model.outbox.notices))
+    notices = await seat.look(lambda model: list(model[Outbox].notices))
     return [(it.id, plain(it.text)) for it in notices if it.topic or it.version]
 
 
@@ -78,8 +81,8 @@ async def test_the_tick_recovers_a_missed_trigger(seat):
     await add(seat)
 
     def recover_unnoticed(txn):
-        txn.update(txn.model.allocator.agents[1], healthy=True)
-        txn.model.allocator.triggered.clear()
+        txn.update(txn.model[Allocator].agents[1], healthy=True)
+        txn.model[Allocator].triggered.clear()
 
     await seat.writer.decide(recover_unnoticed)
     assert await titles(seat, "a") == []
@@ -199,7 +202,7 @@ async def test_finished_work_leaves_memory_and_then_the_database(open_seat):
     await add(seat, after=done)
     await report(seat, "a")
     await report(seat, "a")
-    state = await seat.look(lambda model: model.allocator)
+    state = await seat.look(lambda model: model[Backlog])
     assert not any([state.tasks.rows, state.edges.rows, state.leases.rows, state.graph.dependents])
 
     failed = await add(seat, attempts=1)
@@ -221,7 +224,11 @@ async def test_every_answer_is_json_and_keeps_a_hostile_title_as_text(seat):
     id = await add(seat, "<!channel> {}", exclusive="db", body="<!here>")
     await add(seat, "<!channel> {}", exclusive="db")
     await report(seat, "a", "unprepared", condition="checkout", notes="<!channel>")
-    reads = [verb for verb in VERBS if verb.run.startswith("work.") and verb.role == 0]
+    reads = [
+        verb
+        for verb in VERBS
+        if verb.run.startswith(("tasks.", "agents.", "allocator.", "projects.")) and verb.role == 0
+    ]
     assert len(reads) > 10
     for verb in reads:
         arguments = {"id": id, "agent": "a"}

@@ -1,6 +1,6 @@
 import pytest
 
-from handlers.commands.catalog.agents import CONDITIONS
+from onelane.handlers.commands.agents.declarations import CONDITIONS
 from tests.support.work import add, codes, held, join, report, state, titles
 
 

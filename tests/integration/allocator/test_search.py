@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from bot.allocator import lookup
-from handlers.commands.work import search
+from onelane.bot.tasks import lookup
+from onelane.handlers.commands.tasks import search
 
 STATES = ("open", "done", "failed", "cancelled")
 

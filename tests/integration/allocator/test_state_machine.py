@@ -11,11 +11,12 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from bot.allocator import retention
-from bot.allocator.evaluate import evaluate_pair, evaluate_task
-from bot.allocator.explain import reasons_for
-from bot.allocator.outlook import survey
-from bot.errors import Refusal, Stale
+from onelane.bot.core.errors import Refusal, Stale
+from onelane.bot.scheduling import retention
+from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task
+from onelane.bot.scheduling.explain import reasons_for
+from onelane.bot.scheduling.outlook import survey
+from onelane.bot.scheduling.state import Allocator
 from tests.support.seat import ADMIN, Clock, Seat, agent
 
 NAMES = st.sampled_from(["a", "b", "c"])
@@ -217,7 +218,7 @@ class Allocation(RuleBasedStateMachine):
 
     @invariant()
     def nothing_runnable_is_left_beside_free_capacity(self):
-        state = self.runner.run(self.seats[0].look(lambda model: model.allocator))
+        state = self.runner.run(self.seats[0].look(lambda model: model[Allocator]))
         firsts = Counter()
         for task in state.tasks:
             obstacles = evaluate_task(state, task)

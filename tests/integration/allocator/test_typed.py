@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from bot.text import for_slack
-from handlers.commands.dispatch import Command
-from handlers.commands.parse import parse
+from onelane.bot.core.text import for_slack
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.parse import parse
 from tests.support.seat import person
 from tests.support.work import add, codes, join, report, words
 

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.errors import Unavailable
-from bot.store import StoreError
+from onelane.bot.core.errors import Unavailable
+from onelane.bot.core.store import StoreError
 from tests.support import work
 
 

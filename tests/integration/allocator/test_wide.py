@@ -4,8 +4,10 @@ import asyncio
 
 import pytest
 
-from bot.allocator import graph, tasks
-from bot.allocator.rows import State, Wait
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import graph, lifecycle
+from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.rows import State, Wait
 from tests.support.work import add, join, titles
 
 WIDTH = 7
@@ -21,7 +23,7 @@ async def root(seat, monkeypatch):
 
 
 async def waits(seat):
-    return await seat.look(lambda model: [edge.wait for edge in model.allocator.edges])
+    return await seat.look(lambda model: [edge.wait for edge in model[Backlog].edges])
 
 
 async def test_the_next_operation_in_the_batch_sees_every_dependent_freed(seat, root):
@@ -37,7 +39,9 @@ async def test_dependents_that_are_cancelled_with_their_prerequisite_wait_for_no
 
 async def test_a_task_that_reopens_in_the_operation_that_failed_it_parks_nothing(seat, root):
     async def fail_and_reopen(txn):
-        await tasks.reopen(txn, [tasks.close(txn, txn.model.allocator.tasks[1], State.FAILED)])
+        await lifecycle.reopen(
+            txn, [lifecycle.close(txn, txn.model[Allocator].tasks[1], State.FAILED)]
+        )
 
     await seat.writer.run(fail_and_reopen)
     assert await waits(seat) == [Wait.PENDING] * WIDTH

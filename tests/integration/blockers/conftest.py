@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from bot.bridge import wire
-from bot.policy import Timing
+from onelane.bot.core.policy import Timing
+from onelane.bot.ownership.claims import wire
 from tests.simulation.network import Channel, Scheduler, Weather
 from tests.simulation.seats import Hub, lane
 

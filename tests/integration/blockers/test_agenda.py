@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import pytest
 
-from bot.blockers import upkeep
-from bot.blockers.holds import holds
-from bot.blockers.rows import Turn
-from bot.errors import Refusal
+from onelane.bot.core.errors import Refusal
+from onelane.bot.ownership import upkeep
+from onelane.bot.ownership.blockers.holds import holds
+from onelane.bot.ownership.blockers.rows import Blockers, Turn
 from tests.support.seat import agent, person
 
 LANES = (agent("a"), agent("b"), person("UADA"), person("UBOB"))
@@ -18,12 +18,12 @@ VERBS = ("report", "report", "report", "accept", "renew", "release", "assign", "
 
 def check_against_a_full_walk(txn):
     writes, wake_at, txn.wake_at = txn.writes, txn.wake_at, math.inf
-    for episode in txn.model.blockers.episodes:
+    for episode in txn.model[Blockers].episodes:
         upkeep.advance(txn, episode)
     assert txn.writes == writes
     assert wake_at <= txn.wake_at
-    owners = {tenure.episode_id: tenure.lane for tenure in txn.model.blockers.tenures}
-    stopping = [it for it in txn.model.blockers.episodes if it.stops]
+    owners = {tenure.episode_id: tenure.lane for tenure in txn.model[Blockers].tenures}
+    stopping = [it for it in txn.model[Blockers].episodes if it.stops]
     expected = {(it.key, it.stops, it.until, owners.get(it.id)) for it in stopping}
     assert {(it.key, it.stops, it.until, it.owner) for it in holds(txn)} == expected
 
@@ -55,9 +55,9 @@ async def test_a_change_to_only_its_tenure_or_a_reporter_is_acted_on(seat):
     async def change(table, **fields):
         await seat.wait(1)
         await seat.writer.decide(
-            lambda txn: txn.update(getattr(txn.model.blockers, table)[1], **fields)
+            lambda txn: txn.update(getattr(txn.model[Blockers], table)[1], **fields)
         )
-        return await seat.look(lambda model: model.blockers.episodes[1])
+        return await seat.look(lambda model: model[Blockers].episodes[1])
 
     await seat.do("blocker report", agent("a"), key="npm")
     assert (await change("tenures", alive_at=0.0)).ownerless_at is not None

@@ -1,8 +1,8 @@
 import pytest
 
-from bot.bridge import wire
-from bot.bridge.calls import Read
-from bot.errors import Forbidden, Refusal
+from onelane.bot.core.errors import Forbidden, Refusal
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.calls import Read
 from tests.support.seat import ADMIN
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from bot.actors import Actor, Address, Role
-from bot.bridge import registry
-from bot.errors import Invalid, NotFound
+from onelane.bot.core.actors import Actor, Address, Role
+from onelane.bot.core.errors import Invalid, NotFound
+from onelane.bot.ownership import registry
 
 IN_CWEB = Actor(account="@UADA", role=Role.MEMBER, address=Address("UADA", "CWEB"))
 NOWHERE = Actor(account="token:ci", role=Role.MEMBER)

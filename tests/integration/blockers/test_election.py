@@ -2,8 +2,9 @@ from itertools import pairwise
 
 import pytest
 
-from bot.bridge.calls import CallFailed, Fault, Post
-from bot.errors import Forbidden, Invalid, Refusal
+from onelane.bot.core.errors import Forbidden, Invalid, Refusal
+from onelane.bot.messaging.failures import CallFailed, Fault
+from onelane.bot.ownership.claims.calls import Post
 from tests.support.seat import ADMIN
 
 

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from bot.actors import Role
-from bot.blockers.holds import holds
-from bot.errors import Forbidden, Invalid, NotFound
+from onelane.bot.core.actors import Role
+from onelane.bot.core.errors import Forbidden, Invalid, NotFound
+from onelane.bot.ownership.blockers.holds import holds
 from tests.support.seat import agent, person
 
 ADA, BOB = person("UADA", Role.REPORTER), person("UBOB", Role.REPORTER)

@@ -1,7 +1,8 @@
 import pytest
 
-from bot.bridge import wire
-from bot.bridge.calls import CallFailed, Edit, Fault
+from onelane.bot.messaging.failures import CallFailed, Fault
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.calls import Edit
 from tests.support.seat import ADMIN
 
 

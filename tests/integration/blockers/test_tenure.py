@@ -1,9 +1,9 @@
 import pytest
 
-from bot.actors import Role
-from bot.bridge import wire
-from bot.bridge.calls import Edit, Read
-from bot.errors import Forbidden, Invalid, Refusal, Stale
+from onelane.bot.core.actors import Role
+from onelane.bot.core.errors import Forbidden, Invalid, Refusal, Stale
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.calls import Edit, Read
 from tests.support.seat import ADMIN, person
 
 ADA = person("UADA", Role.REPORTER)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import aiohttp
 import pytest
 
-from bot.access import tokens
-from bot.actors import Role
-from handlers.cli import endpoint
-from sandbox.hubs import ONELANE
+from onelane.bot.access import tokens
+from onelane.bot.core.actors import Role
+from onelane.sandbox.hubs import ONELANE
+from onelane.worker.client import endpoint
 
 
 class Response(NamedTuple):

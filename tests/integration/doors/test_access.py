@@ -2,9 +2,9 @@ import asyncio
 import os
 import stat
 
-from bot.actors import Role
-from handlers.cli import endpoint
-from handlers.http import routes
+from onelane.bot.core.actors import Role
+from onelane.handlers.http import routes
+from onelane.worker.client import endpoint
 from tests.support.world import SHA
 
 

@@ -6,9 +6,10 @@ import socket
 import jsonschema
 import pytest
 
-from bot.store import StoreError
-from handlers.commands.remote import LARGEST_BODY, VERBS
-from handlers.startup import CannotStart
+from onelane.bot.core.store import StoreError
+from onelane.common.api import LARGEST_BODY
+from onelane.handlers.commands.remote import VERBS
+from onelane.handlers.settings.startup import CannotStart
 from tests.support.world import ITEM, SHA
 
 
@@ -86,7 +87,7 @@ async def test_a_dry_run_of_an_import_does_not_use_up_its_key(api):
 
 
 async def test_a_search_that_takes_turns_is_not_answered_from_memory(api, monkeypatch):
-    monkeypatch.setattr("bot.allocator.lookup._IDS_PER_PAGE", 1)
+    monkeypatch.setattr("onelane.bot.tasks.lookup._IDS_PER_PAGE", 1)
     for size in (10, 11):
         await api.do("task import", records=[{"title": n, "state": "done"} for n in range(size)])
         listed = await api.post("/v1/commands/task/list", key="k", state="done")
@@ -175,7 +176,7 @@ async def test_a_failing_database_is_503_and_never_green(api, monkeypatch):
         raise StoreError("disk full")
 
     with monkeypatch.context() as patch:
-        patch.setattr("storage.store.SqlStore.lock", fail)
+        patch.setattr("onelane.storage.store.SqlStore.lock", fail)
         assert (await api.get("/v1/redmain")).refusal == (503, "unavailable")
 
 

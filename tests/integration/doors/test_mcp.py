@@ -6,9 +6,10 @@ import signal
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from bot.allocator.rows import Lease
-from handlers.mcp.server import build
-from sandbox.hubs import ONELANE
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.rows import Lease
+from onelane.sandbox.hubs import ONELANE
+from onelane.worker.mcp.server import build
 from tests.support.world import SHA
 
 
@@ -41,7 +42,7 @@ async def test_a_signal_hands_the_task_back_too(api, world, tmp_path):
     async with Client(server) as client:
         assert (await use(client, "next_task"))["assignments"]
         os.kill(int((tmp_path / "pid").read_text()), signal.SIGTERM)
-        await world.eventually(api.hub, lambda model: not model.allocator.leases.rows)
+        await world.eventually(api.hub, lambda model: not model[Allocator].leases.rows)
 
     assert (await api.do("task show", id=added["id"]))["attempts"] == 0
 
@@ -58,7 +59,7 @@ async def test_a_lane_is_given_no_task_that_it_has_not_asked_for(api):
 
 
 async def test_a_lease_is_renewed_for_the_model_and_a_stale_one_is_refused(api, admin, monkeypatch):
-    monkeypatch.setattr("handlers.mcp.lane._LONGEST_PAUSE", 0.05)
+    monkeypatch.setattr("onelane.worker.mcp.lane._LONGEST_PAUSE", 0.05)
     await api.do("task add", title="long")
     async with Client(build("model")) as client:
         [lease] = (await use(client, "next_task"))["assignments"]

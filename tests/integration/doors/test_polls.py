@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from handlers.http.polls import Polls
+from onelane.handlers.http.polls import Polls
 from tests.support.world import SHA
 
 

@@ -5,22 +5,24 @@ from contextlib import suppress
 import aiohttp
 import pytest
 
-from bot.bridge import outcomes, plan, wire
-from bot.bridge import registry as boards
-from bot.bridge.calls import Idle, Post, Read
-from bot.bridge.messages import Identity, from_history
-from bot.clients.github import GitHub as Client
-from bot.clients.github import GitHubFailed
-from bot.clients.github_repository import Repository
-from bot.github import registry
-from bot.github.gatekeeper import Gatekeeper
-from bot.github.poller import Poller
-from bot.github.rows import Rules
-from bot.github.signals import Signal, Signals
-from bot.text import plain
-from handlers.commands.dispatch import Command
-from handlers.commands.parse import parse
-from sandbox.github import GitHub
+from onelane.bot.core.text import plain
+from onelane.bot.github import registry
+from onelane.bot.github.api.client import GitHub as Client
+from onelane.bot.github.api.client import GitHubFailed
+from onelane.bot.github.api.repository import Repository
+from onelane.bot.github.ci.poller import Poller
+from onelane.bot.github.ci.signals import Signal, Signals
+from onelane.bot.github.gate.gatekeeper import Gatekeeper
+from onelane.bot.github.rows import Rules
+from onelane.bot.ownership import registry as boards
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.calls import Idle, Post, Read
+from onelane.bot.ownership.claims.messages import Identity, from_history
+from onelane.bot.ownership.claims.rows import Bridge
+from onelane.bot.ownership.election import outcomes, plan
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.parse import parse
+from onelane.sandbox.github import GitHub
 from tests.support.seat import ADMIN, Clock, Seat, person
 
 
@@ -95,7 +97,7 @@ class Hub:
 
     async def mirror(self):
         def board(txn):
-            return txn.model.bridge.boards[self.board_id]
+            return txn.model[Bridge].boards[self.board_id]
 
         decide = self.seat.writer.decide
         while not isinstance(call := await decide(lambda t: plan.next_call(t, board(t))), Idle):

@@ -1,7 +1,8 @@
 import pytest
 
-from bot.errors import Forbidden, Refusal
-from bot.github.signals import Signals
+from onelane.bot.core.errors import Forbidden, Refusal
+from onelane.bot.github.ci.signals import Signals
+from onelane.bot.github.rows import Watch
 from tests.support.seat import ADMIN
 
 
@@ -216,7 +217,7 @@ async def test_a_seldom_run_workflows_failure_is_carried_past_the_kept_commits(r
         await hub.tick()
     await hub.tick()
     assert await hub.first_sha() == broken.sha
-    assert await hub.seat.look(lambda model: len(model.watch.links.rows)) <= 302
+    assert await hub.seat.look(lambda model: len(model[Watch].links.rows)) <= 302
 
 
 async def test_with_no_green_in_reach_the_start_is_called_uncertain(rig, repo):

@@ -1,7 +1,9 @@
 import pytest
 
-from bot.errors import Refusal
-from sandbox.github import GATE, MergeBlocked
+from onelane.bot.core.errors import Refusal
+from onelane.bot.github.rows import Watch
+from onelane.bot.messaging.outbox import Outbox
+from onelane.sandbox.github import GATE, MergeBlocked
 from tests.support.seat import ADMIN, agent
 
 
@@ -77,7 +79,7 @@ async def test_a_hold_that_was_waiting_its_turn_is_not_written_after_green(rig, 
 async def test_every_page_of_pull_requests_is_reached(rig, repo, hub):
     pulls = [repo.open_pull() for _ in range(601)]
     await hub.poll()
-    heads = await hub.seat.look(lambda model: {head.sha for head in model.watch.heads})
+    heads = await hub.seat.look(lambda model: {head.sha for head in model[Watch].heads})
     assert heads == {pull.sha for pull in pulls}
 
 
@@ -106,7 +108,7 @@ async def test_the_fix_passes_the_merge_queue_only_on_its_own(rig, repo, hub, br
     assert repo.gate(alone) == "success"
     repo.run(repo.merge(fix), "success")
     await hub.tick()
-    notices = await hub.seat.look(lambda model: [notice.text for notice in model.outbox.notices])
+    notices = await hub.seat.look(lambda model: [notice.text for notice in model[Outbox].notices])
     [reminder] = [text for text in notices if "merge queue" in text]
     assert "|#1>" in reminder
     assert "|#2>" not in reminder

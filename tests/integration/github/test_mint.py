@@ -1,5 +1,6 @@
 import pytest
 
+from onelane.bot.scheduling.state import Allocator
 from tests.support.seat import ADMIN, agent
 
 FIXER = agent("fixer")
@@ -10,12 +11,12 @@ async def join(hub, slots=1):
 
 
 async def tasks(hub):
-    return await hub.seat.look(lambda model: list(model.allocator.tasks))
+    return await hub.seat.look(lambda model: list(model[Allocator].tasks))
 
 
 async def lease(hub):
     await hub.seat.wait(0)
-    return await hub.seat.look(lambda model: next(iter(model.allocator.leases), None))
+    return await hub.seat.look(lambda model: next(iter(model[Allocator].leases), None))
 
 
 async def end_lease(hub, verb, **arguments):

@@ -1,4 +1,4 @@
-from bot.bridge import wire
+from onelane.bot.ownership.claims import wire
 
 
 async def test_a_report_that_beats_the_poller_owns_the_first_failing_sha(rig, hub):

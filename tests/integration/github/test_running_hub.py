@@ -5,11 +5,12 @@ import json
 
 import pytest
 
-from handlers.doctor.github import check
-from handlers.settings.github import GitHubSettings
-from handlers.startup import CannotStart
-from sandbox.github import GATE
-from sandbox.hubs import ONELANE, clean_environment
+from onelane.bot.scheduling.state import Allocator
+from onelane.handlers.doctor.github import check
+from onelane.handlers.settings.github import GitHubSettings
+from onelane.handlers.settings.startup import CannotStart
+from onelane.sandbox.github import GATE
+from onelane.sandbox.hubs import ONELANE, clean_environment
 
 
 @pytest.fixture
@@ -67,7 +68,7 @@ async def test_each_repository_has_its_own_channel_and_projects(github, repo, wo
     await world.hears(world.ada, "you own")
     assert any("BRIDGE CLAIM" in message.text for message in world.slack.messages(channel))
     assert world.claims() == []
-    [fix] = await hub.writer.decide(lambda txn: list(txn.model.allocator.tasks))
+    [fix] = await hub.writer.decide(lambda txn: list(txn.model[Allocator].tasks))
     assert fix.terms.project == "api"
 
 

@@ -4,13 +4,14 @@ import logging
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from bot import notices
-from bot.actors import Address
-from bot.text import say
-from handlers import health, logs
-from handlers.cli import endpoint
-from handlers.settings import Settings
-from handlers.slack.postman import SlackPostman
+from onelane.bot.core.actors import Address
+from onelane.bot.core.text import say
+from onelane.bot.messaging import notices
+from onelane.bot.ownership.claims.rows import Bridge
+from onelane.handlers.hub import health, logs
+from onelane.handlers.settings import Settings
+from onelane.handlers.slack.postman import SlackPostman
+from onelane.worker.client import endpoint
 from tests.support.watching import get, soon
 
 
@@ -99,7 +100,7 @@ async def test_a_rate_limited_heartbeat_goes_before_any_other_edit(world):
     await world.hears(world.bob, "old")
     [claim] = world.claims()
     with world.slack.faults.rate_limit("chat.update"):
-        await world.eventually(hub, lambda model: any(it.retry_at for it in model.bridge.postings))
+        await world.eventually(hub, lambda model: any(it.retry_at for it in model[Bridge].postings))
         await hub.writer.decide(*show, say("new"))
         before = claim.text
     await world.hears(world.bob, "new")

@@ -5,13 +5,13 @@ import time
 
 import pytest
 
-from bot import alarms
-from bot.errors import Unavailable
-from bot.outbox import Alarm
-from bot.steps import writer_for
-from bot.store import Conflict, StoreError
-from bot.text import say
-from storage.database import open_store
+from onelane.bot.core.errors import Unavailable
+from onelane.bot.core.store import Conflict, StoreError
+from onelane.bot.core.text import say
+from onelane.bot.messaging import alarms
+from onelane.bot.messaging.outbox import Alarm, Outbox
+from onelane.bot.seat.assembly import writer_for
+from onelane.storage.database import open_store
 from tests.support.cluster import Cluster
 from tests.support.seat import POLICY
 
@@ -23,7 +23,7 @@ def sound(txn, name):
 
 
 def names(txn):
-    return [alarm.name for alarm in txn.model.outbox.alarms]
+    return [alarm.name for alarm in txn.model[Outbox].alarms]
 
 
 async def test_a_commit_wakes_another_replica(open_seat):

@@ -6,16 +6,19 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bot import notices
-from bot.actors import Address
-from bot.bridge import reading, registry
-from bot.bridge.calls import UNREACHABLE, CallFailed, Fault
-from bot.courier import Courier
-from bot.errors import Refusal
-from bot.replicas import Deposed
-from bot.text import plain, say
-from handlers import loops
-from handlers.leadership import Leadership
+from onelane.bot.core.actors import Address
+from onelane.bot.core.errors import Refusal
+from onelane.bot.core.replicas import Deposed
+from onelane.bot.core.text import plain, say
+from onelane.bot.messaging import notices
+from onelane.bot.messaging.courier import Courier
+from onelane.bot.messaging.failures import UNREACHABLE, CallFailed, Fault
+from onelane.bot.messaging.outbox import Outbox
+from onelane.bot.ownership import registry
+from onelane.bot.ownership.claims.rows import Bridge
+from onelane.bot.ownership.election import reading
+from onelane.handlers.hub import loops
+from onelane.handlers.hub.leadership import Leadership
 from tests.support.watching import soon
 
 pytestmark = pytest.mark.postgres
@@ -55,7 +58,7 @@ async def test_the_lead_passes_only_after_silence_and_the_board_is_then_unread(r
     await two.wait(1)
     await two.leadership.pulse()
     assert two.leadership.term > one.leadership.term
-    assert await two.look(lambda model: model.bridge.boards[board.id].cold)
+    assert await two.look(lambda model: model[Bridge].boards[board.id].cold)
     await one.leadership.pulse()
     assert one.leadership.term is None
 
@@ -156,7 +159,7 @@ def tell(txn, messages):
 
 
 async def all_sent(seat):
-    await soon(lambda: seat.look(lambda model: not model.outbox.notices.rows))
+    await soon(lambda: seat.look(lambda model: not model[Outbox].notices.rows))
 
 
 async def test_notices_are_shared_out_and_each_is_sent_once_in_order(replica, start):

@@ -1,10 +1,11 @@
 import asyncio
 from datetime import timedelta
 
-from bot import alarms, retention
-from bot.text import say
-from handlers import chores
-from handlers.loops import Loops
+from onelane.bot.core.text import say
+from onelane.bot.messaging import alarms
+from onelane.bot.seat import retention
+from onelane.handlers.hub import periodic_jobs
+from onelane.handlers.hub.loops import Loops
 from tests.support.databases import query
 from tests.support.schemas import populate
 from tests.support.watching import soon
@@ -29,8 +30,8 @@ async def test_old_records_go_and_the_ledger_stays(seat, database_url, monkeypat
     ledger = [await count(table) for table in LEDGER]
 
     await seat.wait(31 * 86400)
-    monkeypatch.setattr(chores, "_FIRST_PRUNE", timedelta(0))
-    with chores.scheduled(seat.writer, Loops()):
+    monkeypatch.setattr(periodic_jobs, "_FIRST_PRUNE", timedelta(0))
+    with periodic_jobs.scheduled(seat.writer, Loops()):
         await soon(is_pruned)
     assert [await count(table) for table in LEDGER] == ledger
     assert all(ledger)
@@ -46,9 +47,9 @@ async def test_a_failing_chore_blocks_no_other(seat, monkeypatch):
     async def sound(txn):
         ran.set()
 
-    monkeypatch.setattr(chores, "_FIRST_PRUNE", timedelta(0))
-    monkeypatch.setattr(chores, "_PRUNERS", {"broken": broken, "sound": sound})
-    with chores.scheduled(seat.writer, loops):
+    monkeypatch.setattr(periodic_jobs, "_FIRST_PRUNE", timedelta(0))
+    monkeypatch.setattr(periodic_jobs, "_PRUNERS", {"broken": broken, "sound": sound})
+    with periodic_jobs.scheduled(seat.writer, loops):
         await ran.wait()
         await seat.wait(0)
     assert loops.failures == {"broken": 1}

@@ -3,8 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from storage import transfer
-from storage.sql import MIGRATIONS
+from onelane.bot.messaging.outbox import Outbox
+from onelane.storage import transfer
+from onelane.storage.sql import MIGRATIONS
 from tests.support import work
 from tests.support.schemas import dump_of
 
@@ -19,7 +20,7 @@ async def test_a_backup_from_each_schema_version_opens(version, tmp_path, databa
     await transfer.restore(tmp_path / "old.db", database_url)
 
     seat = await open_seat()
-    assert "kept" in await seat.look(lambda model: [it.name for it in model.outbox.alarms])
+    assert "kept" in await seat.look(lambda model: [it.name for it in model[Outbox].alarms])
     assert await work.state(seat, await work.add(seat, "New", needs="nobody")) == "open"
     if version >= ALLOCATOR:
         assert await work.titles(seat, "lane-1") == ["Zoë's task; leased"]

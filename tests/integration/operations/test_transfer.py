@@ -2,11 +2,12 @@ import asyncio
 
 import pytest
 
-from bot.errors import Refusal
-from bot.store import StoreError
-from storage import transfer
-from storage.database import open_store
-from storage.sql import MIGRATIONS
+from onelane.bot.core.errors import Refusal
+from onelane.bot.core.store import StoreError
+from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.storage import transfer
+from onelane.storage.database import open_store
+from onelane.storage.sql import MIGRATIONS
 from tests.support import work
 from tests.support.databases import query
 from tests.support.schemas import populate
@@ -64,7 +65,7 @@ async def test_a_restored_seat_keeps_its_leases_and_reissues_no_fence(
 
     for each in (other_seat, seat):
         await each.do("blocker report", person("UADA"), key="pypi")
-    newest = [await it.look(lambda m: max(m.blockers.tenures.rows)) for it in (other_seat, seat)]
+    newest = [await it.look(lambda m: max(m[Blockers].tenures.rows)) for it in (other_seat, seat)]
     assert newest[0] < newest[1]
 
 

@@ -6,7 +6,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from sandbox.slack import Slack
+from onelane.sandbox.slack import Slack
 
 MANIFEST = {
     "display_information": {"name": "probe"},

@@ -1,6 +1,6 @@
 import pytest
 
-from sandbox.slack import block_problems, view_problems
+from onelane.sandbox.slack import block_problems, view_problems
 
 
 def plain(length):

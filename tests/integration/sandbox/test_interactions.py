@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
-from sandbox.slack import SlackError
+from onelane.sandbox.slack import SlackError
 
 
 def plain(text):

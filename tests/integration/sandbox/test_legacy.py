@@ -1,6 +1,6 @@
 import pytest
 
-from sandbox.legacy import MANIFEST, LegacySeat
+from onelane.sandbox.legacy import MANIFEST, LegacySeat
 
 CLAIM = (
     "BRIDGE CLAIM v1\nlane: ci\nitem: red-main-cc7f32224\nseat: smith\nhuman: ada\n"

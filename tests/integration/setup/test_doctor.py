@@ -9,12 +9,12 @@ from contextlib import closing
 import aiohttp
 import pytest
 
-from bot.bridge import wire
-from bot.clients.slack import web_client
-from handlers.doctor import report, rounds, slack
-from handlers.scan import scan
-from handlers.slack.workspace import check_app_token
-from sandbox.hubs import ONELANE
+from onelane.bot.ownership.claims import wire
+from onelane.handlers.doctor import report, rounds, slack
+from onelane.handlers.slack.client import web_client
+from onelane.handlers.slack.scan import scan
+from onelane.handlers.slack.workspace import check_app_token
+from onelane.sandbox.hubs import ONELANE
 from tests.support.world import ITEM
 
 
@@ -225,7 +225,8 @@ async def test_lag_past_the_settle_time_fails(doctor, world):
 
 async def test_a_sample_that_slack_rewrites_fails(doctor, monkeypatch):
     monkeypatch.setattr(
-        "sandbox.slack.surfaces.stored_text", lambda text, link: text.replace("+00:00", ":clock:")
+        "onelane.sandbox.slack.surfaces.stored_text",
+        lambda text, link: text.replace("+00:00", ":clock:"),
     )
     found = await doctor(sample=True, ONELANE_SETTLE_SECONDS="5")
     assert found.failed == ["Sample posted", "Sample edited", "Sample released"]

@@ -12,7 +12,7 @@ import pytest
 import requests
 from playwright.async_api import async_playwright, expect
 
-from sandbox.hubs import ONELANE, clean_environment
+from onelane.sandbox.hubs import ONELANE, clean_environment
 
 HOSTILE = '<img src=x onerror="document.title=1"> & <b>co</b>'
 NO_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]

@@ -5,8 +5,10 @@ import time
 
 import pytest
 
-from bot.bridge import wire
-from bot.bridge.messages import Identity, from_event
+from onelane.bot.messaging.outbox import Outbox
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.messages import Identity, from_event
+from onelane.bot.ownership.claims.rows import Bridge
 from tests.support.world import ITEM, SHA
 
 
@@ -110,7 +112,7 @@ async def test_a_bot_that_answers_every_answer_is_not_drawn_into_a_loop(world, w
     while heard != len(said):
         heard = len(said)
         await world.slack.delivered()
-        await world.eventually(hub, lambda model: not model.outbox.notices.rows)
+        await world.eventually(hub, lambda model: not model[Outbox].notices.rows)
     assert 1 < len(said) <= 31
 
 
@@ -151,7 +153,7 @@ async def test_a_failed_reconnect_recovers_and_rereads_what_it_missed(world):
         world.slack.expire_tickets()
         world.slack.say(world.rival(), world.board, claim())
     await world.slack.until(lambda: world.slack.connections(world.app()), 20)
-    await world.eventually(hub, lambda model: model.bridge.sightings.rows)
+    await world.eventually(hub, lambda model: model[Bridge].sightings.rows)
     assert "already assigned to clara" in await status(world)
 
 

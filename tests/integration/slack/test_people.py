@@ -5,10 +5,11 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from bot.bridge import board as boards
-from bot.bridge import wire
-from bot.store import StoreError
-from handlers.slack import patience
+from onelane.bot.core.store import StoreError
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.rows import Bridge
+from onelane.handlers.slack import acknowledging
 from tests.support.world import SHA
 
 
@@ -57,7 +58,7 @@ async def test_a_late_answer_to_a_click_is_not_lost_when_the_hub_stops(world, mo
     await world.command(world.ada, "/allocate add Ship")
     await world.hears(world.ada, "is yours")
     [offer] = (message for message in world.slack.told(world.ada) if "is yours" in message.text)
-    monkeypatch.setattr(patience, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(acknowledging, "_PATIENCE_SECONDS", 0)
     gate = asyncio.Event()
     hub.writer.run(lambda txn: gate.wait())
     try:
@@ -74,7 +75,7 @@ async def test_the_board_is_read_after_a_reconnection_that_found_the_database_do
     world, monkeypatch
 ):
     hub = await world.start(CLAIM_TTL_MS="900000")  # so that no sweep comes to the rescue
-    await world.eventually(hub, lambda it: not any(b.read_wanted_at for b in it.bridge.boards))
+    await world.eventually(hub, lambda it: not any(b.read_wanted_at for b in it[Bridge].boards))
     want_read, failures = boards.want_read, [StoreError("down")]
 
     def fail_once(*arguments):

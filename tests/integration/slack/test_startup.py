@@ -7,13 +7,14 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from handlers import hub
-from handlers.cli.main import cli
-from handlers.commands.catalog import BY_SPELLING
-from handlers.commands.dispatch import Command
-from handlers.settings import Settings
-from handlers.slack.manifest import as_yaml, manifest
-from handlers.startup import CannotStart
+from onelane.bot.ownership.claims.rows import Bridge
+from onelane.handlers.cli.main import cli
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.serve import wiring
+from onelane.handlers.settings import Settings
+from onelane.handlers.settings.startup import CannotStart
+from onelane.handlers.slack.manifest import as_yaml, manifest
 from tests.support.seat import ADMIN
 
 ROOT = Path(__file__).parents[3]
@@ -94,11 +95,11 @@ async def test_a_hub_restarts_during_an_outage_and_holds_until_it_has_read_the_b
     settings = (await world.start(SLACK_BRIDGE_CHANNEL="#bridge")).settings
     await world.stop()
     outage = world.slack.faults.outage()
-    async with hub.running(settings) as running:
+    async with wiring.running(settings) as running:
         status = Command(BY_SPELLING["redmain status"], ADMIN, {})
         assert (await running.writer.run(status)).verdict == "unknown"
         outage.clear()
-        await world.eventually(running, lambda model: not any(b.cold for b in model.bridge.boards))
+        await world.eventually(running, lambda model: not any(b.cold for b in model[Bridge].boards))
         assert (await running.writer.run(status)).verdict == "green"
 
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from handlers.slack import cards, homes
+from onelane.handlers.slack import cards, homes
 
 
 class Screen:

@@ -5,12 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
-from bot.blockers.rows import Episode
-from bot.bridge import wire
-from handlers.commands.catalog import BY_SPELLING
-from handlers.commands.dispatch import Command
-from handlers.slack import cards, homes
-from sandbox.github import GitHub
+from onelane.bot.messaging.outbox import Outbox
+from onelane.bot.ownership.blockers.rows import Episode
+from onelane.bot.ownership.claims import wire
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.slack import cards, homes
+from onelane.sandbox.github import GitHub
 from tests.support.seat import Seat, agent
 from tests.support.world import ITEM, SHA
 
@@ -214,7 +215,7 @@ async def test_a_post_whose_answer_was_lost_leaves_one_card(world, screen):
     hub = await world.start()
     with world.slack.faults.lose_answer("chat.postMessage", times=1):
         await world.command(world.ada, "/blocker report npm-down")
-        await world.eventually(hub, lambda m: any(b.ts for b in m.outbox.bulletins.values()))
+        await world.eventually(hub, lambda m: any(b.ts for b in m[Outbox].bulletins.values()))
     assert len(screen.cards()) == 1
 
 

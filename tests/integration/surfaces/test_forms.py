@@ -3,10 +3,11 @@ import re
 
 import pytest
 
-from bot.buttons import Button
-from handlers.commands.dispatch import Command
-from handlers.slack import kit, patience
-from handlers.slack.manifest import ADD_TASK
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.scheduling.state import Allocator
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.slack import acknowledging, kit
+from onelane.handlers.slack.manifest import ADD_TASK
 
 
 @pytest.fixture
@@ -14,7 +15,7 @@ async def task(world):
     hub = await world.start()
 
     def find(txn, key):
-        state = txn.model.allocator
+        state = txn.model[Allocator]
         found = next(task for task in state.tasks if task.key == key)
         return found, {state.tasks[id].key for id in state.graph.pending.get(found.id, ())}
 
@@ -92,7 +93,7 @@ async def test_a_form_that_is_sent_twice_adds_one_task(world, screen):
     hub = await world.start()
     form = await screen.open(world.ada, await screen.home(world.ada), "Add a task")
     await asyncio.gather(*(world.slack.submit(form, {"title": "Ship"}) for _ in range(2)))
-    assert len(await hub.writer.decide(lambda txn: list(txn.model.allocator.tasks))) == 1
+    assert len(await hub.writer.decide(lambda txn: list(txn.model[Allocator].tasks))) == 1
 
 
 async def test_a_form_that_cannot_open_is_explained(world, screen, task):
@@ -105,7 +106,7 @@ async def test_a_form_that_cannot_open_is_explained(world, screen, task):
 async def test_a_busy_hub_acknowledges_a_form_and_answers_later(world, screen, monkeypatch):
     hub = await world.start()
     form = await screen.open(world.ada, await screen.home(world.ada), "Add a task")
-    monkeypatch.setattr(patience, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(acknowledging, "_PATIENCE_SECONDS", 0)
     free = asyncio.Event()
     busy = hub.writer.run(lambda txn: free.wait())
     await world.slack.submit(form, {"title": "Ship"})

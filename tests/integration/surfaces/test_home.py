@@ -1,6 +1,6 @@
 import re
 
-from handlers.slack import kit
+from onelane.handlers.slack import kit
 
 
 def opener(view, key):

@@ -4,17 +4,19 @@ from functools import partial
 
 import pytest
 
-from bot import alarms
-from bot.actors import Role
-from bot.bridge import registry, wire
-from bot.bridge.registry import BoardSpec
-from bot.buttons import Button
-from bot.stats.episodes import Recap
-from bot.text import say
-from handlers.slack import card, forms, home, kit
-from handlers.slack.markup import Voice, rendered
-from sandbox.slack import block_problems, view_problems
-from sandbox.slack.model import objects
+from onelane.bot.core.actors import Role
+from onelane.bot.core.text import say
+from onelane.bot.messaging import alarms
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.ownership import registry
+from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.registry import BoardSpec
+from onelane.bot.stats.episodes import Recap
+from onelane.handlers.slack import card, forms, home, kit
+from onelane.handlers.slack.markup import Voice, rendered
+from onelane.sandbox.slack import block_problems, view_problems
+from onelane.sandbox.slack.model import objects
 from tests.support.seat import ADMIN, agent
 
 KIT = kit.Kit(Voice("onelane", "a-second-seats-suffix"))
@@ -83,7 +85,7 @@ async def test_every_view_is_within_slacks_limits(seat, size, title):
         views.append(await run(partial(forms.draw, KIT, edit, ADMIN)))
         answers += [await seat.do(verb, id=key) for verb in ("allocate show", "allocate why")]
     views += [kit.modal(title or "Stats", KIT.paragraphs(rendered(it))) for it in answers]
-    for episode in (await seat.look(lambda model: list(model.blockers.episodes)))[:3]:
+    for episode in (await seat.look(lambda model: list(model[Blockers].episodes)))[:3]:
         live = await seat.writer.decide(card.live, KIT, episode)
         summary = await seat.writer.decide(card.summary, KIT, episode, Recap(10**6, title[:200]))
         for drawn in (live, summary):

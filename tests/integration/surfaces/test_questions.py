@@ -1,6 +1,7 @@
 import pytest
 
-from handlers.slack.presses import OutOfDate, Press
+from onelane.bot.messaging.outbox import Outbox
+from onelane.handlers.slack.presses import OutOfDate, Press
 from tests.support.seat import person
 
 ADA = person("UADA")
@@ -8,7 +9,7 @@ TWO_LIFETIMES = 1800
 
 
 async def buttons(seat):
-    notices = await seat.look(lambda model: list(model.outbox.notices))
+    notices = await seat.look(lambda model: list(model[Outbox].notices))
     return {button.label: button for button in notices[-1].buttons}
 
 

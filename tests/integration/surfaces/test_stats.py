@@ -1,9 +1,9 @@
 import pytest
 
-from bot.errors import NotFound
-from bot.stats.charts import bar, sparkline
-from bot.text import plain
-from handlers.commands.results import as_json
+from onelane.bot.core.errors import NotFound
+from onelane.bot.core.text import plain
+from onelane.bot.stats.charts import bar, sparkline
+from onelane.handlers.commands.base.results import as_json
 from tests.support.seat import agent, person
 from tests.support.world import SHA
 

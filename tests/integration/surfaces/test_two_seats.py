@@ -3,9 +3,9 @@ from time import time
 
 import pytest
 
-from bot.clients.slack import web_client
-from handlers.slack import neighbours
-from sandbox.github import GitHub
+from onelane.handlers.slack import neighbours
+from onelane.handlers.slack.client import web_client
+from onelane.sandbox.github import GitHub
 
 
 @pytest.fixture

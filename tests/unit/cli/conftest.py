@@ -3,7 +3,7 @@ import os
 import pytest
 import responses
 
-from sandbox.hubs import clean_environment
+from onelane.sandbox.hubs import clean_environment
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,7 @@
 import pytest
 import requests
 
-from handlers.cli.client import HubClient, HubRefused, HubUnreachable
+from onelane.worker.client.hub import HubClient, HubRefused, HubUnreachable
 
 ADD = "http://hub.test/v1/commands/task/add"
 ADDED = {"id": "abc", "message": "Added.", "exit_code": 0}

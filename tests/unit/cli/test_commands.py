@@ -7,8 +7,8 @@ import pytest
 import requests
 from click.testing import CliRunner
 
-from handlers.cli.main import cli
-from handlers.commands.remote import BY_SPELLING
+from onelane.handlers.cli.main import cli
+from onelane.handlers.commands.remote import BY_SPELLING
 
 URL = "http://hub.test/v1/commands/"
 OK = {"message": "Fine.", "exit_code": 0}
@@ -134,8 +134,11 @@ def test_the_shell_completes_commands_and_choices(typed, offered):
 @pytest.mark.parametrize(
     ("module", "heavy"),
     [
-        ("handlers.cli.endpoint", {"click", "requests", "msgspec", "tempfile"}),
-        ("handlers.cli.main", {"aiohttp", "asyncio", "pydantic", "requests", "rich", "structlog"}),
+        ("onelane.worker.client.endpoint", {"click", "requests", "msgspec", "tempfile"}),
+        (
+            "onelane.handlers.cli.main",
+            {"aiohttp", "asyncio", "pydantic", "requests", "rich", "structlog"},
+        ),
     ],
 )
 def test_starting_up_imports_nothing_heavy(module, heavy):

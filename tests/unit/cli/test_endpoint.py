@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from handlers.cli import endpoint
-from handlers.cli.endpoint import Endpoint, NoHub
-from handlers.settings.http import HttpSettings
-from handlers.startup import CannotStart
+from onelane.handlers.settings.http import HttpSettings
+from onelane.handlers.settings.startup import CannotStart
+from onelane.worker.client import endpoint
+from onelane.worker.client.endpoint import Endpoint, NoHub
 
 SMITH = Endpoint("http://127.0.0.1:1", "smiths")
 CLARA = Endpoint("http://127.0.0.1:2", "claras")

@@ -1,1 +1,0 @@
-"""Calls out to Slack and GitHub."""

@@ -1,0 +1,1 @@
+"""The writer, its transactions and its tables. Nothing here knows any feature."""

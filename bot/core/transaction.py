@@ -1,0 +1,132 @@
+"""What a decision works with: the model, the time, and a record of the rows that it changes."""
+
+import asyncio
+import math
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from onelane.bot.core.model import Model
+from onelane.bot.core.policy import Policy
+from onelane.bot.core.store import Changes, Commit, Store
+from onelane.bot.core.tables import R, Row
+
+_MOST_ROWS_LISTED = 20_000
+
+
+class Transaction:
+    """Changes reach the model at once, and the database when the writer commits."""
+
+    def __init__(self, model: Model, policy: Policy, store: Store, now: float) -> None:
+        self.model = model
+        self.policy = policy
+        self.store = store
+        self.now = now
+        self.changes = Changes()
+        self.writes = 0
+        self.unsaved = Changes()  # of an earlier transaction, which the database did not take
+        self.wake_at = math.inf
+        self.unfinished: list[Iterator[object]] = []
+
+    def next_id(self, kind: type[Row], count: int = 1) -> int:
+        """The first of `count` keys that are greater than any that this table has had."""
+        last_ids = self.model.last_ids
+        last = last_ids.get(kind.table, 0)
+        last_ids[kind.table] = last + count
+        return last + 1
+
+    def insert(self, row: R) -> R:
+        kind = type(row)
+        self.changes[kind].after[row.id] = row
+        self.writes += 1
+        if (table := self.model.tables.get(kind)) is not None:
+            table.put(row)
+        return row
+
+    def update(self, row: R, **fields: object) -> R:
+        """Change fields of the row's latest version, even if `row` is an older copy."""
+        kind, id = type(row), row.id
+        changes, table = self.changes[kind], self.model.tables.get(kind)
+        if (current := changes.after.get(id)) is None:
+            current = changes.before[id] = row if table is None else table.rows.get(id, row)
+        changes.fields.update(fields)
+        updated = changes.after[id] = replace(current, **fields)
+        self.writes += 1
+        if table is not None:
+            table.put(updated)
+        return updated  # type: ignore[return-value]
+
+    def ensure(self, row: R, **fields: object) -> R:
+        """Like `update`, but write nothing if the fields already have these values."""
+        current = self.latest(row)
+        if all(getattr(current, name) == value for name, value in fields.items()):
+            return current
+        return self.update(current, **fields)
+
+    def delete(self, row: Row) -> None:
+        kind = type(row)
+        changes = self.changes[kind]
+        if changes.after.pop(row.id, None) is None:
+            changes.before[row.id] = row
+        changes.fields.update(kind.__struct_fields__)  # in case its id is used again
+        self.writes += 1
+        if (table := self.model.tables.get(kind)) is not None:
+            table.drop(row.id)
+
+    def latest(self, row: R) -> R:
+        kind = type(row)
+        found: Row | None = None
+        if (table := self.model.tables.get(kind)) is not None:
+            found = table.rows.get(row.id)
+        if found is None and (changes := self.changes.get(kind)) is not None:
+            found = changes.after.get(row.id)
+        return row if found is None else found  # type: ignore[return-value]
+
+    def pending(self, kind: type[R], matches: Callable[[R], bool]) -> list[R]:
+        """Rows written in this transaction, which `store.select` cannot see yet."""
+        return [row for row in self.changes.after(kind).values() if matches(row)]
+
+    async def current(
+        self, kind: type[R], matches: Callable[[R], bool], query: str, *parameters: object
+    ) -> list[R]:
+        """A query's rows as this transaction has left them. `matches` is the query's condition."""
+        stored, changed = (
+            await self.store.select(kind, query, *parameters),
+            self.changes.before(kind),
+        )
+        return [row for row in stored if row.id not in changed] + self.pending(kind, matches)
+
+    async def execute(self, query: str, *parameters: object) -> int:
+        """Run a named statement on rows that are not resident, as part of this transaction."""
+        changed = await self.store.execute(query, *parameters)
+        self.writes += changed
+        return changed
+
+    def begin(self, work: Iterator[object]) -> None:
+        """For work that may be long, and yields between slices. The first slice is done now."""
+        for _ in work:
+            self.unfinished.append(work)
+            break
+
+    async def finish(self) -> None:
+        """Do the other slices. The writer calls this after each operation and each step."""
+        while self.unfinished:
+            for _ in self.unfinished.pop(0):
+                await asyncio.sleep(0)
+
+    def due(self, deadline: float) -> bool:
+        """Whether the deadline has come. If not, the writer wakes when it does."""
+        if deadline <= self.now:
+            return True
+        self.wake_at = min(self.wake_at, deadline)
+        return False
+
+    def as_commit(self) -> Commit:
+        touched = None
+        if self.writes <= _MOST_ROWS_LISTED:
+            touched = {
+                kind.table: list(changes.before.keys() | changes.after.keys())
+                for kind, changes in self.changes.items()
+                if kind in self.model.tables
+            }
+        return Commit(self.model.revision + 1, self.model.last_ids, touched)

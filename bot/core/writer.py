@@ -1,0 +1,272 @@
+"""The one way to read or change a seat's state.
+
+Operations that arrive together share a transaction: lock, catch up, expire what is overdue, run
+each operation, settle (one allocation round, for instance), write, commit, and only then answer.
+Reads queue with writes, so nobody sees what is not committed.
+"""
+
+import asyncio
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import Context, ContextVar
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+import structlog
+
+from onelane.bot.core import catchup
+from onelane.bot.core.errors import Refusal, Unavailable
+from onelane.bot.core.model import Model, Part
+from onelane.bot.core.operations import InTurns, Operation, Runner, Step, answer_of
+from onelane.bot.core.policy import Policy
+from onelane.bot.core.store import Changes, Conflict, Store, StoreError
+from onelane.bot.core.tables import Row
+from onelane.bot.core.transaction import Transaction
+
+T = TypeVar("T")
+
+_LARGEST_BATCH = 500
+_PUNCTUAL_SECONDS = 0.005
+
+log = structlog.get_logger()
+
+
+_proviso: ContextVar[Step | None] = ContextVar("proviso", default=None)
+
+
+@contextmanager
+def provided(check: Step) -> Iterator[None]:
+    """Run `check` before each operation that is queued here, or by a task that starts here."""
+    token = _proviso.set(check)
+    try:
+        yield
+    finally:
+        _proviso.reset(token)
+
+
+@dataclass(slots=True)
+class Tally:
+    operations: int = 0
+    transactions: int = 0
+    seconds: float = 0.0
+    failures: int = 0
+    loads: int = 0
+
+
+@dataclass(slots=True)
+class _Request:
+    operation: Operation[Any]
+    proviso: Step | None
+    future: asyncio.Future[Any]
+    outcome: Any = field(default=None)
+
+    def answer(self, outcome: object) -> None:
+        if self.future.cancelled():
+            return
+        if isinstance(outcome, Exception):
+            self.future.set_exception(outcome)
+        else:
+            self.future.set_result(outcome)
+
+
+class Writer(Runner):
+    def __init__(
+        self,
+        store: Store,
+        policy: Policy,
+        parts: Sequence[Part],
+        before: Sequence[Step],
+        after: Sequence[Step],
+    ) -> None:
+        self.policy = policy
+        self.tally = Tally()
+        self.is_shared = store.is_shared
+        self._store = store
+        self._parts = parts
+        self._before = before
+        self._after = after
+        self._model: Model | None = None
+        self._queue: deque[_Request] = deque()
+        self._draining: asyncio.Task[None] | None = None
+        self._long_work: set[asyncio.Task[Any]] = set()
+        self._timer: asyncio.TimerHandle | None = None
+        self._rings_at = math.inf
+        self._subscribers: list[Callable[[Changes], None]] = []
+        self._announced: int | None = None  # the last revision that subscribers know of
+        self._unsaved: tuple[int, Changes] | None = None  # with the revision that they were for
+        store.listen(self._hear_of_commit)
+
+    def run(self, operation: Operation[T]) -> asyncio.Future[T]:
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._queue.append(_Request(operation, _proviso.get(), future))
+        if self._draining is None:
+            self._draining = asyncio.create_task(self._drain(), context=Context())
+        return future
+
+    def tick(self) -> None:
+        """Act on whatever has come due."""
+        self.decide(lambda txn: None).add_done_callback(_log_failed_tick)
+
+    def subscribe(self, subscriber: Callable[[Changes], None]) -> None:
+        """Hear what any replica commits. After a reload, every resident row comes as new."""
+        self._subscribers.append(subscriber)
+
+    def signal(self, *kinds: type[Row]) -> asyncio.Event:
+        """An event that is set by each commit that changes one of these kinds of row."""
+        event = asyncio.Event()
+        self.subscribe(lambda changes: None if changes.keys().isdisjoint(kinds) else event.set())
+        return event
+
+    async def close(self) -> None:
+        self._store.listen(lambda: None)
+        while self._draining is not None or self._long_work:
+            for task in self._long_work:
+                task.cancel()
+            await asyncio.wait([*self._long_work, *filter(None, [self._draining])])
+        self._wake_in(math.inf)
+
+    def _hear_of_commit(self) -> None:
+        if not self._queue:  # otherwise the next batch will catch up
+            self.tick()
+
+    async def _drain(self) -> None:
+        try:
+            while self._queue:
+                size = min(len(self._queue), _LARGEST_BATCH)
+                started = time.monotonic()
+                await self._answer([self._queue.popleft() for _ in range(size)])
+                self.tally.operations += size
+                self.tally.seconds += time.monotonic() - started
+                if self._queue:
+                    await asyncio.sleep(0)  # so that these answers go out before more is decided
+        finally:
+            self._draining = None
+
+    async def _answer(self, batch: list[_Request]) -> None:
+        self.tally.transactions += 1
+        try:
+            txn = await self._transact(batch)
+        except Exception as error:
+            self.tally.failures += 1
+            await self._recover(batch, error)
+            return
+        for request in batch:
+            if isinstance(request.outcome, InTurns):
+                self._long_work.add(task := asyncio.create_task(request.outcome.work(self)))
+                task.add_done_callback(partial(self._conclude, request))
+            else:
+                request.answer(request.outcome)
+        self._wake_in(txn.wake_at - txn.now)
+        if txn.writes:
+            self._announce(txn.model.revision, txn.changes)
+
+    def _conclude(self, request: _Request, work: asyncio.Task[Any]) -> None:
+        self._long_work.discard(work)
+        if work.cancelled():
+            request.answer(Unavailable("The hub stopped, so that may not be done. Run it again."))
+            return
+        if (error := work.exception()) and not isinstance(error, Refusal):
+            log.error("operation_failed", exc_info=error)
+        request.answer(error or work.result())
+
+    def _announce(self, revision: int, changes: Changes) -> None:
+        self._announced = revision
+        for subscriber in self._subscribers:
+            try:
+                subscriber(changes)
+            except Exception:
+                log.exception("subscriber_failed")
+
+    async def _recover(self, batch: list[_Request], error: Exception) -> None:
+        try:
+            await self._store.rollback()
+        except StoreError as failure:
+            log.error("rollback_failed", error=str(failure))
+        if isinstance(error, StoreError) and not isinstance(error, Conflict):
+            log.error("database_failed", error=str(error))
+            error = Unavailable("Could not check: the hub's database failed ({}). Hold.", error)
+        elif len(batch) > 1:
+            # Halving finds the operation at fault in few reloads, and keeps the order.
+            await self._answer(batch[: len(batch) // 2])
+            await self._answer(batch[len(batch) // 2 :])
+            return
+        elif not isinstance(error, Refusal):
+            log.error("operation_failed", exc_info=error)
+        for request in batch:
+            request.answer(error)
+
+    async def _transact(self, batch: list[_Request]) -> Transaction:
+        revision, now = await self._store.lock()
+        # The model is ours again only once the database is known to agree with it.
+        model, self._model = self._model, None
+        if model is None or model.revision != revision:
+            model = await self._reach(model, revision)
+        txn = Transaction(model, self.policy, self._store, now)
+        if self._unsaved is not None and self._unsaved[0] == revision:
+            txn.unsaved = self._unsaved[1]
+        await self._decide(txn, batch)
+        if txn.writes:
+            commit = txn.as_commit()
+            self._unsaved = (revision, txn.unsaved or txn.changes)
+            await self._store.commit(commit, txn.changes)
+            model.revision, self._unsaved = commit.revision, None
+        else:
+            await self._store.rollback()
+        self._model = model
+        return txn
+
+    async def _reach(self, model: Model | None, revision: int) -> Model:
+        changes = None if model is None else await catchup.catch_up(model, self._store)
+        if model is None or changes is None:
+            self.tally.loads += 1
+            model = Model(self._parts)
+            await model.load(self._store, revision)
+        if self._announced not in (None, revision):
+            self._announce(revision, catchup.everything(model) if changes is None else changes)
+        self._announced = revision
+        return model
+
+    async def _decide(self, txn: Transaction, batch: list[_Request]) -> None:
+        await _take(self._before, txn)
+        for request in batch:
+            writes = txn.writes
+            try:
+                if request.proviso is not None:
+                    await request.proviso(txn)
+                request.outcome = await request.operation(txn)
+            except Refusal as refusal:
+                if txn.writes != writes:
+                    raise  # it refused halfway, so its changes must be undone
+                request.outcome = refusal
+            await txn.finish()
+        await _take(self._after, txn)
+        for request in batch:
+            request.outcome = answer_of(request.outcome)
+
+    def _wake_in(self, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        if math.isclose(at := loop.time() + seconds, self._rings_at, abs_tol=_PUNCTUAL_SECONDS):
+            return  # most transactions leave the next deadline as it was
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer = None if seconds == math.inf else loop.call_later(seconds, self._ring)
+        self._rings_at = at
+
+    def _ring(self) -> None:
+        self._rings_at = math.inf
+        self.tick()
+
+
+async def _take(steps: Sequence[Step], txn: Transaction) -> None:
+    for step in steps:
+        await step(txn)
+        await txn.finish()
+
+
+def _log_failed_tick(future: asyncio.Future[None]) -> None:
+    if not future.cancelled() and (error := future.exception()):
+        log.warning("tick_failed", error=str(error))

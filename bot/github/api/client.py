@@ -1,0 +1,214 @@
+"""Requests to GitHub: one at a time, revalidated by ETag, and within its limits."""
+
+import asyncio
+import math
+import time
+from collections import OrderedDict, deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+import aiohttp
+import gidgethub
+import msgspec
+from gidgethub import apps, sansio
+
+from onelane.bot.github.api.app import AppKey
+
+T = TypeVar("T")
+
+PAGE = 100
+
+_API_VERSION = "2022-11-28"
+_ANSWERS_CACHED = 4_000
+_TOKEN_SECONDS = 50 * 60  # an installation's lasts an hour
+_FIRST_WAIT, _LONGEST_WAIT = 60.0, 3600.0
+_WRITES_AN_HOUR = 500  # its limit on creating content
+
+
+class GitHubFailed(Exception):
+    """Its message names the cause and, where a person can mend it, the mend."""
+
+    def __init__(self, why: str, status: int = 0, *, needs_a_person: bool = False) -> None:
+        super().__init__(why)
+        self.status = status
+        self.needs_a_person = needs_a_person
+
+    @property
+    def lacks_permission(self) -> bool:
+        return self.status == 403  # a limit is always given as 429
+
+
+@dataclass
+class _Limit:
+    until: float = -math.inf
+    failure: GitHubFailed | None = None
+    in_a_row: int = 0
+
+
+class GitHub:
+    """One credential's connection. Its repositories share a quota, so they share its waits."""
+
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        base_url: str,
+        credential: str | AppKey,
+        write_seconds: float = 1.0,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.clock = clock
+        self._session = session
+        self._base_url = base_url.rstrip("/")
+        self._credential = credential
+        self._write_seconds = write_seconds
+        self._turn, self._write_turn = asyncio.Lock(), asyncio.Lock()
+        self._wrote_at = -math.inf
+        self._cache: OrderedDict[str, tuple[str, Any]] = OrderedDict()
+        self._tokens: dict[str, tuple[str, float]] = {}
+        self._written: deque[float] = deque(maxlen=_WRITES_AN_HOUR)
+        self._limit, self._write_limit = _Limit(), _Limit()
+
+    @property
+    def writes_to_spare(self) -> int:
+        hour_ago = self.clock() - 3600
+        return _WRITES_AN_HOUR - sum(at > hour_ago for at in self._written)
+
+    async def get(
+        self, repository: str, path: str, kind: type[T], key: str | None = None, **query: object
+    ) -> T:
+        """The answer, or its field `key`. Only that much is cached, since answers are large."""
+        url = f"/repos/{repository}{path}" + (f"?{urlencode(query)}" if query else "")
+        etag, value = self._cache.get(url, (None, None))
+        headers = await self._headers(repository) | ({"if-none-match": etag} if etag else {})
+        status, answer_headers, data = await self._send("GET", url, headers)
+        if status != 304:
+            etag, value = answer_headers.get("etag"), _converted(data, kind, key)
+        if etag:
+            self._cache[url] = etag, value
+            self._cache.move_to_end(url)
+            if len(self._cache) > _ANSWERS_CACHED:
+                self._cache.popitem(last=False)
+        return value  # type: ignore[return-value]
+
+    async def get_all(
+        self, repository: str, path: str, kind: type[list[T]], key: str | None = None, **query: str
+    ) -> list[T]:
+        """Pages go by number: a cached last page would not say that another has since appeared."""
+        items: list[T] = []
+        while len(items) % PAGE == 0:
+            number = len(items) // PAGE + 1
+            page = await self.get(repository, path, kind, key, **query, per_page=PAGE, page=number)
+            if not page:
+                break
+            items += page
+        return items
+
+    async def post(self, repository: str, path: str, body: Mapping[str, object]) -> None:
+        headers = await self._headers(repository)
+        await self._send("POST", f"/repos/{repository}{path}", headers, body, self._write_limit)
+        self._wrote_at = self.clock()
+        self._written.append(self._wrote_at)
+
+    async def await_write_turn(self) -> None:
+        """GitHub asks for a second between writes. Wait first, and then decide what to write."""
+        async with self._write_turn:
+            await asyncio.sleep(max(self._wrote_at + self._write_seconds - self.clock(), 0))
+            self._wrote_at = self.clock()
+
+    async def _headers(self, repository: str) -> dict[str, str]:
+        if isinstance(self._credential, str):
+            return sansio.create_headers("onelane", oauth_token=self._credential)
+        token, renew_at = self._tokens.get(repository, ("", -math.inf))
+        if self.clock() >= renew_at:
+            token = await self._installation_token(repository, self._credential)
+            self._tokens[repository] = token, self.clock() + _TOKEN_SECONDS
+        return sansio.create_headers("onelane", oauth_token=token)
+
+    async def _installation_token(self, repository: str, key: AppKey) -> str:
+        jwt = apps.get_jwt(app_id=key.app_id, private_key=key.private_key, expiration=9 * 60)
+        headers = sansio.create_headers("onelane", jwt=jwt)
+        *_, found = await self._send("GET", f"/repos/{repository}/installation", headers)
+        url = f"/app/installations/{_converted(found, int, 'id')}/access_tokens"
+        *_, made = await self._send("POST", url, headers, {})
+        return _converted(made, str, "token")
+
+    async def _send(
+        self,
+        method: str,
+        url: str,
+        headers: dict[str, str],
+        body: object = None,
+        limit: _Limit | None = None,
+    ) -> tuple[int, Mapping[str, str], Any]:
+        """Writes have a `limit` of their own, so that waiting it out does not hide a green."""
+        limit = limit or self._limit
+        async with self._turn:
+            for each in (self._limit, limit):
+                if each.failure is not None and self.clock() < each.until:
+                    raise each.failure.with_traceback(None)
+            headers = headers | {"x-github-api-version": _API_VERSION}
+            try:
+                async with self._session.request(
+                    method, self._base_url + url, headers=headers, json=body
+                ) as response:
+                    content = await response.read()
+            except (aiohttp.ClientError, TimeoutError) as error:
+                raise GitHubFailed(f"it is unreachable ({str(error) or 'timed out'})") from error
+            if response.status == 304:
+                return 304, response.headers, None
+            try:
+                data, *_ = sansio.decipher_response(response.status, response.headers, content)
+            except (gidgethub.HTTPException, ValueError, LookupError) as error:
+                raise self._failure(url.partition("?")[0], response, error, limit) from error
+            return response.status, response.headers, data
+
+    def _failure(
+        self, path: str, response: aiohttp.ClientResponse, error: object, limit: _Limit
+    ) -> GitHubFailed:
+        status, said = response.status, str(error)[:200]
+        if status == 429 or (status == 403 and _is_a_limit(response.headers, said)):
+            return self._wait(response.headers, limit)
+        if status == 401:
+            self._tokens.clear()
+            names = "GITHUB_TOKEN" if isinstance(self._credential, str) else "the App's id and key"
+            why = f"it refuses the credentials ({said}). Renew {names}, and restart the hub"
+        elif status in (403, 404):
+            why = (
+                f"it answers {status} ({said}) for {path}. Check the repository and branch, and "
+                "that the credentials have the permissions that `onelane doctor` lists"
+            )
+        else:
+            return GitHubFailed(f"it answers {status} ({said}) for {path}", status)
+        return GitHubFailed(why, status, needs_a_person=True)
+
+    def _wait(self, headers: Mapping[str, str], limit: _Limit) -> GitHubFailed:
+        is_spent = headers.get("x-ratelimit-remaining") == "0"
+        limit = self._limit if is_spent else limit
+        if self.clock() > limit.until + 5 * _FIRST_WAIT:
+            limit.in_a_row = 0
+        seconds = _FIRST_WAIT * 2 ** min(limit.in_a_row, 6)
+        if headers.get("retry-after", "").isdecimal():
+            seconds = float(headers["retry-after"])
+        elif is_spent and headers.get("x-ratelimit-reset", "").isdecimal():
+            seconds = max(float(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
+        why = "it has asked the hub to slow down"
+        if is_spent:
+            why = "the hourly quota is spent. It resumes by itself; an App has a quota of its own"
+        limit.failure = GitHubFailed(why, 429, needs_a_person=is_spent)
+        limit.until = self.clock() + min(seconds, _LONGEST_WAIT)
+        limit.in_a_row += 1
+        return limit.failure
+
+
+def _is_a_limit(headers: Mapping[str, str], said: str) -> bool:
+    is_spent = headers.get("x-ratelimit-remaining") == "0"
+    return is_spent or "retry-after" in headers or "rate limit" in said.lower()
+
+
+def _converted(data: Any, kind: type[T], key: str | None) -> T:
+    try:
+        return msgspec.convert(data if key is None else data[key], kind)
+    except (msgspec.ValidationError, LookupError, TypeError) as error:
+        raise GitHubFailed(f"its answer is not the API's ({error}). Check GITHUB_API_URL") from None

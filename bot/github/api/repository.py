@@ -1,0 +1,117 @@
+"""The routes of one repository that Onelane uses."""
+
+from collections.abc import Awaitable
+from dataclasses import dataclass
+from typing import TypeVar
+from urllib.parse import quote
+
+from onelane.bot.github.api import payloads
+from onelane.bot.github.api.client import PAGE, GitHub, GitHubFailed
+from onelane.bot.github.api.payloads import (
+    CheckRun,
+    CommitStatus,
+    ListedCommit,
+    PullRequest,
+    Ref,
+    Run,
+    RunJob,
+)
+from onelane.bot.github.ci.history import Job
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Repository:
+    github: GitHub
+    name: str
+
+    async def about(self) -> payloads.About:
+        return await self.github.get(self.name, "", payloads.About)
+
+    async def head(self, branch: str) -> str:
+        return (await self.github.get(self.name, f"/git/ref/heads/{quote(branch)}", Ref)).object.sha
+
+    async def commits_from(self, sha: str) -> list[ListedCommit]:
+        return await self.github.get(
+            self.name, "/commits", list[ListedCommit], sha=sha, per_page=PAGE
+        )
+
+    async def is_ancestor(self, older: str, newer: str) -> bool | None:
+        """None when GitHub cannot say, as for unrelated histories or a commit that it has lost."""
+        path = f"/compare/{older}...{newer}"
+        found = await unless_gone(self.github.get(self.name, path, payloads.Comparison, per_page=1))
+        return None if found is None else found.base_is_ancestor
+
+    async def runs(self, page: int) -> list[Run]:
+        """Unfiltered, because a filtered list comes from a search index that can be weeks old."""
+        return await self.github.get(
+            self.name, "/actions/runs", list[Run], "workflow_runs", per_page=PAGE, page=page
+        )
+
+    async def runs_on(self, sha: str) -> list[Run]:
+        return await self.github.get_all(
+            self.name, "/actions/runs", list[Run], "workflow_runs", head_sha=sha
+        )
+
+    async def run(self, id: int, attempt: int | None = None) -> Run | None:
+        path = f"/actions/runs/{id}" + ("" if attempt is None else f"/attempts/{attempt}")
+        return await unless_gone(self.github.get(self.name, path, Run))
+
+    async def jobs(self, run: int, attempt: int) -> tuple[Job, ...]:
+        path = f"/actions/runs/{run}/attempts/{attempt}/jobs"
+        jobs = await unless_gone(self.github.get_all(self.name, path, list[RunJob], "jobs")) or []
+        in_order = sorted(jobs, key=lambda job: payloads.seconds(job.completed_at))
+        return tuple(job.as_job() for job in in_order)
+
+    async def rerun(self, run: int) -> None:
+        await self.github.post(self.name, f"/actions/runs/{run}/rerun-failed-jobs", {})
+
+    async def checks(self, sha: str) -> list[CheckRun]:
+        path = f"/commits/{sha}/check-runs"
+        return await self.github.get_all(
+            self.name, path, list[CheckRun], "check_runs", filter="all"
+        )
+
+    async def statuses(self, sha: str) -> list[CommitStatus]:
+        """The latest in each context."""
+        path = f"/commits/{sha}/status"
+        return await self.github.get_all(self.name, path, list[CommitStatus], "statuses")
+
+    async def status(self, sha: str, context: str) -> CommitStatus | None:
+        statuses = await unless_gone(self.statuses(sha)) or ()
+        return next((each for each in statuses if each.context.lower() == context.lower()), None)
+
+    async def set_status(self, sha: str, context: str, state: str, words: str, url: str) -> None:
+        body = {"context": context, "state": state, "description": words, "target_url": url or None}
+        await self.github.post(self.name, f"/statuses/{sha}", body)
+
+    async def open_pulls(self, branch: str) -> list[PullRequest]:
+        return await self.github.get_all(
+            self.name, "/pulls", list[PullRequest], state="open", base=branch
+        )
+
+    async def pull(self, number: int) -> PullRequest | None:
+        return await unless_gone(self.github.get(self.name, f"/pulls/{number}", PullRequest))
+
+    async def pull_that_landed(self, sha: str, branch: str) -> int | None:
+        try:
+            pulls = await self.github.get(self.name, f"/commits/{sha}/pulls", list[PullRequest])
+        except GitHubFailed as failure:
+            if not failure.lacks_permission:
+                raise
+            return None  # the list of open pull requests fails too, and raises the alarm
+        return next((p.number for p in pulls if p.merged_at and p.base.ref == branch), None)
+
+    async def queue_refs(self, branch: str) -> list[Ref]:
+        path = f"/git/matching-refs/heads/gh-readonly-queue/{quote(branch)}/"
+        return await self.github.get(self.name, path, list[Ref])
+
+
+async def unless_gone(call: Awaitable[T]) -> T | None:
+    try:
+        return await call
+    except GitHubFailed as failure:
+        if failure.status in (404, 410):
+            return None
+        raise

@@ -1,0 +1,1 @@
+"""Reading CI, and deciding whether a branch is red."""

@@ -1,0 +1,103 @@
+"""A branch's first-parent chain, and all that CI has said about each commit on it."""
+
+from collections.abc import Sequence
+from enum import StrEnum, auto
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onelane.bot.ownership.claims.wire import CANONICAL_DIGITS
+
+_FAILURES = frozenset({"failure", "timed_out", "startup_failure", "error"})
+
+
+class Source(StrEnum):
+    WORKFLOW = auto()
+    CHECK = auto()
+    STATUS = auto()
+
+
+class Job(Struct, frozen=True, omit_defaults=True):
+    name: str
+    conclusion: str | None
+    url: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.conclusion in _FAILURES
+
+    @property
+    def family(self) -> str:
+        """Its name without a matrix's values or a called workflow's job, as when it is skipped."""
+        return self.name.partition(" (")[0].partition(" / ")[0]
+
+
+class Result(Struct, frozen=True, omit_defaults=True):
+    """One attempt of a workflow run, a check run or a commit status."""
+
+    source: Source
+    signal: str
+    sha: str
+    id: int
+    attempt: int
+    started_at: float
+    updated_at: float
+    conclusion: str | None  # None until it finishes
+    name: str = ""
+    url: str = ""
+    jobs: tuple[Job, ...] | None = None  # in the order in which they finished; None until read
+
+    @property
+    def run(self) -> tuple[str, int]:
+        return self.signal, self.id
+
+    @property
+    def failed(self) -> bool:
+        return self.conclusion in _FAILURES
+
+    @property
+    def is_decisive(self) -> bool:
+        return self.failed or self.conclusion == "success"
+
+
+class Commit(Struct, frozen=True, omit_defaults=True):
+    sha: str
+    title: str = ""
+    author: str = ""
+    landed_at: float = 0.0
+    pr: int | None = None  # None until looked up, and 0 for a direct push
+    results: tuple[Result, ...] = ()
+    inherited: tuple[Result, ...] = ()  # failures on commits that a force push to this one removed
+    pardoned: tuple[str, ...] = ()  # signals whose failures here an admin has overruled
+
+    def knowing(self, result: Result) -> "Commit":
+        """With this result, unless a later word on the same attempt is already known."""
+        known = {(each.run, each.attempt): each for each in self.results}
+        key = result.run, result.attempt
+        if key in known and _freshness(known[key]) >= _freshness(result):
+            return self
+        known[key] = result
+        return replace(self, results=tuple(known[each] for each in sorted(known)))
+
+
+Chain = Sequence[Commit]  # oldest first
+
+
+def short(sha: str) -> str:
+    """As many digits as a claim's item has, so that people can match the two."""
+    return sha[:CANONICAL_DIGITS]
+
+
+def latest_attempts(results: Sequence[Result]) -> list[Result]:
+    return list({each.run: each for each in sorted(results, key=lambda r: r.attempt)}.values())
+
+
+def position(chain: Chain, sha: str | None) -> int | None:
+    """Where the commit with this sha, or this prefix of one, is on the chain."""
+    found = (index for index, commit in enumerate(chain) if sha and commit.sha.startswith(sha))
+    return next(found, None)
+
+
+def _freshness(result: Result) -> tuple[bool, float, bool]:
+    # Times are in whole seconds, and an attempt that has finished never starts again.
+    return result.conclusion is not None, result.updated_at, result.jobs is not None

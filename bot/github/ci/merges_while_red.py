@@ -1,0 +1,137 @@
+"""Commits that reach the branch while it is red: the fix, and any that slipped through."""
+
+from onelane.bot.core.text import joined, lines, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.ci import rule, summary
+from onelane.bot.github.ci.history import Chain, Commit, position, short
+from onelane.bot.github.ci.rule import Colour, Reading
+from onelane.bot.github.gate import statuses
+from onelane.bot.github.rows import Branch, Watch
+from onelane.bot.messaging import notices
+from onelane.bot.ownership.blockers import ownership, reporters, tenures, timeline, vacancies
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Phase, Vacancy
+
+_MOST_NAMED = 10
+
+
+def during_the_hold(
+    txn: Transaction, branch: Branch, arrivals: Chain, chain: Chain, reading: Reading
+) -> None:
+    episode = txn.model[Blockers].episode_on.get(branch.board_id)
+    if episode is None or not arrivals:
+        return
+    situation = statuses.situation(txn, branch)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    fixes = {episode.pr, situation.fix} - {None}
+    if tenure and tenure.phase is Phase.VERIFYING and not fixes:
+        fixes = {arrivals[0].pr}  # its owner said that the fix was in, and named no pull request
+    if not situation.we_own:  # another seat may have merged, and left, since the last read
+        fixes |= {*branch.passed}
+    for commit in arrivals:
+        if commit.pr in fixes:
+            _await_verdict(txn, branch, episode, commit)
+    if branch.colour is Colour.RED and not situation.is_anothers_gate:
+        ended = _first_green(branch, chain, reading)
+        early = {commit.sha for commit in chain[: ended + 1]}
+        is_theirs = situation.rivals or vacancies.is_unconfirmed(episode)
+        if is_theirs and not fixes and reading.last_green >= ended:
+            early.remove(chain[ended].sha)  # what made main green was the other seat's fix
+        slips = [each for each in arrivals if each.sha in early and each.pr not in fixes]
+        _report(txn, branch, episode, slips)
+
+
+def before_the_hold(
+    txn: Transaction, branch: Branch, episode: Episode, chain: Chain, reading: Reading
+) -> None:
+    """Pull requests stay mergeable between a failure and the read that shows it."""
+    # Without a green before it, this red may be far older than the hub's watch.
+    if reading.first is not None and reading.is_start_certain:
+        failed_at = reading.first.updated_at
+        slips = [each for each in chain[reading.began + 1 :] if each.landed_at > failed_at]
+        _report(txn, branch, episode, slips)
+
+
+def fix_failed(txn: Transaction, branch: Branch, episode: Episode) -> None:
+    merged = txn.model[Watch].merged(branch)
+    txn.update(
+        branch,
+        landed=None,
+        named_pr=None if branch.named_pr in merged else branch.named_pr,
+        passed=tuple(number for number in branch.passed if number not in merged),
+    )
+    if episode.pr in merged:
+        episode = txn.update(episode, pr=None, branch=None)
+    timeline.add(
+        txn, episode.id, Happening.REF, None, say("still red after the fix"), branch.landed
+    )
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    if tenure is not None and tenure.is_won:
+        txn.update(tenure, phase=Phase.WORKING, phase_at=txn.now, alive_at=txn.now, pr=episode.pr)
+        news = say(
+            "Main is still red after the fix, and `{}` is still yours. Register the next with {}.",
+            episode.title,
+            reporters.command(episode, "pr", tenure.lane, "NUMBER"),
+        )
+        reporters.tell_owner(txn, tenure, lines(news, summary.what_broke(txn, episode) or ""))
+
+
+def credit_the_fix(
+    txn: Transaction, branch: Branch, episode: Episode, chain: Chain, reading: Reading
+) -> Episode:
+    """What made main green, which may be another seat's work, a push or a re-run."""
+    if episode.pr is not None and not txn.model[Watch].is_open(branch, episode.pr):
+        return episode
+    first_green = _first_green(branch, chain, reading)
+    fix = chain[position(chain, txn.latest(branch).landed) or first_green]
+    if fix.sha == branch.must_pass:  # the commit that had failed
+        rerun = next((r.url for r in fix.results if r.attempt > 1 and not r.failed), None)
+        return txn.ensure(episode, pr=None, ref=episode.ref or rerun)
+    commit = None if fix.pr else f"{branch.url}/commit/{fix.sha}"
+    return txn.ensure(episode, pr=fix.pr or None, ref=episode.ref or commit)
+
+
+def _await_verdict(txn: Transaction, branch: Branch, episode: Episode, fix: Commit) -> None:
+    txn.update(branch, landed=fix.sha)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    if tenure is not None and tenure.is_won:
+        ownership.mark_fixed(txn, tenure, say("merged as {}", short(fix.sha)))
+        if tenure.phase is Phase.VERIFYING:
+            txn.update(tenure, phase_at=txn.now)  # CI's time runs from the merge
+        return
+    if tenure is not None:
+        tenures.suspend(txn, tenure, Ending.LOST, say("a fix has merged as {}", short(fix.sha)))
+    # Even under another seat's claim, which may run out before CI has finished.
+    txn.update(episode, vacancy=Vacancy.CONFIRM, offered_to=None, offered_until=None)
+
+
+def _first_green(branch: Branch, chain: Chain, reading: Reading) -> int:
+    """Where the episode ended, or else the head. Merges after that broke no hold."""
+    start = position(chain, branch.must_pass) or 0
+    if reading.last_green < start:
+        return len(chain) - 1
+    ends = range(start, reading.last_green + 1)
+    signals = branch.rules.signals
+    return next(
+        (end for end in ends if rule.read(chain[: end + 1], signals).last_green == end), start
+    )
+
+
+def _report(txn: Transaction, branch: Branch, episode: Episode, slips: Chain) -> None:
+    # A rebase merge lands one pull request as several commits.
+    merges = list({commit.pr or commit.sha: commit for commit in slips}.values())
+    if not merges:
+        return
+    named = [summary.commit_line(branch, commit) for commit in merges[:_MOST_NAMED]]
+    more = f"and {len(merges) - len(named)} more" if len(merges) > len(named) else ""
+    slipped = say("slipped through the hold: {}", joined([*named, more], "; "))
+    timeline.add(txn, episode.id, Happening.SLIPPED, None, slipped)
+    news = say(
+        "While `{}` was red, a merge {}. If the gate was up by then, check with `onelane doctor` "
+        "that `{}` is a required status.",
+        episode.title,
+        slipped,
+        branch.rules.context,
+    )
+    notices.tell_admins(txn, news)
+    if tenure := txn.model[Blockers].tenure_of.get(episode.id):
+        reporters.tell_owner(txn, tenure, say("Main has moved: a merge {}.", slipped))

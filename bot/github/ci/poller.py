@@ -1,0 +1,82 @@
+"""The loop that reads one branch."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from onelane.bot.core.store import Changes
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.core.waiting import rest
+from onelane.bot.core.writer import Writer
+from onelane.bot.github.api.client import GitHubFailed
+from onelane.bot.github.api.repository import Repository
+from onelane.bot.github.ci import verdicts
+from onelane.bot.github.ci.history import Commit
+from onelane.bot.github.ci.survey import Survey
+from onelane.bot.github.ci.verdicts import Outset
+from onelane.bot.github.gate import heads
+from onelane.bot.github.rows import Branch, Head, Watch
+from onelane.bot.ownership.blockers import vacancies
+from onelane.bot.ownership.blockers.rows import Blockers
+
+_SHORTEST_PAUSE = 1.0
+
+
+class Poller:
+    def __init__(
+        self, writer: Writer, repository: Repository, board_id: int, seconds: float
+    ) -> None:
+        self._writer = writer
+        self._repository = repository
+        self._board_id = board_id
+        self._seconds = seconds
+        self._reads_wanted = 0
+        self._wanted = asyncio.Event()
+        writer.subscribe(self._wake_if_wanted)
+
+    async def step(self) -> None:
+        """Read, then wait for the next turn or for somebody to ask."""
+        await self.poll()
+        pause = min(_SHORTEST_PAUSE, self._seconds)
+        await asyncio.sleep(pause)
+        await rest(self._wanted, self._seconds - pause)
+
+    async def poll(self) -> None:
+        self._wanted.clear()
+        outset, branch, chain, known = await self._writer.decide(self._begin)
+        self._reads_wanted = branch.reads_wanted
+        try:
+            about = await self._repository.about()
+            name = branch.rules.branch or about.default_branch
+            if name != branch.name:
+                branch, chain = replace(branch, name=name, newest_run=0), []
+            # Pull requests come first, so that one which has merged is on the chain.
+            listed = await self._heads(name, known)
+            survey = Survey(self._repository, about, branch, chain)
+            await survey.take(was_red=outset.episode_id is not None)
+        except GitHubFailed as failure:
+            await self._writer.decide(verdicts.could_not_read, outset, failure)
+        else:
+            await self._writer.decide(verdicts.record, outset, survey, listed)
+
+    async def _heads(self, name: str, known: list[Head]) -> dict[str, heads.Listed] | GitHubFailed:
+        """Only the gate needs them, so a missing permission must not hide a red."""
+        try:
+            return await heads.read(self._repository, name, known)
+        except GitHubFailed as failure:
+            if not failure.lacks_permission:
+                raise
+            return failure
+
+    def _begin(self, txn: Transaction) -> tuple[Outset, Branch, list[Commit], list[Head]]:
+        watch = txn.model[Watch]
+        branch = watch.branch_on[self._board_id]
+        episode = txn.model[Blockers].episode_on.get(self._board_id)
+        is_unconfirmed = episode is not None and vacancies.is_unconfirmed(episode)
+        outset = Outset(self._board_id, txn.now, episode.id if episode else None, is_unconfirmed)
+        return outset, branch, watch.chain(branch), list(watch.heads_on[self._board_id])
+
+    def _wake_if_wanted(self, changes: Changes) -> None:
+        ours = (it for it in changes.after(Branch).values() if it.board_id == self._board_id)
+        if any(branch.reads_wanted > self._reads_wanted for branch in ours):
+            self._wanted.set()

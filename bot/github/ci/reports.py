@@ -1,0 +1,40 @@
+"""What people and lanes say of a watched branch. GitHub has the last word, unless an admin does."""
+
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.errors import Forbidden
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.ci import verdicts
+from onelane.bot.github.ci.rule import Colour
+from onelane.bot.github.rows import Branch, Watch
+from onelane.bot.ownership.blockers import episodes, vacancies
+from onelane.bot.ownership.blockers.rows import Episode
+from onelane.bot.ownership.claims.rows import Board
+
+
+def open_red_main(txn: Transaction, board: Board, sha: str | None, actor: Actor) -> Episode:
+    """An episode has no sha, and so no claim, until GitHub has been asked which commit failed."""
+    branch = txn.model[Watch].of(board.id)
+    if branch is None or branch.read_trouble is not None:
+        return episodes.open_red_main(txn, board, sha, actor.account)
+    episode = episodes.open_red_main(txn, board, None, actor.account)
+    if episode.sha is None or vacancies.is_unconfirmed(episode):
+        txn.update(branch, reported_sha=branch.reported_sha or sha)
+        want_read(txn, branch)
+    return episode
+
+
+def want_read(txn: Transaction, branch: Branch) -> None:
+    txn.update(branch, reads_wanted=txn.latest(branch).reads_wanted + 1)
+
+
+def end_by_hand(txn: Transaction, episode: Episode, actor: Actor) -> None:
+    """Call this as an episode is closed on somebody's word."""
+    if (branch := txn.model[Watch].of(episode.board_id)) is None:
+        return
+    if branch.colour is Colour.RED and actor.role < Role.ADMIN:
+        raise Forbidden(
+            "GitHub shows {} failing, and only an admin may overrule it. If the run is flaky, say "
+            "`/redmain rerun`.",
+            branch.repository,
+        )
+    verdicts.overrule(txn, branch)

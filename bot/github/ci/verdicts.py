@@ -1,0 +1,196 @@
+"""Bringing a board's episode into line with what GitHub shows."""
+
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from onelane.bot.core.actors import Address
+from onelane.bot.core.text import joined, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github import health
+from onelane.bot.github.api.client import GitHubFailed
+from onelane.bot.github.ci import merges_while_red, rule, summary
+from onelane.bot.github.ci.history import Chain, position, short
+from onelane.bot.github.ci.rule import Colour, Reading
+from onelane.bot.github.ci.survey import Survey
+from onelane.bot.github.gate import heads
+from onelane.bot.github.rows import Branch, Link, Watch
+from onelane.bot.messaging import notices
+from onelane.bot.ownership.blockers import episodes, reporters, timeline, vacancies
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Vacancy
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims.rows import Bridge
+
+
+class Outset(NamedTuple):
+    """How things stood when a read began. It cannot answer a question that was raised later."""
+
+    board_id: int
+    at: float
+    episode_id: int | None
+    was_unconfirmed: bool
+
+
+def record(
+    txn: Transaction,
+    outset: Outset,
+    survey: Survey,
+    listed: Mapping[str, heads.Listed] | GitHubFailed,
+) -> None:
+    branch = txn.model[Watch].branch_on[outset.board_id]
+    before = txn.model[Watch].chain(branch)
+    # An admin may have overruled a failure while the read was under way.
+    pardons = {commit.sha: commit.pardoned for commit in before}
+    chain = [replace(commit, pardoned=pardons.get(commit.sha, ())) for commit in survey.chain]
+    reading = rule.read(chain, branch.rules.signals)
+    has_moved = not before or before[-1].sha != chain[-1].sha
+    branch = txn.update(
+        branch,
+        name=survey.branch.name,
+        url=survey.about.html_url,
+        newest_run=survey.branch.newest_run,
+        rewound_to=survey.branch.rewound_to,
+        head_at=txn.now if has_moved else branch.head_at,
+        read_at=outset.at,
+        read_trouble=None,
+    )
+    txn.ensure(txn.model[Bridge].boards[branch.board_id], branch=branch.name)
+    known = {commit.sha for commit in before}
+    arrivals = [commit for commit in chain if commit.sha not in known] if before else []
+    merges_while_red.during_the_hold(txn, branch, arrivals, chain, reading)
+    _store(txn, branch, rule.trimmed(chain, branch.rules.signals))
+    if isinstance(listed, GitHubFailed):
+        txn.ensure(branch, list_trouble=health.trouble(txn, branch.list_trouble, listed))
+    else:
+        heads.record(txn, txn.ensure(branch, list_trouble=None), listed)
+    _end_if_green(txn, outset, chain, reading)
+    if reading.first is not None:
+        _open(txn, txn.latest(branch), chain, reading, reading.first.sha)
+    if episode := txn.model[Blockers].episode_on.get(branch.board_id):
+        _answer_doubts(txn, outset, episode, chain, reading)
+    elif reading.colour is Colour.GREEN:
+        txn.ensure(branch, colour=Colour.GREEN)
+    health.expect_a_verdict(txn, txn.latest(branch), chain)
+    health.review(txn)
+
+
+def could_not_read(txn: Transaction, outset: Outset, failure: GitHubFailed) -> None:
+    """Everything stays as it was, but a lane's report no longer waits for GitHub."""
+    branch = txn.model[Watch].branch_on[outset.board_id]
+    txn.ensure(branch, read_trouble=health.trouble(txn, branch.read_trouble, failure))
+    episode = txn.model[Blockers].episode_on.get(branch.board_id)
+    if episode is not None and episode.sha is None and branch.read_trouble is None:
+        episodes.open_red_main(txn, txn.model[Bridge].boards[branch.board_id], branch.reported_sha)
+        if branch.reported_sha is None:
+            ask = say("GitHub cannot be read, so name the failing commit: `/redmain report SHA`.")
+            for reporter in txn.model[Blockers].reporters_of[episode.id]:
+                reporters.answer(txn, reporter, ask)
+    health.review(txn)
+
+
+def overrule(txn: Transaction, branch: Branch) -> None:
+    """A person has ended the episode. What had failed by now will not open another."""
+    chain = txn.model[Watch].chain(branch)
+    failing = {result.signal for result in txn.model[Watch].reading(branch).failing}
+    pardoned = [replace(c, pardoned=tuple(sorted({*c.pardoned, *failing}))) for c in chain]
+    _store(txn, branch, pardoned)
+    _forget_episode(txn, branch)
+
+
+def _store(txn: Transaction, branch: Branch, chain: Chain) -> None:
+    unstored = deque(chain)
+    for link in txn.model[Watch].links_of(branch):
+        if unstored and unstored[0].sha == link.commit_data.sha:
+            txn.ensure(link, commit_data=unstored.popleft())
+        else:
+            txn.delete(link)
+    for commit in unstored:
+        txn.insert(Link(txn.next_id(Link), branch.board_id, commit))
+
+
+def _end_if_green(txn: Transaction, outset: Outset, chain: Chain, reading: Reading) -> None:
+    """A green that came and went while the hub was away ends its episode too."""
+    branch = txn.model[Watch].branch_on[outset.board_id]
+    episode = txn.model[Blockers].episode_on.get(branch.board_id)
+    if episode is None or episode.id != outset.episode_id:
+        return
+    floor = position(chain, branch.must_pass)
+    if floor is None:  # a report that is being checked, or a chain that a force push replaced
+        floor = len(chain) - 1 if branch.must_pass is None else reading.last_failed + 1
+    is_unproven = branch.colour is not Colour.RED
+    if reading.last_green < floor or (is_unproven and reading.first is not None):
+        return
+    why = say("GitHub shows {} passing", short(chain[reading.last_green].sha))
+    if not is_unproven:
+        episode = merges_while_red.credit_the_fix(txn, branch, episode, chain, reading)
+    episodes.close(txn, episode, Ending.DISMISSED if is_unproven else Ending.CLEARED, why)
+    _forget_episode(txn, branch)
+
+
+def _forget_episode(txn: Transaction, branch: Branch) -> None:
+    merged = txn.model[Watch].merged(branch)
+    if pulls := joined(summary.pull_link(branch, n) for n in branch.dequeued if n not in merged):
+        news = say("The hold removed {} from the merge queue. It is over, so queue again.", pulls)
+        notices.tell(txn, Address(channel=txn.model[Bridge].boards[branch.board_id].channel), news)
+    txn.update(
+        branch,
+        colour=None if branch.colour is None else Colour.GREEN,
+        reported_sha=None,
+        must_pass=None,
+        landed=None,
+        named_pr=None,
+        passed=(),
+        dequeued=(),
+    )
+
+
+def _open(txn: Transaction, branch: Branch, chain: Chain, reading: Reading, first: str) -> None:
+    board = txn.model[Bridge].boards[branch.board_id]
+    episode = episodes.open_red_main(txn, board, first)
+    is_news = branch.colour is not Colour.RED
+    txn.ensure(branch, colour=Colour.RED, must_pass=chain[reading.last_failed].sha)
+    if is_news or reading.is_start_certain:
+        episode = episodes.name(txn, txn.ensure(episode, sha=first))
+    if not episode.named:
+        # Another seat may have met this red at a later commit. Last week's is before the green.
+        names = (boards.name_for(txn, board, commit.sha) for commit in chain[reading.began :])
+        if item := next(filter(None, names), None):
+            episode = txn.update(episode, item=item, named=True)
+    if is_news:
+        episodes.allow_a_turn(txn, episode)
+        failed = joined(result.name for result in reading.failing)
+        detail = say("GitHub shows {} failing, first on {}", failed, short(first))
+        timeline.add(txn, episode.id, Happening.REF, None, detail, reading.failing[0].url or None)
+        merges_while_red.before_the_hold(txn, branch, episode, chain, reading)
+
+
+def _answer_doubts(
+    txn: Transaction, outset: Outset, episode: Episode, chain: Chain, reading: Reading
+) -> None:
+    branch = txn.model[Watch].branch_on[outset.board_id]
+    if episode.id != outset.episode_id:
+        return
+    if branch.must_pass is None:
+        _take_the_lanes_word(txn, branch, episode, chain, reading)
+    is_overdue = txn.now >= branch.head_at + 2 * txn.policy.timing.ttl
+    if is_overdue or not rule.head_may_be_fixed(chain, branch.rules.signals, reading):
+        if branch.landed is not None:
+            merges_while_red.fix_failed(txn, branch, episode)
+        if outset.was_unconfirmed:
+            vacancies.confirm_red(txn, txn.latest(episode))
+    elif branch.landed is not None and episode.id not in txn.model[Blockers].tenure_of:
+        txn.ensure(episode, vacancy=Vacancy.CONFIRM)  # an outage of GitHub suspends this wait
+
+
+def _take_the_lanes_word(
+    txn: Transaction, branch: Branch, episode: Episode, chain: Chain, reading: Reading
+) -> None:
+    """CI has yet to finish with the head, and a lane can see a failure sooner than that."""
+    unproven = chain[reading.last_green + 1 :] if reading.last_green >= 0 else chain[-1:]
+    suspect = unproven[position(unproven, branch.reported_sha) or 0]
+    txn.update(branch, must_pass=chain[-1].sha)
+    episodes.open_red_main(
+        txn, txn.model[Bridge].boards[branch.board_id], episode.sha or suspect.sha
+    )

@@ -1,0 +1,1 @@
+"""Finding an agent to fix a red that nobody has taken."""

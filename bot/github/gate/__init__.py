@@ -1,0 +1,1 @@
+"""The commit status that holds merges while main is red."""

@@ -1,0 +1,108 @@
+"""The loop that writes to one repository: statuses, and the re-runs that people ask for."""
+
+import asyncio
+from urllib.parse import parse_qsl, urlencode
+
+import structlog
+
+from onelane.bot.core.waiting import rest
+from onelane.bot.core.writer import Writer
+from onelane.bot.github import health
+from onelane.bot.github.api.client import GitHubFailed
+from onelane.bot.github.api.repository import Repository
+from onelane.bot.github.gate import status_writes, statuses
+from onelane.bot.github.gate.status_writes import Errand
+from onelane.bot.github.rows import Branch, Head, Rerun, Stance, Status
+from onelane.bot.ownership.blockers.rows import Episode, Tenure
+from onelane.bot.ownership.claims.rows import Board, Sighting
+
+log = structlog.get_logger()
+
+
+class Gatekeeper:
+    def __init__(
+        self, writer: Writer, repository: Repository, board_id: int, poll_seconds: float
+    ) -> None:
+        self._writer = writer
+        self._repository = repository
+        self._board_id = board_id
+        self._poll_seconds = poll_seconds
+        self._changed = writer.signal(Branch, Head, Rerun, Episode, Tenure, Board, Sighting)
+
+    async def step(self) -> None:
+        self._changed.clear()
+        try:
+            if await self.work():
+                return
+        except GitHubFailed:
+            await asyncio.sleep(self._poll_seconds)
+            return
+        await rest(self._changed, min(self._poll_seconds, status_writes.AUDIT_SECONDS_WHEN_HELD))
+
+    async def work(self) -> bool:
+        """Do the most urgent thing, if there is one. A failure is recorded, and then raised."""
+        spare = self._repository.github.writes_to_spare
+        errand = await self._writer.decide(
+            status_writes.most_urgent, self._board_id, spare, self._poll_seconds
+        )
+        try:
+            if isinstance(errand, Rerun):
+                await self._rerun(errand)
+            elif errand is not None:
+                await self._reconcile(errand)
+        except GitHubFailed as failure:
+            log.warning("gate_failed", repository=self._repository.name, error=str(failure))
+            await self._writer.decide(health.write_failed, self._board_id, failure)
+            raise
+        return errand is not None
+
+    async def _reconcile(self, errand: Errand) -> None:
+        now, head, status = errand.situation, errand.head, errand.status
+        shown = await self._shown(errand)
+        if not statuses.should_write(now, head, status, shown):
+            await self._writer.decide(status_writes.settle, errand, shown, wrote=False)
+        elif shown != head.shown and statuses.is_contradicted(now, status, shown):
+            await self._writer.decide(status_writes.doubt, errand, shown)
+        else:
+            await self._write(errand, shown)
+
+    async def _shown(self, errand: Errand) -> Status | None:
+        if found := await self._repository.status(errand.head.sha, errand.context):
+            return Status(found.state, found.description or "", *_signature(found.target_url))
+        return None
+
+    async def _write(self, errand: Errand, shown: Status | None) -> None:
+        await self._repository.github.await_write_turn()
+        if not await self._writer.decide(status_writes.begin_write, errand):
+            return
+        status, url = errand.status, _signed_url(errand.board, errand.status)
+        try:
+            await self._repository.set_status(
+                errand.head.sha, errand.context, status.state, status.description, url
+            )
+        except GitHubFailed as failure:
+            if failure.status != 422:
+                raise
+            await self._writer.decide(status_writes.give_up, errand, shown, failure)
+        else:
+            await self._writer.decide(status_writes.settle, errand, status, wrote=True)
+
+    async def _rerun(self, rerun: Rerun) -> None:
+        await self._repository.github.await_write_turn()
+        refusal = None
+        try:
+            await self._repository.rerun(rerun.run)
+        except GitHubFailed as failure:
+            refusal = failure
+        await self._writer.decide(status_writes.finish_rerun, rerun, refusal)
+
+
+def _signed_url(board: Board, status: Status) -> str:
+    signature = urlencode({"onelane": status.stance, "seat": status.seat})
+    return f"{board.workspace_url}archives/{board.channel}#{signature}"
+
+
+def _signature(url: str | None) -> tuple[Stance | None, str | None]:
+    fields = dict(parse_qsl((url or "").partition("#")[2]))
+    stance, seat = fields.get("onelane", ""), fields.get("seat")
+    return (Stance(stance), seat) if seat and stance in list(Stance) else (None, None)

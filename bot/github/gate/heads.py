@@ -1,0 +1,59 @@
+"""Which commits need the gate's status: open pull requests' heads, and merge-queue heads."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.api.repository import Repository
+from onelane.bot.github.rows import Branch, Head, Place, Pull, Watch
+
+_QUEUE_REF = re.compile(r"pr-(\d+)-([0-9a-f]{7,64})")
+
+
+class Listed(NamedTuple):
+    place: Place
+    pulls: tuple[Pull, ...]
+
+
+async def read(repository: Repository, branch: str, known: Collection[Head]) -> dict[str, Listed]:
+    pulls = {pull.number: pull for pull in await repository.open_pulls(branch)}
+    # A list can lag, and pages shift while they are read, so each departure is checked.
+    before = {pull.number for head in known if head.place is Place.OPEN for pull in head.pulls}
+    for number in sorted(before - pulls.keys()):
+        if (pull := await repository.pull(number)) and pull.state == "open":
+            pulls[number] = pull
+    listed = {pull.head.sha: Listed(Place.RETARGETED, ()) for pull in pulls.values()}
+    for _, pull in sorted(pulls.items()):
+        if pull.base.ref == branch:
+            sharing = (*listed[pull.head.sha].pulls, pull.as_pull())
+            listed[pull.head.sha] = Listed(Place.OPEN, sharing)
+    return listed | await _queued(repository, branch)
+
+
+def record(txn: Transaction, branch: Branch, listed: Mapping[str, Listed]) -> None:
+    known = {head.sha: head for head in txn.model[Watch].heads_on[branch.board_id]}
+    for sha, head in known.items():
+        # A retargeted head stays until its status has been cleared.
+        if sha not in listed and head.place is not Place.RETARGETED:
+            txn.delete(head)
+    for sha, (place, pulls) in listed.items():
+        if sha in known:
+            txn.ensure(known[sha], place=place, pulls=pulls)
+        else:
+            txn.insert(Head(txn.next_id(Head), branch.board_id, sha, place, pulls))
+
+
+async def _queued(repository: Repository, branch: str) -> dict[str, Listed]:
+    """A group's branch is named for its last pull request, and the commit that it is built on."""
+    refs = await repository.queue_refs(branch)
+    tip = await repository.head(branch) if refs else ""
+    listed = {}
+    for ref in refs:
+        name = ref.ref.removeprefix(f"refs/heads/gh-readonly-queue/{branch}/")
+        if "/" in name:
+            continue  # the queue of another branch, whose name begins with this one's
+        match = _QUEUE_REF.fullmatch(name)
+        place = Place.QUEUED if match and tip.startswith(match[2]) else Place.QUEUED_BEHIND
+        listed[ref.object.sha] = Listed(place, (Pull(int(match[1])),) if match else ())
+    return listed

@@ -1,0 +1,152 @@
+"""Which head the gatekeeper should see to next, and the record of what it found or wrote."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from onelane.bot.core.text import say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github import health
+from onelane.bot.github.api.client import GitHubFailed
+from onelane.bot.github.ci import reports
+from onelane.bot.github.ci.history import short
+from onelane.bot.github.gate import statuses
+from onelane.bot.github.gate.statuses import Situation
+from onelane.bot.github.rows import Branch, Head, Place, Rerun, Stance, Status, Watch
+from onelane.bot.messaging import notices
+from onelane.bot.ownership.blockers import timeline
+from onelane.bot.ownership.blockers.rows import Blockers, Happening
+from onelane.bot.ownership.claims.rows import Board, Bridge
+
+# Statuses are read back in turn, in case another hub or a person has changed one.
+AUDIT_SECONDS_WHEN_HELD = 3.0
+_AUDIT_SECONDS_WHEN_CLEAR = 60.0
+
+_Want = tuple[Head, Status]
+
+
+class Errand(NamedTuple):
+    """Give this head this status, unless what GitHub shows should be left alone."""
+
+    head: Head
+    status: Status
+    situation: Situation
+    context: str
+    board: Board
+
+
+def most_urgent(
+    txn: Transaction, board_id: int, writes_to_spare: int, poll_seconds: float
+) -> Rerun | Errand | None:
+    watch = txn.model[Watch]
+    if rerun := next(iter(watch.reruns_on[board_id]), None):
+        return rerun
+    branch, heads = watch.branch_on[board_id], watch.heads_on[board_id]
+    now = statuses.situation(txn, branch)
+    if writes_to_spare <= len(watch.heads.rows):
+        now = replace(now, is_frugal=True)
+    if not heads or not now.is_known:
+        health.writes_recovered(txn, branch)
+        return None
+    wants = [(h, statuses.wanted(now, h)) for h in heads if not statuses.awaits_a_read(branch, h)]
+    want = _riskiest(now, wants) or _due_an_audit(txn, now, wants, poll_seconds)
+    if want is None:
+        return None
+    head, status = want
+    return Errand(head, status, now, branch.rules.context, txn.model[Bridge].boards[board_id])
+
+
+def begin_write(txn: Transaction, errand: Errand) -> bool:
+    """Whether it is still wanted: no pass may outlive its tenure by waiting in line."""
+    head = txn.model[Watch].heads.rows.get(errand.head.id)
+    now = replace(
+        statuses.situation(txn, _branch(txn, errand)), is_frugal=errand.situation.is_frugal
+    )
+    if head is None or statuses.wanted(now, head) != errand.status:
+        return False
+    # If the hub dies now, the write may have landed, so the head must be looked at again.
+    txn.ensure(head, settled=None)
+    return True
+
+
+def doubt(txn: Transaction, errand: Errand, shown: Status | None) -> None:
+    """Another hub sees the other colour, so read the branch again before answering it."""
+    if head := txn.model[Watch].heads.rows.get(errand.head.id):
+        txn.update(head, shown=shown, contradicted_at=txn.now)
+        reports.want_read(txn, _branch(txn, errand))
+
+
+def settle(txn: Transaction, errand: Errand, shown: Status | None, *, wrote: bool) -> None:
+    now, branch = errand.situation, _branch(txn, errand)
+    was_settled = statuses.is_settled(now, errand.head, errand.status)
+    if wrote or was_settled:  # a settled head's turn comes only when no write is waiting
+        health.writes_recovered(txn, branch)
+    numbers = tuple(pull.number for pull in errand.head.pulls)
+    if now.is_red and wrote and errand.status.state == "failure":
+        txn.ensure(branch, dequeued=tuple(sorted({*branch.dequeued, *numbers})))
+    if now.is_red and shown is not None and shown.stance is Stance.FIX:
+        txn.ensure(branch, passed=numbers)
+    if (head := txn.model[Watch].heads.rows.get(errand.head.id)) is None:
+        return
+    if head.place is errand.head.place is Place.RETARGETED:
+        txn.delete(head)
+        return
+    is_contradicted = shown != head.shown and statuses.is_contradicted(now, errand.status, shown)
+    txn.update(
+        head,
+        settled=errand.status,
+        shown=shown,
+        checked_at=txn.now,
+        contradicted_at=txn.now if is_contradicted else None,
+        deferred_to=statuses.has_the_say(now, shown),
+        repairs=head.repairs + wrote if was_settled else 0,
+    )
+
+
+def give_up(txn: Transaction, errand: Errand, shown: Status | None, failure: GitHubFailed) -> None:
+    """One commit that takes no more statuses must not keep the rest waiting."""
+    settle(txn, errand, shown, wrote=False)
+    if head := txn.model[Watch].heads.rows.get(errand.head.id):
+        txn.update(head, repairs=statuses.MOST_REPAIRS)
+    news = say(
+        "The gate cannot mark {} of {} as {}: {}. Pushing to its pull request mends that.",
+        short(errand.head.sha),
+        errand.board.repository,
+        errand.status.state,
+        failure,
+    )
+    notices.tell_admins(txn, news)
+
+
+def finish_rerun(txn: Transaction, rerun: Rerun, refusal: GitHubFailed | None) -> None:
+    txn.delete(rerun)
+    if refusal is None:
+        return
+    news = say("GitHub did not re-run {}: {}.", rerun.name, refusal)
+    notices.answer(txn, rerun.address, news)
+    if episode := txn.model[Blockers].episode_on.get(rerun.board_id):
+        timeline.add(txn, episode.id, Happening.RERUN, None, news)
+
+
+def _branch(txn: Transaction, errand: Errand) -> Branch:
+    return txn.model[Watch].branch_on[errand.board.id]
+
+
+def _riskiest(now: Situation, wants: list[_Want]) -> _Want | None:
+    """Among equals, the newest head."""
+    unsettled = [want for want in wants if statuses.needs_a_look(now, *want)]
+    return min(unsettled, key=lambda want: (statuses.risk(now, *want), -want[0].id), default=None)
+
+
+def _due_an_audit(
+    txn: Transaction, now: Situation, wants: list[_Want], poll_seconds: float
+) -> _Want | None:
+    """The fix once in each poll, and between those the head that has waited longest."""
+    for head, status in wants:
+        if status.stance is Stance.FIX and txn.now >= head.checked_at + poll_seconds:
+            return head, status
+    is_held = now.is_red or now.frozen_by is not None
+    pause = AUDIT_SECONDS_WHEN_HELD if is_held else _AUDIT_SECONDS_WHEN_CLEAR
+    if any(txn.now < head.checked_at + pause for head, _ in wants):
+        return None
+    return min(wants, key=lambda want: want[0].checked_at, default=None)

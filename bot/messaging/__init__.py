@@ -1,0 +1,1 @@
+"""Telling people: the outbox, alarms, and the courier that delivers them."""

@@ -1,0 +1,27 @@
+"""Conditions that need a person. Each is announced once when it starts and once when it ends."""
+
+from onelane.bot.core.actors import Address
+from onelane.bot.core.text import Text, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import notices
+from onelane.bot.messaging.outbox import Alarm, Outbox
+
+
+def sound(txn: Transaction, name: str, subject: object, text: Text) -> None:
+    if (name, str(subject)) not in txn.model[Outbox].alarm:
+        txn.insert(Alarm(txn.next_id(Alarm), name, str(subject), text, txn.now))
+        _announce(txn, say("Alarm `{}`: {}", name, text))
+
+
+def clear(txn: Transaction, name: str, subject: object, text: Text) -> None:
+    if alarm := txn.model[Outbox].alarm.get((name, str(subject))):
+        txn.update(alarm, cleared_at=txn.now)
+        _announce(txn, say("Recovered from `{}`: {}", name, text))
+
+
+def _announce(txn: Transaction, text: Text) -> None:
+    notices.tell_admins(txn, text)
+    if txn.policy.alarm_channel:
+        notices.tell(txn, Address(channel=txn.policy.alarm_channel), text)
+    if txn.policy.has_alarm_webhook:
+        notices.call_webhook(txn, text)

@@ -1,0 +1,111 @@
+"""Opening, naming and closing episodes."""
+
+from onelane.bot.core.text import Text, duration, plain, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import alarms
+from onelane.bot.ownership.blockers import reporters, tenures, timeline
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Reporter, Turn
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+from onelane.common.api import RED_MAIN
+
+
+def open_red_main(
+    txn: Transaction, board: Board, sha: str | None, opened_by: str | None = None
+) -> Episode:
+    """The board's open episode, which a report with any sha joins, or else a new one."""
+    episode = txn.model[Blockers].episode_on.get(board.id)
+    if episode is None:
+        new = Episode(txn.next_id(Episode), board.tenant, RED_MAIN, board.id, txn.now, opened_by)
+        episode = txn.insert(new)
+        timeline.add(txn, episode.id, Happening.OPENED, None, say("main is red"))
+    if sha and (episode.sha is None or sha.startswith(episode.sha)):
+        episode = txn.ensure(episode, sha=sha)
+    return name(txn, episode)
+
+
+def open_blocker(
+    txn: Transaction,
+    tenant: str,
+    key: str,
+    why: Text,
+    *,
+    stops: tuple[str, ...] = (),
+    until: float | None = None,
+    opened_by: str | None = None,
+) -> Episode:
+    """The key's open episode, which now stops these too, or else a new one."""
+    if episode := txn.model[Blockers].episode_for.get((tenant, key)):
+        return txn.ensure(episode, stops=tuple(dict.fromkeys(episode.stops + stops)))
+    new = Episode(
+        txn.next_id(Episode), tenant, key, None, txn.now, opened_by, plain(why), stops, until
+    )
+    timeline.add(txn, new.id, Happening.OPENED, None, why)
+    return txn.insert(new)
+
+
+def name(txn: Transaction, episode: Episode) -> Episode:
+    """The board's name for a red wins over ours, until ours is published."""
+    if episode.named or (board := board_of(txn, episode)) is None:
+        return episode
+    if item := boards.name_for(txn, board, episode.sha):
+        return txn.update(episode, item=item, named=True)
+    return txn.ensure(episode, item=episode.sha and wire.item_for(episode.sha))
+
+
+def close(
+    txn: Transaction, episode: Episode, ending: Ending, why: Text, by: Reporter | None = None
+) -> None:
+    """End the hold, and tell each lane but the one that ended it."""
+    if tenure := txn.model[Blockers].tenure_of.get(episode.id):
+        tenures.end(txn, tenure, ending, why)
+    news = closing_words(txn, episode, ending, why)
+    awaits_board = episode.board_id if _still_held_by(txn, episode) else None
+    for reporter in list(txn.model[Blockers].reporters_of[episode.id]):
+        must_stop = tenure is not None and reporter.id == tenure.reporter_id
+        if (must_stop or not awaits_board) and (by is None or reporter.id != by.id):
+            reporters.tell(txn, reporter, news)
+        turn = Turn.PASSED if awaits_board else Turn.DONE
+        txn.update(reporter, turn=turn, expects=None, awaits_board=awaits_board)
+    txn.update(episode, closed_at=txn.now, ending=ending, offered_to=None, offered_until=None)
+    timeline.add(txn, episode.id, Happening.CLOSED, None, say("{}: {}", ending, why))
+    alarms.clear(txn, ownerless_alarm(episode), episode.id, say("`{}` is over.", episode.title))
+
+
+def closing_words(txn: Transaction, episode: Episode, ending: Ending, why: Text) -> Text:
+    outcome = "is green" if episode.board_id else "has cleared"
+    if ending is Ending.DISMISSED:
+        outcome = "was dismissed"
+    subject = say("`{}`", episode.title)
+    if episode.board_id and ending is not Ending.DISMISSED:
+        subject = say("Main (`{}`)", episode.title)
+    lasted = duration(txn.now - episode.opened_at)
+    holder = _still_held_by(txn, episode)
+    then = say("Hold on for now: {}.", holder) if holder else say("The hold is over.")
+    return say("{} {} after {} ({}). {}", subject, outcome, lasted, why, then)
+
+
+def _still_held_by(txn: Transaction, episode: Episode) -> str | None:
+    if rivals := rivals_of(txn, episode):
+        return f"seat {rivals[0].claim.seat} has yet to release its claim"
+    board = board_of(txn, episode)
+    return boards.why_unknown(txn, board) if board else None
+
+
+def allow_a_turn(txn: Transaction, episode: Episode) -> None:
+    """Start the wait for an owner afresh, since the hub has just begun to look for one itself."""
+    txn.update(episode, ownerless_at=txn.now)
+
+
+def board_of(txn: Transaction, episode: Episode) -> Board | None:
+    return None if episode.board_id is None else txn.model[Bridge].boards[episode.board_id]
+
+
+def rivals_of(txn: Transaction, episode: Episode) -> list[Sighting]:
+    board = board_of(txn, episode)
+    return [] if board is None else boards.rivals(txn, board)
+
+
+def ownerless_alarm(episode: Episode) -> str:
+    return "red-main-claim-broken" if episode.board_id else "blocker-unowned"

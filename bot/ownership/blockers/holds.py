@@ -1,0 +1,35 @@
+"""Which work the open blockers stop. This is all that the allocator knows of them."""
+
+from collections.abc import Iterator
+
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership.blockers import standing
+from onelane.bot.ownership.blockers.agenda import Agenda
+from onelane.bot.ownership.blockers.rows import Blockers, Hold
+from onelane.bot.ownership.blockers.standing import Verdict
+from onelane.bot.ownership.claims.rows import Bridge
+from onelane.common.api import RED_MAIN
+
+
+def holds(txn: Transaction) -> tuple[Hold, ...]:
+    agenda = txn.model[Agenda]
+    if agenda.holds is None:
+        agenda.holds = tuple(_of_other_blockers(txn.model[Blockers]))
+    return tuple(_of_red_mains(txn)) + agenda.holds
+
+
+def _of_red_mains(txn: Transaction) -> Iterator[Hold]:
+    for board in txn.model[Bridge].boards:
+        main = standing.on_board(txn, board, None)
+        if main.verdict is not Verdict.GREEN:
+            unknown = main.verdict is Verdict.UNKNOWN and main.episode is None
+            where = (board.tenant, (), board.repository, board.branch)
+            yield Hold(RED_MAIN, *where, main.owner, unknown=unknown)
+
+
+def _of_other_blockers(blockers: Blockers) -> Iterator[Hold]:
+    for episode in blockers.episode_for.values():
+        if episode.stops:
+            tenure = blockers.tenure_of.get(episode.id)
+            owner = tenure.lane if tenure else None
+            yield Hold(episode.key, episode.tenant, episode.stops, owner=owner, until=episode.until)

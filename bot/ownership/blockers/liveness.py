@@ -1,0 +1,59 @@
+"""An owner keeps a blocker only while they are alive and getting somewhere."""
+
+from onelane.bot.core.text import Text, duration, say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import alarms
+from onelane.bot.ownership.blockers import reporters, tenures
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Phase, Tenure
+
+
+def advance(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+    ttl = txn.policy.timing.ttl
+    if tenure.phase is Phase.VERIFYING:
+        if txn.due(tenure.phase_at + 2 * ttl):
+            why = say("the fix was not confirmed within {}", duration(2 * ttl))
+            _remove(txn, episode, tenure, Ending.UNVERIFIED, why)
+    elif episode.until is not None:
+        return  # it ends by itself, so there is nothing to stay on
+    elif not txn.model[Blockers].reporters[tenure.reporter_id].is_person:
+        if txn.due(tenure.alive_at + ttl):
+            _remove(txn, episode, tenure, Ending.ORPHANED, say("no renewal for {}", duration(ttl)))
+    elif tenure.asked_at is None:
+        if txn.due(tenure.alive_at + 2 * ttl):
+            _ask(txn, episode, tenure)
+    elif txn.due(tenure.asked_at + ttl):
+        _remove(txn, episode, tenure, Ending.ORPHANED, say("no answer for {}", duration(ttl)))
+
+
+def expect_a_pr(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+    patience = 2 * txn.policy.timing.ttl
+    if tenure.pr is not None or tenure.phase is Phase.VERIFYING:
+        alarms.clear(txn, tenures.NO_PR_ALARM, tenure.id, say("there is a fix."))
+    elif txn.due(max(tenure.phase_at, tenure.started_at) + patience):
+        text = say(
+            "{} has owned `{}` for {} with no PR. Ask how it is going, or take it with "
+            "`/redmain assign LANE --force`.",
+            who(tenure.lane),
+            episode.title,
+            duration(patience),
+        )
+        alarms.sound(txn, tenures.NO_PR_ALARM, tenure.id, text)
+
+
+def _ask(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+    txn.update(tenure, asked_at=txn.now)
+    question = say(
+        "Still on it? Say {} within {} to keep `{}`, or {} to pass it on.",
+        reporters.command(episode, "renew", tenure.lane),
+        duration(txn.policy.timing.ttl),
+        episode.title,
+        reporters.command(episode, "release", tenure.lane),
+    )
+    owner = txn.model[Blockers].reporters[tenure.reporter_id]
+    reporters.ask(txn, owner, question, yes=("Still on it", "renew"), no="Release")
+
+
+def _remove(txn: Transaction, episode: Episode, tenure: Tenure, ending: Ending, why: Text) -> None:
+    tenures.vacate(txn, tenure, ending, why)
+    news = say("Stop: `{}` is no longer yours ({}). {}", episode.title, why, reporters.HOLD)
+    reporters.tell_owner(txn, tenure, news)

@@ -1,0 +1,94 @@
+"""The lanes that have reported an episode: who they are, their order, and how to reach them."""
+
+from functools import partial
+
+from onelane.bot.core.actors import Actor, Address
+from onelane.bot.core.errors import Invalid
+from onelane.bot.core.text import Text, joined, say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import notices
+from onelane.bot.ownership.blockers.buttons import on_episode
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, Reporter, Tenure, Turn
+from onelane.common.api import RED_MAIN
+
+HOLD = say("Hold: no branch, no PR. I'll tell you when it clears.")
+
+_STILL_LOOKING_SECONDS = 60
+
+
+def find(txn: Transaction, episode: Episode, actor: Actor) -> Reporter | None:
+    """A lane is its name and its account together, so nobody can speak for another's lane."""
+    known = txn.model[Blockers].reporter
+    return known.get((episode.id, actor.name, actor.account)) or known.get(
+        (episode.id, actor.name, "")
+    )
+
+
+def join(txn: Transaction, episode: Episode, actor: Actor) -> Reporter:
+    """Add a lane to the queue. One that is already there keeps its place."""
+    if (known := find(txn, episode, actor)) is None:
+        lane = (actor.name, actor.account, actor.is_person, actor.address)
+        return txn.insert(Reporter(txn.next_id(Reporter), episode.id, *lane, txn.now))
+    turn = Turn.WAITING if known.turn is Turn.PASSED else known.turn
+    return txn.update(heard_from(txn, known, actor), reported_at=txn.now, turn=turn)
+
+
+def heard_from(txn: Transaction, reporter: Reporter, actor: Actor) -> Reporter:
+    address = actor.address or reporter.address
+    return txn.ensure(reporter, account=actor.account, is_person=actor.is_person, address=address)
+
+
+def named(txn: Transaction, episode: Episode, lane: str) -> Reporter:
+    """The lane that somebody means by this name. It need not have reported."""
+    namesakes = [r for r in txn.model[Blockers].reporters_of[episode.id] if r.lane == lane]
+    is_person = lane.startswith("@") and lane.isupper()
+    if is_person:
+        namesakes = [reporter for reporter in namesakes if reporter.account == lane]
+    if len(namesakes) > 1:
+        raise Invalid("Several accounts have reported as {}. Have one use a new name.", who(lane))
+    if namesakes:
+        return namesakes[0]
+    account, address = (lane, Address(user=lane[1:])) if is_person else ("", None)
+    newcomer = (episode.id, lane, account, is_person, address, txn.now)
+    return txn.insert(Reporter(txn.next_id(Reporter), *newcomer))
+
+
+def next_in_turn(txn: Transaction, episode: Episode) -> Reporter | None:
+    return txn.model[Blockers].first_in_queue(episode.id)
+
+
+def command(episode: Episode, verb: str, lane: str | None = None, operand: str = "") -> Text:
+    """What a lane should type, ready to copy."""
+    as_lane = "" if lane is None or lane.startswith("@") else f"--lane {lane}"
+    if episode.key == RED_MAIN:
+        return say("`/redmain {}`", joined([verb, operand, as_lane], " "))
+    return say("`/blocker {}`", joined([verb, episode.key, operand, as_lane], " "))
+
+
+def tell(txn: Transaction, reporter: Reporter, news: Text) -> None:
+    notices.tell(txn, reporter.address, _addressed(reporter, news))
+
+
+def ask(
+    txn: Transaction, reporter: Reporter, question: Text, yes: tuple[str, str], no: str
+) -> None:
+    """A person also gets buttons: `yes` is a label and its verb, and `no` labels `release`."""
+    episode = txn.model[Blockers].episodes[reporter.episode_id]
+    button = partial(on_episode, txn.model, episode, arguments={"lane": reporter.lane}, once=True)
+    choices = (button(*yes, style="primary"), button(no, "release")) if reporter.is_person else ()
+    notices.tell(txn, reporter.address, _addressed(reporter, question), choices)
+
+
+def tell_owner(txn: Transaction, tenure: Tenure, news: Text) -> None:
+    tell(txn, txn.model[Blockers].reporters[tenure.reporter_id], news)
+
+
+def answer(txn: Transaction, reporter: Reporter, news: Text) -> None:
+    """Follow up a report where it was typed, unless the lane has probably looked away."""
+    looking = txn.now - reporter.reported_at < _STILL_LOOKING_SECONDS
+    (notices.answer if looking else notices.tell)(txn, reporter.address, _addressed(reporter, news))
+
+
+def _addressed(reporter: Reporter, news: Text) -> Text:
+    """Several lanes may share an inbox."""
+    return news if reporter.lane == reporter.account else say("{}: {}", reporter.lane, news)

@@ -1,0 +1,182 @@
+"""The one answer to "may this lane work on the blocker?", for every door and guard."""
+
+from enum import StrEnum, auto
+
+from msgspec import Struct
+
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.text import Text, duration, joined, say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.rows import Watch
+from onelane.bot.ownership.blockers import episodes, reporters, tenures, vacancies
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Reporter, Tenure
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims.rows import Board, Sighting
+
+
+class Verdict(StrEnum):
+    GREEN = auto()
+    UNOWNED = auto()
+    PENDING = auto()
+    YOURS = auto()  # the only one on which a lane may work
+    HELD = auto()
+    UNKNOWN = auto()
+
+
+class Standing(Struct, frozen=True):
+    verdict: Verdict
+    words: Text
+    episode: Episode | None = None
+    tenure: Tenure | None = None
+    rival: Sighting | None = None
+    first: str | None = None  # the lane that will stand, if GitHub bears out its report
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether `owner` has won, as opposed to standing."""
+        return self.tenure.is_won if self.tenure else self.rival is not None
+
+    @property
+    def owner(self) -> str | None:
+        """The lane on this seat, or else the other seat."""
+        if self.tenure is not None:
+            return self.tenure.lane
+        return self.rival.claim.seat if self.rival else self.first
+
+
+# Every transaction asks how main stands, and these are the usual answers.
+_GREEN = Standing(Verdict.GREEN, say("Main is green: no report here, and no claim on the board."))
+_GREEN_ON_GITHUB = Standing(
+    Verdict.GREEN, say("Main is green on GitHub, with no claim on the board.")
+)
+
+
+def on_board(txn: Transaction, board: Board, actor: Actor | None) -> Standing:
+    if episode := txn.model[Blockers].episode_on.get(board.id):
+        return in_episode(txn, episode, actor)
+    return _by_the_board(txn, board, None, waiting=False) or _with_no_episode(txn, board)
+
+
+def in_episode(txn: Transaction, episode: Episode, actor: Actor | None) -> Standing:
+    return of_reporter(txn, episode, reporters.find(txn, episode, actor) if actor else None)
+
+
+def of_reporter(txn: Transaction, episode: Episode, me: Reporter | None) -> Standing:
+    board = episodes.board_of(txn, episode)
+    if tenure := txn.model[Blockers].tenure_of.get(episode.id):
+        rival = next(iter(episodes.rivals_of(txn, episode)), None)
+        if me is not None and me.id == tenure.reporter_id:
+            verdict, words = _as_owner(txn, episode, tenure, rival)
+        else:
+            verdict, words = Verdict.HELD, _assigned(txn, episode, tenure, waiting=me is not None)
+        return Standing(verdict, words, episode, tenure, rival)
+    if board and (standing := _by_the_board(txn, board, episode, waiting=me is not None)):
+        return standing
+    if txn.model[Watch].will_decide(episode.board_id) and (
+        standing := _by_github(txn, episode, me)
+    ):
+        return standing
+    if episode.offered_to is None:
+        return Standing(Verdict.UNOWNED, _unowned(episode), episode)
+    offeree = txn.model[Blockers].reporters[episode.offered_to]
+    if offeree is me:
+        accept = reporters.command(episode, "accept", me.lane)
+        words = say("`{}` is offered to you. Say {}; until then, hold.", episode.title, accept)
+        return Standing(Verdict.PENDING, words, episode)
+    words = say(
+        "`{}` is being offered to {}. {}", episode.title, who(offeree.lane), _hold(bool(me))
+    )
+    return Standing(Verdict.HELD, words, episode)
+
+
+def _with_no_episode(txn: Transaction, board: Board) -> Standing:
+    branch = txn.model[Watch].of(board.id)
+    if branch is not None and branch.read_at is None:
+        return Standing(Verdict.UNKNOWN, say("Could not check; hold: GitHub has not been read."))
+    return _GREEN if branch is None or branch.colour is None else _GREEN_ON_GITHUB
+
+
+def _by_github(txn: Transaction, episode: Episode, me: Reporter | None) -> Standing | None:
+    if vacancies.is_unconfirmed(episode):
+        words = say("`{}` may be fixed, and CI will say. {}", episode.title, _hold(bool(me)))
+        return Standing(Verdict.HELD, words, episode)
+    if episode.item is not None or (first := reporters.next_in_turn(txn, episode)) is None:
+        return None
+    if first is me:
+        words = say("You are first to report it. Hold while I check with GitHub.")
+        return Standing(Verdict.PENDING, words, episode, first=first.lane)
+    words = say(
+        "Red main is already assigned to {}, if GitHub bears it out. {}",
+        *(who(first.lane), _hold(bool(me))),
+    )
+    return Standing(Verdict.HELD, words, episode, first=first.lane)
+
+
+def _by_the_board(
+    txn: Transaction, board: Board, episode: Episode | None, *, waiting: bool
+) -> Standing | None:
+    if rivals := boards.rivals(txn, board):
+        item, owner = rivals[0].claim.item, boards.describe(board, rivals[0])
+        words = say("`{}` is already assigned to {}. {}", item, owner, _hold(waiting))
+        return Standing(Verdict.HELD, words, episode, None, rivals[0])
+    if (why := boards.why_unknown(txn, board)) and (episode is None or episode.item):
+        return Standing(Verdict.UNKNOWN, say("Could not check; hold: {}.", why), episode)
+    return None
+
+
+def _as_owner(
+    txn: Transaction, episode: Episode, tenure: Tenure, rival: Sighting | None
+) -> tuple[Verdict, Text]:
+    board = episodes.board_of(txn, episode)
+    if not tenure.is_won:
+        if trouble := tenure.trouble or (board and board.failure):
+            return Verdict.UNKNOWN, boards.election_delayed(trouble)
+        wait = max(episode.retry_at - txn.now, 0) + txn.policy.timing.settle
+        return Verdict.PENDING, say(
+            "You are first for `{}`. Hold for about {} while I check with the other seats.",
+            episode.title,
+            duration(max(wait, 1)),
+        )
+    if board is not None and rival is not None:
+        return Verdict.HELD, boards.paused_by(board, rival)
+    if not txn.model[Blockers].reporters[tenure.reporter_id].account:
+        accept = reporters.command(episode, "accept", tenure.lane)
+        return Verdict.PENDING, say("`{}` is assigned to that lane. Say {}.", episode.title, accept)
+    if tenure.phase is Phase.VERIFYING:
+        return Verdict.YOURS, say(
+            "Verifying: you own {} until main is green. If the fix fails, say {}.",
+            episode.title,
+            reporters.command(episode, "report", tenure.lane),
+        )
+    return Verdict.YOURS, tenures.briefing(txn, episode, tenure)
+
+
+def _assigned(txn: Transaction, episode: Episode, tenure: Tenure, *, waiting: bool) -> Text:
+    facts = [
+        f"seat {txn.policy.seat}",
+        f"{duration(txn.now - tenure.started_at)} ago",
+        f"PR #{tenure.pr}" if tenure.pr else episode.ref or "",
+        "fixed and being verified" if tenure.phase is Phase.VERIFYING else "",
+    ]
+    owner = say("{} ({})", who(tenure.lane), joined(facts))
+    return say("`{}` is already assigned to {}. {}", episode.title, owner, _hold(waiting))
+
+
+def _unowned(episode: Episode) -> Text:
+    if episode.board_id and episode.item is None:
+        return say(
+            "Main is reported red, so hold. Which commit failed first? Say `/redmain report SHA`, "
+            "or `/redmain dismiss` if it was a mistake."
+        )
+    if vacancies.is_unconfirmed(episode):
+        return say(
+            "`{}` was released, and may be fixed. Hold until somebody says `/redmain green`, or "
+            "`/redmain report` if main is still red.",
+            episode.title,
+        )
+    take = reporters.command(episode, "report")
+    return say("`{}` has no owner. Hold, or take it with {}.", episode.title, take)
+
+
+def _hold(waiting: bool) -> Text:
+    return reporters.HOLD if waiting else say("Hold: no branch, no PR.")

@@ -1,0 +1,129 @@
+"""How a tenure begins, passes on and ends. Its claim messages follow, by `bridge.plan`."""
+
+from msgspec.structs import replace
+
+from onelane.bot.core.text import Text, duration, joined, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import alarms
+from onelane.bot.ownership.blockers import reporters, timeline
+from onelane.bot.ownership.blockers.rows import (
+    Blockers,
+    Ending,
+    Episode,
+    Happening,
+    Phase,
+    Reporter,
+    Tenure,
+    Turn,
+    Vacancy,
+)
+from onelane.bot.ownership.claims.rows import Bridge
+
+NO_PR_ALARM = "red-main-no-pr"
+
+
+def begin(txn: Transaction, episode: Episode, reporter: Reporter, why: Text) -> Tenure:
+    """On a board this only enters the lane for the election."""
+    txn.update(episode, vacancy=Vacancy.ELECT, offered_to=None, offered_until=None)
+    phase = Phase.READING if episode.board_id else Phase.WORKING
+    lane = (episode.id, reporter.id, reporter.lane)
+    tenure = txn.insert(Tenure(txn.next_id(Tenure), *lane, txn.now, phase, txn.now, txn.now))
+    if tenure.is_won:
+        _record_assignment(txn, tenure, why)
+    return tenure
+
+
+def win(txn: Transaction, tenure: Tenure, why: Text) -> None:
+    now = txn.now
+    tenure = txn.update(tenure, phase=Phase.WORKING, phase_at=now, alive_at=now, trouble=None)
+    episode = txn.update(txn.model[Blockers].episodes[tenure.episode_id], failures=0, retry_at=0.0)
+    _record_assignment(txn, tenure, why)
+    reporter = txn.model[Blockers].reporters[tenure.reporter_id]
+    reporters.answer(txn, reporter, briefing(txn, episode, tenure))
+
+
+def pass_on(txn: Transaction, old: Tenure, heir: Reporter, ending: Ending, why: Text) -> Tenure:
+    """Fence the old lane and seat the new one on the same claim message, with the same PR."""
+    end(txn, old, ending, why)
+    txn.update(txn.model[Blockers].reporters[old.reporter_id], turn=Turn.PASSED)
+    new = replace(old, id=txn.next_id(Tenure), reporter_id=heir.id, lane=heir.lane)
+    new = txn.insert(replace(new, started_at=txn.now, alive_at=txn.now, asked_at=None))
+    for posting in list(txn.model[Bridge].postings_of[old.id]):
+        txn.update(posting, tenure_id=new.id)
+    if new.is_won:
+        _record_assignment(txn, new, why)
+    return new
+
+
+def end(txn: Transaction, tenure: Tenure, ending: Ending, why: Text) -> None:
+    txn.update(tenure, ended_at=txn.now, ending=ending)
+    timeline.note(txn, tenure, Happening.ENDED, say("{}: {}", ending, why))
+    alarms.clear(txn, NO_PR_ALARM, tenure.id, say("that tenure has ended."))
+
+
+def vacate(txn: Transaction, tenure: Tenure, ending: Ending, why: Text) -> None:
+    """The lane has left, so the others are asked in turn."""
+    end(txn, tenure, ending, why)
+    txn.update(txn.model[Blockers].reporters[tenure.reporter_id], turn=Turn.PASSED)
+    _leave_vacant(txn, tenure, ending, Vacancy.OFFER)
+
+
+def suspend(txn: Transaction, tenure: Tenure, ending: Ending, why: Text) -> None:
+    """The lane did nothing wrong, so it pauses and stands first at the next election."""
+    end(txn, tenure, ending, why)
+    reporter = txn.model[Blockers].reporters[tenure.reporter_id]
+    txn.update(reporter, turn=Turn.FIRST, expects=reporter.lane)
+    episode = _leave_vacant(txn, tenure, ending, Vacancy.ELECT)
+    if tenure.is_won:
+        news = say(
+            "Paused: your tenure of `{}` is over, because {}. Keep your work, but do not push or "
+            "merge. You stand first at the next election.",
+            episode.title,
+            why,
+        )
+        reporters.tell_owner(txn, tenure, news)
+
+
+def briefing(txn: Transaction, episode: Episode, tenure: Tenure) -> Text:
+    """What an owner needs to know."""
+    reporter = txn.model[Blockers].reporters[tenure.reporter_id]
+    left = joined([f"PR #{episode.pr}" if episode.pr else "", episode.branch or ""], " on ")
+    renew = reporters.command(episode, "renew", tenure.lane)
+    if episode.board_id is None:
+        finish = say("Say {} when it is over.", reporters.command(episode, "clear", tenure.lane))
+    elif tenure.pr:
+        finish = say("Say {} once it has merged.", reporters.command(episode, "fixed", tenure.lane))
+    else:
+        finish = say(
+            "Register the fix with {}, then say {}.",
+            reporters.command(episode, "pr", tenure.lane, "NUMBER"),
+            reporters.command(episode, "fixed", tenure.lane),
+        )
+    parts = [
+        say("Go ahead: you own {} (fence {}).", episode.title, tenure.id),
+        say("Work so far: {}.", left) if left else "",
+        finish,
+        "" if reporter.is_person else say("Say {} every {}.", renew, _renewal_interval(txn)),
+    ]
+    return joined(parts, " ")
+
+
+def _leave_vacant(txn: Transaction, tenure: Tenure, ending: Ending, vacancy: Vacancy) -> Episode:
+    """A finished fix is not a vacancy, however its tenure ends before CI has had its time."""
+    if tenure.phase is Phase.VERIFYING and ending is not Ending.UNVERIFIED:
+        vacancy = Vacancy.MAYBE_FIXED
+    return txn.update(txn.model[Blockers].episodes[tenure.episode_id], vacancy=vacancy)
+
+
+def _renewal_interval(txn: Transaction) -> str:
+    return duration(txn.policy.timing.ttl / 3)
+
+
+def _record_assignment(txn: Transaction, tenure: Tenure, why: Text) -> None:
+    episode = txn.model[Blockers].episodes[tenure.episode_id]
+    txn.ensure(episode, first_owned_at=episode.first_owned_at or txn.now)
+    reporter = txn.model[Blockers].reporters[tenure.reporter_id]
+    txn.update(reporter, has_owned=True, turn=Turn.WAITING, expects=None)
+    if episode.pr is not None and reporter.turn is Turn.FIRST:  # it resumes its own work
+        txn.ensure(tenure, pr=episode.pr)
+    timeline.note(txn, tenure, Happening.ASSIGNED, why, episode.ref)

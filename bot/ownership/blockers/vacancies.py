@@ -1,0 +1,152 @@
+"""Finding the next owner, and raising the alarm when there is none."""
+
+from onelane.bot.core.text import Text, duration, say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.rows import Watch
+from onelane.bot.messaging import alarms
+from onelane.bot.messaging.outbox import Outbox
+from onelane.bot.ownership.blockers import episodes, reporters, tenures, timeline
+from onelane.bot.ownership.blockers.rows import (
+    Blockers,
+    Episode,
+    Happening,
+    Reporter,
+    Tenure,
+    Turn,
+    Vacancy,
+)
+from onelane.bot.ownership.claims.rows import Board
+
+_AWAITING_NEWS = (Vacancy.MAYBE_FIXED, Vacancy.CONFIRM)
+
+
+def rival_released(txn: Transaction, board: Board) -> None:
+    """The wire does not say whether they fixed it or gave up, so it is not yet a vacancy."""
+    episode = txn.model[Blockers].episode_on.get(board.id)
+    if episode is not None and episode.id not in txn.model[Blockers].tenure_of:
+        txn.update(episode, vacancy=Vacancy.MAYBE_FIXED)
+
+
+def is_unconfirmed(episode: Episode) -> bool:
+    return episode.vacancy in _AWAITING_NEWS
+
+
+def confirm_red(txn: Transaction, episode: Episode) -> Episode:
+    return txn.update(episode, vacancy=Vacancy.ELECT) if is_unconfirmed(episode) else episode
+
+
+def can_be_claimed(txn: Transaction, episode: Episode) -> bool:
+    is_named = episode.board_id is None or episode.item is not None
+    return is_named and not episodes.rivals_of(txn, episode)
+
+
+def fill(txn: Transaction, episode: Episode) -> None:
+    """Take one step towards an owner, for an episode that has no tenure."""
+    if not can_be_claimed(txn, episode):
+        _stand_aside(txn, episode)
+    elif episode.vacancy is Vacancy.MAYBE_FIXED:
+        _ask_whether_green(txn, episode)
+    elif episode.offered_to is not None and episode.offered_until is not None:
+        if txn.due(episode.offered_until):
+            offeree = txn.model[Blockers].reporters[episode.offered_to]
+            decline(txn, episode, offeree, say("no answer"))
+    elif episode.vacancy is not Vacancy.CONFIRM and (next_ := reporters.next_in_turn(txn, episode)):
+        if episode.vacancy is Vacancy.OFFER:
+            _offer(txn, episode, next_)
+        else:
+            tenures.begin(txn, episode, next_, say("first to report"))
+
+
+def decline(txn: Transaction, episode: Episode, reporter: Reporter, why: Text) -> None:
+    txn.update(reporter, turn=Turn.PASSED)
+    txn.update(episode, offered_to=None, offered_until=None)
+    timeline.add(txn, episode.id, Happening.DECLINED, reporter.lane, why)
+
+
+def watch(txn: Transaction, episode: Episode) -> None:
+    """Raise the alarm, once, for an episode that is left without an owner."""
+    name, tenure = episodes.ownerless_alarm(episode), txn.model[Blockers].tenure_of.get(episode.id)
+    rivals = episodes.rivals_of(txn, episode)
+    if tenure.is_won if tenure else rivals:
+        txn.ensure(episode, ownerless_at=None)
+        if (name, str(episode.id)) in txn.model[Outbox].alarm and _has_started(txn, tenure):
+            owner = who(tenure.lane) if tenure else rivals[0].claim.seat
+            alarms.clear(txn, name, episode.id, say("{} has `{}`.", owner, episode.title))
+    elif episode.ownerless_at is None:
+        txn.update(episode, ownerless_at=txn.now)
+    elif (name, str(episode.id)) not in txn.model[Outbox].alarm:
+        grace, cause = _patience(txn, episode)
+        if txn.due(episode.ownerless_at + grace):
+            text = say(
+                "`{}` has no owner: {}. Name one with {}, or end it with {}.",
+                episode.title,
+                cause,
+                reporters.command(episode, "assign", operand="LANE"),
+                reporters.command(episode, "green" if episode.board_id else "clear"),
+            )
+            alarms.sound(txn, name, episode.id, text)
+
+
+def _has_started(txn: Transaction, tenure: Tenure | None) -> bool:
+    """An agent that the hub chose may yet be refused its start, and then nothing has recovered."""
+    mint = txn.model[Watch].mint_of.get(tenure.episode_id) if tenure else None
+    if tenure is None or mint is None or mint.reporter != tenure.reporter_id:
+        return True
+    return tenure.pr is not None or txn.due(tenure.phase_at + txn.policy.timing.beat)
+
+
+def _patience(txn: Transaction, episode: Episode) -> tuple[float, str]:
+    """How long this kind of vacancy may last before it is a fault, and what to call it."""
+    timing = txn.policy.timing
+    if is_unconfirmed(episode):
+        return 2 * timing.ttl, "it was released, and nobody has said if main is green"
+    if episode.board_id and episode.item is None:
+        return timing.turn, "nobody has given the failing sha"
+    if tenure := txn.model[Blockers].tenure_of.get(episode.id):
+        return timing.turn, tenure.trouble or "its elections keep failing"
+    if txn.model[Blockers].queue_of[episode.id]:
+        return timing.turn, "no waiting lane has accepted it"
+    if txn.model[Watch].of(episode.board_id):
+        return timing.turn, "no lane or agent has taken it"
+    return 0.0, "no lane is waiting to take it"
+
+
+def _stand_aside(txn: Transaction, episode: Episode) -> None:
+    """A new claim by another seat overtakes an offer, and shows that main is still red."""
+    if offeree := txn.model[Blockers].reporters.rows.get(episode.offered_to or 0):
+        txn.ensure(offeree, expects=offeree.lane)
+    is_our_call = not txn.model[Watch].will_decide(episode.board_id)
+    is_overtaken = episode.vacancy is Vacancy.OFFER or (
+        episode.vacancy is Vacancy.CONFIRM and is_our_call
+    )
+    if is_overtaken and episodes.rivals_of(txn, episode):
+        txn.update(episode, vacancy=Vacancy.ELECT, offered_to=None, offered_until=None)
+
+
+def _offer(txn: Transaction, episode: Episode, reporter: Reporter) -> None:
+    window = 2 * txn.policy.timing.beat
+    txn.update(episode, offered_to=reporter.id, offered_until=txn.now + window)
+    timeline.add(txn, episode.id, Happening.OFFERED, reporter.lane, say("next in turn"))
+    news = say(
+        "`{}` passes to you, if you want it. Say {} within {}; until I confirm, hold.",
+        episode.title,
+        reporters.command(episode, "accept", reporter.lane),
+        duration(window),
+    )
+    reporters.ask(txn, reporter, news, yes=("I'll take it", "accept"), no="Decline")
+
+
+def _ask_whether_green(txn: Transaction, episode: Episode) -> None:
+    txn.update(episode, vacancy=Vacancy.CONFIRM)
+    board = episodes.board_of(txn, episode)
+    if board is not None and board.repository is not None:
+        return  # GitHub will say
+    for reporter in txn.model[Blockers].reporters_of[episode.id]:
+        news = say(
+            "`{}` was released, and may be fixed. If main is green, say {} to end the hold. "
+            "If it is still red, say {} to take it.",
+            episode.title,
+            reporters.command(episode, "green", reporter.lane),
+            reporters.command(episode, "report", reporter.lane),
+        )
+        reporters.tell(txn, reporter, news)

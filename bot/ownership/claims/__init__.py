@@ -1,0 +1,1 @@
+"""BRIDGE CLAIM v1 messages, and what a board that holds them says."""

@@ -1,0 +1,72 @@
+"""What a board says: who else holds it, and whether we can tell."""
+
+from onelane.bot.core.text import Text, link, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging.failures import UNANSWERED, UNREACHABLE
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+
+
+def rivals(txn: Transaction, board: Board) -> list[Sighting]:
+    """Other seats' live claims, earliest first."""
+    unreleased = txn.model[Bridge].unreleased_on[board.id]
+    # A claim expires by the start of a read, never by the clock: it may have been renewed since.
+    as_of = board.read_at - txn.policy.timing.margin
+    return sorted((seen for seen in unreleased if seen.claim.is_live(as_of)), key=lambda s: s.ts)
+
+
+def why_unknown(txn: Transaction, board: Board) -> str | None:
+    """Why an absence of rivals proves nothing just now."""
+    if board.failure is not None:
+        return f"the board cannot be read ({board.failure})"
+    timing = txn.policy.timing
+    if board.cold or txn.now - board.read_at > 2 * timing.beat + timing.settle:
+        return "the board has not been read yet"
+    return None
+
+
+def is_out_of_reach(txn: Transaction, board: Board, since: float) -> bool:
+    """Whether reads since then have got no answer, and none is due before that has lasted a BEAT.
+
+    A retry is due within half a BEAT of a failure, so an earlier reader's failures cannot count.
+    """
+    if board.failure not in (UNREACHABLE, UNANSWERED) or board.failing_since is None:
+        return False
+    return board.retry_at >= max(board.failing_since, since) + txn.policy.timing.beat
+
+
+def doubt_about(txn: Transaction, claim: wire.Claim) -> str | None:
+    if claim.doubt is None and (claim.until or 0) > txn.now + 2 * txn.policy.timing.ttl:
+        return "its `until` is more than twice the claim lifetime away, or has no time zone"
+    return claim.doubt
+
+
+def name_for(txn: Transaction, board: Board, sha: str | None) -> str | None:
+    """What the board calls this red: a live claim's name, or else that of a claim on its sha."""
+    live = [wire.sha_of(rival.claim.item) for rival in rivals(txn, board)]
+    if named := next(filter(None, live), None):
+        return wire.item_for(named)
+    for seen in txn.model[Bridge].sightings_on[board.id]:
+        if sha and (named := wire.sha_of(seen.claim.item)) and wire.same_commit(named, sha):
+            return wire.item_for(named)
+    return None
+
+
+def describe(board: Board, rival: Sighting) -> Text:
+    """Such as "clara (Fede, claim)", where the last word links to the message."""
+    claim = link(board.permalink(rival.ts), "claim")
+    if rival.claim.human:
+        return say("{} ({}, {})", rival.claim.seat, rival.claim.human, claim)
+    return say("{} ({})", rival.claim.seat, claim)
+
+
+def paused_by(board: Board, rival: Sighting) -> Text:
+    return say("Paused: {} claims red main too. Do not push or merge.", describe(board, rival))
+
+
+def election_delayed(trouble: str) -> Text:
+    return say("Could not check; hold: {}. I will run the election when Slack is back.", trouble)
+
+
+def want_read(txn: Transaction, board: Board) -> None:
+    txn.update(board, read_wanted_at=txn.now)

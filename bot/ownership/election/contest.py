@@ -1,0 +1,79 @@
+"""Winning the board: read, post, wait SETTLE, read again, and win only when alone.
+
+    READING --free--> POSTING --acknowledged--> SETTLING --visible and alone--> WORKING
+
+Two seats that post together see each other. The later withdraws at once. The earlier waits for
+that, and withdraws too if it does not happen, because a legacy seat never backs off.
+"""
+
+import random
+
+from onelane.bot.core.text import say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership.blockers import episodes, reporters, tenures
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Phase, Tenure
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+
+_SETTLES_TO_WITHDRAW = 3
+
+
+def advance(txn: Transaction, board: Board, tenure: Tenure) -> None:
+    rivals = boards.rivals(txn, board)
+    if tenure.phase_at > txn.now:  # the clock has stepped back, so wait afresh
+        txn.update(tenure, phase_at=txn.now)
+    elif tenure.phase is Phase.SETTLING:
+        _settle(txn, board, tenure, rivals)
+    elif rivals:
+        lose(txn, tenure, rivals[0])
+    elif tenure.phase is Phase.READING:
+        not_before = max(tenure.phase_at, txn.model[Blockers].episodes[tenure.episode_id].retry_at)
+        if board.thorough_at >= not_before and board.failure is None and not board.cold:
+            txn.update(tenure, phase=Phase.POSTING, phase_at=txn.now)
+
+
+def lose(txn: Transaction, tenure: Tenure, rival: Sighting | None) -> None:
+    """End a candidacy. Those who heard of it are corrected once the red has an owner."""
+    episode = txn.model[Blockers].episodes[tenure.episode_id]
+    if rival is None and not episode.failures:
+        news = say("Could not confirm a claim on `{}`. Hold; I will try again.", episode.title)
+        reporters.answer(txn, txn.model[Blockers].reporters[tenure.reporter_id], news)
+    if tenure.phase is not Phase.READING:
+        back_off(txn, tenure)
+    why = say("seat {} claimed it", rival.claim.seat) if rival else say("our claim did not show")
+    tenures.end(txn, tenure, Ending.LOST, why)
+
+
+def could_not_check(txn: Transaction, tenure: Tenure, trouble: str) -> None:
+    """Slack failed in mid-election. Only an admin's order makes an owner without it."""
+    episode = txn.model[Blockers].episodes[tenure.episode_id]
+    if tenure.forced and not episodes.rivals_of(txn, episode):
+        tenures.win(txn, tenure, say("forced by an admin while {}", trouble))
+    elif tenure.trouble is None:
+        txn.update(tenure, trouble=trouble)
+        candidate = txn.model[Blockers].reporters[tenure.reporter_id]
+        reporters.answer(txn, candidate, boards.election_delayed(trouble))
+
+
+def back_off(txn: Transaction, tenure: Tenure, retry_after: float | None = None) -> None:
+    """Wait a BEAT, doubling up to TTL, with jitter so that seats do not collide again."""
+    episode, timing = txn.model[Blockers].episodes[tenure.episode_id], txn.policy.timing
+    jitter = random.Random(f"{txn.policy.seat} {txn.now}").uniform(1, 1.5)
+    pause = retry_after or min(timing.beat * 2 ** min(episode.failures, 4) * jitter, timing.ttl)
+    txn.update(episode, failures=episode.failures + 1, retry_at=txn.now + pause)
+
+
+def _settle(txn: Transaction, board: Board, tenure: Tenure, rivals: list[Sighting]) -> None:
+    settle = txn.policy.timing.settle
+    [ours] = txn.model[Bridge].postings_of[tenure.id]
+    waited = board.thorough_at - tenure.phase_at
+    if rivals and rivals[0].ts < (ours.ts or ""):
+        lose(txn, tenure, rivals[0])
+    elif not tenure.phase_at + settle <= board.thorough_at <= txn.now:
+        return
+    elif not ours.seen:
+        lose(txn, tenure, next(iter(rivals), None))
+    elif not rivals:
+        tenures.win(txn, tenure, say("won the election"))
+    elif waited >= (1 + _SETTLES_TO_WITHDRAW) * settle:
+        lose(txn, tenure, rivals[0])

@@ -1,0 +1,132 @@
+"""What to ask of Slack next. A board has one call in flight, so its writes cannot cross."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership.blockers.rows import Blockers, Phase, Tenure
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.calls import Call, Edit, Idle, Post, Read
+from onelane.bot.ownership.claims.rows import Board, Bridge, Posting, PostingState
+from onelane.bot.ownership.claims.sightings import LOOKBACK_SECONDS
+from onelane.bot.ownership.election import postings
+
+# A legacy seat reads one page of 100 messages from the last 3 hours.
+_REPOST_AGE_SECONDS = 2.5 * 3600
+_REPOST_DEPTH = 80
+
+Option = tuple[float, Callable[[], Call]]
+
+
+def next_call(txn: Transaction, board: Board) -> Call | Idle:
+    """The most urgent call that is due. A post is on record before it is made."""
+    options = list(_options(txn, board))
+    for due_at, make in options:
+        if due_at <= txn.now:
+            return make()
+    return Idle(min(due_at for due_at, _ in options) - txn.now)
+
+
+def _options(txn: Transaction, board: Board) -> Iterator[Option]:
+    for posting in txn.model[Bridge].postings_on[board.id]:
+        if posting.state is PostingState.CLAIMED:
+            release_at = posting.release_at if postings.tenure_behind(txn, posting) else 0.0
+            if release_at is not None:
+                yield max(release_at, posting.retry_at), partial(_edit, txn, posting, releases=True)
+    tenure = txn.model[Blockers].tenure_on(board.id)
+    if tenure is not None and not board.cold:
+        yield from _tenure_options(txn, board, tenure)
+    yield max(min(_reads_due(txn, board, tenure)), board.retry_at), partial(_read, txn, board)
+
+
+def _tenure_options(txn: Transaction, board: Board, tenure: Tenure) -> Iterator[Option]:
+    ours = [p for p in txn.model[Bridge].postings_of[tenure.id] if p.release_at is None]
+    current = next((p for p in ours if p.state is PostingState.CLAIMED), None)
+    if current is not None and board.read_at >= current.beat_at:
+        yield current.retry_at, partial(_edit, txn, current, releases=False)
+    if any(_is_in_doubt(board, posting) for posting in ours):
+        return
+    if tenure.phase is Phase.POSTING:
+        yield txn.now, partial(_post, txn, board, tenure)
+    elif tenure.is_won and board.failure is None and (current is None or _is_sinking(txn, current)):
+        episode = txn.model[Blockers].episodes[tenure.episode_id]
+        due_at = episode.retry_at
+        if current is None and tenure.deadline is not None:
+            # Slack will not edit our claim, so each post buys one lifetime. Make few of them.
+            due_at = max(due_at, tenure.deadline - 4 * txn.policy.timing.beat)
+        yield due_at, partial(_post, txn, board, tenure)
+
+
+def _is_in_doubt(board: Board, posting: Posting) -> bool:
+    """Only a read can tell whether a post landed, or whether a refused edit means a deletion."""
+    is_unread = posting.state is PostingState.FROZEN and board.read_at < posting.written_at
+    return is_unread or posting.state is PostingState.SENT
+
+
+def _is_sinking(txn: Transaction, posting: Posting) -> bool:
+    age = txn.now - float(posting.ts or txn.now)
+    return posting.buried >= _REPOST_DEPTH or age >= _REPOST_AGE_SECONDS
+
+
+def _reads_due(txn: Transaction, board: Board, tenure: Tenure | None) -> Iterator[float]:
+    timing, last = txn.policy.timing, board.read_at
+    yield txn.now if board.cold or board.failure or last > txn.now else last + timing.beat
+    if (wanted_at := board.read_wanted_at) is not None:
+        yield last + timing.settle / 5 if last <= wanted_at else wanted_at + timing.settle
+    for posting in txn.model[Bridge].postings_on[board.id]:
+        if _is_in_doubt(board, posting):
+            yield last + timing.settle / 2
+        elif posting.state is PostingState.CLAIMED and last < posting.beat_at:
+            yield posting.beat_at
+    if tenure is None:
+        return
+    if tenure.phase is Phase.READING:
+        yield txn.model[Blockers].episodes[tenure.episode_id].retry_at
+    elif tenure.phase is Phase.SETTLING:
+        settled_at = tenure.phase_at + timing.settle
+        yield settled_at if board.thorough_at < settled_at else last + timing.settle / 2
+    elif tenure.contested_at is not None and tenure.duplicate_at is None:
+        yield last + timing.settle
+
+
+def _read(txn: Transaction, board: Board) -> Read:
+    bridge, timing = txn.model[Bridge], txn.policy.timing
+    tenure = txn.model[Blockers].tenure_on(board.id)
+    thorough = board.cold or (tenure is not None and not tenure.is_won)
+    since = min(board.read_at, txn.now) - 2 * timing.margin
+    lookback = txn.now - LOOKBACK_SECONDS
+    oldest = f"{lookback if board.cold else max(since, lookback):.6f}"
+    # An edit keeps its message's ts, so a claim that is being renewed drops out of the window.
+    watched = bridge.unreleased_on[board.id] if thorough else boards.rivals(txn, board)
+    known = [seen.ts for seen in (*watched, *bridge.voided_on[board.id])]
+    known += [posting.ts for posting in bridge.postings_on[board.id] if posting.ts]
+    return Read(txn.now, oldest, tuple(ts for ts in known if ts <= oldest), thorough)
+
+
+def _post(txn: Transaction, board: Board, tenure: Tenure) -> Post:
+    episode = txn.ensure(txn.model[Blockers].episodes[tenure.episode_id], named=True)
+    assert episode.item is not None  # no tenure begins on a board without one
+    until = _fresh_until(txn)
+    posting = Posting(
+        id=txn.next_id(Posting),
+        board_id=board.id,
+        tenure_id=tenure.id,
+        item=episode.item,
+        state=PostingState.SENT,
+        until=until,
+        written_at=txn.now,
+    )
+    txn.insert(posting)
+    return Post(posting.id, wire.write(posting.item, txn.policy.seat, txn.policy.human, until))
+
+
+def _edit(txn: Transaction, posting: Posting, *, releases: bool) -> Edit:
+    assert posting.ts is not None
+    until = posting.until if releases else max(_fresh_until(txn), posting.until)
+    text = wire.write(posting.item, txn.policy.seat, txn.policy.human, until, released=releases)
+    return Edit(posting.id, posting.ts, text, until, releases)
+
+
+def _fresh_until(txn: Transaction) -> float:
+    return float(int(txn.now + txn.policy.timing.ttl))

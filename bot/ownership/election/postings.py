@@ -1,0 +1,184 @@
+"""Our own CLAIM messages: what Slack acknowledged, and repairs where history disagrees."""
+
+from onelane.bot.core.text import say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import alarms
+from onelane.bot.messaging.failures import CallFailed, Fault
+from onelane.bot.ownership.blockers import tenures
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Phase, Tenure
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims.calls import Edit, Post, Read
+from onelane.bot.ownership.claims.messages import Message
+from onelane.bot.ownership.claims.rows import Board, Bridge, Posting, PostingState
+from onelane.bot.ownership.claims.wire import Claim
+from onelane.bot.ownership.election import contest
+
+_FROZEN_ALARM = "bridge-claim-frozen"
+
+
+def tenure_behind(txn: Transaction, posting: Posting) -> Tenure | None:
+    return txn.model[Blockers].tenures.rows.get(posting.tenure_id or 0)
+
+
+def posted(txn: Transaction, post: Post, ts: str) -> None:
+    if posting := txn.model[Bridge].postings.rows.get(post.posting_id):
+        _landed(txn, posting, ts)
+
+
+def post_failed(txn: Transaction, post: Post, failure: CallFailed) -> None:
+    """An unclear post is never sent again: history will show whether it landed."""
+    posting = txn.model[Bridge].postings.rows.get(post.posting_id)
+    if posting is not None and failure.fault is not Fault.UNCLEAR:
+        _never_landed(txn, posting, failure.error, failure.retry_after)
+
+
+def edited(txn: Transaction, edit: Edit) -> None:
+    if (posting := txn.model[Bridge].postings.rows.get(edit.posting_id)) is None:
+        return
+    board = txn.model[Bridge].boards[posting.board_id]
+    alarms.clear(txn, _FROZEN_ALARM, board.id, say("claims can be edited again."))
+    if edit.releases:
+        txn.update(posting, state=PostingState.RELEASED, written_at=txn.now)
+        beat_at_once(txn, board)
+        return
+    beat_at = board.read_at + txn.policy.timing.beat
+    _extend(txn, txn.update(posting, until=edit.until, written_at=txn.now, beat_at=beat_at))
+
+
+def edit_failed(txn: Transaction, edit: Edit, failure: CallFailed) -> None:
+    if (posting := txn.model[Bridge].postings.rows.get(edit.posting_id)) is None:
+        return
+    if failure.fault is Fault.GONE:
+        _deleted(txn, posting)
+    elif failure.fault is Fault.REFUSED:
+        txn.update(posting, state=PostingState.FROZEN, written_at=txn.now)
+        text = say(
+            "Slack refuses to edit this seat's claim ({}), so it cannot be renewed or released, "
+            "and holds other seats until it expires. Let apps edit their messages at any time.",
+            failure.error,
+        )
+        alarms.sound(txn, _FROZEN_ALARM, posting.board_id, text)
+    else:
+        retry_at = txn.now + (failure.retry_after or txn.policy.timing.beat / 4)
+        txn.update(posting, retry_at=retry_at, beat_at=retry_at)
+
+
+def beat_at_once(txn: Transaction, board: Board) -> None:
+    """A reader that keeps only the last write for an item must not be left with a release."""
+    for posting in list(txn.model[Bridge].postings_on[board.id]):
+        if posting.state is PostingState.CLAIMED:
+            txn.update(posting, beat_at=0.0)
+
+
+def hear(txn: Transaction, board: Board, message: Message) -> None:
+    """An event about a message of ours. Only a deletion is taken on trust."""
+    posting = txn.model[Bridge].posting_at.get((board.id, message.ts))
+    if posting is None:
+        return
+    if message.is_deleted:
+        _deleted(txn, posting)
+    elif posting.state is PostingState.RELEASED and message.claim and not message.claim.released:
+        boards.want_read(txn, board)
+
+
+def absorb(txn: Transaction, board: Board, read: Read, shown: dict[str, Message]) -> None:
+    """Compare our messages with a complete read."""
+    for message in shown.values():
+        known = (board.id, message.ts) in txn.model[Bridge].posting_at
+        if message.is_ours and message.claim is not None and not known:
+            _adopt(txn, board, message.ts, message.claim)
+    for posting in list(txn.model[Bridge].postings_on[board.id]):
+        _compare(txn, posting, read, shown)
+
+
+def _adopt(txn: Transaction, board: Board, ts: str, claim: Claim) -> None:
+    """Take charge of a post that was never acknowledged. With no tenure, it will be released."""
+    if not claim.is_live(txn.now):
+        return
+    for sent in txn.model[Bridge].postings_on[board.id]:
+        if sent.state is PostingState.SENT and (sent.item, sent.until) == (claim.item, claim.until):
+            _landed(txn, sent, ts)
+            return
+    stray = Posting(
+        id=txn.next_id(Posting),
+        board_id=board.id,
+        tenure_id=None,
+        item=claim.item,
+        state=PostingState.CLAIMED,
+        until=claim.until or txn.now,
+        written_at=txn.now,
+        ts=ts,
+    )
+    txn.insert(stray)
+
+
+def _compare(txn: Transaction, posting: Posting, read: Read, shown: dict[str, Message]) -> None:
+    timing = txn.policy.timing
+    age = read.started_at - posting.written_at
+    if posting.ts is None:
+        if age >= timing.beat + timing.settle:
+            _never_landed(txn, posting, "the post was lost", None)
+    elif posting.state is not PostingState.CLAIMED and age > timing.ttl + timing.margin:
+        txn.update(posting, state=PostingState.DONE)  # any late edit has expired by now
+    elif (message := shown.get(posting.ts)) is None:
+        if posting.seen or age >= timing.margin:  # otherwise history may only be lagging
+            _deleted(txn, posting)
+    elif message.claim is None:
+        _deleted(txn, posting)
+    else:
+        newer = [ts for ts in shown if ts > posting.counted_to]
+        counted_to = max(newer, default=posting.counted_to)
+        txn.ensure(posting, seen=True, buried=posting.buried + len(newer), counted_to=counted_to)
+        if age >= timing.settle:
+            _repair(txn, posting, message.claim)
+
+
+def _repair(txn: Transaction, posting: Posting, shown: Claim) -> None:
+    if posting.state is PostingState.RELEASED and not shown.released:
+        txn.update(posting, state=PostingState.CLAIMED, release_at=txn.now)
+    elif posting.state is PostingState.CLAIMED and not shown.is_live(posting.until - 1):
+        txn.update(posting, beat_at=0.0)
+
+
+def _landed(txn: Transaction, posting: Posting, ts: str) -> None:
+    beat_at = txn.now + txn.policy.timing.beat
+    claimed = PostingState.CLAIMED
+    posting = txn.update(
+        posting, state=claimed, ts=ts, counted_to=ts, written_at=txn.now, beat_at=beat_at
+    )
+    if (tenure := tenure_behind(txn, posting)) is None:
+        return
+    for older in list(txn.model[Bridge].postings_of[tenure.id]):
+        if older.id != posting.id and older.release_at is None:
+            txn.update(older, release_at=beat_at)
+    if tenure.phase is Phase.POSTING:
+        txn.update(tenure, phase=Phase.SETTLING, phase_at=txn.now, trouble=None)
+    _extend(txn, posting)
+
+
+def _never_landed(
+    txn: Transaction, posting: Posting, error: str, retry_after: float | None
+) -> None:
+    txn.update(posting, state=PostingState.DONE)
+    if tenure := tenure_behind(txn, posting):
+        contest.back_off(txn, tenure, retry_after)
+        if tenure.phase is Phase.POSTING:
+            tenure = txn.update(tenure, phase=Phase.READING, phase_at=txn.now)
+            contest.could_not_check(txn, tenure, f"the claim could not be posted ({error})")
+
+
+def _extend(txn: Transaction, posting: Posting) -> None:
+    """A tenure past its deadline has already ended, so a late acknowledgement finds none."""
+    if tenure := tenure_behind(txn, posting):
+        txn.update(tenure, deadline=posting.until - txn.policy.timing.margin)
+
+
+def _deleted(txn: Transaction, posting: Posting) -> None:
+    txn.update(posting, state=PostingState.DONE)
+    tenure = tenure_behind(txn, posting)
+    if tenure is None or posting.release_at is not None:
+        return
+    if tenure.is_won:
+        tenures.suspend(txn, tenure, Ending.DELETED, say("its claim message was deleted"))
+    else:
+        contest.lose(txn, tenure, None)

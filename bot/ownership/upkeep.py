@@ -1,0 +1,112 @@
+"""What happens to a blocker with nobody asking. Each transaction starts and ends here."""
+
+import math
+
+from onelane.bot.core.text import say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership.blockers import (
+    episodes,
+    liveness,
+    reporters,
+    standing,
+    tenures,
+    timeline,
+    vacancies,
+)
+from onelane.bot.ownership.blockers.agenda import Agenda
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Tenure, Turn
+from onelane.bot.ownership.blockers.standing import Verdict
+from onelane.bot.ownership.claims import sightings
+from onelane.bot.ownership.claims.rows import Board, Bridge
+from onelane.bot.ownership.election import contest, duplicates
+
+
+async def step(txn: Transaction) -> None:
+    advance_all(txn)
+
+
+async def settle(txn: Transaction) -> None:
+    """At the end of a transaction that began with `step`."""
+    if txn.writes:
+        advance_all(txn)
+
+
+def advance_all(txn: Transaction) -> None:
+    _follow_the_agenda(txn)
+    for board in txn.model[Bridge].boards:
+        sightings.raise_doubts(txn, board)
+        _end_the_wait(txn, board)
+
+
+def advance(txn: Transaction, episode: Episode) -> None:
+    """Apply the first rule that has something to do, until none has."""
+    while (episode := txn.latest(episode)).resident:
+        writes = txn.writes
+        episodes.name(txn, episode)
+        if txn.writes == writes:
+            _apply_rules(txn, episode)
+        if txn.writes == writes:
+            vacancies.watch(txn, episode)
+        if txn.writes == writes:
+            _correct(txn, episode)
+            return
+
+
+def _follow_the_agenda(txn: Transaction) -> None:
+    """A red main is never put off, since it also depends on its board and on GitHub."""
+    agenda = txn.model[Agenda]
+    for id in agenda.pressing(txn.now):
+        if (episode := txn.model[Blockers].episodes.rows.get(id)) is None:
+            agenda.forget(id)
+            continue
+        writes, wake_at, txn.wake_at = txn.writes, txn.wake_at, math.inf
+        advance(txn, episode)
+        if episode.board_id is None and txn.writes == writes:
+            agenda.put_off(id, txn.wake_at)
+        txn.wake_at = min(txn.wake_at, wake_at)
+    txn.due(agenda.earliest)
+
+
+def _end_the_wait(txn: Transaction, board: Board) -> None:
+    awaiting = txn.model[Blockers].awaiting[board.id]
+    if awaiting and standing.on_board(txn, board, None).verdict is Verdict.GREEN:
+        for reporter in list(awaiting):
+            txn.update(reporter, turn=Turn.DONE)
+            reporters.tell(txn, reporter, say("Main is green. The hold is over."))
+
+
+def _correct(txn: Transaction, episode: Episode) -> None:
+    """Once there is an owner, tell each lane that was led to expect another."""
+    expectant = txn.model[Blockers].expectant_in[episode.id]
+    if not expectant or episode.ownerless_at is not None:
+        return
+    for reporter in list(expectant):
+        txn.update(reporter, expects=None)
+        found = standing.of_reporter(txn, episode, reporter)
+        if found.owner != reporter.expects and found.verdict is not Verdict.YOURS:
+            reporters.answer(txn, reporter, found.words)
+            if reporter.expects in ("", reporter.lane):
+                why = say("it went to {}", found.owner)
+                timeline.add(txn, episode.id, Happening.TURNED_AWAY, reporter.lane, why)
+
+
+def _apply_rules(txn: Transaction, episode: Episode) -> None:
+    if episode.until is not None and txn.due(episode.until):
+        episodes.close(txn, episode, Ending.CLEARED, say("its time ran out"))
+    elif tenure := txn.model[Blockers].tenure_of.get(episode.id):
+        _advance_tenure(txn, episode, tenure)
+    else:
+        vacancies.fill(txn, episode)
+
+
+def _advance_tenure(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+    board = episodes.board_of(txn, episode)
+    if tenure.deadline is not None and txn.due(tenure.deadline):
+        tenures.suspend(txn, tenure, Ending.LAPSED, say("its claim could not be renewed in time"))
+    elif board is not None and not tenure.is_won:
+        contest.advance(txn, board, tenure)
+    else:
+        liveness.advance(txn, episode, tenure)
+        if board is not None and txn.latest(tenure) is tenure:
+            liveness.expect_a_pr(txn, episode, tenure)
+            duplicates.advance(txn, board, tenure)

@@ -1,0 +1,96 @@
+"""Agents coming, staying and going. Nothing here renews a lease."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from onelane.bot.core.errors import Stale
+from onelane.bot.core.store import Changes
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling import leases, repairs
+from onelane.bot.scheduling.constraints import misfit
+from onelane.bot.scheduling.reasons import Code
+from onelane.bot.scheduling.rows import Agent, Hints, Profile
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.rows import Ending, Lease
+
+_GENERATIONS_REMEMBERED = 16
+
+
+async def register(txn: Transaction, tenant: str, name: str, account: str, person: bool) -> Agent:
+    """A name that was given up keeps its row, so that old leases still say who held them."""
+    gone = await _departed(txn, tenant, name)
+    id = gone.id if gone else txn.next_id(Agent)
+    agent = Agent(id, tenant, name, account, person, txn.now, Profile(), Hints())
+    if gone is None:
+        return txn.insert(agent)
+    if gone.account == account:
+        return txn.update(gone, left_at=None, seen_at=txn.now, fresh=True, healthy=True)
+    return txn.update(gone, **{field: getattr(agent, field) for field in agent.__struct_fields__})
+
+
+def check_generation(agent: Agent, generation: str | None) -> None:
+    if generation in agent.past_generations:
+        raise Stale("`{}` has restarted since generation {}. Stop.", agent.name, generation)
+
+
+def describe(txn: Transaction, agent: Agent, generation: str | None, **facts: Any) -> Agent:
+    """Take what an agent says of itself. Leases that it can no longer hold go back, unspent."""
+    held = list(txn.model[Allocator].held_by(agent))
+    kept = facts.get("slots", agent.slots)
+    if generation is not None and generation != agent.generation:
+        facts["generation"] = generation
+        if agent.generation is not None:
+            past = (*agent.past_generations, agent.generation)
+            facts["past_generations"] = past[-_GENERATIONS_REMEMBERED:]
+            kept = 0
+    for lease in held[kept:]:
+        leases.take(txn, lease, Ending.REVOKED, agent.name)
+    return heard_from(txn, txn.ensure(agent, **facts))
+
+
+def entrust(txn: Transaction, agent: Agent, profile: Profile, by: str) -> Agent:
+    """The hub's word on trust takes effect at once: work that now lies beyond it goes back."""
+    state, agent = txn.model[Allocator], txn.ensure(agent, profile=profile)
+    for lease in list(state.held_by(agent)):
+        if misfit(state.tasks[lease.task].terms.demand, agent) in (Code.TRUST, Code.CONFINEMENT):
+            leases.take(txn, lease, Ending.REVOKED, by)
+    return agent
+
+
+def heard_from(txn: Transaction, agent: Agent) -> Agent:
+    """Most calls write nothing: a quarter of the allowed silence is precise enough."""
+    if agent.fresh and txn.now - agent.seen_at < txn.policy.silence_seconds / 4:
+        return agent
+    return txn.update(agent, seen_at=txn.now, fresh=True)
+
+
+def leave(txn: Transaction, agent: Agent, by: str) -> int:
+    """Return how many leases went back."""
+    state = txn.model[Allocator]
+    held = list(state.held_by(agent))
+    for lease in held:
+        leases.take(txn, lease, Ending.REVOKED, by)
+    repairs.resolve(txn, list(state.observations_of[agent.id]))
+    txn.update(agent, left_at=txn.now)
+    return len(held)
+
+
+def note_success(txn: Transaction, agent: Agent, project: str) -> None:
+    if project not in agent.hints.succeeded:
+        txn.update(agent, hints=replace(agent.hints, succeeded=(*agent.hints.succeeded, project)))
+
+
+def with_news(changes: Changes) -> set[int]:
+    """Those whose leases began or ended, and those that a revocation has cut off."""
+    older = changes.before(Lease)
+    leases = changes.after(Lease).values()
+    given_or_taken = {it.agent for it in leases if it.id not in older or it.ended_at is not None}
+    return given_or_taken | {it.id for it in changes.after(Agent).values() if not it.fresh}
+
+
+async def _departed(txn: Transaction, tenant: str, name: str) -> Agent | None:
+    def matches(agent: Agent) -> bool:
+        return (agent.tenant, agent.name) == (tenant, name)
+
+    return next(iter(await txn.current(Agent, matches, "agent_named", tenant, name)), None)

@@ -1,0 +1,100 @@
+"""The parts that `evaluate` is the sum of.
+
+They differ in what they depend on, and so in how long an answer may be kept. None reads a clock: a
+deadline changes a row when it passes.
+"""
+
+from collections.abc import Collection, Mapping
+
+from onelane.bot.ownership.blockers.rows import Hold
+from onelane.bot.scheduling.reasons import Code
+from onelane.bot.scheduling.rows import Agent
+from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.rows import Join, Project, Task
+from onelane.bot.tasks.terms import LANDING, TRUNKS, Amounts, Demand, Terms
+from onelane.common.api import RED_MAIN
+
+
+def own_obstacles(backlog: Backlog, task: Task) -> list[Code]:
+    if task.finished_at is not None:
+        return [Code.FINISHED]
+    if task.id in backlog.lease_of:
+        return [Code.LEASED]
+    found = []
+    if task.hold is not None:
+        found.append(Code.HELD)
+    if task.unresolved:
+        found.append(Code.REPAIR_FINDING)
+    if task.attempts >= task.max_attempts:
+        found.append(Code.ATTEMPTS_SPENT)
+    if task.id in backlog.graph.broken and task.join_policy is Join.ALL_SUCCESS:
+        found.append(Code.DEPENDENCY_FAILED)
+    if task.id in backlog.graph.pending:
+        found.append(Code.DEPENDENCY_PENDING)
+    if task.not_before is not None:
+        found.append(Code.BACKOFF)
+    return found
+
+
+def names_of(terms: Terms) -> set[str | None]:
+    """The words by which a hold can stop such work."""
+    return {"all", terms.project, terms.stage, *terms.demand.needs}
+
+
+def named_by(hold: Hold) -> Collection[str]:
+    return LANDING if hold.key == RED_MAIN else hold.stops
+
+
+def stops(hold: Hold, terms: Terms, project: Project | None) -> bool:
+    if hold.tenant != terms.demand.tenant or hold.key == terms.fixes:
+        return False
+    if hold.key != RED_MAIN:
+        return not names_of(terms).isdisjoint(hold.stops)
+    if terms.stage not in LANDING:
+        return False
+    # Doubt holds: work that does not say where it lands is taken to land on the red branch.
+    repository = project and project.repository
+    if repository and hold.repository and repository != hold.repository.lower():
+        return False
+    branch = terms.branch or (project and project.branch)
+    return not branch or branch in ((hold.branch,) if hold.branch else TRUNKS)
+
+
+def misfit(demand: Demand, agent: Agent) -> Code | None:
+    """The first reason why the agent, as registered, can never meet the demand."""
+    profile = agent.profile
+    if demand.tenant != agent.tenant:
+        return Code.TENANT
+    if demand.target is not None and demand.target != agent.name:
+        return Code.TARGET
+    if demand.trust > profile.trust:
+        return Code.TRUST
+    if demand.confinement is not None and demand.confinement != profile.confinement:
+        return Code.CONFINEMENT
+    if demand.platform is not None and demand.platform != profile.platform:
+        return Code.PLATFORM
+    if demand.arch is not None and demand.arch != profile.arch:
+        return Code.ARCH
+    if demand.hardware and not profile.hardware.issuperset(demand.hardware):
+        return Code.HARDWARE
+    if not profile.capabilities.issuperset(demand.needs):
+        return Code.CAPABILITY
+    if demand.resources and shortage(demand.resources, agent, {}):
+        return Code.RESOURCES
+    return None
+
+
+def unavailability(agent: Agent, load: int) -> Code | None:
+    if not agent.fresh:
+        return Code.AGENT_STALE
+    if not agent.healthy:
+        return Code.AGENT_UNHEALTHY
+    return Code.NO_FREE_SLOT if load >= agent.slots else None
+
+
+def shortage(wanted: Amounts, agent: Agent, in_use: Mapping[str, int]) -> Code | None:
+    owned = dict(agent.profile.resources)
+    for name, amount in wanted:
+        if in_use.get(name, 0) + amount > owned.get(name, 0):
+            return Code.RESOURCES_IN_USE
+    return None

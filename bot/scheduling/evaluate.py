@@ -1,0 +1,55 @@
+"""The hard constraints, written once.
+
+Queues, matching, the claim and every explanation call `evaluate_task` and `evaluate_pair`, or one
+of the `constraints` that they are the sum of.
+"""
+
+from onelane.bot.scheduling.constraints import (
+    misfit,
+    names_of,
+    own_obstacles,
+    shortage,
+    stops,
+    unavailability,
+)
+from onelane.bot.scheduling.reasons import Code, Reason
+from onelane.bot.scheduling.rows import Agent
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.rows import State, Task
+from onelane.bot.tasks.terms import Terms
+
+
+def evaluate_task(state: Allocator, task: Task) -> list[Reason]:
+    """Why no agent may be given this task now. Empty means that it is runnable."""
+    if not (own := own_obstacles(state.backlog, task)):
+        return shared_obstacles(state, task.terms)
+    is_waiting = state.state_of(task) is State.OPEN
+    return [*map(Reason, own), *(shared_obstacles(state, task.terms) if is_waiting else ())]
+
+
+def evaluate_pair(state: Allocator, task: Task, agent: Agent) -> list[Code]:
+    """Why this agent may not be given this task now, were it runnable."""
+    workload, demand = state.pools[agent.tenant].fleet.workloads[agent.id], task.terms.demand
+    found = (
+        misfit(demand, agent),
+        unavailability(agent, len(workload.leases)),
+        shortage(demand.resources, agent, workload.resources) if demand.resources else None,
+    )
+    return [*filter(None, found)] if any(found) else []
+
+
+def shared_obstacles(state: Allocator, terms: Terms) -> list[Reason]:
+    tenant = terms.demand.tenant
+    found = []
+    project = state.project(tenant, terms.project)
+    if project is None:
+        found.append(Reason(Code.PROJECT_UNREGISTERED))
+    elif not project.active:
+        found.append(Reason(Code.PROJECT_PAUSED))
+    for hold in state.holds_naming(names_of(terms)) if state.holds else ():
+        if stops(hold, terms, project):
+            found.append(Reason(Code.BLOCKER, hold.key))
+    for resource in terms.exclusive:
+        if (tenant, resource) in state.reserved:
+            found.append(Reason(Code.RESOURCE_BUSY, resource))
+    return found

@@ -1,0 +1,61 @@
+"""Agents, and the exclusive resources that their leases hold."""
+
+from typing import ClassVar
+
+from msgspec import Struct
+
+from onelane.bot.core.tables import Row
+from onelane.bot.tasks.terms import Amounts
+
+
+class Profile(Struct, frozen=True, omit_defaults=True, cache_hash=True):
+    """The facts that a `Demand` is checked against."""
+
+    capabilities: frozenset[str] = frozenset()
+    platform: str | None = None
+    arch: str | None = None
+    hardware: frozenset[str] = frozenset()
+    resources: Amounts = ()
+    trust: int = 0  # this and `confinement` are the hub's word, never the agent's
+    confinement: str | None = None
+
+
+class Hints(Struct, frozen=True, omit_defaults=True):
+    """What ranks an agent among those that may run a task."""
+
+    projects: tuple[str, ...] = ()
+    repositories: tuple[str, ...] = ()
+    strength: int = 0
+    succeeded: tuple[str, ...] = ()  # projects, as the hub has seen
+
+
+class Agent(Row, frozen=True):
+    table: ClassVar[str] = "agents"
+    tenant: str
+    name: str
+    account: str
+    is_person: bool
+    seen_at: float
+    profile: Profile
+    hints: Hints
+    slots: int = 1
+    fresh: bool = True  # cleared by a deadline, so that evaluation needs no clock
+    healthy: bool = True
+    vetted: bool = False  # an admin set its trust, which then no longer follows its token
+    generation: str | None = None
+    past_generations: tuple[str, ...] = ()
+    left_at: float | None = None
+
+    @property
+    def resident(self) -> bool:
+        return self.left_at is None
+
+
+class Reservation(Row, frozen=True):
+    """The lease on an exclusive resource. It lasts as long as the task's lease."""
+
+    table: ClassVar[str] = "reservations"
+    tenant: str
+    resource: str
+    lease: int
+    task: int

@@ -1,0 +1,121 @@
+"""Work that should be moving and is not. Each episode is one Slack message, edited as it goes."""
+
+from onelane.bot.core.actors import Address
+from onelane.bot.core.text import Text, duration, moment, say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import alarms, notices
+from onelane.bot.scheduling.outlook import survey, takers
+from onelane.bot.scheduling.queues import id_of
+from onelane.bot.scheduling.records import Level, Rejection, Signal
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.rows import Task
+from onelane.bot.tasks.terms import Stage
+
+MISMATCH = "mismatch"
+TICK_SECONDS = 30
+
+_STRANDED = "stranded:"
+_ALARM = "allocator-claim-rejected"
+_LEVELS = ((Level.WARNING, 300), (Level.CRITICAL, 600))
+
+
+def note_round(txn: Transaction, tenant: str, rejections: list[Rejection], *, audit: bool) -> None:
+    """An audit does not take the round's word for it that nothing assignable is left."""
+    state = txn.model[Allocator]
+    signal = state.signal.get((tenant, MISMATCH))
+    witness = rejections[0].task_id if rejections else None
+    if witness is None and (audit or signal) and tenant not in state.triggered:
+        witness = _passed_over(state, tenant)
+    if witness and signal is None:
+        txn.insert(Signal(txn.next_id(Signal), tenant, MISMATCH, witness, txn.now))
+    if rejections:
+        first = rejections[0]
+        text = say(
+            "`{}` was picked for {}, and the claim refused it ({}). This is a defect in Onelane; "
+            "other work goes on. See `/allocate rounds`. Restarting the hub rebuilds its model.",
+            *(first.task_id, who(first.agent), ", ".join(first.reasons)),
+        )
+        alarms.sound(txn, _ALARM, tenant, text)
+    elif signal and witness is None:
+        _end(txn, signal)
+        alarms.clear(txn, _ALARM, tenant, say("a round has run with no rejected claim."))
+
+
+def _passed_over(state: Allocator, tenant: str) -> str | None:
+    pool = state.pools[tenant]
+    if not any(pool.fleet.able(demand) & pool.fleet.free for demand in pool.lines):
+        return None
+    heads = (state.tasks[id_of(ranks[-1])] for ranks in survey(state, tenant).runnable.values())
+    return next((task.key for task in heads if takers(state, task)), None)
+
+
+def escalate(txn: Transaction) -> None:
+    for signal in txn.model[Allocator].signals:
+        _escalate(txn, signal)
+
+
+def watch_stages(txn: Transaction, tenant: str) -> None:
+    state = txn.model[Allocator]
+    stranded = _stranded(state, tenant)
+    for stage in Stage:
+        signal, task = state.signal.get((tenant, _STRANDED + stage)), stranded.get(stage)
+        if signal and (task is None or task.ready_at > signal.started_at + TICK_SECONDS):
+            _end(txn, signal)  # the stage has moved since
+            signal = None
+        if task and signal is None:
+            since = max(task.ready_at, txn.now - TICK_SECONDS)
+            txn.insert(Signal(txn.next_id(Signal), tenant, _STRANDED + stage, task.key, since))
+
+
+def _stranded(state: Allocator, tenant: str) -> dict[Stage, Task]:
+    """Each stage's longest-waiting runnable task. New work behind busy agents is just a backlog."""
+    oldest: dict[Stage, Task] = {}
+    fleet = state.pools[tenant].fleet
+    for terms, ranks in survey(state, tenant).runnable.items():
+        stage = terms.stage or Stage.AUTHOR
+        if stage is Stage.AUTHOR and fleet.able(terms.demand) & fleet.present:
+            continue
+        task = state.tasks[id_of(ranks[-1])]
+        if stage not in oldest or task.ready_at < oldest[stage].ready_at:
+            oldest[stage] = task
+    return oldest
+
+
+def _escalate(txn: Transaction, signal: Signal) -> None:
+    reached = [level for level, after in _LEVELS if txn.due(signal.started_at + after)]
+    if reached and reached[-1] > signal.level:
+        signal = txn.update(signal, level=reached[-1])
+        text = say(
+            "{}: {} since {}. See `/allocate why {}`.",
+            *(signal.level.name.title(), _condition(signal)),
+            *(moment(signal.started_at), signal.task_id),
+        )
+        _show(txn, signal, text)
+
+
+def _end(txn: Transaction, signal: Signal) -> None:
+    if signal.level is Level.WATCHING and signal.subject != MISMATCH:
+        txn.delete(signal)  # an ordinary wait
+        return
+    txn.update(signal, ended_at=txn.now)
+    if signal.level is not Level.WATCHING:
+        lasted = duration(txn.now - signal.started_at)
+        for topic in _show(txn, signal, say("Resolved: {} for {}.", _condition(signal), lasted)):
+            notices.retire(txn, topic)
+
+
+def _condition(signal: Signal) -> Text:
+    if signal.subject == MISMATCH:
+        return say("runnable work has been waiting beside free agents")
+    return say("{} work has been stranded", signal.subject.removeprefix(_STRANDED))
+
+
+def _show(txn: Transaction, signal: Signal, text: Text) -> list[str]:
+    policy = txn.policy
+    places = [Address(user=admin) for admin in policy.admins]
+    if policy.alarm_channel:
+        places = [Address(channel=policy.alarm_channel)]
+    topics = {f"signal:{signal.id}:{place.channel or place.user}": place for place in places}
+    for topic, place in topics.items():
+        notices.show(txn, topic, place, text)
+    return list(topics)

@@ -1,0 +1,1 @@
+"""Tasks: what they are, the graph between them, their history, and importing them."""

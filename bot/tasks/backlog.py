@@ -1,0 +1,59 @@
+"""The unfinished tasks, and what watchers derive from them."""
+
+from functools import lru_cache
+from operator import attrgetter
+
+from onelane.bot.core.model import Model
+from onelane.bot.core.tables import Index
+from onelane.bot.tasks.links import Graph
+from onelane.bot.tasks.rows import Collision, Edge, Intake, Lease, Project, State, Task
+from onelane.bot.tasks.terms import DEFAULT_PROJECT
+
+
+class Backlog:
+    def __init__(self, model: Model) -> None:
+        self.projects = model.tables.add(Project)
+        self.tasks = model.tables.add(Task)
+        self.intakes = model.tables.add(Intake)
+        self.edges = model.tables.add(Edge)
+        self.leases = model.tables.add(Lease)
+        self.collisions = model.tables.add(Collision)
+
+        self.named_project = Index(self.projects, attrgetter("tenant", "name"))
+        self.intake_of: Index[str, Intake] = Index(self.intakes, attrgetter("tenant"))
+        self.collision_of = Index(self.collisions, lambda collision: collision.waiter)
+        self.lease_of: dict[int, Lease] = {}  # by task
+        self.graph = Graph()
+
+        self.edges.watch(self._edge_changed)
+        self.leases.watch(self._lease_changed)
+
+    def project(self, tenant: str, name: str) -> Project | None:
+        found = self.named_project.get((tenant, name))
+        return found or (_default_project(tenant) if name == DEFAULT_PROJECT else None)
+
+    def state_of(self, task: Task) -> State:
+        return State.LEASED if task.id in self.lease_of else task.state
+
+    def hidden(self, tenant: str) -> range:
+        """The ids of the tasks of an import that is not yet whole."""
+        intake = self.intake_of.get(tenant)
+        return intake.tasks if intake else range(0)
+
+    def _edge_changed(self, old: Edge | None, new: Edge | None) -> None:
+        if old is not None:
+            self.graph.remove(old)
+        if new is not None:
+            self.graph.add(new)
+
+    def _lease_changed(self, old: Lease | None, new: Lease | None) -> None:
+        """A task's leases come in the order of their ids, even from another replica."""
+        if new is not None:
+            self.lease_of[new.task] = new
+        elif old is not None:
+            del self.lease_of[old.task]
+
+
+@lru_cache(1024)
+def _default_project(tenant: str) -> Project:
+    return Project(0, tenant, DEFAULT_PROJECT)

@@ -1,0 +1,103 @@
+"""Changing the task graph. It has one kind of edge and never has a cycle."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from onelane.bot.core.slices import SLICE, in_slices
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.rows import Attempt, Edge, Ending, State, Task, Wait
+
+_LONGEST_HISTORY = 10
+_WAITS = {State.DONE: Wait.OVER, State.FAILED: Wait.BROKEN, State.CANCELLED: Wait.BROKEN}
+
+
+def wait_for(task: Task, prerequisite: Task) -> Wait:
+    return _WAITS.get(prerequisite.state, Wait.PENDING) if task.resident else Wait.OVER
+
+
+def remembering(task: Task, attempts: Sequence[Attempt]) -> tuple[Attempt, ...]:
+    """A run of refused starts must not push out the branch that holds the work."""
+    history = [*(old for old in task.history or () if old not in attempts), *attempts]
+    while len(history) > _LONGEST_HISTORY:
+        history.remove(min(history[:-1], key=_worth))
+    return tuple(history)
+
+
+def _worth(attempt: Attempt) -> int:
+    if attempt.evidence and (attempt.evidence.branch or attempt.evidence.pr):
+        return 2
+    return attempt.outcome in (Ending.COMPLETED, Ending.FAILED)
+
+
+def link(txn: Transaction, task: Task, prerequisite: Task) -> None:
+    txn.insert(Edge(txn.next_id(Edge), task.id, prerequisite.id, wait_for(task, prerequisite)))
+    if prerequisite.history and prerequisite.state is State.DONE:
+        task = txn.latest(task)
+        txn.ensure(task, history=remembering(task, _bequest(prerequisite)))
+
+
+def relink(
+    txn: Transaction, task: Task, edges: Collection[Edge], prerequisites: Collection[Task]
+) -> bool:
+    """Make these the task's prerequisites, in place of `edges`. Say if that changed anything."""
+    wanted = {prerequisite.id: prerequisite for prerequisite in prerequisites}
+    dropped = [edge for edge in edges if wanted.pop(edge.prerequisite, None) is None]
+    for edge in dropped:
+        txn.delete(txn.latest(edge))
+    for prerequisite in wanted.values():
+        link(txn, task, prerequisite)
+    return bool(dropped or wanted)
+
+
+def settle(txn: Transaction, task: Task) -> None:
+    """Pass a finished task's fate, and its evidence, to those that wait for it."""
+    graph = txn.model[Backlog].graph
+    if task.id in graph.pending or task.id in graph.broken:
+        stop_waiting(txn, task)
+    if task.id in graph.dependents:
+        txn.begin(_pass_on(txn, task))
+
+
+def stop_waiting(txn: Transaction, task: Task) -> None:
+    """For a task that ends in this transaction."""
+    for edge in txn.model[Backlog].graph.waits_of(task.id):
+        txn.update(edge, wait=Wait.OVER)
+
+
+def _pass_on(txn: Transaction, task: Task) -> Iterator[None]:
+    state, bequest, wait = txn.model[Backlog], _bequest(task), _WAITS[task.state]
+    for number, edge in enumerate(list(state.graph.dependents[task.id].values()), start=1):
+        # After the first slice, the rest of the operation has run, and may have changed either end.
+        if edge.id in state.edges.rows:
+            txn.update(edge, wait=wait)
+            dependent = state.tasks[edge.task]
+            if bequest:
+                txn.update(dependent, history=remembering(dependent, bequest))
+            if dependent.id not in state.graph.pending:
+                txn.update(dependent, ready_at=txn.now)
+        if not number % SLICE:
+            yield
+            if txn.latest(task).state is not task.state:
+                return
+
+
+async def unsettle(txn: Transaction, reopened: Mapping[int, Task]) -> None:
+    dependents = txn.model[Backlog].graph.dependents
+    parked = [edge for id in reopened for edge in dependents.get(id, {}).values()]
+    async for edges in in_slices(parked):
+        for edge in edges:
+            txn.ensure(edge, wait=Wait.PENDING)
+    async for edges in in_slices(await lookup.edges_of(txn, reopened)):
+        prerequisites = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
+        for edge in edges:
+            txn.ensure(edge, wait=wait_for(reopened[edge.task], prerequisites[edge.prerequisite]))
+
+
+def _bequest(task: Task) -> list[Attempt]:
+    """A chain passes on what its earlier stages left; any other task, only its own result."""
+    return [
+        attempt
+        for attempt in task.history or ()
+        if attempt.outcome is Ending.COMPLETED and (task.chain or attempt.task_id == task.key)
+    ]

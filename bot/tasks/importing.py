@@ -1,0 +1,222 @@
+"""The migration boundary. A backlog is planned whole, and only then written.
+
+Both take many short transactions, so other work goes on meanwhile. See `intakes`.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from onelane.bot.core.errors import Invalid
+from onelane.bot.core.operations import Runner
+from onelane.bot.core.slices import in_slices
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.tasks import cycles, editing, graph, lifecycle, lookup, staged_imports
+from onelane.bot.tasks.rows import Edge, Intake, State, Task
+from onelane.bot.tasks.staged_imports import Turns
+
+_SHORTEST_PREFIX = 4
+_COUNTER = re.compile(r"\D*\d{1,9}")  # T-12 is not short for T-120
+_ISSUE = re.compile(r"\d{1,5}")
+
+
+@dataclass(slots=True)
+class Entry:
+    place: str  # such as "line 7"
+    name: str
+    fields: dict[str, Any]  # of a `Task`
+    after: tuple[str, ...]
+    hold: str | None
+    state: State
+    last_stage: str | None = None  # of its chain
+    id: int = 0
+    existing: Task | None = None
+    prerequisites: tuple[int, ...] = ()
+
+
+@dataclass(slots=True)
+class Plan:
+    new: list[Entry] = field(default_factory=list)
+    changed: list[Entry] = field(default_factory=list)  # from the task that has its id
+    unchanged: int = 0
+    expanded: dict[str, str] = field(default_factory=dict)
+
+
+async def run(
+    writer: Runner,
+    tenant: str,
+    entries: Sequence[Entry],
+    creator: str,
+    *,
+    update: bool,
+    dry_run: bool,
+) -> Plan:
+    async with staged_imports.opened(writer, tenant, len(entries)) as turns:
+        plan = await _plan(turns, entries)
+        updates = plan.changed if update else []
+        if updates:
+            await turns.take(_check, plan.new, updates)
+        if not dry_run:
+            await _write(turns, plan.new, creator)
+        await turns.take(_close, turns.intake, [] if dry_run else updates)
+    return plan
+
+
+async def _plan(turns: Turns, entries: Sequence[Entry]) -> Plan:
+    plan, named = Plan(), _by_name(entries)
+    async for some in in_slices(entries):
+        existing = await turns.take(lookup.exactly, turns.intake.tenant, [it.name for it in some])
+        for entry in some:
+            task = entry.existing = existing.get(entry.name)
+            entry.id = task.id if task else turns.intake.first_task + len(plan.new)
+            if task is None:
+                plan.new.append(entry)
+    _join_chains(named)
+    await _resolve(turns, named, plan)
+    async for some in in_slices(entry for entry in entries if entry.existing):
+        plan.changed += await turns.take(_differing, some)
+    plan.unchanged = len(entries) - len(plan.new) - len(plan.changed)
+    await cycles.refuse_among_new(*_proposal(plan.new))
+    return plan
+
+
+async def _write(turns: Turns, new: Sequence[Entry], creator: str) -> None:
+    """Every task comes before any edge, since an edge may point forward."""
+    made: dict[int, Task] = {}
+    async for some in in_slices(new):
+        made |= await turns.take(_create, turns.intake, some, creator)
+    async for pairs in in_slices((entry.id, id) for entry in new for id in entry.prerequisites):
+        await turns.take(_link, pairs, made)
+
+
+async def _create(
+    txn: Transaction, intake: Intake, entries: Sequence[Entry], creator: str
+) -> dict[int, Task]:
+    txn.update(intake, written=txn.latest(intake).written + len(entries))
+    return {
+        entry.id: lifecycle.create(
+            txn,
+            creator,
+            id=entry.id,
+            source=entry.name,
+            hold=entry.hold,
+            state=entry.state,
+            finished_at=None if entry.state is State.OPEN else txn.now,
+            **entry.fields,
+        )
+        for entry in entries
+    }
+
+
+async def _link(
+    txn: Transaction, pairs: Sequence[tuple[int, int]], made: Mapping[int, Task]
+) -> None:
+    older = await lookup.by_id(txn, Task, (id for _, id in pairs if id not in made))
+    for task, prerequisite in pairs:
+        graph.link(txn, made[task], made.get(prerequisite) or older[prerequisite])
+
+
+async def _check(txn: Transaction, new: Sequence[Entry], updates: Sequence[Entry]) -> None:
+    current = await lookup.by_id(txn, Task, (entry.id for entry in updates))
+    async for some in in_slices(updates):
+        for entry in some:
+            task = current[entry.id]
+            editing.check(txn, task, editing.differences(task, entry.fields))
+    await cycles.refuse(txn, *_proposal([*new, *updates]))
+
+
+async def _close(txn: Transaction, intake: Intake, updates: Sequence[Entry]) -> None:
+    """Old tasks change as the new ones appear. They were not hidden, so they are checked again."""
+    await _check(txn, (), updates)
+    edges = await _edges_of(txn, updates)
+    async for some in in_slices(updates):
+        ids = {id for entry in some for id in (entry.id, *entry.prerequisites)}
+        known = await lookup.by_id(txn, Task, ids)
+        for entry in some:
+            task = known[entry.id]
+            graph.relink(txn, task, edges[task.id], [known[id] for id in entry.prerequisites])
+            editing.revise(txn, task, editing.differences(task, entry.fields))
+    txn.delete(intake)
+
+
+def _proposal(entries: Iterable[Entry]) -> tuple[cycles.Proposal, cycles.Namer]:
+    by_id = {entry.id: entry for entry in entries}
+    return (
+        {id: entry.prerequisites for id, entry in by_id.items()},
+        lambda id: f"{by_id[id].name} ({by_id[id].place})" if id in by_id else None,
+    )
+
+
+def _by_name(entries: Iterable[Entry]) -> dict[str, Entry]:
+    named: dict[str, Entry] = {}
+    for entry in entries:
+        if (first := named.setdefault(entry.name, entry)) is not entry:
+            raise Invalid(
+                "{}: the id `{}` is already used on {}. Give each task its own.",
+                *(entry.place.capitalize(), entry.name, first.place),
+            )
+    return named
+
+
+def _join_chains(named: dict[str, Entry]) -> None:
+    for entry in named.values():
+        if entry.last_stage is None:
+            continue
+        if (last := named.get(entry.last_stage)) is None:
+            raise Invalid(
+                "{}: its last stage, `{}`, is not in the file. Add it, or empty `last_stage`.",
+                *(entry.place.capitalize(), entry.last_stage),
+            )
+        entry.fields["chain"] = last.fields["chain"] = last.id
+
+
+def _may_expand(name: str, full: str, is_the_files: bool) -> bool:
+    """A short number is a missing issue's, whichever of the hub's ids happens to begin with it."""
+    is_numbered = _COUNTER.fullmatch(full) if is_the_files else _ISSUE.fullmatch(name)
+    return len(name) >= _SHORTEST_PREFIX and not is_numbered
+
+
+async def _resolve(turns: Turns, named: dict[str, Entry], plan: Plan) -> None:
+    ids = {name: entry.id for name, entry in named.items()}
+    strangers: set[str] = set()
+    async for entries in in_slices(named.values()):
+        strangers.update(name for entry in entries for name in entry.after if name not in ids)
+    stored: dict[str, list[Task]] = {}
+    async for names in in_slices(strangers):
+        stored |= await turns.take(lookup.candidates, turns.intake.tenant, names)
+    ordered = sorted(named) if strangers else []
+    for name, found in stored.items():
+        meanings = {task.id: task.key for task in found}
+        if not any(name in (task.key, task.source) for task in found):
+            start = bisect_left(ordered, name)
+            longer = (full for full in ordered[start : start + 2] if full.startswith(name))
+            meanings.update((named[full].id, full) for full in longer)
+            full = next(iter(meanings.values()), "")
+            if len(meanings) != 1 or not _may_expand(name, full, is_the_files=not found):
+                continue
+            plan.expanded[name] = full
+        [ids[name]] = meanings
+    async for entries in in_slices(named.values()):
+        for entry in entries:
+            entry.prerequisites = tuple({ids[name]: 0 for name in entry.after if name in ids})
+            unresolved = strangers and tuple(name for name in entry.after if name not in ids)
+            entry.fields["unresolved"] = unresolved or None
+
+
+async def _differing(txn: Transaction, entries: Sequence[Entry]) -> list[Entry]:
+    edges = await _edges_of(txn, entries)
+    return [
+        entry
+        for entry in entries
+        if {edge.prerequisite for edge in edges[entry.id]} != set(entry.prerequisites)
+        or (entry.existing and editing.differences(entry.existing, entry.fields))
+    ]
+
+
+async def _edges_of(txn: Transaction, entries: Sequence[Entry]) -> dict[int, list[Edge]]:
+    edges: dict[int, list[Edge]] = {entry.id: [] for entry in entries}
+    for edge in await lookup.edges_of(txn, edges):
+        edges[edge.task].append(edge)
+    return edges

@@ -1,0 +1,164 @@
+"""Tasks, the edges between them, and the leases on them."""
+
+from enum import StrEnum, auto
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from onelane.bot.core.tables import Row
+from onelane.bot.tasks.terms import Amounts, Evidence, Stage, Terms
+
+DEFAULT_ATTEMPTS = 3
+UNAPPROVED = "waiting for a member to approve it"
+HIGHEST_PRIORITY = 1_000_000  # that users may give; preparations and fixes go above it
+
+
+class State(StrEnum):
+    OPEN = auto()
+    LEASED = auto()  # never stored: it is an open task with a live lease. See `Allocator.state_of`
+    DONE = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+
+
+class Join(StrEnum):
+    ALL_SUCCESS = auto()
+    ALL_SETTLED = auto()
+
+
+class Ending(StrEnum):
+    COMPLETED = auto()
+    FAILED = auto()
+    EXPIRED = auto()
+    CANCELLED = auto()  # the task was cancelled under it
+    RETURNED = auto()  # its holder handed it back
+    REFUSED = auto()  # its holder had no room to start it
+    UNPREPARED = auto()  # its holder's environment needs repair
+    REVOKED = auto()  # the hub took it: the agent left, shrank or restarted, or an admin acted
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    """What one lease left for whoever works next, on the same task or on one that follows it."""
+
+    task_id: str
+    agent: str
+    outcome: Ending
+    stage: Stage | None = None
+    evidence: Evidence | None = None
+
+
+class Project(Row, frozen=True):
+    table: ClassVar[str] = "projects"
+    tenant: str
+    name: str
+    active: bool = True
+    repository: str | None = None
+    branch: str | None = None
+
+
+class Task(Row, frozen=True):
+    table: ClassVar[str] = "tasks"
+    key: str  # the id that users see
+    tenant: str
+    title: str
+    terms: Terms
+    creator: str
+    created_at: float
+    ready_at: float  # when it last became runnable
+    body: str = ""
+    metadata: dict[str, Any] | None = None
+    priority: int = 0
+    join_policy: Join = Join.ALL_SUCCESS
+    max_attempts: int = DEFAULT_ATTEMPTS
+    source: str | None = None  # its id in the file that it was imported from
+    chain: int | None = None  # the last stage of its chain
+    hold: str | None = None  # why it is held
+    unresolved: tuple[str, ...] | None = None  # its repair finding: dependencies that name nothing
+    state: State = State.OPEN
+    finished_at: float | None = None
+    version: int = 0  # counts edits
+    attempts: int = 0
+    refusals: int = 0  # leases in a row that ended without spending an attempt
+    refunds: int = 0
+    not_before: float | None = None
+    history: tuple[Attempt, ...] | None = None
+
+    @property
+    def resident(self) -> bool:
+        return self.finished_at is None
+
+
+class Intake(Row, frozen=True):
+    """An import that is under way. While this row lasts, its tasks are hidden."""
+
+    table: ClassVar[str] = "intakes"
+    tenant: str
+    first_task: int
+    written: int
+    expires_at: float
+
+    @property
+    def tasks(self) -> range:
+        return range(self.first_task, self.first_task + self.written)
+
+
+class Wait(StrEnum):
+    """An edge carries its prerequisite's fate, so that finished tasks can leave memory."""
+
+    PENDING = auto()
+    BROKEN = auto()  # the prerequisite failed or was cancelled
+    OVER = auto()  # it is done, or the dependent itself has finished
+
+
+class Edge(Row, frozen=True):
+    table: ClassVar[str] = "edges"
+    task: int
+    prerequisite: int
+    wait: Wait
+
+    @property
+    def resident(self) -> bool:
+        return self.wait is not Wait.OVER
+
+
+class Lease(Row, frozen=True):
+    """One attempt. Ended leases are a task's timeline."""
+
+    table: ClassVar[str] = "leases"
+    tenant: str
+    task: int
+    agent: int
+    slot: int
+    project: str
+    resources: Amounts | None
+    version: int  # of the task, as its holder last saw it
+    ready_at: float
+    started_at: float
+    expires_at: float
+    asked: bool = False  # whether a person has been asked if they are still on it
+    ended_at: float | None = None
+    outcome: Ending | None = None
+    evidence: Evidence | None = None
+
+    @property
+    def resident(self) -> bool:
+        return self.ended_at is None
+
+    @property
+    def fence(self) -> int:
+        """Greater than every earlier lease's, so it also fences the resources that they shared."""
+        return self.id
+
+
+class Collision(Row, frozen=True):
+    table: ClassVar[str] = "collisions"
+    tenant: str
+    resource: str
+    holder: str
+    waiter: str
+    started_at: float
+    ended_at: float | None = None
+
+    @property
+    def resident(self) -> bool:
+        return self.ended_at is None

@@ -1,0 +1,181 @@
+"""Verbs on agents, and the worker protocol."""
+
+from onelane.bot.core.actors import Role
+from onelane.handlers.commands.base.declare import (
+    CURSOR,
+    LANE,
+    LIMIT,
+    TENANT,
+    Arg,
+    Kind,
+    Verb,
+    operand,
+)
+from onelane.handlers.commands.tasks.declarations import (
+    ARCH,
+    CONFINEMENT,
+    EVIDENCE,
+    FENCE,
+    FINAL,
+    HARDWARE,
+    ID,
+    PLATFORM,
+    RESOURCES,
+    STRENGTH,
+    TRUST,
+)
+
+CONDITIONS = (
+    *("checkout", "dirty_source", "missing_command"),
+    *("expired_probe", "stale_deployment", "credentials"),
+)
+
+_AGENT = operand("agent", Kind.NAME, "The agent's name; by default, yours.", required=False)
+_GENERATION = Arg("generation", Kind.WORD, "A value that is new each time that the worker starts.")
+_OFFER = (
+    Arg("slots", Kind.INTEGER, "How many tasks it runs at once.", bounds=(0, 10_000)),
+    *(PLATFORM, ARCH, HARDWARE, RESOURCES, STRENGTH),
+    Arg("projects", Kind.WORDS, "Projects that it prefers. It may still be given others."),
+    Arg("repositories", Kind.WORDS, "Repositories that it has checked out, as owner/name."),
+)
+_LEASE = (
+    Arg("lease_id", Kind.INTEGER, "The lease.", positional=True, required=True, bounds=(0, 2**62)),
+    FENCE._replace(required=True),
+    *EVIDENCE,
+)
+CONDITION = Arg("condition", Kind.WORD, "What needs repair.", choices=CONDITIONS)
+OUTCOME = Arg(
+    "outcome",
+    Kind.WORD,
+    "How it ended.",
+    required=True,
+    choices=("completed", "failed", "cancelled", "returned", "refused", "unprepared"),
+)
+RESULT = (*_LEASE, OUTCOME, FINAL, CONDITION)  # one item of a fetch's `results`
+
+
+def _verb(spellings: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
+    return Verb(tuple(spellings.split(", ")), summary, f"agents.{run}", role, (*args, TENANT))
+
+
+VERBS = (
+    _verb(
+        "task done, allocate done",
+        "Complete a task that you hold. An admin can complete any.",
+        "holding:done",
+        Role.MEMBER,
+        *(ID, *EVIDENCE, FENCE, LANE),
+    ),
+    _verb(
+        "task fail, allocate fail",
+        "Report that your attempt failed.",
+        "holding:fail",
+        Role.MEMBER,
+        *(ID, *EVIDENCE, FINAL, FENCE, LANE),
+    ),
+    _verb(
+        "task giveback, allocate giveback",
+        "Hand a task back, spending no attempt. An admin can take any back.",
+        "holding:give_back",
+        Role.MEMBER,
+        *(ID, *EVIDENCE, FENCE, LANE),
+    ),
+    _verb(
+        "task renew, allocate renew",
+        "Say that you are still on a task.",
+        "holding:renew",
+        Role.MEMBER,
+        *(ID, *EVIDENCE, FENCE, LANE),
+    ),
+    _verb(
+        "agent join, allocate join",
+        "Offer to take tasks, or change what you offer.",
+        "registration:join",
+        Role.MEMBER,
+        _AGENT,
+        Arg("can", Kind.WORDS, "Your capabilities."),
+        *(*_OFFER, LANE),
+    ),
+    _verb(
+        "agent leave, allocate leave",
+        "Stop taking tasks, and hand back those that you hold.",
+        "registration:leave",
+        Role.MEMBER,
+        *(_AGENT, _GENERATION, LANE),
+    ),
+    _verb(
+        "task mine, agent mine, allocate mine",
+        "List the tasks that you hold.",
+        "registration:mine",
+        Role.READER,
+        *(_AGENT, LIMIT, CURSOR, LANE),
+    ),
+    _verb(
+        "agent list, allocate agents",
+        "List agents and their load.",
+        "registration:listed",
+        Role.READER,
+        *(LIMIT, CURSOR),
+    ),
+    _verb(
+        "agent trust, allocate trust",
+        "Set an agent's trust and confinement, in place of its token's.",
+        "registration:trust",
+        Role.ADMIN,
+        _AGENT._replace(required=True, help="The agent's name."),
+        *(TRUST, CONFINEMENT),
+        Arg("unconfined", Kind.FLAG, "It has no confinement."),
+    ),
+    _verb(
+        "agent repaired, allocate repaired",
+        "Say that an agent's repair observations have been dealt with.",
+        "registration:repaired",
+        Role.MEMBER,
+        *(_AGENT, LANE),
+    ),
+    _verb(
+        "agent heartbeat",
+        "Register a worker, or keep it fresh. This renews no lease.",
+        "registration:heartbeat",
+        Role.MEMBER,
+        *(_AGENT, _GENERATION),
+        Arg("capabilities", Kind.WORDS, "What it can do."),
+        *_OFFER,
+        Arg("healthy", Kind.FLAG, "False while it should be given nothing new."),
+        Arg("active", Kind.DATA, "The ids of the leases that it is working on."),
+    ),
+    _verb(
+        "agent fetch",
+        "Report results, and get the leases that the hub has made for a worker.",
+        "protocol:fetch",
+        Role.MEMBER,
+        *(_AGENT, _GENERATION),
+        Arg("results", Kind.DATA, "Objects with a lease_id, a fence and an outcome."),
+        Arg("known", Kind.DATA, "The ids of leases to leave out of the answer."),
+    ),
+    _verb(
+        "lease renew",
+        "Extend a lease, and learn of edits to its task.",
+        "protocol:renew",
+        Role.MEMBER,
+        *_LEASE,
+    ),
+    _verb("lease complete", "Complete a lease's task.", "protocol:complete", Role.MEMBER, *_LEASE),
+    _verb("lease fail", "Report a failed attempt.", "protocol:fail", Role.MEMBER, *_LEASE, FINAL),
+    _verb(
+        "lease return",
+        "Hand a task back. It spends no attempt.",
+        "protocol:hand_back",
+        Role.MEMBER,
+        *_LEASE,
+        Arg("refused", Kind.FLAG, "It never started, for want of room."),
+    ),
+    _verb(
+        "lease unprepared",
+        "Report a preparation failure. It spends no attempt.",
+        "protocol:unprepared",
+        Role.MEMBER,
+        *_LEASE,
+        CONDITION._replace(required=True),
+    ),
+)

@@ -1,0 +1,77 @@
+"""What a task's holder says of it, by the task's id. The guards are the worker protocol's."""
+
+from typing import Any
+
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.errors import Forbidden, Stale
+from onelane.bot.core.text import who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling import leases
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.lookup import label
+from onelane.bot.tasks.rows import Ending, Lease, State, Task
+from onelane.handlers.commands.agents import protocol
+from onelane.handlers.commands.agents.protocol import Ended, Renewed
+from onelane.handlers.commands.tasks import fields, holders
+
+_LEASES_CHECKED = 1_000
+
+
+async def done(txn: Transaction, actor: Actor, id: str, **said: Any) -> Ended:
+    task = await lookup.task_named(txn, actor.tenant, id)
+    is_unheld = txn.model[Allocator].state_of(task) not in (State.LEASED, State.DONE)
+    if is_unheld and actor.role is Role.ADMIN and "fence" not in said:
+        evidence = fields.evidence_of(said)
+        for stage in await lookup.covered_by(txn, task):
+            if lease := txn.model[Allocator].lease_of.get(stage.id):
+                leases.take(txn, lease, Ending.REVOKED, actor.name)
+            leases.complete_by_hand(txn, txn.latest(stage), evidence, actor.name)
+        return protocol.ended(txn.latest(task), None, Ending.COMPLETED)
+    return await _end(txn, actor, task, Ending.COMPLETED, said)
+
+
+async def fail(txn: Transaction, actor: Actor, id: str, **said: Any) -> Ended:
+    task = await lookup.task_named(txn, actor.tenant, id)
+    return await _end(txn, actor, task, Ending.FAILED, said)
+
+
+async def give_back(txn: Transaction, actor: Actor, id: str, **said: Any) -> Ended:
+    task = await lookup.task_named(txn, actor.tenant, id)
+    return await _end(txn, actor, task, Ending.RETURNED, said)
+
+
+async def renew(txn: Transaction, actor: Actor, id: str, **said: Any) -> Renewed:
+    task = await lookup.task_named(txn, actor.tenant, id)
+    return protocol.extend(txn, await _held(txn, actor, task, said.get("fence")), said)
+
+
+async def _end(
+    txn: Transaction, actor: Actor, task: Task, ending: Ending, said: fields.Values
+) -> Ended:
+    lease = await _held(txn, actor, task, said.get("fence"))
+    holder = txn.model[Allocator].agents[lease.agent]
+    task = await protocol.conclude(txn, lease, ending, said)
+    leases.tell_of_taking(txn, holder, task, actor.name)
+    return protocol.ended(task, lease, ending)
+
+
+async def _held(txn: Transaction, actor: Actor, task: Task, fence: int | None) -> Lease:
+    state = txn.model[Allocator]
+    if (lease := state.lease_of.get(task.id)) is None:
+        raise Stale("{} is {}: nobody holds it. See `/allocate mine`.", label(task), task.state)
+    holder = state.agents[lease.agent]
+    if fence is not None:
+        protocol.check_fence(lease, fence)
+    if actor.role is Role.ADMIN:
+        return lease
+    if not holders.is_holder(actor, holder):
+        raise Forbidden(
+            "{} is leased to {}. Only an admin may take it.", label(task), who(holder.name)
+        )
+    # A name proves nothing once it has held the task twice: its earlier run may be speaking.
+    if fence is None and not holder.is_person:
+        earlier = await lookup.leases_of(txn, task, _LEASES_CHECKED)
+        if sum(it.agent == holder.id for it in earlier) > 1:
+            raise Stale("{} was leased to you more than once. Give `--fence`.", label(task))
+    return lease

@@ -1,0 +1,238 @@
+"""The worker protocol. A worker never chooses: it is handed leases that already exist."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import Invalid, NotFound, Refusal, Stale
+from onelane.bot.core.operations import Later
+from onelane.bot.core.text import Text, count, lines, moment, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling import agents, leases, outcomes
+from onelane.bot.scheduling.records import Condition
+from onelane.bot.scheduling.rows import Agent
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.rows import Ending, Lease, State, Task
+from onelane.common.exit_codes import Outcome
+from onelane.handlers.commands.agents.declarations import RESULT
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.base.values import read_value
+from onelane.handlers.commands.tasks import fields, holders
+from onelane.handlers.commands.tasks.views import Assignment, assignment
+
+MOST_LEASES = 20_000
+
+_RESULT = {arg.name: arg for arg in RESULT}
+_ENDINGS = {choice: Ending(choice) for choice in _RESULT["outcome"].choices}
+# A worker that cancels has stopped its own run. It does not get to drop the task.
+_ENDINGS["cancelled"] = Ending.RETURNED
+
+
+class Ended(Result, frozen=True):
+    task_id: str
+    lease_id: int | None  # None when an admin completed a task that nobody held
+    fence: int | None
+    ending: Ending
+    state: State  # the task's
+    attempts_left: int
+    not_before: float | None
+
+    def describe(self) -> Text:
+        if self.state is State.FAILED:
+            return say("`{}` has failed. `/allocate retry {}` reopens it.", *[self.task_id] * 2)
+        if self.state is not State.OPEN:
+            return say("`{}` is {}.", self.task_id, self.state)
+        when = say(" from {}", moment(self.not_before)) if self.not_before else ""
+        left = count(self.attempts_left, "attempt")
+        return say("`{}` is back in the queue{}, with {} left.", self.task_id, when, left)
+
+
+class Renewed(Result, frozen=True):
+    task_id: str
+    lease_id: int
+    fence: int
+    expires_at: float
+    lease_seconds: float
+    edited: bool  # since the lease began, or was last renewed
+    assignment: Assignment
+
+    def describe(self) -> Text:
+        edited = (
+            say(" It was edited: see `/allocate show {}`.", self.task_id) if self.edited else ""
+        )
+        return say("`{}` is yours until {}.{}", self.task_id, moment(self.expires_at), edited)
+
+
+class Receipt(Struct, frozen=True, omit_defaults=True):
+    lease_id: int
+    outcome: str  # as it was recorded, or else the code of the refusal
+    accepted: bool
+    message: Text | None = None
+
+
+class Fetched(Result, frozen=True):
+    agent_id: int
+    assignments: list[Assignment]
+    results: list[Receipt]
+    lost: list[int]  # of the known leases, those that are no longer live
+
+    def describe(self) -> Text:
+        refused = (receipt.message for receipt in self.results if receipt.message)
+        given = "\n".join(
+            f"`{it.task_id}` {it.title} (lease {it.lease_id}, fence {it.fence})"
+            for it in self.assignments
+        )
+        return lines(*refused, given) or say("Nothing new.")
+
+    def outcome(self) -> Outcome:
+        if not all(receipt.accepted for receipt in self.results):
+            return Outcome.LOST
+        return Outcome.OK if self.assignments or self.results else Outcome.NOTHING_TO_DO
+
+
+async def fetch(
+    txn: Transaction,
+    actor: Actor,
+    agent: str | None = None,
+    generation: str | None = None,
+    results: object = (),
+    known: object = (),
+) -> Later[Fetched]:
+    state, worker = txn.model[Allocator], holders.own_agent(txn, actor, agent)
+    agents.check_generation(worker, generation)
+    if generation is not None and generation != worker.generation:
+        raise Stale("Send a heartbeat for generation {} first.", generation)
+    reports = _read_results(results)
+    seen = lease_ids("known", known)
+    agents.heard_from(txn, worker)
+    receipts = [await _apply(txn, actor, worker, report) for report in reports]
+
+    def answer() -> Fetched:
+        live = state.held_by(worker)
+        return Fetched(
+            agent_id=worker.id,
+            assignments=[assignment(state, it, txn.now) for it in live if it.id not in seen],
+            results=receipts,
+            lost=sorted(seen.difference(lease.id for lease in live)) if seen else [],
+        )
+
+    return Later(answer)
+
+
+async def renew(txn: Transaction, actor: Actor, lease_id: int, fence: int, **said: Any) -> Renewed:
+    return extend(txn, await _live(txn, actor, lease_id, fence), said)
+
+
+async def complete(txn: Transaction, actor: Actor, **said: Any) -> Ended:
+    return await _end(txn, actor, Ending.COMPLETED, said)
+
+
+async def fail(txn: Transaction, actor: Actor, **said: Any) -> Ended:
+    return await _end(txn, actor, Ending.FAILED, said)
+
+
+async def hand_back(txn: Transaction, actor: Actor, refused: bool = False, **said: Any) -> Ended:
+    return await _end(txn, actor, Ending.REFUSED if refused else Ending.RETURNED, said)
+
+
+async def unprepared(txn: Transaction, actor: Actor, **said: Any) -> Ended:
+    return await _end(txn, actor, Ending.UNPREPARED, said)
+
+
+def extend(txn: Transaction, lease: Lease, said: fields.Values) -> Renewed:
+    state = txn.model[Allocator]
+    renewed = leases.renew(txn, lease, fields.evidence_of(said))
+    agents.heard_from(txn, state.agents[lease.agent])
+    current = assignment(state, renewed, txn.now)
+    return Renewed(
+        task_id=current.task_id,
+        lease_id=lease.id,
+        fence=lease.fence,
+        expires_at=current.expires_at,
+        lease_seconds=current.lease_seconds,
+        edited=renewed.version != lease.version,
+        assignment=current,
+    )
+
+
+async def conclude(txn: Transaction, lease: Lease, ending: Ending, said: fields.Values) -> Task:
+    evidence = fields.evidence_of(said)
+    if ending is Ending.COMPLETED:
+        return outcomes.complete(txn, lease, evidence)
+    if ending is Ending.FAILED:
+        return await outcomes.fail(txn, lease, evidence, said.get("final", False))
+    if ending is Ending.UNPREPARED:
+        if "condition" not in said:
+            raise Invalid("A preparation failure needs its condition: {}.", ", ".join(Condition))
+        return outcomes.fail_to_prepare(txn, lease, evidence, Condition(said["condition"]))
+    return leases.end(txn, lease, ending, evidence)
+
+
+def ended(task: Task, lease: Lease | None, ending: Ending) -> Ended:
+    return Ended(
+        task_id=task.key,
+        lease_id=lease.id if lease else None,
+        fence=lease.fence if lease else None,
+        ending=ending,
+        state=task.state,
+        attempts_left=max(task.max_attempts - task.attempts, 0),
+        not_before=task.not_before,
+    )
+
+
+def lease_ids(field: str, raw: object) -> set[int]:
+    ids = fields.items_of(field, raw, MOST_LEASES)
+    arg = _RESULT["lease_id"]
+    return {id if type(id) is int else int(str(read_value(arg, id, 0))) for id in ids}
+
+
+def check_fence(lease: Lease, fence: int) -> None:
+    if not lease.resident:
+        raise Stale("Lease {} has ended ({}). Stop work on it.", lease.id, lease.outcome)
+    if fence != lease.fence:
+        raise Stale("Fence {} is not the live one. Stop work on that task.", fence)
+
+
+async def _end(txn: Transaction, actor: Actor, ending: Ending, said: fields.Values) -> Ended:
+    lease = await _live(txn, actor, said["lease_id"], said["fence"])
+    return ended(await conclude(txn, lease, ending, said), lease, ending)
+
+
+async def _live(txn: Transaction, actor: Actor, id: int, fence: int) -> Lease:
+    lease = await _lease(txn, actor, id)
+    if holder := txn.model[Allocator].agents.rows.get(lease.agent):
+        holders.require_owner(actor, holder)
+    check_fence(lease, fence)
+    return lease
+
+
+async def _lease(txn: Transaction, actor: Actor, id: int) -> Lease:
+    lease = (await lookup.by_id(txn, Lease, [id])).get(id)
+    if lease is None or lease.tenant != actor.tenant:
+        raise NotFound("There is no lease {}.", id)
+    return lease
+
+
+def _read_results(raw: object) -> list[fields.Values]:
+    items = fields.items_of("results", raw, MOST_LEASES)
+    try:
+        return [fields.read_object(_RESULT, it, "lease_id", "fence", "outcome") for it in items]
+    except Invalid as refusal:
+        raise fields.placed("results", refusal) from None
+
+
+async def _apply(txn: Transaction, actor: Actor, worker: Agent, said: fields.Values) -> Receipt:
+    """A result that is sent again, because its answer was lost, is accepted again."""
+    id, ending = said["lease_id"], _ENDINGS[said["outcome"]]
+    try:
+        lease = txn.model[Allocator].leases.rows.get(id) or await _lease(txn, actor, id)
+        if lease.agent != worker.id:
+            raise NotFound("{} has no lease {}.", worker.name, id)
+        if lease.outcome is not ending or lease.fence != said["fence"]:
+            check_fence(lease, said["fence"])
+            await conclude(txn, lease, ending, said)
+    except Refusal as refusal:
+        return Receipt(id, refusal.code, False, refusal.text)
+    return Receipt(id, said["outcome"], True)

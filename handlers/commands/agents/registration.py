@@ -1,0 +1,256 @@
+"""Joining, leaving and heartbeats."""
+
+from heapq import nsmallest
+from typing import Any
+
+from msgspec.structs import replace
+
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.errors import Forbidden, Invalid
+from onelane.bot.core.operations import Later
+from onelane.bot.core.text import Text, count, joined, lines, moment, say, shortened, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling import agents, repairs
+from onelane.bot.scheduling.constraints import unavailability
+from onelane.bot.scheduling.reasons import Code
+from onelane.bot.scheduling.rows import Agent
+from onelane.bot.scheduling.state import Allocator
+from onelane.common.exit_codes import Outcome
+from onelane.handlers.commands.agents.protocol import lease_ids
+from onelane.handlers.commands.base.paging import PAGE, cells, more, page_of
+from onelane.handlers.commands.base.results import Listing, Result
+from onelane.handlers.commands.tasks import fields, holders
+from onelane.handlers.commands.tasks.views import Assignment, assignment
+
+_STATUS = {
+    None: "free",
+    Code.NO_FREE_SLOT: "busy",
+    Code.AGENT_STALE: "silent",
+    Code.AGENT_UNHEALTHY: "unhealthy",
+}
+
+
+class Registered(Result, frozen=True):
+    name: str
+    status: str
+    slots: int
+    load: int
+    capabilities: list[str]
+    platform: str | None
+    arch: str | None
+    hardware: list[str]
+    resources: dict[str, int]
+    trust: int
+    confinement: str | None
+    generation: str | None
+    seen_at: float
+    silence_seconds: float  # how long it may go unheard
+    lost: list[int]  # of the leases that it called active, those that are no longer live
+
+    def describe(self) -> Text:
+        can = say(" and can do {}", joined(self.capabilities)) if self.capabilities else ""
+        holds = say("It holds {}: see `/allocate mine`.", count(self.load, "task"))
+        slots = count(self.slots, "slot")
+        offer = say("{} has joined with {}{}.", who(self.name), slots, can)
+        granted = say("Trust {}; confinement {}.", self.trust, self.confinement or "none")
+        is_granted = self.trust or self.confinement
+        return joined((offer, granted if is_granted else "", holds if self.load else ""), " ")
+
+
+class Left(Result, frozen=True):
+    name: str
+    returned: int
+
+    def describe(self) -> Text:
+        return say("{} has left, and handed back {}.", who(self.name), count(self.returned, "task"))
+
+
+class Repaired(Result, frozen=True):
+    name: str
+    resolved: int
+
+    def describe(self) -> Text:
+        return say("Closed {} on {}.", count(self.resolved, "observation"), who(self.name))
+
+
+class Mine(Result, frozen=True):
+    name: str
+    has_joined: bool
+    total: int
+    assignments: list[Assignment]
+    cursor: int | None
+
+    def describe(self) -> Text:
+        if not self.has_joined:
+            return say("{} has not joined. Say `/allocate join` to take tasks.", who(self.name))
+        holds = say("{} holds {}.", who(self.name), count(self.total, "task"))
+        return lines(holds, more(self.cursor))
+
+    def listing(self) -> Listing:
+        rows = [
+            cells(say("`{}`", it.task_id), shortened(it.title, 80), it.stage or "", until)
+            for it in self.assignments
+            for until in [say("until {} (fence {})", moment(it.expires_at), it.fence)]
+        ]
+        return Listing(("Task", "Title", "Stage", "Lease"), rows)
+
+    def outcome(self) -> Outcome:
+        return Outcome.OK if self.assignments else Outcome.NOTHING_TO_DO
+
+
+class Agents(Result, frozen=True):
+    total: int
+    agents: list[Registered]
+    cursor: int | None
+
+    def describe(self) -> Text:
+        if not self.total:
+            return say("No agent has joined. Start a worker, or say `/allocate join`.")
+        return lines(say("{}.", count(self.total, "agent")), more(self.cursor))
+
+    def listing(self) -> Listing:
+        rows = [
+            cells(who(it.name), it.status, f"{it.load}/{it.slots} slots", joined(it.capabilities))
+            for it in self.agents
+        ]
+        return Listing(("Agent", "Status", "Load", "Can"), rows)
+
+
+async def join(
+    txn: Transaction, actor: Actor, agent: str | None = None, **offer: Any
+) -> Later[Registered]:
+    if "can" in offer:
+        offer["capabilities"] = offer.pop("can")
+    return await heartbeat(txn, actor, agent, **offer)
+
+
+async def heartbeat(
+    txn: Transaction,
+    actor: Actor,
+    agent: str | None = None,
+    generation: str | None = None,
+    active: object = (),
+    healthy: bool = True,
+    **offer: Any,
+) -> Later[Registered]:
+    """What is not said stays as it was."""
+    name, claimed = holders.name_of(actor, agent), lease_ids("active", active)
+    profile, hints = _read_offer(offer)
+    if worker := holders.find(txn, actor, name):
+        holders.require_owner(actor, worker)
+        agents.check_generation(worker, generation)
+    else:
+        worker = await _register(txn, actor, name)
+    if not worker.vetted and worker.account == actor.account:
+        profile |= {"trust": actor.trust, "confinement": actor.confinement}
+    described = agents.describe(
+        txn,
+        worker,
+        generation,
+        profile=replace(worker.profile, **profile),
+        hints=replace(worker.hints, **hints),
+        slots=offer.get("slots", worker.slots),
+        healthy=healthy,
+    )
+    return Later(lambda: _registered(txn, txn.latest(described), claimed))
+
+
+async def leave(
+    txn: Transaction, actor: Actor, agent: str | None = None, generation: str | None = None
+) -> Left:
+    worker = holders.own_agent(txn, actor, agent)
+    agents.check_generation(worker, generation)
+    return Left(name=worker.name, returned=agents.leave(txn, worker, actor.name))
+
+
+async def mine(
+    txn: Transaction, actor: Actor, agent: str | None = None, limit: int = 1_000, cursor: int = 0
+) -> Later[Mine]:
+    state, name = txn.model[Allocator], holders.name_of(actor, agent)
+    worker = holders.find(txn, actor, name)
+    if worker and not worker.is_person and holders.is_holder(actor, worker):
+        agents.heard_from(txn, worker)  # a bot in Slack has no other heartbeat
+
+    def answer() -> Mine:
+        held = state.held_by(worker) if worker else ()
+        page, onward = page_of([it for it in held if it.id > cursor], limit)
+        return Mine(
+            name=name,
+            has_joined=worker is not None,
+            total=len(held),
+            assignments=[assignment(state, it, txn.now) for it in page],
+            cursor=onward,
+        )
+
+    return Later(answer)
+
+
+async def listed(txn: Transaction, actor: Actor, limit: int = PAGE, cursor: int = 0) -> Agents:
+    everyone = txn.model[Allocator].pools[actor.tenant].fleet.agents
+    ids = nsmallest(limit + 1, (id for id in everyone if id > cursor))
+    page, onward = page_of([everyone[id] for id in ids], limit)
+    shown = [_registered(txn, agent, set()) for agent in page]
+    return Agents(total=len(everyone), agents=shown, cursor=onward)
+
+
+async def trust(
+    txn: Transaction, actor: Actor, agent: str, unconfined: bool = False, **granted: Any
+) -> Later[Registered]:
+    worker = holders.joined(txn, actor, agent)
+    if unconfined:
+        granted["confinement"] = None
+    if not granted:
+        raise Invalid("Give `--trust N`, `--confinement KIND` or `--unconfined`.")
+    agents.entrust(txn, worker, replace(worker.profile, **granted), actor.name)
+    vetted = txn.update(worker, vetted=True)
+    return Later(lambda: _registered(txn, txn.latest(vetted), set()))
+
+
+async def repaired(txn: Transaction, actor: Actor, agent: str | None = None) -> Repaired:
+    worker = holders.own_agent(txn, actor, agent)
+    seen = list(txn.model[Allocator].observations_of[worker.id])
+    repairs.resolve(txn, seen)
+    return Repaired(name=worker.name, resolved=len(seen))
+
+
+def _read_offer(offer: fields.Values) -> tuple[dict[str, Any], dict[str, Any]]:
+    profile = {name: offer[name] for name in ("platform", "arch") if name in offer}
+    hints = {"strength": offer["strength"]} if "strength" in offer else {}
+    for name in offer.keys() & {"capabilities", "hardware"}:
+        profile[name] = frozenset(offer[name])
+    for name in offer.keys() & {"projects", "repositories"}:
+        hints[name] = fields.names(name, offer[name])
+    if "resources" in offer:
+        profile["resources"] = fields.amounts(offer["resources"])
+    return profile, hints
+
+
+async def _register(txn: Transaction, actor: Actor, name: str) -> Agent:
+    if actor.role < Role.ADMIN and not holders.may_use(actor, name):
+        raise Forbidden("You may not act as {}. Use a name of your own.", who(name))
+    if name == actor.name:
+        return await agents.register(txn, actor.tenant, name, actor.account, actor.is_person)
+    is_person = name.startswith("@")  # whom an admin has signed up
+    account = name if is_person else actor.account
+    return await agents.register(txn, actor.tenant, name, account, is_person)
+
+
+def _registered(txn: Transaction, agent: Agent, claimed: set[int]) -> Registered:
+    profile, held = agent.profile, txn.model[Allocator].held_by(agent)
+    return Registered(
+        name=agent.name,
+        status=_STATUS[unavailability(agent, len(held))],
+        slots=agent.slots,
+        load=len(held),
+        capabilities=sorted(profile.capabilities),
+        platform=profile.platform,
+        arch=profile.arch,
+        hardware=sorted(profile.hardware),
+        resources=dict(profile.resources),
+        trust=profile.trust,
+        confinement=profile.confinement,
+        generation=agent.generation,
+        seen_at=agent.seen_at,
+        silence_seconds=txn.policy.silence_seconds,
+        lost=sorted(claimed.difference(lease.id for lease in held)),
+    )

@@ -1,0 +1,1 @@
+"""Verbs on the allocator as a whole."""

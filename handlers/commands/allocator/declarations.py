@@ -1,0 +1,40 @@
+"""Verbs on the allocator as a whole."""
+
+from onelane.bot.core.actors import Role
+from onelane.handlers.commands.base.declare import CURSOR, LIMIT, TENANT, Arg, Kind, Verb
+
+_PAGE = (LIMIT, CURSOR)
+
+
+def _verb(name: str, summary: str, run: str, *args: Arg) -> Verb:
+    return Verb((f"allocate {name}",), summary, f"allocator.{run}", Role.READER, (*args, TENANT))
+
+
+VERBS = (
+    Verb(
+        ("allocate",),
+        "Run a round, and show what it did.",
+        "allocator.queue:allocate",
+        Role.REPORTER,
+        (Arg("dry_run", Kind.FLAG, "Only show what it would do."), TENANT),
+    ),
+    Verb(
+        ("task ready", "allocate ready"),
+        "List runnable tasks, next first.",
+        "allocator.queue:ready",
+        Role.READER,
+        (*_PAGE, TENANT),
+    ),
+    _verb("preview", "Show who would get what, now and as slots free up.", "queue:preview", LIMIT),
+    _verb("capacity", "Show what is in short supply, and by how much.", "queue:capacity", LIMIT),
+    _verb(
+        "throughput",
+        "Show how work has been moving.",
+        "records:throughput",
+        Arg("since", Kind.SPAN, "How far back to look; a day by default."),
+    ),
+    _verb("rounds", "List rounds, newest first.", "records:rounds", *_PAGE),
+    _verb("collisions", "List waits for exclusive resources.", "records:collisions", *_PAGE),
+    _verb("signals", "List mismatch episodes and stranded stages.", "records:signals", *_PAGE),
+    _verb("observations", "List repair observations.", "records:observations", *_PAGE),
+)

@@ -1,0 +1,78 @@
+"""The vocabulary for declaring verbs. It is plain data, so that the CLI starts quickly."""
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from onelane.bot.core.actors import Role
+
+
+class Kind(StrEnum):
+    """What an argument holds. `values.py` says how each is read."""
+
+    FLAG = auto()
+    INTEGER = auto()
+    WORD = auto()  # an id, a key or a capability: no spaces, and letter case does not matter
+    WORDS = auto()  # several, separated by commas
+    NAME = auto()  # a lane, an agent or a person
+    LINE = auto()  # as a positional argument, all of the remaining words
+    TEXT = auto()  # may be long, and keeps its line breaks
+    PAIRS = auto()  # key=value,key=value, or a JSON object
+    DATA = auto()  # any JSON, which the verb checks for itself
+    SHA = auto()
+    PULL = auto()
+    URL = auto()
+    TIME = auto()  # a moment to come, or how long until it
+    SPAN = auto()  # a length of time
+    TS = auto()  # a Slack message's ts, or a link to it
+
+
+class Arg(NamedTuple):
+    name: str  # the function's parameter; typed as --name, with hyphens for underscores
+    kind: Kind
+    help: str
+    positional: bool = False
+    required: bool = False
+    choices: tuple[str, ...] = ()
+    bounds: tuple[int, int] = (0, 1_000_000_000)
+
+    @property
+    def option(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    @property
+    def usage(self) -> str:
+        value = "|".join(self.choices) or self.name.upper()
+        if not self.positional:
+            value = self.option if self.kind is Kind.FLAG else f"{self.option} {value}"
+        return value if self.required else f"[{value}]"
+
+
+class Verb(NamedTuple):
+    """`run` names `async def run(txn, actor, **arguments) -> Result` in `handlers.commands`.
+
+    An argument that was not given is not passed, so the function's defaults apply.
+    """
+
+    spellings: tuple[str, ...]  # every door takes them all; the first is the verb's name
+    summary: str
+    run: str  # "module:function"
+    role: Role
+    args: tuple[Arg, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.spellings[0]
+
+
+def operand(name: str, kind: Kind, help: str, *, required: bool = True) -> Arg:
+    return Arg(name, kind, help, positional=True, required=required)
+
+
+# Not passed to the function: it becomes `actor.lane`.
+LANE = Arg("lane", Kind.NAME, "The lane that is speaking. In Slack it defaults to the sender.")
+# Likewise, it becomes `actor.tenant`.
+TENANT = Arg("tenant", Kind.WORD, "Another tenant than your own, for admins.")
+
+
+LIMIT = Arg("limit", Kind.INTEGER, "How many to show.", bounds=(1, 1_000))
+CURSOR = Arg("cursor", Kind.INTEGER, "Where the previous page ended.", bounds=(0, 2**62))

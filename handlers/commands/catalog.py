@@ -1,0 +1,32 @@
+"""Every verb. Parsing, help, the CLI, OpenAPI and the reference page all come from this list."""
+
+from onelane.bot.core.actors import Role
+from onelane.handlers.commands.access import declarations as access
+from onelane.handlers.commands.agents import declarations as agents
+from onelane.handlers.commands.allocator import declarations as allocator
+from onelane.handlers.commands.base.declare import Kind, Verb, operand
+from onelane.handlers.commands.blockers import declarations as blockers
+from onelane.handlers.commands.github import declarations as github
+from onelane.handlers.commands.projects import declarations as projects
+from onelane.handlers.commands.stats import declarations as stats
+from onelane.handlers.commands.tasks import declarations as tasks
+
+HELP = Verb(
+    ("help",),
+    "List the verbs, or explain one.",
+    "help:show",
+    Role.READER,
+    (operand("topic", Kind.LINE, "A command, such as redmain report.", required=False),),
+)
+VERBS: tuple[Verb, ...] = (
+    *blockers.VERBS,
+    *allocator.VERBS,
+    *tasks.VERBS,
+    *agents.VERBS,
+    *projects.VERBS,
+    *github.VERBS,
+    *stats.VERBS,
+    *access.VERBS,
+    HELP,
+)
+BY_SPELLING = {spelling: verb for verb in VERBS for spelling in verb.spellings}

@@ -1,0 +1,22 @@
+"""The verbs that need GitHub."""
+
+from onelane.bot.core.actors import Role
+from onelane.handlers.commands.base.declare import LANE, Kind, Verb, operand
+from onelane.handlers.commands.blockers.declarations import REPO
+
+VERBS = (
+    Verb(
+        ("redmain rerun",),
+        "Run the failed jobs again, in case they are flaky.",
+        "github.ci:rerun",
+        Role.REPORTER,
+        (LANE, REPO),
+    ),
+    Verb(
+        ("redmain allow",),
+        "While another seat owns the red, name the pull request that may merge.",
+        "github.ci:allow",
+        Role.ADMIN,
+        (operand("number", Kind.PULL, "The pull request's number or URL."), REPO),
+    ),
+)

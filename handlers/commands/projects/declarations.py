@@ -1,0 +1,27 @@
+"""Verbs on projects."""
+
+from onelane.bot.core.actors import Role
+from onelane.handlers.commands.base.declare import CURSOR, LIMIT, TENANT, Arg, Kind, Verb, operand
+
+_NAME = operand("name", Kind.WORD, "The project's name.")
+
+
+def _verb(name: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
+    spellings = (f"project {name}", f"allocate project {name}")
+    return Verb(spellings, summary, f"projects.registration:{run}", role, (*args, TENANT))
+
+
+VERBS = (
+    _verb(
+        "add",
+        "Register a project, or change where its work lands.",
+        "add",
+        Role.MEMBER,
+        _NAME,
+        Arg("repository", Kind.WORD, "Its repository, as owner/name."),
+        Arg("branch", Kind.LINE, "The branch that its work lands on."),
+    ),
+    _verb("pause", "Stop leasing a project's tasks.", "pause", Role.MEMBER, _NAME),
+    _verb("resume", "Lease a project's tasks again.", "resume", Role.MEMBER, _NAME),
+    _verb("list", "List projects.", "listed", Role.READER, LIMIT, CURSOR),
+)

@@ -1,0 +1,80 @@
+"""Registering, pausing and listing projects."""
+
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import NotFound
+from onelane.bot.core.text import Text, count, lines, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.rows import Project
+from onelane.bot.tasks.terms import DEFAULT_PROJECT
+from onelane.handlers.commands.base.paging import PAGE, cells, more
+from onelane.handlers.commands.base.results import Listing, Result
+
+
+class Registered(Result, frozen=True):
+    name: str
+    active: bool
+    repository: str | None
+    branch: str | None
+
+    def describe(self) -> Text:
+        if self.active:
+            return say("The project {} is active.", self.name)
+        return say("The project {} is paused. Its live leases run on.", self.name)
+
+
+class Projects(Result, frozen=True):
+    total: int
+    projects: list[Registered]
+    cursor: int | None
+
+    def describe(self) -> Text:
+        return lines(say("{}.", count(self.total, "project")), more(self.cursor))
+
+    def listing(self) -> Listing:
+        rows = [
+            cells(
+                it.name, "active" if it.active else "paused", it.repository or "", it.branch or ""
+            )
+            for it in self.projects
+        ]
+        return Listing(("Project", "State", "Repository", "Branch"), rows)
+
+
+async def add(txn: Transaction, actor: Actor, name: str, **place: str) -> Registered:
+    return _registered(txn.ensure(_stored(txn, actor.tenant, name), **place))
+
+
+async def pause(txn: Transaction, actor: Actor, name: str) -> Registered:
+    return _switch(txn, actor.tenant, name, active=False)
+
+
+async def resume(txn: Transaction, actor: Actor, name: str) -> Registered:
+    return _switch(txn, actor.tenant, name, active=True)
+
+
+async def listed(txn: Transaction, actor: Actor, limit: int = PAGE, cursor: int = 0) -> Projects:
+    state = txn.model[Backlog]
+    names = sorted({DEFAULT_PROJECT, *(p.name for p in state.projects if p.tenant == actor.tenant)})
+    page = (state.project(actor.tenant, name) for name in names[cursor : cursor + limit])
+    return Projects(
+        total=len(names),
+        projects=[_registered(project) for project in page if project],
+        cursor=cursor + limit if cursor + limit < len(names) else None,
+    )
+
+
+def _switch(txn: Transaction, tenant: str, name: str, *, active: bool) -> Registered:
+    if txn.model[Allocator].project(tenant, name) is None:
+        raise NotFound("There is no project {}. See `/allocate project list`.", name)
+    return _registered(txn.ensure(_stored(txn, tenant, name), active=active))
+
+
+def _stored(txn: Transaction, tenant: str, name: str) -> Project:
+    found = txn.model[Backlog].named_project.get((tenant, name))
+    return found or txn.insert(Project(txn.next_id(Project), tenant, name))
+
+
+def _registered(it: Project) -> Registered:
+    return Registered(name=it.name, active=it.active, repository=it.repository, branch=it.branch)

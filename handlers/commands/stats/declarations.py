@@ -1,0 +1,34 @@
+"""Verbs that sum up the records."""
+
+from onelane.bot.core.actors import Role
+from onelane.handlers.commands.base.declare import TENANT, Arg, Kind, Verb, operand
+from onelane.handlers.commands.blockers.declarations import BACK, REPO
+
+_WINDOW = (Arg("since", Kind.SPAN, "How far back to look; a week by default."), TENANT)
+_EPISODE = (BACK, Arg("episode", Kind.INTEGER, "An episode's number, in place of --back."))
+
+
+def _verb(name: str, summary: str, run: str, *args: Arg) -> Verb:
+    return Verb((name,), summary, f"stats.{run}", Role.READER, args)
+
+
+VERBS = (
+    _verb("stats", "Show how blockers and tasks have gone.", "figures:everything", *_WINDOW),
+    _verb("redmain stats", "Show times to an owner and to green.", "figures:red_main", *_WINDOW),
+    _verb("blocker stats", "Show times to an owner and to clear.", "figures:blockers", *_WINDOW),
+    _verb("allocate stats", "Show throughput, and why tasks wait.", "figures:allocator", *_WINDOW),
+    _verb(
+        "redmain timeline",
+        "Export an episode's timeline as Markdown.",
+        "timelines:export",
+        *_EPISODE,
+        REPO,
+    ),
+    _verb(
+        "blocker timeline",
+        "Export its timeline as Markdown.",
+        "timelines:export",
+        operand("key", Kind.WORD, "The blocker's name."),
+        *_EPISODE,
+    ),
+)

@@ -1,0 +1,154 @@
+"""Changing tasks and their edges."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import Invalid, Refusal
+from onelane.bot.core.operations import Later
+from onelane.bot.core.text import Text, count, lines, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling.explain import Explanation, explain
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import cycles, editing, graph, lookup
+from onelane.bot.tasks.lookup import label
+from onelane.bot.tasks.rows import Edge, State, Task
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.tasks import fields
+from onelane.handlers.commands.tasks.views import Brief, brief
+
+_LISTS = ("after", "needs", "exclusive")
+# What a chain's stages have in common. Who may run each is its own affair.
+_OF_THE_CHAIN = ("title", "body", "metadata", "priority", "attempts", "project", "branch")
+
+
+class Edited(Result, frozen=True):
+    task: Brief
+    reasons: list[Explanation]
+
+    def describe(self) -> Text:
+        reasons = (reason.describe() for reason in self.reasons)
+        return lines(say("Updated {}", self.task.describe()), *reasons)
+
+
+class Packaged(Result, frozen=True):
+    ids: list[str]
+
+    def describe(self) -> Text:
+        return say("Packaged {}.", count(len(self.ids), "task"))
+
+
+@dataclass(slots=True)
+class _Revision:
+    task: Task
+    edges: list[Edge] = field(default_factory=list)
+    after: set[int] = field(default_factory=set)
+    changes: dict[str, object] = field(default_factory=dict)
+
+
+async def edit(
+    txn: Transaction,
+    actor: Actor,
+    id: str,
+    add_after: tuple[str, ...] = (),
+    drop_after: tuple[str, ...] = (),
+    clear: tuple[str, ...] = (),
+    **values: Any,
+) -> Later[Edited]:
+    values = {name: () if name in _LISTS else None for name in clear} | values
+    if not (values or add_after or drop_after):
+        raise Invalid('Say what to change, such as `--priority 5` or `--title "..."`.')
+    task = await lookup.task_named(txn, actor.tenant, id)
+    stages = await _revisions(txn, await lookup.covered_by(txn, task))
+    shared = {name: values[name] for name in _OF_THE_CHAIN if name in values}
+    dropped = await _ids(txn, actor, drop_after)
+    first = next(iter(stages.values()))
+    if "after" in values:
+        first.after = await _ids(txn, actor, values["after"])
+        if first.task.unresolved:
+            first.changes["unresolved"] = None
+    first.after |= await _ids(txn, actor, add_after)
+    for stage in stages.values():
+        given = fields.task_fields(values if stage.task is task else shared, stage.task.terms)
+        stage.changes |= editing.differences(stage.task, given)
+        stage.after -= dropped
+    await _revise(txn, stages)
+    return _edited(txn, task)
+
+
+async def repair(
+    txn: Transaction, actor: Actor, id: str, after: tuple[str, ...] = (), drop: bool = False
+) -> Later[Edited]:
+    task = await lookup.task_named(txn, actor.tenant, id)
+    if not task.unresolved:
+        raise Refusal("{} has no repair finding. See `/allocate why {}`.", label(task), task.key)
+    if bool(after) == drop:
+        raise Invalid("Give either `--after ID` for what was meant, or `--drop`.")
+    revisions = await _revisions(txn, [task])
+    revisions[task.id].after |= await _ids(txn, actor, after)
+    revisions[task.id].changes["unresolved"] = None
+    await _revise(txn, revisions)
+    return _edited(txn, task)
+
+
+async def package(
+    txn: Transaction,
+    actor: Actor,
+    ids: tuple[str, ...],
+    priority: int | None = None,
+    after: tuple[str, ...] = (),
+    in_order: bool = False,
+) -> Packaged:
+    """A package has no scheduler of its own, and so no state: only priority and edges."""
+    if priority is None and not after and not in_order:
+        raise Invalid("Give `--priority N`, `--after ID` or `--in-order`.")
+    named = await lookup.resolve(txn, actor.tenant, ids)
+    members = {task.id: await lookup.covered_by(txn, task) for task in named.values()}
+    revisions = await _revisions(txn, (task for stages in members.values() for task in stages))
+    common = await _ids(txn, actor, after)
+    for stages in members.values():
+        revisions[stages[0].id].after |= common
+    for earlier, later in pairwise(members) if in_order else ():
+        revisions[members[later][0].id].after.add(earlier)
+    for revision in revisions.values() if priority is not None else ():
+        revision.changes["priority"] = priority
+    await _revise(txn, revisions)
+    return Packaged(ids=[stages[-1].key for stages in members.values()])
+
+
+async def _ids(txn: Transaction, actor: Actor, names: tuple[str, ...]) -> set[int]:
+    return {task.id for task in (await lookup.resolve(txn, actor.tenant, names)).values()}
+
+
+async def _revisions(txn: Transaction, tasks: Iterable[Task]) -> dict[int, _Revision]:
+    """Each starts as the task stands."""
+    revisions = {task.id: _Revision(task) for task in tasks}
+    for edge in await lookup.edges_of(txn, revisions):
+        revisions[edge.task].edges.append(edge)
+        revisions[edge.task].after.add(edge.prerequisite)
+    return revisions
+
+
+async def _revise(txn: Transaction, revisions: dict[int, _Revision]) -> None:
+    for it in revisions.values():
+        if it.task.state is State.DONE:
+            raise Refusal("{} is done, and stays as it was. Add a new task.", label(it.task))
+        editing.check(txn, it.task, it.changes)
+    wanted = {id: it.after for id, it in revisions.items()}
+    if any(it.after - {edge.prerequisite for edge in it.edges} for it in revisions.values()):
+        await cycles.refuse(txn, wanted)
+    known = await lookup.by_id(txn, Task, set().union(*wanted.values()))
+    for it in revisions.values():
+        prerequisites = [known[id] for id in sorted(it.after)]
+        if graph.relink(txn, it.task, it.edges, prerequisites) or it.changes:
+            editing.revise(txn, it.task, it.changes)
+
+
+def _edited(txn: Transaction, task: Task) -> Later[Edited]:
+    def answer() -> Edited:
+        latest = txn.latest(task)
+        return Edited(task=brief(txn, latest), reasons=explain(txn.model[Allocator], latest))
+
+    return Later(answer)

@@ -1,0 +1,74 @@
+"""Export: a page of tasks, as records that an import reads back."""
+
+from typing import Any
+
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.operations import InTurns
+from onelane.bot.core.text import Text, count, lines, say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.rows import DEFAULT_ATTEMPTS, HIGHEST_PRIORITY, Join, State, Task
+from onelane.handlers.commands.base.paging import more
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.tasks.search import Search
+
+
+class Exported(Result, frozen=True):
+    records: list[dict[str, Any]]
+    cursor: int | None
+
+    def describe(self) -> Text:
+        return lines(say("Exported {}.", count(len(self.records), "task")), more(self.cursor))
+
+
+async def export_records(
+    txn: Transaction, actor: Actor, limit: int = 1_000, cursor: int = 0
+) -> Exported | InTurns[Exported]:
+    search = Search(actor.tenant, tuple(State), lambda task: True, limit, _exported)
+    return await search.run(txn, cursor)
+
+
+async def _exported(txn: Transaction, page: list[Task], onward: int | None) -> Exported:
+    edges = await lookup.edges_of(txn, [task.id for task in page])
+    prerequisites = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
+    after: dict[int, list[str]] = {task.id: [] for task in page}
+    for edge in edges:
+        after[edge.task].append(_exported_id(prerequisites[edge.prerequisite]))
+    last_stages = await lookup.by_id(txn, Task, {task.chain for task in page if task.chain})
+    records = [_record(task, after[task.id], last_stages.get(task.chain or 0)) for task in page]
+    return Exported(records=records, cursor=onward)
+
+
+def _exported_id(task: Task) -> str:
+    return task.source or task.key
+
+
+def _record(task: Task, after: list[str], last_stage: Task | None) -> dict[str, Any]:
+    terms, demand = task.terms, task.terms.demand
+    record = {
+        "id": _exported_id(task),
+        "title": task.title,
+        "state": task.state.value,
+        "after": after + list(task.unresolved or ()),
+        "priority": min(task.priority, HIGHEST_PRIORITY),
+        "project": terms.project,
+        "needs": list(demand.needs),
+        "to": demand.target,
+        "join": task.join_policy is not Join.ALL_SUCCESS and task.join_policy.value,
+        "attempts": task.max_attempts != DEFAULT_ATTEMPTS and task.max_attempts,
+        "stage": terms.stage and terms.stage.value,
+        "last_stage": last_stage and _exported_id(last_stage),
+        "branch": terms.branch,
+        "exclusive": list(terms.exclusive),
+        "platform": demand.platform,
+        "arch": demand.arch,
+        "hardware": list(demand.hardware),
+        "resources": dict(demand.resources),
+        "trust": demand.trust,
+        "confinement": demand.confinement,
+        "strength": terms.strength,
+        "hold": task.hold,
+        "metadata": task.metadata,
+        "body": task.body,
+    }
+    return {name: value for name, value in record.items() if value}

@@ -1,0 +1,191 @@
+"""One task, why it waits, and lists of tasks."""
+
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.operations import InTurns
+from onelane.bot.core.text import Text, count, joined, lines, moment, say, shortened, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling import explain, rounds
+from onelane.bot.scheduling.explain import Explanation, reasons_for, wanted
+from onelane.bot.scheduling.reasons import Code
+from onelane.bot.scheduling.rows import Agent
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.rows import Ending, Join, Lease, State, Task
+from onelane.bot.tasks.terms import Evidence, Terms
+from onelane.handlers.commands.base.paging import PAGE, cells, more
+from onelane.handlers.commands.base.results import Listing, Result
+from onelane.handlers.commands.tasks.filters import Filter
+from onelane.handlers.commands.tasks.search import Search
+from onelane.handlers.commands.tasks.views import Brief, brief
+
+_MOST_SHOWN = 50
+_MOST_NAMED = 10
+
+
+class Try(Struct, frozen=True):
+    lease_id: int
+    agent: str
+    started_at: float
+    ended_at: float | None
+    outcome: Ending | None
+    evidence: Evidence | None
+
+    def cells(self) -> list[Text]:
+        left = self.evidence or Evidence()
+        notes = shortened(" ".join((left.notes or "").split()), 200)
+        evidence = joined((left.branch or "", f"PR #{left.pr}" if left.pr else "", notes))
+        return cells(who(self.agent), moment(self.started_at), self.outcome or "live", evidence)
+
+
+class Shown(Result, frozen=True):
+    id: str
+    state: State
+    title: str
+    body: str
+    metadata: dict[str, Any] | None
+    priority: int
+    terms: Terms
+    join: Join
+    attempts: int
+    max_attempts: int
+    hold: str | None
+    source: str | None
+    creator: str
+    created_at: float
+    finished_at: float | None
+    version: int
+    prerequisites: int
+    after: list[Brief]  # the first of them
+    stages: list[Brief]
+    leases: list[Try]  # the latest
+    reasons: list[Explanation]
+
+    def describe(self) -> Text:
+        facts = say(
+            "{}; priority {}; project {}; needs {}; {} of {} spent; added by {}.",
+            *(self.state.title(), self.priority, self.terms.project, wanted(self.terms.demand)),
+            *(self.attempts, count(self.max_attempts, "attempt"), who(self.creator)),
+        )
+        after = joined(say("`{}` ({})", it.id, it.state) for it in self.after[:_MOST_NAMED])
+        stages = joined(say("{} `{}` ({})", it.stage, it.id, it.state) for it in self.stages)
+        return lines(
+            say("`{}` {}", self.id, self.title),
+            facts,
+            shortened(self.body, 2_000),
+            after and say("After {}: {}.", count(self.prerequisites, "task"), after),
+            stages and say("Stages: {}.", stages),
+            *(reason.describe() for reason in self.reasons),
+        )
+
+    def listing(self) -> Listing:
+        return Listing(("Agent", "Started", "Outcome", "Left"), [it.cells() for it in self.leases])
+
+
+class Why(Result, frozen=True):
+    id: str
+    title: str
+    state: State
+    reasons: list[Explanation]
+
+    def describe(self) -> Text:
+        return lines(say("`{}` {}", self.id, self.title), *(it.describe() for it in self.reasons))
+
+
+class Standing(Brief, frozen=True):
+    reason: Code
+
+    def cells(self) -> list[Text]:
+        reason = self.state if self.reason is Code.FINISHED else self.reason.replace("_", " ")
+        return cells(self.describe(), f"priority {self.priority}", reason)
+
+
+class Listed(Result, frozen=True):
+    tasks: list[Standing]
+    cursor: int | None
+
+    def describe(self) -> Text:
+        return lines(say("{}.", count(len(self.tasks), "task")), more(self.cursor))
+
+    def listing(self) -> Listing:
+        return Listing(("Task", "Priority", "Status"), [task.cells() for task in self.tasks])
+
+
+async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
+    task = await _settled(txn, actor, id)
+    edges = await lookup.edges_of(txn, [task.id])
+    after = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges[:_MOST_SHOWN]))
+    return Shown(
+        id=task.key,
+        state=txn.model[Allocator].state_of(task),
+        title=task.title,
+        body=task.body,
+        metadata=task.metadata,
+        priority=task.priority,
+        terms=task.terms,
+        join=task.join_policy,
+        attempts=task.attempts,
+        max_attempts=task.max_attempts,
+        hold=task.hold,
+        source=task.source,
+        creator=task.creator,
+        created_at=task.created_at,
+        finished_at=task.finished_at,
+        version=task.version,
+        prerequisites=len(edges),
+        after=[brief(txn, it) for it in after.values()],
+        stages=[brief(txn, it) for it in await lookup.stages_of(txn, task)] if task.chain else [],
+        leases=await _tries(txn, await lookup.leases_of(txn, task, _MOST_NAMED)),
+        reasons=explain.explain(txn.model[Allocator], task),
+    )
+
+
+async def why(txn: Transaction, actor: Actor, id: str) -> Why:
+    task = await _settled(txn, actor, id)
+    state = txn.model[Allocator].state_of(task)
+    return Why(id=task.key, title=task.title, state=state, reasons=await explain.why(txn, task))
+
+
+async def listed(
+    txn: Transaction,
+    actor: Actor,
+    held: bool = False,
+    limit: int = PAGE,
+    cursor: int = 0,
+    **criteria: Any,
+) -> Listed | InTurns[Listed]:
+    def admits(task: Task) -> object:
+        return (not held or task.hold or task.unresolved) and chosen.admits(task)
+
+    chosen = Filter(**criteria)
+    states = chosen.states(State.OPEN, State.LEASED)
+    await rounds.step(txn)
+    return await Search(actor.tenant, states, admits, limit, _listed).run(txn, cursor)
+
+
+async def _listed(txn: Transaction, tasks: list[Task], cursor: int | None) -> Listed:
+    return Listed(tasks=[standing(txn, task) for task in tasks], cursor=cursor)
+
+
+def standing(txn: Transaction, task: Task) -> Standing:
+    [reason, *_] = reasons_for(txn.model[Allocator], task)
+    return Standing(**asdict(brief(txn, task)), reason=reason.code)
+
+
+async def _settled(txn: Transaction, actor: Actor, id: str) -> Task:
+    """The task as it stands once this batch's earlier changes have had their round."""
+    task = await lookup.task_named(txn, actor.tenant, id)
+    await rounds.step(txn)
+    return txn.latest(task)
+
+
+async def _tries(txn: Transaction, leases: list[Lease]) -> list[Try]:
+    agents = await lookup.by_id(txn, Agent, (lease.agent for lease in leases))
+    return [
+        Try(it.id, agents[it.agent].name, it.started_at, it.ended_at, it.outcome, it.evidence)
+        for it in leases
+    ]

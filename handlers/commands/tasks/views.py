@@ -1,0 +1,78 @@
+"""The shapes that several verbs answer with."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from onelane.bot.core.text import Text, say, shortened
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.rows import Attempt, Lease, State, Task
+from onelane.bot.tasks.terms import Stage
+
+
+class Brief(Struct, frozen=True):
+    id: str
+    title: str
+    state: State
+    priority: int
+    project: str
+    stage: Stage | None
+
+    def describe(self) -> Text:
+        stage = f" ({self.stage})" if self.stage else ""
+        return say("`{}` {}{}", self.id, shortened(self.title, 80), stage)
+
+
+class Assignment(Struct, frozen=True):
+    """All that an agent needs in order to start."""
+
+    task_id: str
+    lease_id: int
+    fence: int
+    expires_at: float
+    lease_seconds: float  # from now, for workers whose clocks differ from the hub's
+    title: str
+    body: str
+    metadata: dict[str, Any] | None
+    project: str
+    repository: str | None
+    branch: str | None  # where it lands
+    stage: Stage | None
+    needs: tuple[str, ...]
+    fixes: str | None  # the blocker that the hub made it for
+    exclusive: tuple[str, ...]
+    attempt: int
+    version: int
+    history: tuple[Attempt, ...]  # earlier attempts at it, and what its prerequisites left
+
+
+def brief(txn: Transaction, task: Task) -> Brief:
+    state, terms = txn.model[Allocator].state_of(task), task.terms
+    return Brief(task.key, task.title, state, task.priority, terms.project, terms.stage)
+
+
+def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:
+    task = state.tasks.rows[lease.task]
+    terms = task.terms
+    project = state.project(task.tenant, terms.project)
+    return Assignment(
+        task.key,
+        lease.id,
+        lease.fence,
+        lease.expires_at,
+        lease.expires_at - now,
+        task.title,
+        task.body,
+        task.metadata,
+        terms.project,
+        project.repository if project else None,
+        terms.branch or (project.branch if project else None),
+        terms.stage,
+        terms.demand.needs,
+        terms.fixes,
+        terms.exclusive,
+        task.attempts + 1,
+        task.version,
+        task.history or (),
+    )

@@ -1,0 +1,1 @@
+"""What the doors of a running hub share."""

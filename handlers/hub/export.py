@@ -1,0 +1,170 @@
+"""Red main as a folder of JSON files, for tools that read those. The hub never reads them back."""
+
+import asyncio
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.core.waiting import rest
+from onelane.bot.core.writer import Writer
+from onelane.bot.ownership.blockers import standing
+from onelane.bot.ownership.blockers.rows import Episode, Tenure
+from onelane.bot.ownership.blockers.standing import Standing, Verdict
+from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+from onelane.common import atomic
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.settings.startup import CannotStart
+
+Document = dict[str, Any]
+
+_HISTORY_PAGE = 500
+
+
+class _Snapshot(NamedTuple):
+    status: Document
+    incident: Document | None
+    claim: Document | None
+    history: dict[str, Document]  # by file name
+    ended_to: int  # the last tenure whose history is complete
+
+
+async def start(hub: Hub) -> None:
+    if (root := hub.settings.onelane_export_dir) is None:
+        return
+    for board in hub.boards:
+        folder = root.expanduser()
+        if len(hub.boards) > 1:
+            folder /= board.repository or board.channel
+        export = _Export(hub.writer, board.id, folder)
+        try:
+            await export.refresh()
+        except OSError as error:
+            raise CannotStart(
+                f"ONELANE_EXPORT_DIR cannot be written ({error}). Name a folder that can."
+            ) from error
+        hub.keep_running("export", export.step)
+
+
+class _Export:
+    def __init__(self, writer: Writer, board_id: int, folder: Path) -> None:
+        self._writer = writer
+        self._board_id = board_id
+        self._folder = folder
+        self._ended_to = 0
+        self._changed = writer.signal(Board, Sighting, Episode, Tenure)
+
+    async def step(self) -> None:
+        self._changed.clear()
+        if await self.refresh():
+            await rest(self._changed, self._writer.policy.timing.beat)
+
+    async def refresh(self) -> bool:
+        """Return whether the history has caught up."""
+        snapshot = await self._writer.run(self._look)
+        await asyncio.to_thread(_write, self._folder, snapshot)
+        previous, self._ended_to = self._ended_to, snapshot.ended_to
+        return previous == self._ended_to
+
+    async def _look(self, txn: Transaction) -> _Snapshot:
+        page = (self._board_id, self._ended_to, _HISTORY_PAGE)
+        tenures = await txn.store.select(Tenure, "won_tenures_after", *page)
+        board = txn.model[Bridge].boards[self._board_id]
+        found = standing.on_board(txn, board, None)
+        incident, claim = _incident(found), _claim(txn, board, found)
+        ended_to = max((it.id for it in tenures if it.ended_at), default=self._ended_to)
+        status = _status(txn, found, incident, claim)
+        return _Snapshot(status, incident, claim, await _history(txn, tenures), ended_to)
+
+
+def _write(folder: Path, snapshot: _Snapshot) -> None:
+    (folder / "history").mkdir(parents=True, exist_ok=True)
+    # An incident with no claim reads as a red that nobody owns, so the claim comes first and
+    # goes last.
+    current = {"claim.json": snapshot.claim, "incident.json": snapshot.incident}
+    for name, document in current.items():
+        if document is not None:
+            atomic.write_json(folder / name, document)
+    for name, document in reversed(current.items()):
+        if document is None:
+            (folder / name).unlink(missing_ok=True)
+    for name, document in snapshot.history.items():
+        if not (path := folder / "history" / name).exists():
+            atomic.write_json(path, document)
+    atomic.write_json(folder / "status.json", snapshot.status)
+
+
+def _status(
+    txn: Transaction, found: Standing, incident: Document | None, claim: Document | None
+) -> Document:
+    is_in_doubt = incident is None and found.verdict is Verdict.UNKNOWN
+    return {
+        "red": None if is_in_doubt else incident is not None,
+        "sha": incident and incident["sha"],
+        "incident": incident and incident["id"],
+        "ownedBy": claim and claim["ownedBy"],
+        "ownedSince": claim and claim["ownedSince"],
+        "verdict": found.verdict,
+        "updatedAt": _iso(txn.now),
+    }
+
+
+def _incident(found: Standing) -> Document | None:
+    if episode := found.episode:
+        name, sha, opened_at = episode.title, episode.sha, episode.opened_at
+    elif rival := found.rival:
+        name, sha, opened_at = rival.claim.item, wire.sha_of(rival.claim.item), float(rival.ts)
+    else:
+        return None
+    return {"id": name, "sha": sha and sha[: wire.CANONICAL_DIGITS], "openedAt": _iso(opened_at)}
+
+
+def _claim(txn: Transaction, board: Board, found: Standing) -> Document | None:
+    if (tenure := found.tenure) and found.episode and tenure.is_won:
+        return _of_tenure(txn, found.episode, tenure) | {
+            "heartbeatAt": _iso(tenure.alive_at),
+            "until": _iso(tenure.deadline),
+            "pr": tenure.pr,
+            "paused": found.rival is not None,
+        }
+    if (rival := found.rival) is None:
+        return None
+    return {
+        "incident": rival.claim.item,
+        "ownedBy": rival.claim.seat,
+        "ownedSince": _iso(float(rival.ts)),
+        "seat": rival.claim.seat,
+        "human": rival.claim.human,
+        "until": _iso(rival.claim.until),
+        "url": board.permalink(rival.ts),
+    }
+
+
+async def _history(txn: Transaction, tenures: list[Tenure]) -> dict[str, Document]:
+    ids = list({tenure.episode_id for tenure in tenures})
+    rows = await txn.store.rows(Episode, ids) if ids else ()
+    episodes = {row.id: row for row in rows}
+    files = {}
+    for tenure in tenures:
+        name = f"{datetime.fromtimestamp(tenure.started_at, UTC):%Y%m%dT%H%M%SZ}-{tenure.id}.json"
+        files[f"claimed-{name}"] = claim = _of_tenure(txn, episodes[tenure.episode_id], tenure)
+        if tenure.ended_at is not None:
+            end = {"releasedAt": _iso(tenure.ended_at), "outcome": tenure.ending, "pr": tenure.pr}
+            files[f"released-{name}"] = claim | end
+    return files
+
+
+def _of_tenure(txn: Transaction, episode: Episode, tenure: Tenure) -> Document:
+    return {
+        "incident": episode.title,
+        "ownedBy": tenure.lane,
+        "ownedSince": _iso(tenure.started_at),
+        "seat": txn.policy.seat,
+        "human": txn.policy.human,
+        "fence": tenure.id,
+    }
+
+
+def _iso(at: float | None) -> str | None:
+    return None if at is None else datetime.fromtimestamp(int(at), UTC).isoformat()

@@ -1,0 +1,1 @@
+"""`onelane serve`: a hub's parts and doors, wired together and run."""

@@ -1,0 +1,30 @@
+"""The hub as a process: logs, signals and the event loop."""
+
+import asyncio
+import gc
+import os
+import signal
+
+import uvloop
+
+from onelane.handlers.hub import logs
+from onelane.handlers.serve import wiring
+from onelane.handlers.settings import Settings
+
+
+def serve() -> None:
+    settings = Settings.load()
+    # Bolt reads these for itself: it would switch to OAuth, and warn of being given two tokens.
+    for name in ("SLACK_CLIENT_SECRET", "SLACK_BOT_TOKEN"):
+        os.environ.pop(name, None)
+    logs.configure(settings)
+    uvloop.run(_until_signalled(settings))
+
+
+async def _until_signalled(settings: Settings) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with wiring.running(settings):
+        gc.freeze()  # or each full collection walks all that was imported, and stalls the hub
+        await stopping.wait()

@@ -1,0 +1,1 @@
+"""What runs on an agent's machine. It reaches the hub only over HTTP."""

@@ -1,0 +1,117 @@
+"""Claude Code's hooks. An event comes as JSON; exit 2 refuses, and nothing else may exit 2."""
+
+import json
+import os
+import shlex
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from onelane.worker.client.endpoint import HubRefused, HubUnreachable
+from onelane.worker.guard import intents
+from onelane.worker.guard.intents import Act, Intent
+from onelane.worker.guard.options import Misuse, Options
+from onelane.worker.guard.script import Place
+
+if TYPE_CHECKING:
+    from onelane.worker.guard.lane import Lane
+
+Event = dict[str, Any]
+
+_REFUSE = 2
+_RENEWAL_SECONDS = 30.0
+_STAMP_SECONDS = 7 * 86400
+
+
+def answer(given: Options, payload: bytes) -> int:
+    event = _read(payload)
+    if given.lane is None and (session := str(event.get("session_id") or "")):
+        given = given._replace(lane=f"claude-{session[:8].lower()}")
+    match event.get("hook_event_name", "PreToolUse"):
+        case "SessionStart":
+            _name_the_lane(given)
+            _forget_old_lanes()
+            print(_lane(given).briefing())
+        case "PreToolUse":
+            if (found := _intents(event)) and (refusal := _lane(given).refusal(found)):
+                print(refusal.message, file=sys.stderr)
+                return _REFUSE
+        case "PostToolUse":
+            if news := "\n".join(_register(given, event) + _renew(given)):
+                context = {"hookEventName": "PostToolUse", "additionalContext": news}
+                print(json.dumps({"hookSpecificOutput": context}))
+    return 0
+
+
+def _read(payload: bytes) -> Event:
+    try:
+        event = json.loads(payload)
+    except (ValueError, RecursionError) as error:
+        raise Misuse(f"standard input is not a hook event in JSON ({error})") from None
+    tool_input = event.get("tool_input", {}) if isinstance(event, dict) else None
+    if not isinstance(tool_input, dict):
+        raise Misuse("standard input is not a hook event")
+    return dict(event)
+
+
+def _lane(given: Options) -> "Lane":
+    from onelane.worker.guard.lane import Lane
+
+    return Lane(given)
+
+
+def _intents(event: Event) -> list[Intent]:
+    place = Place(Path(event.get("cwd") or "."))
+    return list(intents.of_tool(event.get("tool_name", ""), event.get("tool_input", {}), place))
+
+
+def _name_the_lane(given: Options) -> None:
+    """So that the session's own commands, and git's hook under them, speak as the same lane."""
+    if given.lane and (path := os.environ.get("CLAUDE_ENV_FILE")):
+        with Path(path).open("a", encoding="utf-8") as file:
+            file.write(f"export ONELANE_LANE={shlex.quote(given.lane)}\n")
+
+
+def _stamps() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "onelane"
+
+
+def _forget_old_lanes() -> None:
+    for stamp in _stamps().glob("*.renewal"):
+        with suppress(FileNotFoundError):  # another session is starting too
+            if stamp.stat().st_mtime < time.time() - _STAMP_SECONDS:
+                stamp.unlink()
+
+
+def _register(given: Options, event: Event) -> list[str]:
+    opened = [intent for intent in _intents(event) if intent.act is Act.OPEN_PR]
+    if not opened:
+        return []
+    try:
+        news = _lane(given).register(opened[-1], json.dumps(event.get("tool_response")))
+    except (HubRefused, HubUnreachable) as error:
+        news = f"{error} If this PR fixes red main, say `onelane redmain pr NUMBER`."
+    return [news] if news else []
+
+
+def _renew(given: Options) -> list[str]:
+    """A file lists what the lane held. Its time says when to renew, so most calls cost a `stat`."""
+    if given.lane is None or "ONELANE_TASK_FILE" in os.environ:  # a wrapper renews for its child
+        return []
+    stamp = _stamps() / f"{given.lane.encode().hex()[:200]}.renewal"
+    if stamp.exists() and 0 < stamp.stat().st_mtime - time.time() <= _RENEWAL_SECONDS:
+        return []
+    stamp.parent.mkdir(parents=True, exist_ok=True)
+    stamp.touch()
+    before, pause = stamp.read_text("utf-8").splitlines(), _RENEWAL_SECONDS
+    try:
+        held = _lane(given).renew()
+        stamp.write_text("\n".join(held), "utf-8")
+        pause = min([pause, *(seconds / 10 for seconds in held.values())])
+        news = [f"Onelane: you no longer hold {it}." for it in before if it not in held]
+    except (HubRefused, HubUnreachable) as error:
+        news = [f"Onelane could not renew {', '.join(before)}. {error}"] if before else []
+    os.utime(stamp, (time.time() + pause,) * 2)
+    return news

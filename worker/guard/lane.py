@@ -1,0 +1,167 @@
+"""What the guard asks the hub and tells it, on one lane's behalf."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from onelane.common.exit_codes import Outcome
+from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
+from onelane.worker.guard import checkout
+from onelane.worker.guard.intents import Act, Intent
+from onelane.worker.guard.options import Options
+
+_RAIL = "This is a guard rail, not a security boundary: please do not work around it."
+_MARK = "Unrelated to red main"
+_MARKED = re.compile(r"unrelated[\s_-]+to[\s_-]+(?:the[\s_-]+)?red\b", re.IGNORECASE)
+_PULL_URL = re.compile(r"https?://[^\s\"\\]+/pull/(\d+)")
+_LONGEST_BODY = 262_144
+_NOUNS = {
+    Act.PUSH: "a push to {}",
+    Act.MERGE_BRANCH: "a merge into {}",
+    Act.MERGE_PR: "merging or queuing a pull request into {}",
+    Act.OPEN_PR: "a new pull request",
+    Act.UNKNOWN: "a line that is nested too deeply to read, and may land on {}",
+}
+_RULES = (
+    "If main is red, do not fix it unasked. Run `onelane redmain report SHA`, and go ahead only on "
+    '"you own". On "already assigned", hold: no branch or PR for the red, and no push or merge to '
+    "main. Other work goes on."
+)
+
+
+class Refusal(NamedTuple):
+    code: int
+    message: str
+
+
+class Lane:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+
+    def refusal(self, intents: Iterable[Intent]) -> Refusal | None:
+        return next(filter(None, map(self._refusal, intents)), None)
+
+    def status(self, lane: str | None = None) -> Answer:
+        try:
+            return self._as_lane("redmain status", lane=lane)
+        except HubRefused as refusal:
+            is_ambiguous = refusal.code == "invalid" and self._options.repo is None
+            if not (is_ambiguous and (origin := checkout.repository(Path()))):
+                raise
+        self._options = self._options._replace(repo=origin)  # the hub watches several
+        return self.status(lane)
+
+    def briefing(self) -> str:
+        try:
+            news = [self.status(self._options.lane)["message"], *map(_holding, self._leases())]
+        except (HubRefused, HubUnreachable) as error:
+            news = [f"{error} Until it answers, pushes and merges to main are refused."]
+        return "\n".join([f"Onelane: you are the lane {self._options.lane}.", *news, _RULES])
+
+    def renew(self) -> dict[str, float]:
+        """Return what the lane holds, and for how many seconds each."""
+        held = {}
+        for lease in self._leases():
+            with suppress(HubRefused):  # it ended just now, which its absence tells the lane
+                answer = self._call("lease renew", lease_id=lease["lease_id"], fence=lease["fence"])
+                held[f"task {lease['task_id']}"] = answer["lease_seconds"]
+        ruling = self.status(self._options.lane)
+        if ruling["owner"] == self._options.lane and ruling["verdict"] in ("yours", "held"):
+            self._as_lane("redmain renew", fence=ruling["fence"])
+            held[ruling["item"]] = float("inf")
+        return held
+
+    def register(self, intent: Intent, response: str) -> str | None:
+        """If the owner has just opened its fix, tell the hub. Return what the hub said."""
+        numbers = _PULL_URL.findall(response)
+        if not numbers or _is_marked(intent):
+            return None
+        lane = self._lane(intent)
+        if (ruling := self.status(lane))["verdict"] != "yours":
+            return None
+        branch = checkout.output(intent.place.folder, "git", "branch", "--show-current") or None
+        fix = {"number": numbers[-1], "branch": branch, "fence": ruling["fence"], "lane": lane}
+        return str(self._as_lane("redmain pr", **fix)["message"])
+
+    def _refusal(self, intent: Intent) -> Refusal | None:
+        mains = checkout.main_names(intent.place.folder, self._options.branch)
+        if intent.act is Act.OPEN_PR:
+            found = None if _is_marked(intent) else self._against_a_new_pr(intent)
+        elif checkout.may_land_on_main(intent, mains):
+            found = self._against_landing(intent, mains)
+        else:
+            return None
+        what = _NOUNS[intent.act].format(mains[0])
+        return found and Refusal(found.code, f"Onelane refused {what}. {found.message}\n{_RAIL}")
+
+    def _against_a_new_pr(self, intent: Intent) -> Refusal | None:
+        try:
+            ruling = self.status(self._lane(intent))
+        except (HubRefused, HubUnreachable):
+            return None  # a PR changes nothing on main, so an outage need not stop it
+        is_red = ruling["item"] is not None or ruling["exit_code"] == Outcome.HELD
+        if ruling["verdict"] == "yours" or not is_red:
+            return None
+        mend = f'If this PR has nothing to do with the red, put "{_MARK}" in its body.'
+        return Refusal(Outcome.HELD, f"{ruling['message']}\n{mend}")
+
+    def _against_landing(self, intent: Intent, mains: tuple[str, ...]) -> Refusal | None:
+        fix = None
+        try:
+            self._check_lease()
+            ruling = self.status(self._lane(intent))
+            is_free = ruling["verdict"] in ("green", "yours")
+            found = None if is_free else Refusal(ruling["exit_code"], ruling["message"])
+            fix = ruling["pr"] if ruling["verdict"] == "yours" else None
+        except HubRefused as error:
+            code = Outcome.LOST if error.code == "stale" else Outcome.COULD_NOT_CHECK
+            found = Refusal(code, f"{error} Hold.")
+        except HubUnreachable as error:
+            found = Refusal(Outcome.COULD_NOT_CHECK, str(error))
+        if intent.act is not Act.MERGE_PR or not (found or fix):
+            return found
+        number, base = checkout.pull_request(intent)
+        if base is not None and base not in mains:
+            return None
+        if fix is not None and number not in (None, fix):
+            mend = f"If #{number} is the fix now, say `onelane redmain pr {number}`."
+            rule = f"Only the fix, PR #{fix}, may merge while main is red."
+            return Refusal(Outcome.HELD, f"{rule} {mend}")
+        return found
+
+    def _check_lease(self) -> None:
+        """A wrapper's child that has outlived its lease must not land its work."""
+        id, fence = os.environ.get("ONELANE_LEASE_ID"), os.environ.get("ONELANE_FENCE")
+        if id and fence:
+            self._call("lease renew", lease_id=id, fence=fence)
+
+    def _lane(self, intent: Intent) -> str | None:
+        return intent.place.variables.get("ONELANE_LANE") or self._options.lane
+
+    def _leases(self) -> list[Answer]:
+        return list(self._call("task mine", lane=self._options.lane)["assignments"])
+
+    def _as_lane(self, verb: str, **arguments: object) -> Answer:
+        owner = {"lane": self._options.lane, "repo": self._options.repo}
+        return self._call(verb, **(owner | arguments))
+
+    def _call(self, verb: str, **arguments: object) -> Answer:
+        # A hook that is timed out lets the command through, so this must give up first.
+        return HubClient.find(timeout=3, retries=1).call(verb, **arguments)
+
+
+def _holding(lease: Answer) -> str:
+    finish = f"onelane task done {lease['task_id']} --fence {lease['fence']}"
+    how = "It ends when you exit." if "ONELANE_TASK_FILE" in os.environ else f"Finish: `{finish}`."
+    return f"You hold task {lease['task_id']}: {lease['title']}. {how}"
+
+
+def _is_marked(intent: Intent) -> bool:
+    text = intent.text
+    if intent.body_file and (path := intent.place.folder / intent.body_file).is_file():
+        with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
+            text += "\n" + file.read(_LONGEST_BODY)
+    return bool(_MARKED.search(text))

@@ -1,0 +1,62 @@
+"""`onelane guard`."""
+
+import json
+import shlex
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from onelane.worker.guard import claude, intents, options
+from onelane.worker.guard.intents import Act, Intent
+from onelane.worker.guard.options import Misuse, Options
+from onelane.worker.guard.script import Place
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        return _answer(options.read(arguments))
+    except Misuse as error:
+        # Not 2, which Claude Code would take as a refusal of every tool call.
+        print(f"onelane guard: {error}. See `onelane guard --help`.", file=sys.stderr)
+        return 1
+
+
+def _answer(given: Options) -> int:
+    match given.mode:
+        case "help":
+            print(options.USAGE, end="")
+            return 0
+        case "command":
+            line = shlex.join(given.command) if given.command[1:] else given.command[0]
+            return _judge(given, intents.of_line(line, Place(Path())))
+        case "pre-push":
+            return _judge(given, _pushes(_input().decode(errors="replace")))
+        case _:
+            return claude.answer(given, _input())
+
+
+def _input() -> bytes:
+    if sys.stdin.isatty():
+        raise Misuse("it reads a hook's input, or takes a command after --")
+    return sys.stdin.buffer.read()
+
+
+def _pushes(refs: str) -> list[Intent]:
+    """git gives `LOCAL-REF LOCAL-SHA REMOTE-REF REMOTE-SHA` for each."""
+    remote_refs = (ref for line in refs.splitlines() for ref in line.split()[-2:-1])
+    prefix = "refs/heads/"
+    branches = [ref.removeprefix(prefix) for ref in remote_refs if ref.startswith(prefix)]
+    return [Intent(Act.PUSH, Place(Path()), branches)] if branches else []
+
+
+def _judge(given: Options, found: Iterable[Intent]) -> int:
+    code, message = 0, ""
+    if found := list(found):
+        from onelane.worker.guard.lane import Lane
+
+        code, message = Lane(given).refusal(found) or (0, "")
+    if given.as_json:
+        print(json.dumps({"allowed": code == 0, "message": message, "exit_code": code}))
+    elif message:
+        print(message, file=sys.stderr)
+    return code

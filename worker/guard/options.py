@@ -1,0 +1,68 @@
+"""The guard's arguments. argparse would be slow to load, and exits 2, which blocks a tool call."""
+
+from typing import NamedTuple
+
+from onelane.worker.client.endpoint import NoHub, setting
+
+USAGE = """\
+Usage: onelane guard [claude | pre-push] [OPTIONS]
+       onelane guard [OPTIONS] -- COMMAND
+
+  Refuse what a red main forbids this lane. It is a guard rail, not a security boundary.
+
+  claude    Answer the Claude Code hook event on standard input (the default). Exit 2 refuses.
+  pre-push  Answer the refs that git gives its pre-push hook on standard input.
+  COMMAND   Judge a command, or one quoted shell line, without running it.
+
+  The last two exit 0 to allow, 3 for held, 5 for a lost lease and 6 for could not check.
+
+Options:
+  --lane NAME        This lane. [default: ONELANE_LANE]
+  --branch NAME      The branch to guard. [default: ONELANE_BRANCH, or origin's default]
+  --repo OWNER/NAME  On a hub that watches several. [default: ONELANE_REPO]
+  --json             With COMMAND, print the answer as JSON.
+"""
+
+_SETTINGS = {"--lane": "ONELANE_LANE", "--branch": "ONELANE_BRANCH", "--repo": "ONELANE_REPO"}
+
+
+class Misuse(Exception):
+    pass
+
+
+class Options(NamedTuple):
+    mode: str
+    lane: str | None
+    branch: str | None
+    repo: str | None
+    command: list[str]
+    as_json: bool
+
+
+def read(arguments: list[str]) -> Options:
+    mode, given, command, as_json, words = "claude", {}, [], False, iter(arguments)
+    for word in words:
+        name, _, value = word.partition("=")
+        if word == "--":
+            mode, command = "command", list(words)
+        elif word in ("claude", "pre-push") and mode != "pre-push":
+            mode = word
+        elif word == "--json":
+            as_json = True
+        elif name in _SETTINGS and (value := value or next(words, "")):
+            given[name] = value
+        elif word in ("-h", "--help"):
+            return Options("help", None, None, None, [], False)
+        elif mode != "pre-push" or word.startswith("-"):  # git passes its hook the remote
+            raise Misuse(f"{word} is not understood, or lacks its value")
+    if mode == "command" and not command:
+        raise Misuse("no command follows --")
+    lane, branch, repo = (given.get(name) or _setting(it) for name, it in _SETTINGS.items())
+    return Options(mode, lane and lane.lower(), branch, repo, command, as_json)
+
+
+def _setting(name: str) -> str | None:
+    try:
+        return setting(name)
+    except NoHub:
+        return None  # an unreadable .env is reported, and holds, when the hub is asked

@@ -1,0 +1,89 @@
+"""The lane that an MCP session is. It renews what it holds, since models forget to."""
+
+import os
+import time
+from functools import partial
+
+import anyio
+import anyio.to_thread
+
+from onelane.handlers.commands.base.declare import LANE
+from onelane.handlers.commands.remote import BY_SPELLING
+from onelane.worker.client import endpoint
+from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
+
+ATTENDED_SECONDS = 3600  # after the last tool call; a forgotten session must not hold work for ever
+
+_LONGEST_PAUSE = 30.0
+
+# A verb that renews something, and the arguments that say what.
+Renewal = tuple[str, tuple[tuple[str, object], ...]]
+
+
+class Lane:
+    def __init__(self, name: str | None) -> None:
+        self.name = name or f"mcp-{os.urandom(4).hex()}"
+        self.is_named = name is not None
+        self.has_joined = False
+        self._renewals: set[Renewal] = set()
+        self._pause = _LONGEST_PAUSE
+        self._has_more = anyio.Event()
+        self._news: list[str] = []
+        self._attended_at = time.monotonic()
+
+    async def call(self, verb_name: str, /, **arguments: object) -> Answer:
+        takes = {arg.name for arg in BY_SPELLING[verb_name].args}
+        if LANE.name in takes:
+            arguments[LANE.name] = self.name
+        if "repo" in takes and arguments.get("repo") is None:
+            arguments["repo"] = endpoint.setting("ONELANE_REPO")
+        # Found afresh, so that the session may start before the hub does.
+        send = partial(HubClient.find().send, verb_name, arguments)
+        return await anyio.to_thread.run_sync(send, abandon_on_cancel=True)
+
+    def adopt(self, name: str) -> None:
+        """Hooks name a session after its MCP server has started, and tell only the model."""
+        is_settled = self.is_named or self.has_joined or bool(self._renewals)
+        if is_settled and name.lower() != self.name.lower():
+            raise HubRefused("invalid", f"This session is the lane {self.name}. Leave `lane` out.")
+        self.name, self.is_named = name, True
+
+    def attend(self) -> list[str]:
+        """Note that the model is there, and return the losses and edits since it last was."""
+        self._attended_at = time.monotonic()
+        news, self._news = self._news, []
+        return news
+
+    def keep(self, verb_name: str, lasts: float | None, **arguments: object) -> None:
+        self._renewals.add((verb_name, tuple(arguments.items())))
+        self._pause = min(self._pause, max(lasts / 4, 0.1) if lasts else _LONGEST_PAUSE)
+        self._has_more.set()
+
+    def let_go(self, verb_name: str, **arguments: object) -> None:
+        self._renewals -= {
+            (verb, kept)
+            for verb, kept in self._renewals
+            if verb == verb_name and all(item in kept for item in arguments.items())
+        }
+
+    async def keep_renewing(self) -> None:
+        while True:
+            with anyio.move_on_after(self._pause):
+                await self._has_more.wait()
+            self._has_more = anyio.Event()
+            if time.monotonic() - self._attended_at < ATTENDED_SECONDS:
+                for renewal in list(self._renewals):
+                    await self._renew(renewal)
+
+    async def _renew(self, renewal: Renewal) -> None:
+        try:
+            answer = await self.call(renewal[0], **dict(renewal[1]))
+        except HubUnreachable:
+            return  # tried again after the pause; the model's own calls say so meanwhile
+        except HubRefused as refusal:
+            if renewal in self._renewals:
+                self._renewals.remove(renewal)
+                self._news.append(refusal.message)
+            return
+        if answer.get("edited"):
+            self._news.append(answer["message"])

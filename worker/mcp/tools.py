@@ -1,0 +1,180 @@
+"""The tools. Their arguments are the verbs' own, and their descriptions are written for a model."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+import anyio
+
+from onelane.handlers.commands.agents.declarations import CONDITION, OUTCOME
+from onelane.handlers.commands.base.declare import LANE, Arg, Kind
+from onelane.handlers.commands.remote import BY_SPELLING, WAIT
+from onelane.worker.client.hub import Answer, HubRefused
+from onelane.worker.mcp.lane import Lane
+
+_LONGEST_WAIT = 50  # MCP clients commonly give up on a tool after a minute
+_WAIT = WAIT._replace(bounds=(0, _LONGEST_WAIT))
+_LANE = LANE._replace(help='Give this if you were told "you are the lane NAME"; else omit it.')
+_KEY = Arg("key", Kind.WORD, "For a blocker other than red main: its name, such as npm-down.")
+_ACTIONS = ("accept", "pr", "fixed", "release", "clear")
+_ACTION = Arg("action", Kind.WORD, "What to say.", required=True, choices=_ACTIONS)
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    run: Callable[..., Awaitable[Answer]]
+    args: tuple[Arg, ...]
+    is_read_only: bool = False
+
+
+def _args(verb_name: str, names: str) -> tuple[Arg, ...]:
+    by_name = {arg.name: arg for arg in BY_SPELLING[verb_name].args}
+    return tuple(by_name[name] for name in names.split())
+
+
+def _seconds(wait: object) -> float:
+    if not isinstance(wait, int | float):
+        raise HubRefused("invalid", "wait must be a number of seconds.")
+    return min(wait, _LONGEST_WAIT)
+
+
+async def _about_blocker(lane: Lane, verb: str, **arguments: Any) -> Answer:
+    group = "blocker" if arguments.get("key") else "redmain"
+    if f"{group} {verb}" not in BY_SPELLING:
+        mend = "takes no key" if group == "blocker" else "needs a key"
+        raise HubRefused("invalid", f"{verb} {mend}.")
+    answer = await lane.call(f"{group} {verb}", **arguments)
+    which = {"key": arguments["key"]} if group == "blocker" else {"repo": arguments.get("repo")}
+    if answer["verdict"] == "yours":
+        lane.keep(f"{group} renew", None, **which, fence=answer["fence"])
+    elif verb in ("release", "clear"):
+        lane.let_go(f"{group} renew", **which)
+    return answer
+
+
+async def _check(lane: Lane, wait: object = 0, **which: Any) -> Answer:
+    return await _about_blocker(lane, "wait", wait=_seconds(wait), **which)
+
+
+async def _report(lane: Lane, **report: Any) -> Answer:
+    wait = {} if report.get("key") else {"wait": _LONGEST_WAIT}
+    return await _about_blocker(lane, "report", **report, **wait)
+
+
+async def _update(lane: Lane, action: object, **arguments: Any) -> Answer:
+    if action not in _ACTIONS:
+        raise HubRefused("invalid", f"action must be one of {', '.join(_ACTIONS)}.")
+    if action == "accept" and not arguments.get("key"):
+        arguments["wait"] = _LONGEST_WAIT
+    return await _about_blocker(lane, str(action), **arguments)
+
+
+async def _next_task(lane: Lane, wait: object = 20, capabilities: object = None) -> Answer:
+    """The lane is offered work only while it asks, so no task waits on a model that has left."""
+    seconds = _seconds(wait)
+    await lane.call("agent heartbeat", agent=lane.name, capabilities=capabilities)
+    lane.has_joined = True
+    try:
+        await lane.call("agent fetch", agent=lane.name, wait=seconds)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await lane.call("agent heartbeat", agent=lane.name, healthy=False)
+    answer = await lane.call("agent fetch", agent=lane.name)
+    for it in answer["assignments"]:
+        lane.keep("lease renew", it["lease_seconds"], lease_id=it["lease_id"], fence=it["fence"])
+    return answer
+
+
+async def _finish_task(lane: Lane, **result: Any) -> Answer:
+    answer = await lane.call("agent fetch", agent=lane.name, results=[result])
+    [receipt] = answer["results"]
+    lane.let_go("lease renew", lease_id=receipt["lease_id"])
+    if not receipt["accepted"]:
+        raise HubRefused(receipt["outcome"], receipt["message"])
+    return {**receipt, "message": f"Recorded as {receipt['outcome']}."}
+
+
+async def _add_task(lane: Lane, **fields: Any) -> Answer:
+    return await lane.call("task add", **fields)
+
+
+async def _show_tasks(lane: Lane, id: object = None, **filters: Any) -> Answer:
+    if id is None:
+        return await lane.call("task list", **filters)
+    shown, why = await lane.call("task show", id=id), await lane.call("task why", id=id)
+    return shown | {"reasons": why["reasons"], "message": why["message"]}
+
+
+TOOLS = (
+    Tool(
+        "check_blocker",
+        "Is main red, and whose is it? Call this before you push or merge to main, and before you "
+        "start on any CI failure. Only the verdict `green` lets you land work, and only `yours` "
+        "lets you fix main. On any other, or on an error, hold: no fix branch, no fix PR. "
+        "With `wait`, it returns as soon as the hold ends.",
+        _check,
+        (_KEY, _WAIT, *_args("redmain status", "repo"), _LANE),
+        is_read_only=True,
+    ),
+    Tool(
+        "report_blocker",
+        "Report that main is red (give `sha`), or that something else blocks everyone (give "
+        "`key`). Call it before you try a fix. The first lane gets the verdict `yours`, and should "
+        "fix it; every other is told who has it, and must not. Your claim is renewed for you.",
+        _report,
+        (*_args("redmain report", "sha note repo"), _KEY, _LANE),
+    ),
+    Tool(
+        "update_blocker",
+        "Speak as a blocker's owner. `accept` takes one that was offered to you; `pr` registers "
+        "your fix for red main (give `number`); `fixed` says that it has merged; `release` gives "
+        "it up for another lane; `clear` ends a blocker that has a `key`.",
+        _update,
+        (
+            _ACTION,
+            _KEY,
+            _LANE,
+            *(a._replace(required=False) for a in _args("redmain pr", "number repo")),
+        ),
+    ),
+    Tool(
+        "next_task",
+        "Get the task that the allocator has leased to you, waiting briefly for one. You do not "
+        "choose. Do what its title and body say, after reading `history` for earlier attempts' "
+        "branches and notes, then call finish_task. The lease is renewed for you. "
+        "No assignments means that there is nothing for you now.",
+        _next_task,
+        (*_args("agent heartbeat", "capabilities"), _WAIT, _LANE),
+    ),
+    Tool(
+        "finish_task",
+        "End your lease on a task. `completed` and `failed` are verdicts on the work; `returned` "
+        "hands it back; `unprepared`, with a `condition`, says that your environment needs repair. "
+        "Leave the branch, PR and notes for whoever is next. If the lease is stale, another agent "
+        "may have the task: stop, and push nothing.",
+        _finish_task,
+        (
+            *_args("lease complete", "lease_id fence notes branch pr"),
+            OUTCOME._replace(choices=("completed", "failed", "returned", "unprepared")),
+            CONDITION,
+        ),
+    ),
+    Tool(
+        "add_task",
+        "Queue work for any able agent, instead of starting on it yourself. "
+        "The body must stand alone: its reader has none of your context.",
+        _add_task,
+        _args("task add", "title body after needs priority project stages"),
+    ),
+    Tool(
+        "show_tasks",
+        "With `id`: one task, its attempts, and why it is not running, down to the root cause. "
+        "Without: a page of unfinished tasks, to check that work is not already queued.",
+        _show_tasks,
+        (
+            _args("task show", "id")[0]._replace(required=False),
+            *_args("task list", "matching project state cursor"),
+        ),
+        is_read_only=True,
+    ),
+)

@@ -1,0 +1,96 @@
+"""A lane's folder on this machine, which one wrapper holds at a time."""
+
+import fcntl
+import os
+import re
+import shutil
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from io import TextIOWrapper
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import platformdirs
+
+from onelane.worker.runner import watchdog
+
+_ORPHAN_GRACE_SECONDS = 10
+
+
+class CannotWork(Exception):
+    """The wrapper cannot start. The message names the cause and the mend."""
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @classmethod
+    @contextmanager
+    def taken(cls, hub_url: str, lane: str) -> Iterator["Home"]:
+        digest = sha256(f"{hub_url} {lane.lower()}".encode()).hexdigest()[:8]
+        name = re.sub(r"[^\w-]", "_", lane.lower(), flags=re.ASCII)[:40]
+        folder = platformdirs.user_data_path("onelane") / "lanes" / f"{name}-{digest}"
+        with _lock_file(folder) as lock:
+            if not _locked(lock):
+                raise CannotWork(
+                    f"{lane} is already running here, as process {Path(lock.name).read_text()}. "
+                    "Stop that one, or give this one a name of its own."
+                )
+            lock.truncate(0)
+            print(os.getpid(), end="", file=lock, flush=True)
+            for record in folder.glob("*.child"):
+                _stop_orphan(record)
+            for abandoned in folder.glob("*.scratch"):
+                shutil.rmtree(abandoned)
+            yield cls(folder)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        with TemporaryDirectory(".scratch", dir=self.folder) as folder:
+            yield Path(folder)
+
+    @contextmanager
+    def record(self) -> Iterator[TextIOWrapper]:
+        """A file for a child's group id. The child inherits its lock, which shows that it lives."""
+        path = self.folder / f"{os.urandom(6).hex()}.child"
+        with path.open("w") as file:
+            _locked(file)
+            try:
+                yield file
+            finally:
+                path.unlink(missing_ok=True)
+
+
+def _lock_file(folder: Path) -> TextIOWrapper:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return (folder / "lock").open("a+")
+    except OSError as error:
+        raise CannotWork(
+            f"{folder} cannot be written ({error.strerror}). "
+            "Set XDG_DATA_HOME to a folder that can be."
+        ) from None
+
+
+def _stop_orphan(record: Path) -> None:
+    """The lock is what tells a predecessor's child from a stranger that has its number now."""
+    with record.open() as file:
+        if (group := file.read()) and not _locked(file):
+            last_moment = watchdog.now() + _ORPHAN_GRACE_SECONDS
+            watchdog.ask_to_stop(int(group))
+            while not _locked(file) and watchdog.now() < last_moment:
+                time.sleep(0.02)
+            watchdog.send(int(group), signal.SIGKILL)
+    record.unlink()
+
+
+def _locked(file: TextIOWrapper) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

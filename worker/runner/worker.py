@@ -1,0 +1,227 @@
+"""`onelane work`: heartbeats on the main thread, a long poll on another, and one per lease."""
+
+import math
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from onelane.common.exit_codes import Outcome
+from onelane.worker.client.endpoint import Endpoint
+from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
+from onelane.worker.runner.attempt import Attempt, Job, Result
+from onelane.worker.runner.briefing import BadReport, Papers, resolved
+from onelane.worker.runner.home import Home
+from onelane.worker.runner.permits import Line
+from onelane.worker.runner.supervisor import Stop, Supervisor, log
+from onelane.worker.runner.watchdog import now
+from onelane.worker.runner.worktree import open_repository
+
+_POLL_SECONDS = 25
+_FIRST_REST = 5.0
+_LONGEST_REST = 300.0
+
+
+class Plan(NamedTuple):
+    name: str
+    command: Sequence[str]
+    slots: int
+    offer: Mapping[str, object]  # the rest of a heartbeat
+    verify: str | None
+    worktree: bool
+    once: bool
+
+
+def work(hub: Endpoint, plan: Plan) -> int:
+    """Raises `CannotWork`, `HubRefused` or `HubUnreachable` if it cannot join."""
+    command = resolved(plan.command)
+    with Home.taken(hub.url, plan.name) as home, Stop.on_signals() as stop:
+        repository = open_repository(home) if plan.worktree else None
+        job = Job(hub, plan.name, command, plan.verify, repository, home, stop)
+        return _Worker(job, plan).run()
+
+
+class _Worker:
+    def __init__(self, job: Job, plan: Plan) -> None:
+        self._job = job
+        self._plan = plan
+        self._stop = job.stop
+        self._me = {"agent": plan.name, "generation": os.urandom(8).hex()}
+        self._client = HubClient(job.hub)
+        self._beating = threading.Lock()
+        self._starting = threading.Lock()
+        self._slots = threading.Semaphore(plan.slots)
+        self._known: frozenset[int] = frozenset()  # a lease leaves only when the hub says it ended
+        self._threads: dict[str, threading.Thread] = {}  # by task
+        self._supervisors: dict[int, Supervisor] = {}  # by lease
+        self._rest, self._rest_until = 0.0, 0.0
+        self._said_healthy = True
+        self._outcome = Outcome.OK
+
+    def run(self) -> int:
+        agent = self._heartbeat()
+        log(self._plan.name, agent["message"])
+        self._thread(self._poll).start()
+        try:
+            self._keep_beating(agent["silence_seconds"] / 3)
+        finally:
+            self._shut_down()
+        return self._outcome
+
+    def _heartbeat(self) -> Answer:
+        with self._beating:
+            self._said_healthy = not self._stop.requested and self._is_rested()
+            return self._client.call(
+                "agent heartbeat",
+                **self._me,
+                **self._plan.offer,
+                slots=self._plan.slots,
+                active=sorted(self._known),
+                healthy=self._said_healthy,
+            )
+
+    def _is_rested(self) -> bool:
+        return now() >= self._rest_until
+
+    def _keep_beating(self, interval: float) -> None:
+        while not self._stop.requested:
+            self._stop.sleep(interval, until=lambda: self._is_rested() != self._said_healthy)
+            self._try_heartbeat()
+
+    def _try_heartbeat(self) -> None:
+        try:
+            self._heartbeat()
+        except HubUnreachable:
+            pass  # the poll says so, once
+        except HubRefused as refusal:
+            self._give_up(refusal)
+
+    def _give_up(self, refusal: HubRefused) -> None:
+        if not self._stop.requested:
+            log(self._plan.name, refusal.message)
+            self._outcome = Outcome.LOST if refusal.code == "stale" else Outcome.ERROR
+            self._stop.request()
+
+    def _poll(self) -> None:
+        line, is_cut_off = Line(self._job.hub), False
+        while not self._stop.requested:
+            try:
+                known = sorted(self._known)
+                self._take(line.call("agent fetch", **self._me, known=known, wait=_POLL_SECONDS))
+                if is_cut_off:
+                    log(self._plan.name, "the hub is back")
+                    self._try_heartbeat()
+                is_cut_off = False
+            except HubRefused as refusal:
+                self._give_up(refusal)
+            except HubUnreachable as error:
+                if not is_cut_off:
+                    log(self._plan.name, str(error))
+                is_cut_off = True
+                self._stop.sleep(1)
+
+    def _take(self, fetched: Answer) -> None:
+        self._known -= set(fetched["lost"])
+        for id in fetched["lost"]:
+            if supervisor := self._supervisors.get(id):
+                supervisor.renew_soon()
+        with self._starting:
+            self._threads = {key: it for key, it in self._threads.items() if it.is_alive()}
+            if self._stop.requested:
+                return
+            for task in fetched["assignments"]:
+                self._known |= {task["lease_id"]}
+                self._start(task, self._threads.get(task["task_id"]))
+
+    def _start(self, task: Answer, earlier: threading.Thread | None) -> None:
+        def serve() -> None:
+            if earlier is not None:
+                earlier.join()  # its child may still be stopping
+            with self._slots:
+                if not self._stop.requested:
+                    self._serve(task)
+
+        self._threads[task["task_id"]] = thread = self._thread(serve)
+        thread.start()
+
+    def _serve(self, task: Answer) -> None:
+        log(task["task_id"], f"{task['title']} (fence {task['fence']})")
+        with self._job.home.scratch() as folder:
+            attempt = Attempt(self._job, task, Papers(folder))
+            self._supervisors[task["lease_id"]] = attempt.supervisor
+            result = attempt.run()
+            del self._supervisors[task["lease_id"]]
+        self._pace(was_refused=result["outcome"] == "refused")
+        outcome = self._report(task, result)
+        if self._plan.once:
+            self._outcome = outcome
+            self._stop.request()
+
+    def _pace(self, *, was_refused: bool) -> None:
+        """A machine that has no room for one task has none for the next."""
+        self._rest = min(2 * self._rest or _FIRST_REST, _LONGEST_REST) if was_refused else 0.0
+        if self._plan.once:  # or its result would be answered with a lease that it will not run
+            self._rest_until = math.inf
+            self._try_heartbeat()
+        elif was_refused:
+            self._rest_until = now() + self._rest
+            log(self._plan.name, f"taking nothing new for {self._rest:.0f} s")
+            self._try_heartbeat()
+
+    def _report(self, task: Answer, result: Result) -> Outcome:
+        subject = task["task_id"]
+        try:
+            receipt = self._deliver(task, result)
+            if receipt["outcome"] in ("invalid", "too_large"):  # for what the command put in it
+                result = {"outcome": "failed", "notes": str(BadReport(receipt["message"]))}
+                receipt = self._deliver(task, result)
+        except HubUnreachable as error:
+            log(subject, f"its result ({result['outcome']}) was not delivered. {error}")
+            return Outcome.COULD_NOT_CHECK
+        if not receipt["accepted"]:
+            log(subject, f"its result was refused. {receipt['message']}")
+            return Outcome.LOST
+        log(subject, f"{result['outcome']}. {_first_line(result)}".strip())
+        return Outcome.OK if result["outcome"] == "completed" else Outcome.ERROR
+
+    def _deliver(self, task: Answer, result: Result) -> Answer:
+        """Return the hub's receipt. An outage is waited out, unless the worker is stopping."""
+        line = Line(self._job.hub)
+        fenced = {"lease_id": task["lease_id"], "fence": task["fence"], **result}
+        while True:
+            try:
+                return dict(line.call("agent fetch", **self._me, results=[fenced])["results"][0])
+            except HubRefused as refusal:
+                return {"accepted": False, "outcome": refusal.code, "message": refusal.message}
+            except HubUnreachable:
+                if self._stop.requested:
+                    raise
+                self._stop.sleep(1)
+
+    def _shut_down(self) -> None:
+        self._stop.request()
+        with self._starting:
+            threads = list(self._threads.values())
+        for thread in threads:
+            thread.join()
+        try:
+            self._client.call("agent leave", **self._me)
+        except (HubRefused, HubUnreachable) as error:
+            log(self._plan.name, f"could not sign off. {error}")
+
+    def _thread(self, target: Callable[[], None]) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                target()
+            except Exception:
+                # Better to hand everything back than to look alive with a thread missing.
+                self._outcome = Outcome.ERROR
+                self._stop.request()
+                raise
+
+        return threading.Thread(target=guarded, daemon=True)
+
+
+def _first_line(result: Result) -> str:
+    notes = "" if result["outcome"] == "completed" else result["notes"] or ""
+    return notes.partition("\n")[0]

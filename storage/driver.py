@@ -67,6 +67,9 @@ class Driver(Protocol):
     async def define(self, sql: str) -> None:
         """Run a statement of a migration."""
 
+    async def tables(self) -> list[str]:
+        """Their names, oldest first. A PostgreSQL schema may also hold tables that are not ours."""
+
     async def columns(self, table: str) -> Mapping[str, str]:
         """Names and lowercase types, in order. A table that does not exist has none."""
 

@@ -44,6 +44,8 @@ AND pid IN (
 )
 """
 
+_TABLES = "SELECT relname FROM pg_class WHERE relnamespace = $1 AND relkind = 'r' ORDER BY oid"
+
 _COLUMNS = """
 SELECT attname, format_type(atttypid, NULL) FROM pg_attribute
 WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum
@@ -101,9 +103,15 @@ class PostgresDriver:
 
     async def define(self, sql: str) -> None:
         self._columns.clear()
-        # Text then sorts by code point, as in SQLite and Python, whatever the server's locale.
-        sql = re.sub(r"(?<!AS )\bTEXT\b", 'TEXT COLLATE "C"', sql)
+        if sql.startswith(("CREATE", "ALTER", "DROP")):
+            # Text then sorts by code point, as in SQLite and Python, whatever the server's locale.
+            sql = re.sub(r"(?<!AS )\bTEXT\b", 'TEXT COLLATE "C"', sql)
+            # A table cannot be altered while checks of its foreign keys are waiting.
+            sql = f"SET CONSTRAINTS ALL IMMEDIATE; {sql}; SET CONSTRAINTS ALL DEFERRED"
         await self._checked(self._live.execute(sql, timeout=_MIGRATION_SECONDS))
+
+    async def tables(self) -> list[str]:
+        return [name for (name,) in await self.fetch(_TABLES, [self._schema])]
 
     async def columns(self, table: str) -> Mapping[str, str]:
         if not self._columns.get(table):

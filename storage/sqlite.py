@@ -80,6 +80,12 @@ class SqliteDriver:
     async def define(self, sql: str) -> None:
         await self.execute(sql)
 
+    async def tables(self) -> list[str]:
+        rows = await self.fetch(
+            "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rowid"
+        )
+        return [name for (name,) in rows]
+
     async def columns(self, table: str) -> Mapping[str, str]:
         rows = await self.fetch("SELECT name, lower(type) FROM pragma_table_info($1)", [table])
         return {row[0]: row[1] for row in rows}

@@ -1,13 +1,11 @@
 """Copying a seat whole, between any two databases. A backup is a copy in a SQLite file."""
 
 import os
-import re
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence, Set
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from onelane.bot.core.replicas import Replica
 from onelane.bot.core.store import Changes, Commit, StoreError
 from onelane.bot.ownership.blockers.rows import Tenure
 from onelane.bot.tasks.rows import Lease
@@ -19,6 +17,8 @@ from onelane.storage.sqlite import SqliteDriver
 from onelane.storage.store import SqlStore
 
 Counts = dict[str, int]  # rows copied, by table
+
+NOT_COPIED = ("replicas",)  # no replica of the original serves the copy
 
 _ROWS_PER_PAGE = MOST_ROWS
 _FENCES_PER_SECOND = {Lease.table: 100_000, Tenure.table: 0.1}
@@ -35,6 +35,7 @@ async def back_up(url: str, path: Path) -> Counts:
 async def restore(path: Path, url: str) -> Counts:
     async with reading(f"sqlite:///{path}") as source, connected(url, UNHURRIED) as target:
         counts = await _copy(source, target)
+        await migrate.upgrade(target)
         await _commit_with_fresh_fences(SqlStore(target))
     return counts
 
@@ -59,14 +60,8 @@ async def _copy(source: Driver, target: Driver) -> Counts:
             "the destination is already a Onelane database, and is never overwritten. "
             "Name an empty database, or move the old SQLite file aside"
         )
-    await migrate.apply(target, versions)
-    return {table: await _copy_table(source, target, table) for table in tables_in(versions)}
-
-
-def tables_in(versions: Set[int]) -> list[str]:
-    """Those worth copying: no replica of the original serves the copy."""
-    script = "\n".join(statement for it in sorted(versions) for statement in MIGRATIONS[it])
-    return [name for name in re.findall(r"CREATE TABLE (\w+)", script) if name != Replica.table]
+    tables = [it for it in await migrate.apply(target, versions) if it not in NOT_COPIED]
+    return {table: await _copy_table(source, target, table) for table in tables}
 
 
 async def _copy_table(source: Driver, target: Driver, table: str) -> int:

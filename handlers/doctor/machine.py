@@ -8,15 +8,13 @@ from pathlib import Path
 import aiohttp
 
 from onelane.bot.core.policy import Timing
-from onelane.bot.core.replicas import Replica
 from onelane.bot.core.store import StoreError
 from onelane.handlers.doctor.report import Findings, explained
 from onelane.handlers.settings import DatabaseSettings
 from onelane.handlers.settings.http import HttpSettings
 from onelane.storage.database import is_postgres, reading, sqlite_path
-from onelane.storage.migrate import versions_of
+from onelane.storage.migrate import Pulse, pulses_of, versions_of
 from onelane.storage.sql import MIGRATIONS
-from onelane.storage.store import SqlStore
 from onelane.worker.client import endpoint
 
 _ASK_TIMEOUT = aiohttp.ClientTimeout(total=5)
@@ -65,7 +63,7 @@ def check_hub(found: Findings, http: HttpSettings, running: int) -> None:
         found.add("Hub", True, f"not running; `onelane serve` can listen on {host}:{port}")
 
 
-async def _look(url: str) -> tuple[str, list[Replica]]:
+async def _look(url: str) -> tuple[str, list[Pulse]]:
     name = "PostgreSQL"
     if not is_postgres(url):
         name = str(path := sqlite_path(url))
@@ -74,7 +72,7 @@ async def _look(url: str) -> tuple[str, list[Replica]]:
             return f"the hub will make {path}", []
     async with reading(url) as driver:
         versions = await versions_of(driver)
-        replicas = await SqlStore(driver).select(Replica, "replicas") if versions else []
+        replicas = await pulses_of(driver) if versions else []
     if versions != MIGRATIONS.keys():
         return f"{name}, which the hub will migrate when it starts", replicas
     return f"{name}, at schema {max(versions)}", replicas

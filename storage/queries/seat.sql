@@ -2,6 +2,13 @@
 -- It gives no revision if the schema has moved past version $1.
 SELECT CASE WHEN (SELECT max(version) FROM migrations) <= $1 THEN revision END FROM seat FOR UPDATE;
 
+-- name: replica_pulses
+-- It is read before a database is migrated, so it must suit every schema since the baseline.
+SELECT seat, seen_at FROM replicas ORDER BY id;
+
+-- name: renumber_commit
+UPDATE commits SET last_ids = $2 WHERE revision = $1;
+
 -- name: next_revision
 UPDATE seat SET revision = revision + 1 WHERE revision + 1 = $1;
 

@@ -122,13 +122,13 @@ async def test_a_second_hub_on_one_file_is_refused(tmp_path):
 async def test_a_database_from_a_newer_version_is_refused_untouched(database_url):
     async with open_store(database_url) as store:
         await store.driver.lock_schema()
-        await store.driver.execute("DELETE FROM migrations WHERE version = 2")
+        await store.driver.execute("DELETE FROM migrations WHERE version = 9")
         await store.driver.execute("INSERT INTO migrations VALUES (9999)")
         await store.driver.commit()
     with pytest.raises(StoreError, match="newer Onelane"):
         async with open_store(database_url):
             pass
-    assert await query(database_url, "SELECT version FROM migrations WHERE version = 2") == []
+    assert await query(database_url, "SELECT version FROM migrations WHERE version = 9") == []
 
 
 async def test_a_running_hub_holds_once_a_newer_one_has_migrated(open_seat, monkeypatch):

@@ -6,8 +6,7 @@ from onelane.bot.core.errors import Refusal
 from onelane.bot.core.store import StoreError
 from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.storage import transfer
-from onelane.storage.database import open_store
-from onelane.storage.sql import MIGRATIONS
+from onelane.storage.database import open_store, reading
 from tests.support import work
 from tests.support.databases import query
 from tests.support.schemas import populate
@@ -15,7 +14,8 @@ from tests.support.seat import Clock, Seat, person
 
 
 async def contents(url):
-    tables = transfer.tables_in(MIGRATIONS.keys())
+    async with reading(url) as driver:
+        tables = set(await driver.tables()) - set(transfer.NOT_COPIED)
     return {table: await query(url, f"SELECT * FROM {table} ORDER BY 1") for table in tables}
 
 

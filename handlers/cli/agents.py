@@ -58,9 +58,9 @@ def work(
     machine = platform.machine().lower()
     offer |= {"capabilities": can, "arch": offer["arch"] or _ARCHITECTURES.get(machine, machine)}
     name = name or endpoint.setting("ONELANE_LANE") or platform.node().partition(".")[0]
-    plan = worker.Plan(name, command, 1 if once else slots, offer, verify, worktree, once)
+    options = worker.WorkOptions(name, command, 1 if once else slots, offer, verify, worktree, once)
     try:
-        sys.exit(worker.work(endpoint.find(), plan))
+        sys.exit(worker.work(endpoint.find(), options))
     except CannotWork as error:
         raise output.Failure("cannot_work", str(error)) from None
 

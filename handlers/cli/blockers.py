@@ -18,7 +18,7 @@ _POLL_SECONDS = 30  # under any reverse proxy's idle timeout
 _OUTAGE_SECONDS = 60
 
 
-class Standing(VerbCommand):
+class ElectionCommand(VerbCommand):
     """Waits by default: `pending` is of no use to a shell's `&&`, or to an agent."""
 
     def __init__(self, verb: Verb, *extra: click.Parameter) -> None:
@@ -32,7 +32,7 @@ class Standing(VerbCommand):
             return super().answer(arguments | {WAIT.name: options["wait"]}, options)
 
 
-class Report(Standing):
+class ReportCommand(ElectionCommand):
     def __init__(self, verb: Verb) -> None:
         run = click.Option(
             ["--run"],
@@ -62,7 +62,7 @@ class Report(Standing):
         sys.exit(run_as_owner(HubClient.find(), lane, sha, repo, options["command"]))
 
 
-class Wait(VerbCommand):
+class WaitCommand(VerbCommand):
     def __init__(self, verb: Verb) -> None:
         timeout = click.Option(
             ["--timeout"],

@@ -19,10 +19,10 @@ _SUMMARIES = {
 }
 # The verbs that do more than one call to the hub.
 _SPECIAL = {
-    "redmain report": "blockers:Report",
-    "redmain accept": "blockers:Standing",
-    "redmain wait": "blockers:Wait",
-    "blocker wait": "blockers:Wait",
+    "redmain report": "blockers:ReportCommand",
+    "redmain accept": "blockers:ElectionCommand",
+    "redmain wait": "blockers:WaitCommand",
+    "blocker wait": "blockers:WaitCommand",
     "task import": "backlog:Import",
     "task export": "backlog:Export",
     "token list": "tokens:Managing",

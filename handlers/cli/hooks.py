@@ -45,7 +45,7 @@ def install(only: str | None, shared: bool, as_json: bool, **given: str | None) 
 def check(only: str | None, as_json: bool) -> None:
     """See that the hooks are in place, that they run, and that the hub answers."""
     from onelane.worker.guard import options
-    from onelane.worker.guard.lane import Lane
+    from onelane.worker.guard.lane import GuardedLane
 
     with _hook_files(only) as files:
         findings = [file.check() for file in files]
@@ -54,7 +54,7 @@ def check(only: str | None, as_json: bool) -> None:
     news = "\n".join(finding.message for finding in findings)
     if not all(finding.ok for finding in findings):
         output.report(f"{news}\nRun `onelane hooks install`.", as_json, Outcome.ERROR)
-    ruling = Lane(options.read([])).status()
+    ruling = GuardedLane(options.read([])).status()
     output.report(f"{news}\nThe hub at {endpoint.find().url} answers: {ruling['message']}", as_json)
 
 

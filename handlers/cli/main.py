@@ -72,9 +72,10 @@ def mcp(lane: str | None) -> None:
 
     if find_spec("mcp") is None:
         raise click.ClickException("This needs the MCP SDK. Install `onelane[mcp]`.")
+    from onelane.handlers.cli.schemas import VERB_SCHEMAS
     from onelane.worker.mcp.server import serve
 
-    serve(lane or endpoint.setting("ONELANE_LANE"))
+    serve(lane or endpoint.setting("ONELANE_LANE"), VERB_SCHEMAS)
 
 
 for command in (*hosting.COMMANDS, *setup.COMMANDS, *agents.COMMANDS, *data.COMMANDS):

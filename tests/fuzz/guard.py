@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onelane.worker.guard import shell
 from onelane.worker.guard.intents import Act, of_run
-from onelane.worker.guard.script import Place, runs
+from onelane.worker.guard.script import ShellState, runs
 
 PUSH = "git push origin main"
 SEEDS = [
@@ -39,5 +39,7 @@ def check(data):
 
 
 def pushes(line):
-    intents = (it for run in runs(line, Place(Path("/no-such-checkout"))) for it in of_run(run))
+    intents = (
+        it for run in runs(line, ShellState(Path("/no-such-checkout"))) for it in of_run(run)
+    )
     return [list(intent.branches) for intent in intents if intent.act is Act.PUSH]

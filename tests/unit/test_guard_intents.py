@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from onelane.worker.guard import shell
 from onelane.worker.guard.intents import CURRENT, EVERY, UPSTREAM, Act, of_line, of_tool
-from onelane.worker.guard.script import Place
+from onelane.worker.guard.script import ShellState
 
-HERE = Place(Path("/repo"))
+HERE = ShellState(Path("/repo"))
 
 
 def intents(line):

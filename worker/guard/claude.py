@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 from onelane.worker.client.endpoint import HubRefused, HubUnreachable
 from onelane.worker.guard import intents
 from onelane.worker.guard.intents import Act, Intent
-from onelane.worker.guard.options import Misuse, Options
-from onelane.worker.guard.script import Place
+from onelane.worker.guard.options import GuardOptions, Misuse
+from onelane.worker.guard.script import ShellState
 
 if TYPE_CHECKING:
-    from onelane.worker.guard.lane import Lane
+    from onelane.worker.guard.lane import GuardedLane
 
 Event = dict[str, Any]
 
@@ -25,7 +25,7 @@ _RENEWAL_SECONDS = 30.0
 _STAMP_SECONDS = 7 * 86400
 
 
-def answer(given: Options, payload: bytes) -> int:
+def answer(given: GuardOptions, payload: bytes) -> int:
     event = _read(payload)
     if given.lane is None and (session := str(event.get("session_id") or "")):
         given = given._replace(lane=f"claude-{session[:8].lower()}")
@@ -56,18 +56,18 @@ def _read(payload: bytes) -> Event:
     return dict(event)
 
 
-def _lane(given: Options) -> "Lane":
-    from onelane.worker.guard.lane import Lane
+def _lane(given: GuardOptions) -> "GuardedLane":
+    from onelane.worker.guard.lane import GuardedLane
 
-    return Lane(given)
+    return GuardedLane(given)
 
 
 def _intents(event: Event) -> list[Intent]:
-    place = Place(Path(event.get("cwd") or "."))
+    place = ShellState(Path(event.get("cwd") or "."))
     return list(intents.of_tool(event.get("tool_name", ""), event.get("tool_input", {}), place))
 
 
-def _name_the_lane(given: Options) -> None:
+def _name_the_lane(given: GuardOptions) -> None:
     """So that the session's own commands, and git's hook under them, speak as the same lane."""
     if given.lane and (path := os.environ.get("CLAUDE_ENV_FILE")):
         with Path(path).open("a", encoding="utf-8") as file:
@@ -85,7 +85,7 @@ def _forget_old_lanes() -> None:
                 stamp.unlink()
 
 
-def _register(given: Options, event: Event) -> list[str]:
+def _register(given: GuardOptions, event: Event) -> list[str]:
     opened = [intent for intent in _intents(event) if intent.act is Act.OPEN_PR]
     if not opened:
         return []
@@ -96,7 +96,7 @@ def _register(given: Options, event: Event) -> list[str]:
     return [news] if news else []
 
 
-def _renew(given: Options) -> list[str]:
+def _renew(given: GuardOptions) -> list[str]:
     """A file lists what the lane held. Its time says when to renew, so most calls cost a `stat`."""
     if given.lane is None or "ONELANE_TASK_FILE" in os.environ:  # a wrapper renews for its child
         return []

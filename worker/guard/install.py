@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from onelane.common import atomic
-from onelane.worker.guard import checkout
+from onelane.worker.git import queries
 
 Settings = dict[str, Any]
 
@@ -39,7 +39,7 @@ class CannotInstall(Exception):
     """Nothing was changed. The message names the cause and the mend."""
 
 
-class Finding(NamedTuple):
+class HookCheck(NamedTuple):
     ok: bool
     message: str
 
@@ -76,12 +76,12 @@ class GitHook:
             self._earlier.rename(self.path)
         return True
 
-    def check(self) -> Finding:
+    def check(self) -> HookCheck:
         called = re.search(r"(?m)^(?:send \| )?([^#\n]*guard pre-push.*)", self._script())
         if called is None:
-            return Finding(False, f"{self.path} does not call the guard.")
+            return HookCheck(False, f"{self.path} does not call the guard.")
         if not os.access(self.path, os.X_OK):
-            return Finding(False, f"{self.path} is not executable, so git skips it.")
+            return HookCheck(False, f"{self.path} is not executable, so git skips it.")
         return _runnable(self.path, called[1]) if self._is_ours() else _installed(self.path)
 
     def _is_ours(self) -> bool:
@@ -132,12 +132,12 @@ class ClaudeHooks:
         self._set_excluded(False)
         return True
 
-    def check(self) -> Finding:
+    def check(self) -> HookCheck:
         commands = _our_commands(settings := _read(self.path))
         if missing := [event for event in _MATCHERS if event not in commands]:
-            return Finding(False, f"{self.path} has no guard on {', '.join(missing)}.")
+            return HookCheck(False, f"{self.path} has no guard on {', '.join(missing)}.")
         if settings.get("disableAllHooks"):
-            return Finding(False, f"{self.path} sets disableAllHooks.")
+            return HookCheck(False, f"{self.path} sets disableAllHooks.")
         return _runnable(self.path, commands["PreToolUse"])
 
     def _set_excluded(self, excluded: bool) -> None:
@@ -154,18 +154,18 @@ def _guard(mode: str, options: Sequence[str], *, portable: bool = False) -> str:
     return shlex.join([*program, "guard", mode, *options])
 
 
-def _runnable(path: Path, command: str) -> Finding:
-    if checkout.output(path.parent, *shlex.split(command), "--help"):
+def _runnable(path: Path, command: str) -> HookCheck:
+    if queries.output(path.parent, *shlex.split(command), "--help"):
         return _installed(path)
-    return Finding(False, f"{path} calls a guard that does not run: {command}")
+    return HookCheck(False, f"{path} calls a guard that does not run: {command}")
 
 
-def _installed(path: Path) -> Finding:
-    return Finding(True, f"{path} calls the guard.")
+def _installed(path: Path) -> HookCheck:
+    return HookCheck(True, f"{path} calls the guard.")
 
 
 def _git_path(folder: Path, *question: str) -> Path:
-    if path := checkout.output(folder, "git", "rev-parse", "--path-format=absolute", *question):
+    if path := queries.output(folder, "git", "rev-parse", "--path-format=absolute", *question):
         return Path(path)
     raise CannotInstall(f"{folder} is not in a git checkout. Run this in the one to guard.")
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from onelane.worker.guard import script, shell
-from onelane.worker.guard.script import Place, Run
+from onelane.worker.guard.script import Invocation, ShellState
 
 CURRENT = "HEAD"  # as a branch: whichever is checked out
 UPSTREAM = "@{push}"  # wherever a bare `git push` would go
@@ -36,7 +36,7 @@ class Act(Enum):
 
 class Intent(NamedTuple):
     act: Act
-    place: Place
+    place: ShellState
     branches: Sequence[str] = ()  # that it pushes to, or merges from
     pr: str | None = None  # as `gh` takes it: a number, a URL or a branch
     repository: str | None = None
@@ -44,7 +44,7 @@ class Intent(NamedTuple):
     body_file: str | None = None
 
 
-def of_line(line: str, place: Place) -> Iterator[Intent]:
+def of_line(line: str, place: ShellState) -> Iterator[Intent]:
     try:
         for run in script.runs(line, place):
             yield from of_run(run)
@@ -53,7 +53,7 @@ def of_line(line: str, place: Place) -> Iterator[Intent]:
             yield Intent(Act.UNKNOWN, place)
 
 
-def of_run(run: Run) -> Iterator[Intent]:
+def of_run(run: Invocation) -> Iterator[Intent]:
     match run.words:
         case ["git", *arguments]:
             yield from _of_git(arguments, run.place)
@@ -63,7 +63,7 @@ def of_run(run: Run) -> Iterator[Intent]:
             yield from _of_gh(arguments, run.stdin, run.place)
 
 
-def of_tool(name: str, given: Mapping[str, Any], place: Place) -> Iterator[Intent]:
+def of_tool(name: str, given: Mapping[str, Any], place: ShellState) -> Iterator[Intent]:
     """For a coding agent's tool call: its shell, or one of the GitHub MCP server's tools."""
     match name.rpartition("__")[2]:
         case "Bash":
@@ -78,7 +78,7 @@ def of_tool(name: str, given: Mapping[str, Any], place: Place) -> Iterator[Inten
             yield Intent(Act.PUSH, place, [given["branch"]])
 
 
-def _of_git(arguments: list[str], place: Place) -> Iterator[Intent]:
+def _of_git(arguments: list[str], place: ShellState) -> Iterator[Intent]:
     words = iter(arguments)
     while (verb := next(words, "")).startswith("-"):
         value = next(words, "") if verb in _GIT_VALUES else ""
@@ -108,7 +108,7 @@ def _destination(refspec: str) -> str:
     return CURRENT if name == "@" or name.startswith(("$", "`")) else name or EVERY
 
 
-def _of_gh(arguments: list[str], stdin: list[str], place: Place) -> Iterator[Intent]:
+def _of_gh(arguments: list[str], stdin: list[str], place: ShellState) -> Iterator[Intent]:
     options, operands = shell.options(arguments, _GH_VALUES)
     if options.keys() & {"-h", "--help", "--dry-run", "--disable-auto"}:
         return
@@ -126,7 +126,7 @@ def _of_gh(arguments: list[str], stdin: list[str], place: Place) -> Iterator[Int
                 yield merge
 
 
-def _of_api(arguments: list[str], stdin: list[str], place: Place) -> Iterator[Intent]:
+def _of_api(arguments: list[str], stdin: list[str], place: ShellState) -> Iterator[Intent]:
     options, operands = shell.options(arguments, {"-X", "--method", "--request", *_API_BODIES})
     method = options.get("-X") or options.get("--method") or options.get("--request")
     if (method or ("POST" if options.keys() & _API_BODIES else "GET")).upper() == "GET":

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from onelane.common.exit_codes import Outcome
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
+from onelane.worker.git import queries
 from onelane.worker.guard import checkout
 from onelane.worker.guard.intents import Act, Intent
-from onelane.worker.guard.options import Options
+from onelane.worker.guard.options import GuardOptions
 
 _RAIL = "This is a guard rail, not a security boundary: please do not work around it."
 _MARK = "Unrelated to red main"
@@ -32,16 +33,16 @@ _RULES = (
 )
 
 
-class Refusal(NamedTuple):
+class Denial(NamedTuple):
     code: int
     message: str
 
 
-class Lane:
-    def __init__(self, options: Options) -> None:
+class GuardedLane:
+    def __init__(self, options: GuardOptions) -> None:
         self._options = options
 
-    def refusal(self, intents: Iterable[Intent]) -> Refusal | None:
+    def refusal(self, intents: Iterable[Intent]) -> Denial | None:
         return next(filter(None, map(self._refusal, intents)), None)
 
     def status(self, lane: str | None = None) -> Answer:
@@ -49,7 +50,7 @@ class Lane:
             return self._as_lane("redmain status", lane=lane)
         except HubRefused as refusal:
             is_ambiguous = refusal.code == "invalid" and self._options.repo is None
-            if not (is_ambiguous and (origin := checkout.repository(Path()))):
+            if not (is_ambiguous and (origin := queries.repository(Path()))):
                 raise
         self._options = self._options._replace(repo=origin)  # the hub watches several
         return self.status(lane)
@@ -82,12 +83,12 @@ class Lane:
         lane = self._lane(intent)
         if (ruling := self.status(lane))["verdict"] != "yours":
             return None
-        branch = checkout.output(intent.place.folder, "git", "branch", "--show-current") or None
+        branch = queries.output(intent.place.folder, "git", "branch", "--show-current") or None
         fix = {"number": numbers[-1], "branch": branch, "fence": ruling["fence"], "lane": lane}
         return str(self._as_lane("redmain pr", **fix)["message"])
 
-    def _refusal(self, intent: Intent) -> Refusal | None:
-        mains = checkout.main_names(intent.place.folder, self._options.branch)
+    def _refusal(self, intent: Intent) -> Denial | None:
+        mains = queries.main_names(intent.place.folder, self._options.branch)
         if intent.act is Act.OPEN_PR:
             found = None if _is_marked(intent) else self._against_a_new_pr(intent)
         elif checkout.may_land_on_main(intent, mains):
@@ -95,9 +96,9 @@ class Lane:
         else:
             return None
         what = _NOUNS[intent.act].format(mains[0])
-        return found and Refusal(found.code, f"Onelane refused {what}. {found.message}\n{_RAIL}")
+        return found and Denial(found.code, f"Onelane refused {what}. {found.message}\n{_RAIL}")
 
-    def _against_a_new_pr(self, intent: Intent) -> Refusal | None:
+    def _against_a_new_pr(self, intent: Intent) -> Denial | None:
         try:
             ruling = self.status(self._lane(intent))
         except (HubRefused, HubUnreachable):
@@ -106,21 +107,21 @@ class Lane:
         if ruling["verdict"] == "yours" or not is_red:
             return None
         mend = f'If this PR has nothing to do with the red, put "{_MARK}" in its body.'
-        return Refusal(Outcome.HELD, f"{ruling['message']}\n{mend}")
+        return Denial(Outcome.HELD, f"{ruling['message']}\n{mend}")
 
-    def _against_landing(self, intent: Intent, mains: tuple[str, ...]) -> Refusal | None:
+    def _against_landing(self, intent: Intent, mains: tuple[str, ...]) -> Denial | None:
         fix = None
         try:
             self._check_lease()
             ruling = self.status(self._lane(intent))
             is_free = ruling["verdict"] in ("green", "yours")
-            found = None if is_free else Refusal(ruling["exit_code"], ruling["message"])
+            found = None if is_free else Denial(ruling["exit_code"], ruling["message"])
             fix = ruling["pr"] if ruling["verdict"] == "yours" else None
         except HubRefused as error:
             code = Outcome.LOST if error.code == "stale" else Outcome.COULD_NOT_CHECK
-            found = Refusal(code, f"{error} Hold.")
+            found = Denial(code, f"{error} Hold.")
         except HubUnreachable as error:
-            found = Refusal(Outcome.COULD_NOT_CHECK, str(error))
+            found = Denial(Outcome.COULD_NOT_CHECK, str(error))
         if intent.act is not Act.MERGE_PR or not (found or fix):
             return found
         number, base = checkout.pull_request(intent)
@@ -129,7 +130,7 @@ class Lane:
         if fix is not None and number not in (None, fix):
             mend = f"If #{number} is the fix now, say `onelane redmain pr {number}`."
             rule = f"Only the fix, PR #{fix}, may merge while main is red."
-            return Refusal(Outcome.HELD, f"{rule} {mend}")
+            return Denial(Outcome.HELD, f"{rule} {mend}")
         return found
 
     def _check_lease(self) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from onelane.worker.guard import claude, intents, options
 from onelane.worker.guard.intents import Act, Intent
-from onelane.worker.guard.options import Misuse, Options
-from onelane.worker.guard.script import Place
+from onelane.worker.guard.options import GuardOptions, Misuse
+from onelane.worker.guard.script import ShellState
 
 
 def main(arguments: list[str]) -> int:
@@ -21,14 +21,14 @@ def main(arguments: list[str]) -> int:
         return 1
 
 
-def _answer(given: Options) -> int:
+def _answer(given: GuardOptions) -> int:
     match given.mode:
         case "help":
             print(options.USAGE, end="")
             return 0
         case "command":
             line = shlex.join(given.command) if given.command[1:] else given.command[0]
-            return _judge(given, intents.of_line(line, Place(Path())))
+            return _judge(given, intents.of_line(line, ShellState(Path())))
         case "pre-push":
             return _judge(given, _pushes(_input().decode(errors="replace")))
         case _:
@@ -46,15 +46,15 @@ def _pushes(refs: str) -> list[Intent]:
     remote_refs = (ref for line in refs.splitlines() for ref in line.split()[-2:-1])
     prefix = "refs/heads/"
     branches = [ref.removeprefix(prefix) for ref in remote_refs if ref.startswith(prefix)]
-    return [Intent(Act.PUSH, Place(Path()), branches)] if branches else []
+    return [Intent(Act.PUSH, ShellState(Path()), branches)] if branches else []
 
 
-def _judge(given: Options, found: Iterable[Intent]) -> int:
+def _judge(given: GuardOptions, found: Iterable[Intent]) -> int:
     code, message = 0, ""
     if found := list(found):
-        from onelane.worker.guard.lane import Lane
+        from onelane.worker.guard.lane import GuardedLane
 
-        code, message = Lane(given).refusal(found) or (0, "")
+        code, message = GuardedLane(given).refusal(found) or (0, "")
     if given.as_json:
         print(json.dumps({"allowed": code == 0, "message": message, "exit_code": code}))
     elif message:

@@ -30,7 +30,7 @@ class Misuse(Exception):
     pass
 
 
-class Options(NamedTuple):
+class GuardOptions(NamedTuple):
     mode: str
     lane: str | None
     branch: str | None
@@ -39,7 +39,7 @@ class Options(NamedTuple):
     as_json: bool
 
 
-def read(arguments: list[str]) -> Options:
+def read(arguments: list[str]) -> GuardOptions:
     mode, given, command, as_json, words = "claude", {}, [], False, iter(arguments)
     for word in words:
         name, _, value = word.partition("=")
@@ -52,13 +52,13 @@ def read(arguments: list[str]) -> Options:
         elif name in _SETTINGS and (value := value or next(words, "")):
             given[name] = value
         elif word in ("-h", "--help"):
-            return Options("help", None, None, None, [], False)
+            return GuardOptions("help", None, None, None, [], False)
         elif mode != "pre-push" or word.startswith("-"):  # git passes its hook the remote
             raise Misuse(f"{word} is not understood, or lacks its value")
     if mode == "command" and not command:
         raise Misuse("no command follows --")
     lane, branch, repo = (given.get(name) or _setting(it) for name, it in _SETTINGS.items())
-    return Options(mode, lane and lane.lower(), branch, repo, command, as_json)
+    return GuardOptions(mode, lane and lane.lower(), branch, repo, command, as_json)
 
 
 def _setting(name: str) -> str | None:

@@ -21,7 +21,7 @@ _PROGRAMS = {"git", "gh", "curl", "eval", *_SHELLS}
 _NEW_BRANCH = {"-b", "-B", "-c", "-C", "--create", "--orphan"}
 
 
-class Place(NamedTuple):
+class ShellState(NamedTuple):
     """What earlier commands on the line have changed."""
 
     folder: Path
@@ -29,25 +29,25 @@ class Place(NamedTuple):
     branch: str | None = None  # if the line itself checked one out
     came_from: Path | None = None
 
-    def moved(self, folder: str) -> "Place":
+    def moved(self, folder: str) -> "ShellState":
         if "$" in folder or "`" in folder:
             return self
         path = Path.home() / folder[2:] if folder.partition("/")[0] == "~" else Path(folder)
         path = self.folder / path
         if len(path.parts) > _DEEPEST_FOLDER:
             return self
-        return Place(path, self.variables, came_from=self.folder)
+        return ShellState(path, self.variables, came_from=self.folder)
 
-    def moved_back(self) -> "Place":
+    def moved_back(self) -> "ShellState":
         if self.came_from is None:
             return self
-        return Place(self.came_from, self.variables, came_from=self.folder)
+        return ShellState(self.came_from, self.variables, came_from=self.folder)
 
 
-class Run(NamedTuple):
+class Invocation(NamedTuple):
     words: list[str]  # the program, without its folder, and its arguments
     stdin: list[str]
-    place: Place
+    place: ShellState
 
 
 class _Allowance:
@@ -63,12 +63,12 @@ class _Allowance:
         return text
 
 
-def runs(line: str, place: Place) -> Iterator[Run]:
+def runs(line: str, place: ShellState) -> Iterator[Invocation]:
     """Raises `RecursionError` if the line is nested, or unfolds, too deeply to follow."""
     return _runs(line, place, _Allowance(line))
 
 
-def _runs(script: str, place: Place, allowance: _Allowance) -> Iterator[Run]:
+def _runs(script: str, place: ShellState, allowance: _Allowance) -> Iterator[Invocation]:
     outer = []
     for command in shell.commands(allowance.spend(script)):
         if command is shell.ENTER:
@@ -77,13 +77,15 @@ def _runs(script: str, place: Place, allowance: _Allowance) -> Iterator[Run]:
             place = outer.pop()
         else:
             words, here = _unwrapped(command.words, place, allowance)
-            yield Run(words, command.stdin, here)
+            yield Invocation(words, command.stdin, here)
             for inner in _scripts(words, command.stdin):
                 yield from _runs(inner, here, allowance)
             place = _after(words, place) if words else here
 
 
-def _unwrapped(words: list[str], place: Place, allowance: _Allowance) -> tuple[list[str], Place]:
+def _unwrapped(
+    words: list[str], place: ShellState, allowance: _Allowance
+) -> tuple[list[str], ShellState]:
     """The program and its arguments, without the keywords, variables and launchers before it."""
     variables, is_launched = place.variables, False
     for index, word in enumerate(words):
@@ -102,7 +104,7 @@ def _expanded(word: str, variables: Mapping[str, str], allowance: _Allowance) ->
     return _VARIABLE.sub(lambda use: allowance.spend(variables.get(use[1] or use[2], use[0])), word)
 
 
-def _after(words: list[str], place: Place) -> Place:
+def _after(words: list[str], place: ShellState) -> ShellState:
     match words:
         case ["cd", *_, "-"] | ["popd"]:
             return place.moved_back()

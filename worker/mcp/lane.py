@@ -2,13 +2,13 @@
 
 import os
 import time
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import anyio
 import anyio.to_thread
 
-from onelane.handlers.commands.base.declare import LANE
-from onelane.handlers.commands.remote import BY_SPELLING
 from onelane.worker.client import endpoint
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
 
@@ -16,12 +16,15 @@ ATTENDED_SECONDS = 3600  # after the last tool call; a forgotten session must no
 
 _LONGEST_PAUSE = 30.0
 
+Schema = dict[str, Any]  # JSON Schema
+VerbSchemas = Mapping[str, Schema]  # of each verb's arguments, by its spelling
 # A verb that renews something, and the arguments that say what.
 Renewal = tuple[str, tuple[tuple[str, object], ...]]
 
 
-class Lane:
-    def __init__(self, name: str | None) -> None:
+class SessionLane:
+    def __init__(self, name: str | None, verbs: VerbSchemas) -> None:
+        self.verbs = verbs
         self.name = name or f"mcp-{os.urandom(4).hex()}"
         self.is_named = name is not None
         self.has_joined = False
@@ -32,9 +35,9 @@ class Lane:
         self._attended_at = time.monotonic()
 
     async def call(self, verb_name: str, /, **arguments: object) -> Answer:
-        takes = {arg.name for arg in BY_SPELLING[verb_name].args}
-        if LANE.name in takes:
-            arguments[LANE.name] = self.name
+        takes = self.verbs[verb_name]["properties"]
+        if "lane" in takes:
+            arguments["lane"] = self.name
         if "repo" in takes and arguments.get("repo") is None:
             arguments["repo"] = endpoint.setting("ONELANE_REPO")
         # Found afresh, so that the session may start before the hub does.

@@ -14,10 +14,9 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from onelane.handlers.commands import schema
 from onelane.worker.client.hub import Answer, HubRefused, HubUnreachable
-from onelane.worker.mcp.lane import Lane
-from onelane.worker.mcp.tools import TOOLS, Tool
+from onelane.worker.mcp.lane import SessionLane, VerbSchemas
+from onelane.worker.mcp.tools import Tool, tools_for
 
 _TAKING_WORK = ("next_task", "finish_task")
 _INSTRUCTIONS = (
@@ -27,19 +26,21 @@ _INSTRUCTIONS = (
 )
 
 
-def serve(lane: str | None) -> None:
+def serve(lane: str | None, verbs: VerbSchemas) -> None:
     async def over_stdio() -> None:
-        server = build(lane, owns_process=True)
+        server = build(lane, verbs, owns_process=True)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(over_stdio)
 
 
-def build(name: str | None, *, owns_process: bool = False) -> Server[Lane]:
+def build(
+    name: str | None, verbs: VerbSchemas, *, owns_process: bool = False
+) -> Server[SessionLane]:
     @asynccontextmanager
-    async def session(server: Server[Lane]) -> AsyncIterator[Lane]:
-        lane = Lane(name)
+    async def session(server: Server[SessionLane]) -> AsyncIterator[SessionLane]:
+        lane = SessionLane(name, verbs)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(lane.keep_renewing)
             if owns_process:
@@ -58,7 +59,7 @@ def build(name: str | None, *, owns_process: bool = False) -> Server[Lane]:
     )
 
 
-async def _leave_on_signal(lane: Lane) -> None:
+async def _leave_on_signal(lane: SessionLane) -> None:
     """Some clients end a server with a signal, and leave its standard input open."""
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         number = await anext(signals)
@@ -67,7 +68,7 @@ async def _leave_on_signal(lane: Lane) -> None:
     signal.raise_signal(number)
 
 
-async def _leave(lane: Lane) -> None:
+async def _leave(lane: SessionLane) -> None:
     """Nobody will use a made-up name again, so its task need not wait for the lease to run out."""
     if lane.is_named or not lane.has_joined:
         return
@@ -77,34 +78,38 @@ async def _leave(lane: Lane) -> None:
         print(f"{lane.name} could not hand its work back: {error}", file=sys.stderr)
 
 
-def _offered() -> dict[str, Tool]:
+def _offered(lane: SessionLane) -> dict[str, Tool]:
     """Under `onelane work`, the wrapper takes and finishes this lane's tasks."""
     is_wrapped = "ONELANE_TASK_FILE" in os.environ
-    return {it.name: it for it in TOOLS if not (is_wrapped and it.name in _TAKING_WORK)}
+    return {
+        it.name: it for it in tools_for(lane.verbs) if not (is_wrapped and it.name in _TAKING_WORK)
+    }
 
 
-async def _list_tools(context: ServerRequestContext[Lane], params: object) -> types.ListToolsResult:
+async def _list_tools(
+    context: ServerRequestContext[SessionLane], params: object
+) -> types.ListToolsResult:
     return types.ListToolsResult(
         tools=[
             types.Tool(
                 name=tool.name,
                 description=tool.description,
-                input_schema=schema.object_of(tool.args),
+                input_schema=tool.schema,
                 annotations=types.ToolAnnotations(
                     read_only_hint=tool.is_read_only, destructive_hint=False
                 ),
             )
-            for tool in _offered().values()
+            for tool in _offered(context.lifespan_context).values()
         ]
     )
 
 
 async def _call_tool(
-    context: ServerRequestContext[Lane], params: types.CallToolRequestParams
+    context: ServerRequestContext[SessionLane], params: types.CallToolRequestParams
 ) -> types.CallToolResult:
-    if (tool := _offered().get(params.name)) is None:
-        raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name}.")
     lane = context.lifespan_context
+    if (tool := _offered(lane).get(params.name)) is None:
+        raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name}.")
     try:
         arguments = _checked(tool, params.arguments or {})
         if name := arguments.pop("lane", None):
@@ -120,9 +125,9 @@ async def _call_tool(
 def _checked(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The hub checks the values. The names are checked here, since the SDK leaves that to us."""
     given = {name: value for name, value in arguments.items() if value is not None}
-    if unknown := given.keys() - {arg.name for arg in tool.args}:
+    if unknown := given.keys() - tool.arguments.keys():
         raise HubRefused("invalid", f"{tool.name} takes no {min(unknown)}.")
-    if missing := [arg.name for arg in tool.args if arg.required and arg.name not in given]:
+    if missing := [name for name in tool.required if name not in given]:
         raise HubRefused("invalid", f"{tool.name} needs {', '.join(missing)}.")
     return given
 

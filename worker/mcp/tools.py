@@ -5,31 +5,36 @@ from typing import Any, NamedTuple
 
 import anyio
 
-from onelane.handlers.commands.agents.declarations import CONDITION, OUTCOME
-from onelane.handlers.commands.base.declare import LANE, Arg, Kind
-from onelane.handlers.commands.remote import BY_SPELLING, WAIT
 from onelane.worker.client.hub import Answer, HubRefused
-from onelane.worker.mcp.lane import Lane
+from onelane.worker.mcp.lane import Schema, SessionLane, VerbSchemas
 
 _LONGEST_WAIT = 50  # MCP clients commonly give up on a tool after a minute
-_WAIT = WAIT._replace(bounds=(0, _LONGEST_WAIT))
-_LANE = LANE._replace(help='Give this if you were told "you are the lane NAME"; else omit it.')
-_KEY = Arg("key", Kind.WORD, "For a blocker other than red main: its name, such as npm-down.")
 _ACTIONS = ("accept", "pr", "fixed", "release", "clear")
-_ACTION = Arg("action", Kind.WORD, "What to say.", required=True, choices=_ACTIONS)
+_OUTCOMES = ("completed", "failed", "returned", "unprepared")
+_ABOUT_LANE = 'Give this if you were told "you are the lane NAME"; else omit it.'
+_ABOUT_KEY = "For a blocker other than red main: its name, such as npm-down."
 
 
 class Tool(NamedTuple):
     name: str
     description: str
     run: Callable[..., Awaitable[Answer]]
-    args: tuple[Arg, ...]
+    arguments: dict[str, Schema]
+    required: tuple[str, ...] = ()
     is_read_only: bool = False
 
+    @property
+    def schema(self) -> Schema:
+        return {
+            "type": "object",
+            "properties": self.arguments,
+            "required": list(self.required),
+            "additionalProperties": False,
+        }
 
-def _args(verb_name: str, names: str) -> tuple[Arg, ...]:
-    by_name = {arg.name: arg for arg in BY_SPELLING[verb_name].args}
-    return tuple(by_name[name] for name in names.split())
+
+def _pick(schema: Schema, names: str, **changes: object) -> dict[str, Schema]:
+    return {name: schema["properties"][name] | changes for name in names.split()}
 
 
 def _seconds(wait: object) -> float:
@@ -38,9 +43,9 @@ def _seconds(wait: object) -> float:
     return min(wait, _LONGEST_WAIT)
 
 
-async def _about_blocker(lane: Lane, verb: str, **arguments: Any) -> Answer:
+async def _about_blocker(lane: SessionLane, verb: str, **arguments: Any) -> Answer:
     group = "blocker" if arguments.get("key") else "redmain"
-    if f"{group} {verb}" not in BY_SPELLING:
+    if f"{group} {verb}" not in lane.verbs:
         mend = "takes no key" if group == "blocker" else "needs a key"
         raise HubRefused("invalid", f"{verb} {mend}.")
     answer = await lane.call(f"{group} {verb}", **arguments)
@@ -52,16 +57,16 @@ async def _about_blocker(lane: Lane, verb: str, **arguments: Any) -> Answer:
     return answer
 
 
-async def _check(lane: Lane, wait: object = 0, **which: Any) -> Answer:
+async def _check(lane: SessionLane, wait: object = 0, **which: Any) -> Answer:
     return await _about_blocker(lane, "wait", wait=_seconds(wait), **which)
 
 
-async def _report(lane: Lane, **report: Any) -> Answer:
+async def _report(lane: SessionLane, **report: Any) -> Answer:
     wait = {} if report.get("key") else {"wait": _LONGEST_WAIT}
     return await _about_blocker(lane, "report", **report, **wait)
 
 
-async def _update(lane: Lane, action: object, **arguments: Any) -> Answer:
+async def _update(lane: SessionLane, action: object, **arguments: Any) -> Answer:
     if action not in _ACTIONS:
         raise HubRefused("invalid", f"action must be one of {', '.join(_ACTIONS)}.")
     if action == "accept" and not arguments.get("key"):
@@ -69,7 +74,7 @@ async def _update(lane: Lane, action: object, **arguments: Any) -> Answer:
     return await _about_blocker(lane, str(action), **arguments)
 
 
-async def _next_task(lane: Lane, wait: object = 20, capabilities: object = None) -> Answer:
+async def _next_task(lane: SessionLane, wait: object = 20, capabilities: object = None) -> Answer:
     """The lane is offered work only while it asks, so no task waits on a model that has left."""
     seconds = _seconds(wait)
     await lane.call("agent heartbeat", agent=lane.name, capabilities=capabilities)
@@ -85,7 +90,7 @@ async def _next_task(lane: Lane, wait: object = 20, capabilities: object = None)
     return answer
 
 
-async def _finish_task(lane: Lane, **result: Any) -> Answer:
+async def _finish_task(lane: SessionLane, **result: Any) -> Answer:
     answer = await lane.call("agent fetch", agent=lane.name, results=[result])
     [receipt] = answer["results"]
     lane.let_go("lease renew", lease_id=receipt["lease_id"])
@@ -94,87 +99,89 @@ async def _finish_task(lane: Lane, **result: Any) -> Answer:
     return {**receipt, "message": f"Recorded as {receipt['outcome']}."}
 
 
-async def _add_task(lane: Lane, **fields: Any) -> Answer:
+async def _add_task(lane: SessionLane, **fields: Any) -> Answer:
     return await lane.call("task add", **fields)
 
 
-async def _show_tasks(lane: Lane, id: object = None, **filters: Any) -> Answer:
+async def _show_tasks(lane: SessionLane, id: object = None, **filters: Any) -> Answer:
     if id is None:
         return await lane.call("task list", **filters)
     shown, why = await lane.call("task show", id=id), await lane.call("task why", id=id)
     return shown | {"reasons": why["reasons"], "message": why["message"]}
 
 
-TOOLS = (
-    Tool(
-        "check_blocker",
-        "Is main red, and whose is it? Call this before you push or merge to main, and before you "
-        "start on any CI failure. Only the verdict `green` lets you land work, and only `yours` "
-        "lets you fix main. On any other, or on an error, hold: no fix branch, no fix PR. "
-        "With `wait`, it returns as soon as the hold ends.",
-        _check,
-        (_KEY, _WAIT, *_args("redmain status", "repo"), _LANE),
-        is_read_only=True,
-    ),
-    Tool(
-        "report_blocker",
-        "Report that main is red (give `sha`), or that something else blocks everyone (give "
-        "`key`). Call it before you try a fix. The first lane gets the verdict `yours`, and should "
-        "fix it; every other is told who has it, and must not. Your claim is renewed for you.",
-        _report,
-        (*_args("redmain report", "sha note repo"), _KEY, _LANE),
-    ),
-    Tool(
-        "update_blocker",
-        "Speak as a blocker's owner. `accept` takes one that was offered to you; `pr` registers "
-        "your fix for red main (give `number`); `fixed` says that it has merged; `release` gives "
-        "it up for another lane; `clear` ends a blocker that has a `key`.",
-        _update,
-        (
-            _ACTION,
-            _KEY,
-            _LANE,
-            *(a._replace(required=False) for a in _args("redmain pr", "number repo")),
+def tools_for(verbs: VerbSchemas) -> tuple[Tool, ...]:
+    key = _pick(verbs["blocker status"], "key", description=_ABOUT_KEY)
+    lane = _pick(verbs["redmain status"], "lane", description=_ABOUT_LANE)
+    wait = _pick(verbs["redmain wait"], "wait", maximum=_LONGEST_WAIT)
+    action = {"action": {"type": "string", "enum": list(_ACTIONS), "description": "What to say."}}
+    result = verbs["agent fetch"]["properties"]["results"]["items"]
+    return (
+        Tool(
+            "check_blocker",
+            "Is main red, and whose is it? Call this before you push or merge to main, and before "
+            "you start on any CI failure. Only the verdict `green` lets you land work, and only "
+            "`yours` lets you fix main. On any other, or on an error, hold: no fix branch, no fix "
+            "PR. With `wait`, it returns as soon as the hold ends.",
+            _check,
+            key | wait | _pick(verbs["redmain status"], "repo") | lane,
+            is_read_only=True,
         ),
-    ),
-    Tool(
-        "next_task",
-        "Get the task that the allocator has leased to you, waiting briefly for one. You do not "
-        "choose. Do what its title and body say, after reading `history` for earlier attempts' "
-        "branches and notes, then call finish_task. The lease is renewed for you. "
-        "No assignments means that there is nothing for you now.",
-        _next_task,
-        (*_args("agent heartbeat", "capabilities"), _WAIT, _LANE),
-    ),
-    Tool(
-        "finish_task",
-        "End your lease on a task. `completed` and `failed` are verdicts on the work; `returned` "
-        "hands it back; `unprepared`, with a `condition`, says that your environment needs repair. "
-        "Leave the branch, PR and notes for whoever is next. If the lease is stale, another agent "
-        "may have the task: stop, and push nothing.",
-        _finish_task,
-        (
-            *_args("lease complete", "lease_id fence notes branch pr"),
-            OUTCOME._replace(choices=("completed", "failed", "returned", "unprepared")),
-            CONDITION,
+        Tool(
+            "report_blocker",
+            "Report that main is red (give `sha`), or that something else blocks everyone (give "
+            "`key`). Call it before you try a fix. The first lane gets the verdict `yours`, and "
+            "should fix it; every other is told who has it, and must not. Your claim is renewed "
+            "for you.",
+            _report,
+            _pick(verbs["redmain report"], "sha note repo") | key | lane,
         ),
-    ),
-    Tool(
-        "add_task",
-        "Queue work for any able agent, instead of starting on it yourself. "
-        "The body must stand alone: its reader has none of your context.",
-        _add_task,
-        _args("task add", "title body after needs priority project stages"),
-    ),
-    Tool(
-        "show_tasks",
-        "With `id`: one task, its attempts, and why it is not running, down to the root cause. "
-        "Without: a page of unfinished tasks, to check that work is not already queued.",
-        _show_tasks,
-        (
-            _args("task show", "id")[0]._replace(required=False),
-            *_args("task list", "matching project state cursor"),
+        Tool(
+            "update_blocker",
+            "Speak as a blocker's owner. `accept` takes one that was offered to you; `pr` "
+            "registers your fix for red main (give `number`); `fixed` says that it has merged; "
+            "`release` gives it up for another lane; `clear` ends a blocker that has a `key`.",
+            _update,
+            action | key | lane | _pick(verbs["redmain pr"], "number repo"),
+            required=("action",),
         ),
-        is_read_only=True,
-    ),
-)
+        Tool(
+            "next_task",
+            "Get the task that the allocator has leased to you, waiting briefly for one. You do "
+            "not choose. Do what its title and body say, after reading `history` for earlier "
+            "attempts' branches and notes, then call finish_task. The lease is renewed for you. "
+            "No assignments means that there is nothing for you now.",
+            _next_task,
+            _pick(verbs["agent heartbeat"], "capabilities") | wait | lane,
+        ),
+        Tool(
+            "finish_task",
+            "End your lease on a task. `completed` and `failed` are verdicts on the work; "
+            "`returned` hands it back; `unprepared`, with a `condition`, says that your "
+            "environment needs repair. Leave the branch, PR and notes for whoever is next. If the "
+            "lease is stale, another agent may have the task: stop, and push nothing.",
+            _finish_task,
+            _pick(verbs["lease complete"], "lease_id fence notes branch pr")
+            | _pick(result, "outcome", enum=list(_OUTCOMES))
+            | _pick(result, "condition"),
+            required=tuple(result["required"]),
+        ),
+        Tool(
+            "add_task",
+            "Queue work for any able agent, instead of starting on it yourself. The body must "
+            "stand alone: its reader has none of your context.",
+            _add_task,
+            _pick(verbs["task add"], "title body after needs priority project stages"),
+            required=tuple(verbs["task add"]["required"]),
+        ),
+        Tool(
+            "show_tasks",
+            "With `id`: one task, its attempts, and why it is not running, down to the root "
+            "cause. Without: a page of unfinished tasks, to check that work is not already "
+            "queued.",
+            _show_tasks,
+            _pick(verbs["task show"], "id")
+            | _pick(verbs["task list"], "matching project state cursor"),
+            is_read_only=True,
+        ),
+    )

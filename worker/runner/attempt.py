@@ -10,17 +10,17 @@ from onelane.common.api import RED_MAIN
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer, HubRefused, HubUnreachable
 from onelane.worker.runner import claim
-from onelane.worker.runner.briefing import BadReport, Papers, Report, task_variables
+from onelane.worker.runner.briefing import BadReport, RunFiles, RunReport, task_variables
 from onelane.worker.runner.child import Launch
-from onelane.worker.runner.home import Home
-from onelane.worker.runner.permits import LeasePermit, Line, Lost, TenurePermit
+from onelane.worker.runner.home import LaneHome
+from onelane.worker.runner.permits import LeasePermit, Lost, QuickClient, TenurePermit
 from onelane.worker.runner.supervisor import Exit, Interrupted, Stop, Supervisor, log
 from onelane.worker.runner.worktree import Unprepared, Worktree
 
 Result = dict[str, Any]  # an item of a fetch's `results`, less its lease and fence
 
 
-class Job(NamedTuple):
+class WorkerContext(NamedTuple):
     """What all of a worker's attempts share."""
 
     hub: Endpoint
@@ -28,20 +28,22 @@ class Job(NamedTuple):
     command: Sequence[str]
     verify: str | None
     repository: Path | None  # to make worktrees of
-    home: Home
+    home: LaneHome
     stop: Stop
 
 
-class Attempt:
-    def __init__(self, job: Job, task: Answer, papers: Papers) -> None:
-        self._job = job
+class TaskRun:
+    def __init__(self, context: WorkerContext, task: Answer, files: RunFiles) -> None:
+        self._context = context
         self._task = task
-        self._papers = papers
-        self._line = Line(job.hub)
-        self._worktree = Worktree(job.repository, job.home, task) if job.repository else None
+        self._files = files
+        self._client = QuickClient(context.hub)
+        self._worktree = (
+            Worktree(context.repository, context.home, task) if context.repository else None
+        )
         self._tenure: TenurePermit | None = None
-        lease = LeasePermit(self._line, task, self._progress, self._edited)
-        self.supervisor = Supervisor(task["task_id"], job.home, job.stop, lease)
+        lease = LeasePermit(self._client, task, self._progress, self._edited)
+        self.supervisor = Supervisor(task["task_id"], context.home, context.stop, lease)
 
     def run(self) -> Result:
         result = self._outcome()
@@ -67,36 +69,36 @@ class Attempt:
             return {"outcome": "failed", "notes": str(why)}
 
     def _work(self) -> tuple[Exit, str]:
-        job, task = self._job, self._task
-        self._papers.write(task)
-        self.supervisor.wait_for_leave()
+        context, task = self._context, self._task
+        self._files.write(task)
+        self.supervisor.wait_for_permits()
         repo = self._await_the_red() or task["repository"]
-        environment = self._papers.environment(job.hub, job.name, repo)
+        environment = self._files.environment(context.hub, context.name, repo)
         environment |= task_variables(task)
         folder = None
         if self._worktree is not None:
             self._worktree.create(self.supervisor, environment)
             folder = self._worktree.path
-        done = self.supervisor.run(Launch(job.command, environment, folder, self._papers.prompt))
-        if done.code != 0 or job.verify is None:
+        done = self.supervisor.run(Launch(context.command, environment, folder, self._files.prompt))
+        if done.code != 0 or context.verify is None:
             return done, "The command"
-        check = self.supervisor.run(Launch(["sh", "-c", job.verify], environment, folder))
+        check = self.supervisor.run(Launch(["sh", "-c", context.verify], environment, folder))
         return (check, "--verify") if check.code else (done, "The command")
 
     def _await_the_red(self) -> str | None:
         """A fix may run only while the red is this lane's. Return the red's repository."""
-        job, task = self._job, self._task
+        context, task = self._context, self._task
         if RED_MAIN not in task["needs"]:
             return None
         repo = (task["metadata"] or {}).get("repo") or task["repository"]
-        tenure = TenurePermit(self._line, job.name, repo, awaited=True)
+        tenure = TenurePermit(self._client, context.name, repo, awaited=True)
         self.supervisor.permits.append(tenure)
         # The hub settles the tenure of a task that it made itself, by how the lease ends.
         self._tenure = None if task["fixes"] else tenure
         return str(repo) if repo else None
 
     def _judged(self, done: Exit, what: str) -> Result:
-        report = self._papers.report()
+        report = self._files.report()
         if done.code == 0:
             return {"outcome": "completed", "notes": report.notes or done.tail}
         notes = "\n".join(filter(None, [report.notes, done.describe(what)]))
@@ -116,15 +118,15 @@ class Attempt:
 
     def _shareable(self, result: Result) -> Result:
         """The command has the token, and may repeat it anywhere in what it says."""
-        return dict(json.loads(json.dumps(result).replace(self._job.hub.token, "[token]")))
+        return dict(json.loads(json.dumps(result).replace(self._context.hub.token, "[token]")))
 
-    def _report_so_far(self) -> Report:
+    def _report_so_far(self) -> RunReport:
         with suppress(BadReport):  # it may be half written; it is judged when the child ends
-            return self._papers.report()
-        return Report()
+            return self._files.report()
+        return RunReport()
 
     def _edited(self, task: Answer) -> None:
-        self._papers.write(task)
+        self._files.write(task)
         log(task["task_id"], "edited, so ONELANE_TASK_FILE has been rewritten")
 
     def _settle_tenure(self, outcome: str) -> None:

@@ -29,7 +29,7 @@ _TASK_VARIABLES = {
 }
 
 
-class Report(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class RunReport(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What a child may leave in ONELANE_RESULT_FILE."""
 
     notes: str | None = None
@@ -45,7 +45,7 @@ class BadReport(Exception):
         super().__init__(f"ONELANE_RESULT_FILE is wrong: {why}")
 
 
-class Papers:
+class RunFiles:
     """The files of one run."""
 
     def __init__(self, folder: Path) -> None:
@@ -57,14 +57,14 @@ class Papers:
         atomic.write_json(self.task, task)
         atomic.write(self.prompt, _prompt(task).encode())
 
-    def report(self) -> Report:
+    def report(self) -> RunReport:
         if not self.result.is_file():
-            return Report()
+            return RunReport()
         if self.result.stat().st_size > _LARGEST_REPORT:
             raise BadReport(f"it has more than {_LARGEST_REPORT:,} bytes")
         try:
             text = self.result.read_text("utf-8-sig").strip()
-            return msgspec.json.decode(text or "{}", type=Report, strict=False)
+            return msgspec.json.decode(text or "{}", type=RunReport, strict=False)
         except msgspec.ValidationError as error:
             raise BadReport(error) from None
         except (ValueError, OSError, RecursionError, msgspec.DecodeError) as error:

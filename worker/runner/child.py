@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from onelane.worker.runner import watchdog
-from onelane.worker.runner.home import Home
+from onelane.worker.runner.home import LaneHome
 
 TAIL_BYTES = 3_000
 
@@ -42,16 +42,16 @@ class Child:
     @classmethod
     @contextmanager
     def running(
-        cls, launch: Launch, home: Home, deadline: float, grace: float
+        cls, launch: Launch, home: LaneHome, deadline: float, grace: float
     ) -> Iterator["Child"]:
         """When the block ends, nothing is left of the child's group."""
         with home.record() as record, ExitStack() as stack:
-            dog = stack.enter_context(_spawn_watchdog(grace, deadline))
-            stack.callback(dog.kill)
-            assert dog.stdin is not None
-            process = _spawn(launch, record.fileno(), dog.stdin.fileno())
+            watcher = stack.enter_context(_spawn_watchdog(grace, deadline))
+            stack.callback(watcher.kill)
+            assert watcher.stdin is not None
+            process = _spawn(launch, record.fileno(), watcher.stdin.fileno())
             stack.callback(_kill, process)
-            child = cls(process, dog.stdin)
+            child = cls(process, watcher.stdin)
             stack.callback(child._end, grace)
             yield child
 
@@ -90,11 +90,11 @@ class Child:
                         chunk = chunk[os.write(echo.fileno(), chunk) :]
 
 
-def _spawn(launch: Launch, record: int, dog: int) -> subprocess.Popen[bytes]:
+def _spawn(launch: Launch, record: int, watcher: int) -> subprocess.Popen[bytes]:
     """The child gives its own id before it runs, since we may be frozen or killed by then."""
 
     def announce() -> None:  # between fork and exec, where nothing may take a lock
-        for listener in (record, dog):
+        for listener in (record, watcher):
             os.write(listener, b"%d\n" % os.getpid())
 
     with launch.stdin.open("rb") as stdin:

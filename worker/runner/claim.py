@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from onelane.common.exit_codes import Outcome
 from onelane.worker.client.hub import HubClient, HubRefused, HubUnreachable
-from onelane.worker.runner.briefing import BadReport, Papers, Report, resolved
+from onelane.worker.runner.briefing import BadReport, RunFiles, RunReport, resolved
 from onelane.worker.runner.child import Launch
-from onelane.worker.runner.home import CannotWork, Home
-from onelane.worker.runner.permits import Line, Lost, TenurePermit
+from onelane.worker.runner.home import CannotWork, LaneHome
+from onelane.worker.runner.permits import Lost, QuickClient, TenurePermit
 from onelane.worker.runner.supervisor import Exit, Interrupted, Stop, Supervisor, log
 from onelane.worker.runner.watchdog import now
 
@@ -17,14 +17,14 @@ def run_as_owner(
 ) -> int:
     try:
         command = resolved(command)
-        with Home.taken(client.endpoint.url, lane) as home, Stop.on_signals() as stop:
+        with LaneHome.taken(client.endpoint.url, lane) as home, Stop.on_signals() as stop:
             return _Claim(client, lane, repo, home, stop).run(sha, command)
     except CannotWork as error:
         log("redmain report --run", str(error))
         return Outcome.USAGE
 
 
-def settle(tenure: TenurePermit, report: Report, *, fixed: bool, refused: bool = False) -> str:
+def settle(tenure: TenurePermit, report: RunReport, *, fixed: bool, refused: bool = False) -> str:
     """Say how the owner's run ended, and return the hub's answer."""
     if report.pr is not None:
         tenure.say("pr", number=report.pr, branch=report.branch)
@@ -34,14 +34,14 @@ def settle(tenure: TenurePermit, report: Report, *, fixed: bool, refused: bool =
 
 class _Claim:
     def __init__(
-        self, client: HubClient, lane: str, repo: str | None, home: Home, stop: Stop
+        self, client: HubClient, lane: str, repo: str | None, home: LaneHome, stop: Stop
     ) -> None:
         self._client = client
         self._lane = lane
         self._repo = repo
         self._home = home
         self._stop = stop
-        self._tenure = TenurePermit(Line(client.endpoint), lane, repo)
+        self._tenure = TenurePermit(QuickClient(client.endpoint), lane, repo)
 
     def run(self, sha: str | None, command: Sequence[str]) -> int:
         who = {"lane": self._lane, "repo": self._repo}
@@ -52,34 +52,34 @@ class _Claim:
         log(self._lane, ruling["message"])
         if ruling["verdict"] == "yours":
             with self._home.scratch() as folder:
-                return self._fix(Papers(folder), ruling, command)
+                return self._fix(RunFiles(folder), ruling, command)
         if ruling["verdict"] != "held" and ruling["owner"] == self._lane.lower():
             self._tenure.say("release", refused=True)  # or it would win with nobody at work
         return Outcome.NOTHING_TO_DO if ruling["verdict"] == "green" else int(ruling["exit_code"])
 
-    def _fix(self, papers: Papers, ruling: dict[str, object], command: Sequence[str]) -> int:
+    def _fix(self, files: RunFiles, ruling: dict[str, object], command: Sequence[str]) -> int:
         title = f"Fix red main, which first failed at {ruling['sha']}"
-        papers.write({"title": title, "body": ruling["message"], **ruling})
-        environment = papers.environment(self._client.endpoint, self._lane, self._repo) | {
+        files.write({"title": title, "body": ruling["message"], **ruling})
+        environment = files.environment(self._client.endpoint, self._lane, self._repo) | {
             "ONELANE_RED_ITEM": str(ruling["item"]),
             "ONELANE_RED_SHA": str(ruling["sha"]),
         }
         supervisor = Supervisor(self._lane, self._home, self._stop, self._tenure)
         try:
-            done = supervisor.run(Launch(command, environment, stdin=papers.prompt))
+            done = supervisor.run(Launch(command, environment, stdin=files.prompt))
         except Lost as why:
             return self._lost(why)
         except (Interrupted, OSError) as why:
             done = Exit(Outcome.ERROR, "")
             log(self._lane, str(why) or "asked to stop")
-        return self._conclude(papers, done)
+        return self._conclude(files, done)
 
-    def _conclude(self, papers: Papers, done: Exit) -> int:
+    def _conclude(self, files: RunFiles, done: Exit) -> int:
         try:
-            report = papers.report()
+            report = files.report()
         except BadReport as error:
             log(self._lane, str(error))
-            report = Report()
+            report = RunReport()
         while True:
             try:
                 news = settle(self._tenure, report, fixed=done.code == 0, refused=done.is_refusal)
@@ -88,7 +88,7 @@ class _Claim:
                 if refusal.code != "invalid" or report.pr is None:
                     return self._lost(refusal)
                 log(self._lane, str(BadReport(refusal)))
-                report = Report()
+                report = RunReport()
             except HubUnreachable:
                 if self._stop.requested or now() >= self._tenure.deadline:
                     raise

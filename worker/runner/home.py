@@ -24,13 +24,13 @@ class CannotWork(Exception):
     """The wrapper cannot start. The message names the cause and the mend."""
 
 
-class Home:
+class LaneHome:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     @classmethod
     @contextmanager
-    def taken(cls, hub_url: str, lane: str) -> Iterator["Home"]:
+    def taken(cls, hub_url: str, lane: str) -> Iterator["LaneHome"]:
         digest = sha256(f"{hub_url} {lane.lower()}".encode()).hexdigest()[:8]
         name = re.sub(r"[^\w-]", "_", lane.lower(), flags=re.ASCII)[:40]
         folder = platformdirs.user_data_path("onelane") / "lanes" / f"{name}-{digest}"

@@ -15,7 +15,7 @@ class Lost(Exception):
     """The child may not go on. The message says why."""
 
 
-class Line(HubClient):
+class QuickClient(HubClient):
     """One thread's connection. It gives up quickly, since its callers try again."""
 
     def __init__(self, endpoint: Endpoint) -> None:
@@ -51,12 +51,12 @@ class Permit:
 class LeasePermit(Permit):
     def __init__(
         self,
-        line: Line,
+        client: QuickClient,
         assignment: Answer,
         progress: Callable[[], Mapping[str, object]],
         on_edit: Callable[[Answer], None],
     ) -> None:
-        self._line = line
+        self._client = client
         self._lease = {name: assignment[name] for name in ("lease_id", "fence")}
         self._version = assignment["version"]
         self._progress = progress
@@ -76,20 +76,22 @@ class LeasePermit(Permit):
 
     def _ask(self) -> Answer:
         try:
-            return self._line.call("lease renew", **self._lease, **self._progress())
+            return self._client.call("lease renew", **self._lease, **self._progress())
         except HubRefused as refusal:
             if refusal.code in _OVER:
                 raise
             # Bad evidence must not cost the lease. It is reported when the child ends.
-            return self._line.call("lease renew", **self._lease)
+            return self._client.call("lease renew", **self._lease)
 
 
 class TenurePermit(Permit):
     """While the red is the lane's but it may not work, the child is paused rather than stopped."""
 
-    def __init__(self, line: Line, lane: str, repo: str | None, *, awaited: bool = False) -> None:
+    def __init__(
+        self, client: QuickClient, lane: str, repo: str | None, *, awaited: bool = False
+    ) -> None:
         self.verdict: str | None = None
-        self._line = line
+        self._client = client
         self._lane = lane.lower()
         self._repo = repo
         self._fence: int | None = None
@@ -116,7 +118,7 @@ class TenurePermit(Permit):
 
     def say(self, verb: str, **arguments: object) -> Answer:
         owner = {"lane": self._lane, "repo": self._repo, "fence": self._fence}
-        return self._line.call(f"redmain {verb}", **owner, **arguments)
+        return self._client.call(f"redmain {verb}", **owner, **arguments)
 
     def _ask(self) -> Answer:
         if self._fence is not None:

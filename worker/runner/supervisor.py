@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from onelane.worker.client.hub import HubUnreachable
 from onelane.worker.runner.child import Child, Launch
-from onelane.worker.runner.home import Home
+from onelane.worker.runner.home import LaneHome
 from onelane.worker.runner.permits import Lost, Permit
 from onelane.worker.runner.watchdog import now
 
-_GLANCE_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -64,11 +64,11 @@ class Stop:
     def sleep(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
         wake_at = now() + seconds
         while not (self.requested or until()) and (left := wake_at - now()) > 0:
-            time.sleep(min(left, _GLANCE_SECONDS))
+            time.sleep(min(left, _POLL_SECONDS))
 
 
 class Supervisor:
-    def __init__(self, name: str, home: Home, stop: Stop, *permits: Permit) -> None:
+    def __init__(self, name: str, home: LaneHome, stop: Stop, *permits: Permit) -> None:
         self.permits = list(permits)
         self._name = name
         self._home = home
@@ -79,7 +79,7 @@ class Supervisor:
 
     def run(self, launch: Launch) -> Exit:
         """Raises `Lost` or `Interrupted`, once nothing is left of the child."""
-        self.wait_for_leave()
+        self.wait_for_permits()
         grace = min(permit.grace for permit in self.permits)
         with Child.running(launch, self._home, self._stop_at, grace) as child:
             self._latest = child
@@ -91,7 +91,7 @@ class Supervisor:
         """Of the latest command, however it ended."""
         return self._latest.tail if self._latest else ""
 
-    def wait_for_leave(self) -> None:
+    def wait_for_permits(self) -> None:
         self._renew()
         while not self._may_run or self._is_cut_off:
             self._check(self._stop_at)
@@ -104,7 +104,7 @@ class Supervisor:
 
     def _follow(self, child: Child) -> int:
         while True:
-            stop_at, code = self._stop_at, child.wait(_GLANCE_SECONDS)
+            stop_at, code = self._stop_at, child.wait(_POLL_SECONDS)
             if code is not None and now() < stop_at:  # so it was not the watchdog's doing
                 return code
             self._check(stop_at)

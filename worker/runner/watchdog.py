@@ -13,7 +13,7 @@ import time
 
 # Shared by every process on the machine, and still counting while a laptop sleeps.
 _CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
-_GLANCE_SECONDS = 0.02
+_POLL_SECONDS = 0.02
 
 
 def now() -> float:
@@ -41,7 +41,7 @@ def _stop(group: int, grace: float) -> None:
         if now() >= last_moment:
             send(group, signal.SIGKILL)
             return
-        time.sleep(_GLANCE_SECONDS)
+        time.sleep(_POLL_SECONDS)
 
 
 def _watch(group: int, grace: float, deadline: float) -> None:

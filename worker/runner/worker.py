@@ -9,10 +9,10 @@ from typing import NamedTuple
 from onelane.common.exit_codes import Outcome
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
-from onelane.worker.runner.attempt import Attempt, Job, Result
-from onelane.worker.runner.briefing import BadReport, Papers, resolved
-from onelane.worker.runner.home import Home
-from onelane.worker.runner.permits import Line
+from onelane.worker.runner.attempt import Result, TaskRun, WorkerContext
+from onelane.worker.runner.briefing import BadReport, RunFiles, resolved
+from onelane.worker.runner.home import LaneHome
+from onelane.worker.runner.permits import QuickClient
 from onelane.worker.runner.supervisor import Stop, Supervisor, log
 from onelane.worker.runner.watchdog import now
 from onelane.worker.runner.worktree import open_repository
@@ -22,7 +22,7 @@ _FIRST_REST = 5.0
 _LONGEST_REST = 300.0
 
 
-class Plan(NamedTuple):
+class WorkOptions(NamedTuple):
     name: str
     command: Sequence[str]
     slots: int
@@ -32,25 +32,25 @@ class Plan(NamedTuple):
     once: bool
 
 
-def work(hub: Endpoint, plan: Plan) -> int:
+def work(hub: Endpoint, options: WorkOptions) -> int:
     """Raises `CannotWork`, `HubRefused` or `HubUnreachable` if it cannot join."""
-    command = resolved(plan.command)
-    with Home.taken(hub.url, plan.name) as home, Stop.on_signals() as stop:
-        repository = open_repository(home) if plan.worktree else None
-        job = Job(hub, plan.name, command, plan.verify, repository, home, stop)
-        return _Worker(job, plan).run()
+    command = resolved(options.command)
+    with LaneHome.taken(hub.url, options.name) as home, Stop.on_signals() as stop:
+        repository = open_repository(home) if options.worktree else None
+        context = WorkerContext(hub, options.name, command, options.verify, repository, home, stop)
+        return _Worker(context, options).run()
 
 
 class _Worker:
-    def __init__(self, job: Job, plan: Plan) -> None:
-        self._job = job
-        self._plan = plan
-        self._stop = job.stop
-        self._me = {"agent": plan.name, "generation": os.urandom(8).hex()}
-        self._client = HubClient(job.hub)
+    def __init__(self, context: WorkerContext, options: WorkOptions) -> None:
+        self._context = context
+        self._options = options
+        self._stop = context.stop
+        self._me = {"agent": options.name, "generation": os.urandom(8).hex()}
+        self._client = HubClient(context.hub)
         self._beating = threading.Lock()
         self._starting = threading.Lock()
-        self._slots = threading.Semaphore(plan.slots)
+        self._slots = threading.Semaphore(options.slots)
         self._known: frozenset[int] = frozenset()  # a lease leaves only when the hub says it ended
         self._threads: dict[str, threading.Thread] = {}  # by task
         self._supervisors: dict[int, Supervisor] = {}  # by lease
@@ -60,7 +60,7 @@ class _Worker:
 
     def run(self) -> int:
         agent = self._heartbeat()
-        log(self._plan.name, agent["message"])
+        log(self._options.name, agent["message"])
         self._thread(self._poll).start()
         try:
             self._keep_beating(agent["silence_seconds"] / 3)
@@ -74,8 +74,8 @@ class _Worker:
             return self._client.call(
                 "agent heartbeat",
                 **self._me,
-                **self._plan.offer,
-                slots=self._plan.slots,
+                **self._options.offer,
+                slots=self._options.slots,
                 active=sorted(self._known),
                 healthy=self._said_healthy,
             )
@@ -98,25 +98,25 @@ class _Worker:
 
     def _give_up(self, refusal: HubRefused) -> None:
         if not self._stop.requested:
-            log(self._plan.name, refusal.message)
+            log(self._options.name, refusal.message)
             self._outcome = Outcome.LOST if refusal.code == "stale" else Outcome.ERROR
             self._stop.request()
 
     def _poll(self) -> None:
-        line, is_cut_off = Line(self._job.hub), False
+        client, is_cut_off = QuickClient(self._context.hub), False
         while not self._stop.requested:
             try:
                 known = sorted(self._known)
-                self._take(line.call("agent fetch", **self._me, known=known, wait=_POLL_SECONDS))
+                self._take(client.call("agent fetch", **self._me, known=known, wait=_POLL_SECONDS))
                 if is_cut_off:
-                    log(self._plan.name, "the hub is back")
+                    log(self._options.name, "the hub is back")
                     self._try_heartbeat()
                 is_cut_off = False
             except HubRefused as refusal:
                 self._give_up(refusal)
             except HubUnreachable as error:
                 if not is_cut_off:
-                    log(self._plan.name, str(error))
+                    log(self._options.name, str(error))
                 is_cut_off = True
                 self._stop.sleep(1)
 
@@ -146,26 +146,26 @@ class _Worker:
 
     def _serve(self, task: Answer) -> None:
         log(task["task_id"], f"{task['title']} (fence {task['fence']})")
-        with self._job.home.scratch() as folder:
-            attempt = Attempt(self._job, task, Papers(folder))
+        with self._context.home.scratch() as folder:
+            attempt = TaskRun(self._context, task, RunFiles(folder))
             self._supervisors[task["lease_id"]] = attempt.supervisor
             result = attempt.run()
             del self._supervisors[task["lease_id"]]
         self._pace(was_refused=result["outcome"] == "refused")
         outcome = self._report(task, result)
-        if self._plan.once:
+        if self._options.once:
             self._outcome = outcome
             self._stop.request()
 
     def _pace(self, *, was_refused: bool) -> None:
         """A machine that has no room for one task has none for the next."""
         self._rest = min(2 * self._rest or _FIRST_REST, _LONGEST_REST) if was_refused else 0.0
-        if self._plan.once:  # or its result would be answered with a lease that it will not run
+        if self._options.once:  # or its result would be answered with a lease that it will not run
             self._rest_until = math.inf
             self._try_heartbeat()
         elif was_refused:
             self._rest_until = now() + self._rest
-            log(self._plan.name, f"taking nothing new for {self._rest:.0f} s")
+            log(self._options.name, f"taking nothing new for {self._rest:.0f} s")
             self._try_heartbeat()
 
     def _report(self, task: Answer, result: Result) -> Outcome:
@@ -186,11 +186,11 @@ class _Worker:
 
     def _deliver(self, task: Answer, result: Result) -> Answer:
         """Return the hub's receipt. An outage is waited out, unless the worker is stopping."""
-        line = Line(self._job.hub)
+        client = QuickClient(self._context.hub)
         fenced = {"lease_id": task["lease_id"], "fence": task["fence"], **result}
         while True:
             try:
-                return dict(line.call("agent fetch", **self._me, results=[fenced])["results"][0])
+                return dict(client.call("agent fetch", **self._me, results=[fenced])["results"][0])
             except HubRefused as refusal:
                 return {"accepted": False, "outcome": refusal.code, "message": refusal.message}
             except HubUnreachable:
@@ -207,7 +207,7 @@ class _Worker:
         try:
             self._client.call("agent leave", **self._me)
         except (HubRefused, HubUnreachable) as error:
-            log(self._plan.name, f"could not sign off. {error}")
+            log(self._options.name, f"could not sign off. {error}")
 
     def _thread(self, target: Callable[[], None]) -> threading.Thread:
         def guarded() -> None:

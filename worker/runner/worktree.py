@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onelane.worker.client.hub import Answer
-from onelane.worker.guard.checkout import output
+from onelane.worker.git.queries import output
 from onelane.worker.runner.child import Launch
-from onelane.worker.runner.home import CannotWork, Home
+from onelane.worker.runner.home import CannotWork, LaneHome
 from onelane.worker.runner.supervisor import Supervisor
 
 _STAGES_THAT_NEED_THE_WORK = ("review", "integrate")
@@ -16,7 +16,7 @@ class Unprepared(Exception):
     """This machine's checkout is at fault, and the task is not."""
 
 
-def open_repository(home: Home) -> Path:
+def open_repository(home: LaneHome) -> Path:
     """The checkout that we were started in, less the clean worktrees that a predecessor left."""
     if not output(Path(), "git", "rev-parse", "--verify", "HEAD"):
         raise CannotWork("--worktree needs a git checkout with a commit. Start the worker in one.")
@@ -32,7 +32,7 @@ def _remove_if_saved(repository: Path, worktree: Path) -> None:
 
 
 class Worktree:
-    def __init__(self, repository: Path, home: Home, task: Answer) -> None:
+    def __init__(self, repository: Path, home: LaneHome, task: Answer) -> None:
         name = f"{task['task_id']}-{task['fence']}"
         self.path = home.folder / "worktrees" / name
         self._repository = repository

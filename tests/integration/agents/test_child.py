@@ -6,7 +6,7 @@ import pytest
 
 from onelane.worker.runner import child, watchdog
 from onelane.worker.runner.child import Child, Launch
-from onelane.worker.runner.home import Home
+from onelane.worker.runner.home import LaneHome
 
 
 def test_a_wrapper_that_freezes_as_its_command_starts_leaves_it_guarded(monkeypatch, tmp_path):
@@ -19,13 +19,13 @@ def test_a_wrapper_that_freezes_as_its_command_starts_leaves_it_guarded(monkeypa
         return process
 
     monkeypatch.setattr(child, "_spawn", spawn_and_freeze)
-    with Child.running(Launch(["/bin/sleep", "30"], {}), Home(tmp_path), watchdog.now(), 10):
+    with Child.running(Launch(["/bin/sleep", "30"], {}), LaneHome(tmp_path), watchdog.now(), 10):
         assert seen == {"is_recorded": True, "code": -signal.SIGTERM}
 
 
 def test_a_command_does_not_start_if_its_watchdog_cannot(monkeypatch, tmp_path):
     monkeypatch.setattr("sys.executable", str(tmp_path / "deleted-python"))
     monkeypatch.setattr(child, "_spawn", lambda *_: pytest.fail("it started unguarded"))
-    running = Child.running(Launch(["true"], {}), Home(tmp_path), watchdog.now() + 60, 10)
+    running = Child.running(Launch(["true"], {}), LaneHome(tmp_path), watchdog.now() + 60, 10)
     with pytest.raises(FileNotFoundError), running:
         pass

@@ -8,9 +8,14 @@ from mcp import Client, MCPError, StdioServerParameters
 
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Lease
+from onelane.handlers.cli.schemas import VERB_SCHEMAS
 from onelane.sandbox.hubs import ONELANE
-from onelane.worker.mcp.server import build
+from onelane.worker.mcp import server as mcp_server
 from tests.support.world import SHA
+
+
+def build(lane):
+    return mcp_server.build(lane, VERB_SCHEMAS)
 
 
 async def use(client, tool, **arguments):

@@ -1,0 +1,1 @@
+"""Driving git, through its own command line."""

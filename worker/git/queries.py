@@ -1,0 +1,37 @@
+"""Questions about a checkout."""
+
+import subprocess
+from pathlib import Path
+
+_USUAL_NAMES = ("main", "master")
+_TIMEOUT_SECONDS = 5
+
+
+def main_names(folder: Path, given: str | None) -> tuple[str, ...]:
+    if given:
+        return (given,)
+    default = output(folder, "git", "symbolic-ref", "--short", "refs/remotes/origin/HEAD")
+    return (default.removeprefix("origin/"),) if default else _USUAL_NAMES
+
+
+def repository(folder: Path) -> str | None:
+    """origin's `owner/name`."""
+    url = output(folder, "git", "remote", "get-url", "origin").rstrip("/").removesuffix(".git")
+    return "/".join(url.replace(":", "/").split("/")[-2:]) or None
+
+
+def output(folder: Path, *command: str) -> str:
+    """What a question to git or gh printed. It is empty when there is no answer."""
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.strip() if done.returncode == 0 else ""

@@ -84,7 +84,7 @@ async def beside_a_backlog(tasks: int) -> Measures:
     async with local_hub() as hub:
         await hub.do("agent heartbeat", agent="w", slots=100)
         await hub.do("task import", records=records)
-        draw = partial(home.draw, Kit(hub.hub.voice), ADMIN)
+        draw = partial(home.draw, Kit(hub.hub.slack.voice), ADMIN)
         return {
             _ROUND: await _round(hub),
             "`why`": await _median(lambda: hub.do("task why", id="t1")),

@@ -8,7 +8,7 @@ from benchmarks.hubs import Local
 from onelane.bot.access import tokens
 from onelane.bot.core.actors import Actor, Address, Role
 from onelane.bot.core.model import Model
-from onelane.bot.github.rows import Watch
+from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command
@@ -154,7 +154,7 @@ async def on_github(world: World, hub: Local, repo: Repository) -> AsyncIterator
     await _until(hub, lambda model: any(it.sha for it in model[Blockers].episodes))
     yield _call("redmain allow", number=repo.open_pull().number)
     yield _call("redmain rerun")
-    await _until(hub, lambda model: not model[Watch].reruns.rows)
+    await _until(hub, lambda model: not model[GitHubState].reruns.rows)
     repo.finish(run, "success")
     await rival.release()
     await _until(hub, lambda model: not model[Blockers].episodes.rows)

@@ -67,7 +67,7 @@ async def on_shape(shape: Shape, names: tuple[str, ...], server: str | None, who
                 ]
                 calls = (call for scene in scenes for part in parts async for call in part(scene))
                 times[name] = await _timed(doors, name, calls)
-            draw = partial(home.draw, Kit(hub.hub.voice), ADMIN)
+            draw = partial(home.draw, Kit(hub.hub.slack.voice), ADMIN)
             times["None"][_HOME] = median(
                 [(await timed(hub.hub.writer.run(draw)))[1] for _ in _turns("None")]
             )

@@ -1,6 +1,6 @@
 """Watching a branch on GitHub, and holding merges to it.
 
-`survey` reads GitHub into a chain of commits with their CI results, `rule` says what colour that
-is, and `verdicts` opens and closes episodes to match. `mint` finds an episode a fixer. `gate` says
-what status each pull request should have, `errands` which to see to next, and `gatekeeper` does it.
+`ci` reads GitHub into a chain of commits with their results, `state.rule` says what colour that is,
+and `ci.verdicts` opens and closes episodes to match. `fixer` finds an agent for a red that nobody
+has taken. `gate` gives each pull request the status that lets it merge, or holds it.
 """

@@ -3,9 +3,9 @@
 from onelane.bot.core.text import duration, joined, link, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.api.client import GitHubFailed
-from onelane.bot.github.ci import rule
-from onelane.bot.github.ci.history import Chain, short
-from onelane.bot.github.rows import Branch, Trouble, Watch
+from onelane.bot.github.state import rule
+from onelane.bot.github.state.history import Chain, short
+from onelane.bot.github.state.rows import GitHubState, Trouble, WatchedBranch
 from onelane.bot.messaging import alarms
 
 FAILING_ALARM = "github-failing"
@@ -19,12 +19,12 @@ def trouble(txn: Transaction, earlier: Trouble | None, failure: GitHubFailed) ->
 
 
 def write_failed(txn: Transaction, board_id: int, failure: GitHubFailed) -> None:
-    branch = txn.model[Watch].branch_on[board_id]
+    branch = txn.model[GitHubState].branch_on[board_id]
     txn.ensure(branch, write_trouble=trouble(txn, branch.write_trouble, failure))
     review(txn)
 
 
-def writes_recovered(txn: Transaction, branch: Branch) -> None:
+def writes_recovered(txn: Transaction, branch: WatchedBranch) -> None:
     if branch.write_trouble is not None:
         txn.update(branch, write_trouble=None)
         review(txn)
@@ -34,7 +34,7 @@ def review(txn: Transaction) -> None:
     """One alarm for the hub, since every repository shares its credentials and its quota."""
     troubles = [
         (branch, each)
-        for branch in txn.model[Watch].branches
+        for branch in txn.model[GitHubState].branches
         for each in filter(None, (branch.read_trouble, branch.write_trouble, branch.list_trouble))
     ]
     if not troubles:
@@ -47,13 +47,13 @@ def review(txn: Transaction) -> None:
             alarms.sound(txn, FAILING_ALARM, "hub", text)
 
 
-def _cost(branch: Branch) -> str:
+def _cost(branch: WatchedBranch) -> str:
     if branch.read_trouble is not None:
         return "Main and the merge gate stay as they last were."
     return "Main is still watched, but the merge gate cannot be kept up to date."
 
 
-def expect_a_verdict(txn: Transaction, branch: Branch, chain: Chain) -> None:
+def expect_a_verdict(txn: Transaction, branch: WatchedBranch, chain: Chain) -> None:
     head, signals = chain[-1], branch.rules.signals
     undecided = rule.undecided(head, signals)
     has_verdict = any(result.is_decisive for result in signals.on(head))
@@ -65,7 +65,7 @@ def expect_a_verdict(txn: Transaction, branch: Branch, chain: Chain) -> None:
     if not is_blind and txn.now < branch.head_at + branch.rules.verdict_seconds:
         return
     seen = [say("{} is {}", link(r.url, r.name), r.conclusion or "running") for r in undecided[:5]]
-    missing = sorted(signals.required - txn.model[Watch].reading(branch).deciding.keys())
+    missing = sorted(signals.required - txn.model[GitHubState].reading(branch).deciding.keys())
     seen += [say("`{}` has never given one", name) for name in missing]
     text = say(
         "{} of {} has no CI verdict on {} after {}: {}. {} Look for a timeout, a renamed workflow "

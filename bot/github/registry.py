@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github import health
-from onelane.bot.github.rows import Branch, Rules, Watch
+from onelane.bot.github.state.rows import GitHubState, Rules, WatchedBranch
 from onelane.bot.messaging import alarms
 from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.claims.rows import Board, Bridge
@@ -15,8 +15,8 @@ from onelane.bot.tasks.rows import Project
 
 def register(txn: Transaction, rules: Mapping[str, Rules]) -> None:
     """Make the watched branches match the boards and their settings, at start-up."""
-    watch, boards = txn.model[Watch], txn.model[Bridge].boards
-    for branch in watch.branches:
+    github, boards = txn.model[GitHubState], txn.model[Bridge].boards
+    for branch in github.branches:
         board = boards.rows.get(branch.board_id)
         if board is None or board.repository != branch.repository:
             _forget(txn, branch)
@@ -27,17 +27,17 @@ def register(txn: Transaction, rules: Mapping[str, Rules]) -> None:
 
 
 def _watch(txn: Transaction, board: Board, repository: str, rules: Rules) -> None:
-    watch = txn.model[Watch]
-    branch = watch.of(board.id) or txn.insert(
-        Branch(txn.next_id(Branch), board.id, repository, rules)
+    github = txn.model[GitHubState]
+    branch = github.of(board.id) or txn.insert(
+        WatchedBranch(txn.next_id(WatchedBranch), board.id, repository, rules)
     )
     if branch.rules.signals != rules.signals:  # only the results that counted were kept
-        for link in watch.links_of(branch):
+        for link in github.links_of(branch):
             txn.delete(link)
         txn.update(branch, newest_run=0)
     # Statuses may have been changed while the hub was down, as by `onelane gate open`.
     if board.id in txn.model[Blockers].episode_on or branch.rules.context != rules.context:
-        for head in list(watch.heads_on[board.id]):
+        for head in list(github.heads_on[board.id]):
             txn.ensure(head, settled=None)
     txn.ensure(branch, rules=rules)
     txn.ensure(board, branch=rules.branch or branch.name)
@@ -47,9 +47,9 @@ def _watch(txn: Transaction, board: Board, repository: str, rules: Rules) -> Non
         txn.ensure(project, repository=repository, branch=rules.branch)
 
 
-def _forget(txn: Transaction, branch: Branch) -> None:
-    watch = txn.model[Watch]
-    for rows in (watch.links_on, watch.heads_on, watch.reruns_on):
+def _forget(txn: Transaction, branch: WatchedBranch) -> None:
+    github = txn.model[GitHubState]
+    for rows in (github.links_on, github.heads_on, github.reruns_on):
         for row in list(rows[branch.board_id]):
             txn.delete(row)
     txn.delete(branch)

@@ -2,23 +2,22 @@
 
 from onelane.bot.core.tables import R
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.ci import reports
 from onelane.bot.github.fixer import fix_task
-from onelane.bot.github.rows import Watch
+from onelane.bot.github.state.rows import GitHubState, want_read
 from onelane.bot.ownership.blockers import vacancies
 from onelane.bot.ownership.blockers.rows import Blockers, Episode
 
 
 async def step(txn: Transaction) -> None:
-    watch, blockers, writes = txn.model[Watch], txn.model[Blockers], txn.writes
-    for each in watch.mints:
+    github, blockers, writes = txn.model[GitHubState], txn.model[Blockers], txn.writes
+    for each in github.fix_tasks:
         if each.episode_id not in blockers.episodes.rows:
             fix_task.wind_up(txn, each)
     for board_id, episode in list(blockers.episode_on.items()):
-        if branch := watch.of(board_id):
+        if branch := github.of(board_id):
             fix_task.advance(txn, branch, episode)
             if _suggests_news(txn, txn.latest(episode)):
-                reports.want_read(txn, branch)
+                want_read(txn, branch)
     if txn.writes != writes:
         txn.wake_at = txn.now  # the round has already run, so ask for another
 

@@ -20,30 +20,30 @@ from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
 from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.bot.messaging.outbox import Notice, Outbox
-from onelane.bot.ownership.claims.rows import Bridge, Posting, PostingState
 
 _AT_ONCE = 8
 _LONGEST_PAUSE_SECONDS = 60
 _GIVE_UP_SECONDS = 86400
 _GRACE_SECONDS = 2
 _LATE_SECONDS = 300
+_URGENT_EDIT_SECONDS = 0.5  # between looks at whether they are through
 
 log = structlog.get_logger()
 
-Landing = tuple[str, str] | None  # the message's channel and ts, where it has them
+MessageRef = tuple[str, str] | None  # the message's channel and ts, where it has them
 
 
-class Postman(Protocol):
-    async def deliver(self, notice: Notice) -> Landing:
+class Transport(Protocol):
+    async def deliver(self, notice: Notice) -> MessageRef:
         """Make one attempt, or raise `CallFailed`."""
 
 
 class Courier:
-    def __init__(self, writer: Writer, postman: Postman, replica: str = "") -> None:
+    def __init__(self, writer: Writer, transport: Transport, replica: str = "") -> None:
         self._writer = writer
-        self._postman = postman
+        self._transport = transport
         self._replica = replica
-        self._changed = writer.signal(Notice, Posting)
+        self._changed = writer.signal(Notice)
         self._in_hand: dict[asyncio.Task[None], Notice] = {}
 
     async def run(self) -> None:
@@ -81,7 +81,7 @@ class Courier:
 
     async def _deliver(self, notice: Notice) -> None:
         try:
-            record = partial(_delivered, sent=notice, landing=await self._postman.deliver(notice))
+            record = partial(_delivered, sent=notice, posted=await self._transport.deliver(notice))
         except CallFailed as failure:
             record = partial(_failed, sent=notice, failure=failure)
         except Exception as error:
@@ -108,7 +108,7 @@ def _due(
 ) -> tuple[list[Notice], float]:
     """What to send now, and how long until another is due."""
     due: list[Notice] = []
-    pause = math.inf
+    pause = _URGENT_EDIT_SECONDS if txn.model[Outbox].urgent_edits else math.inf
     for notice, due_at in _next_in_line(txn, in_hand + theirs):
         if len(due) + len(in_hand) >= _AT_ONCE:
             break
@@ -122,7 +122,7 @@ def _due(
 def _next_in_line(txn: Transaction, taken: list[Notice]) -> Iterator[tuple[Notice, float]]:
     """The first waiting notice of each free destination, and when it is due."""
     seen, ids = {notice.address for notice in taken}, {notice.id for notice in taken}
-    holds_edits = _owes_a_heartbeat(txn)
+    holds_edits = bool(txn.model[Outbox].urgent_edits)
     for notice in txn.model[Outbox].notices.rows.values():
         is_free = notice.address not in seen and notice.id not in ids
         if is_free and notice.due_at is not None and not (holds_edits and notice.ts):
@@ -130,23 +130,15 @@ def _next_in_line(txn: Transaction, taken: list[Notice]) -> Iterator[tuple[Notic
             yield notice, notice.due_at
 
 
-def _owes_a_heartbeat(txn: Transaction) -> bool:
-    """Slack limits each method apart, and both a heartbeat and a bulletin are `chat.update`."""
-    return any(
-        posting.state is PostingState.CLAIMED and posting.retry_at > posting.written_at
-        for posting in txn.model[Bridge].postings
-    )
-
-
-def _delivered(txn: Transaction, sent: Notice, landing: Landing) -> None:
+def _delivered(txn: Transaction, sent: Notice, posted: MessageRef) -> None:
     if (notice := txn.model[Outbox].notices.rows.get(sent.id)) is None:
         return
     is_current = notice.version == sent.version
-    if landing is None or (is_current and notice.topic is None):
+    if posted is None or (is_current and notice.topic is None):
         txn.delete(notice)
     else:
         due_at = None if is_current else txn.now
-        txn.update(notice, channel=landing[0], ts=landing[1], due_at=due_at, attempts=0)
+        txn.update(notice, channel=posted[0], ts=posted[1], due_at=due_at, attempts=0)
 
 
 def _failed(txn: Transaction, sent: Notice, failure: CallFailed) -> None:

@@ -48,6 +48,8 @@ class Outbox:
     def __init__(self, model: Model) -> None:
         self.notices = model.tables.add(Notice)
         self.bulletins = Index(self.notices, lambda notice: notice.topic)
+        # Others' edits that are being retried. Slack limits edits as one, so bulletins wait.
+        self.urgent_edits = set[int]()
         self.alarms = model.tables.add(Alarm)
         self.alarm = Index(self.alarms, lambda alarm: (alarm.name, alarm.subject))
         self.alarms_named = Groups(self.alarms, lambda alarm: alarm.name)

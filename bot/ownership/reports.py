@@ -3,7 +3,6 @@
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.rows import Watch
 from onelane.bot.ownership import upkeep
 from onelane.bot.ownership.blockers import reporters, standing, tenures, timeline, vacancies
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Happening, Phase, Reporter, Turn
@@ -16,7 +15,9 @@ def report(
     reporter = reporters.join(txn, episode, actor)
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     # A lane that met the red before the last fix's CI finished does not know that it is red still.
-    must_wait = vacancies.is_unconfirmed(episode) and txn.model[Watch].will_decide(episode.board_id)
+    must_wait = vacancies.is_unconfirmed(episode) and txn.model[Blockers].ci.will_decide(
+        episode.board_id
+    )
     is_next = tenure is None and not must_wait and _is_next(txn, episode, reporter)
     takes_it = is_next or (tenure is not None and tenure.reporter_id == reporter.id)
     is_undecided = not takes_it and _awaits_a_name(txn, episode, reporter)

@@ -16,9 +16,8 @@ from onelane.bot.ownership.blockers import (
 from onelane.bot.ownership.blockers.agenda import Agenda
 from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Tenure, Turn
 from onelane.bot.ownership.blockers.standing import Verdict
-from onelane.bot.ownership.claims import sightings
 from onelane.bot.ownership.claims.rows import Board, Bridge
-from onelane.bot.ownership.election import contest, duplicates
+from onelane.bot.ownership.election import contest, duplicates, sightings
 
 
 async def step(txn: Transaction) -> None:

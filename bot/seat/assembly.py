@@ -7,7 +7,7 @@ from onelane.bot.core.policy import Policy
 from onelane.bot.core.store import Store
 from onelane.bot.core.writer import Writer
 from onelane.bot.github import upkeep as github
-from onelane.bot.github.rows import Watch
+from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership import upkeep
 from onelane.bot.ownership.blockers.agenda import Agenda
@@ -18,7 +18,7 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import staged_imports
 from onelane.bot.tasks.backlog import Backlog
 
-PARTS: list[Part] = [Outbox, Bridge, Blockers, Agenda, Backlog, Allocator, Watch, Access]
+PARTS: list[Part] = [Outbox, Bridge, Blockers, Agenda, Backlog, Allocator, GitHubState, Access]
 
 # Deadlines come first, so that no operation can use a lease or a tenure that has run out.
 BEFORE: list[Step] = [upkeep.step, expiry.step, staged_imports.undo_overdue]

@@ -6,8 +6,8 @@ from collections import defaultdict
 from slack_sdk.web.async_client import AsyncWebClient
 
 from onelane.bot.core.text import count, duration, permalink
+from onelane.bot.ownership.claims.calls import LOOKBACK_SECONDS
 from onelane.bot.ownership.claims.messages import Message
-from onelane.bot.ownership.claims.sightings import LOOKBACK_SECONDS
 from onelane.handlers.doctor.report import Findings
 from onelane.handlers.settings.board import BoardSettings
 from onelane.handlers.slack.scan import read_board

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.api.repository import Repository, unless_gone
-from onelane.bot.github.ci.history import Source
-from onelane.bot.github.rows import Rules
+from onelane.bot.github.state.history import CiSource
+from onelane.bot.github.state.rows import Rules
 from onelane.handlers.doctor.report import Finding
 from onelane.handlers.github.access import connected
 from onelane.handlers.settings.github import GitHubSettings
@@ -69,9 +69,9 @@ async def _check(repository: Repository, rules: Rules) -> list[Finding]:
         await _permitted("Pull requests: read", repository.open_pulls(branch)),
         await _permitted("Commit statuses: write", _write_to_nothing(repository, rules)),
     ]
-    if rules.signals.use(Source.WORKFLOW):
+    if rules.signals.use(CiSource.WORKFLOW):
         findings.append(await _permitted("Actions: read", repository.runs(1)))
-    if rules.signals.use(Source.CHECK):
+    if rules.signals.use(CiSource.CHECK):
         findings.append(await _permitted("Checks: read", repository.checks(head)))
     return [*findings, await _is_required(repository, branch, rules.context)]
 

@@ -87,9 +87,9 @@ class Sample:
         self, step: str, read: Callable[[], Awaitable[str | None]]
     ) -> str | None:
         acknowledged, pause = time.monotonic(), _FIRST_PAUSE_SECONDS
-        patience = _SETTLES_WAITED * self._timing.settle
+        allowed = _SETTLES_WAITED * self._timing.settle
         while (stored := await read()) in self._earlier:
-            if (waited := time.monotonic() - acknowledged) > patience:
+            if (waited := time.monotonic() - acknowledged) > allowed:
                 self._lags.append(waited)
                 mend = "Slack took the write and has not shown it. Try again."
                 self._found.add(step, False, f"not readable after {waited:.1f} s", mend)

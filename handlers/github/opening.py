@@ -5,7 +5,7 @@ from collections.abc import Callable
 from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.gate import heads
-from onelane.bot.github.rows import Place
+from onelane.bot.github.state.rows import HeadPlace
 from onelane.handlers.github.access import connected
 from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.startup import CannotStart
@@ -39,7 +39,7 @@ async def _open(
 ) -> list[str]:
     listed = await heads.read(repository, branch or (await repository.about()).default_branch, ())
     cleared = []
-    for sha in sorted(listed, key=lambda sha: listed[sha].place is Place.OPEN):
+    for sha in sorted(listed, key=lambda sha: listed[sha].place is HeadPlace.OPEN):
         shown = await repository.status(sha, context)
         if shown is not None and shown.state == "success":
             continue

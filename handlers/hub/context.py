@@ -1,40 +1,35 @@
 """What the parts of a running hub share."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import partial
 
-import aiohttp
-from slack_sdk.web.async_client import AsyncWebClient
-
 from onelane.bot.core.writer import Writer
+from onelane.bot.messaging.courier import Courier, Transport
 from onelane.bot.ownership.claims.rows import Board
 from onelane.handlers.hub.leadership import Leadership
 from onelane.handlers.hub.loops import Loop, Loops, stop
 from onelane.handlers.hub.metrics import Metrics
 from onelane.handlers.settings import Settings
-from onelane.handlers.slack.connection import Connection
-from onelane.handlers.slack.directory import Directory
-from onelane.handlers.slack.markup import Voice
-from onelane.handlers.slack.workspace import Workspace
 
 
 @dataclass
 class Hub:
     settings: Settings
     writer: Writer
-    session: aiohttp.ClientSession
-    web: AsyncWebClient
-    directory: Directory
-    workspace: Workspace
-    voice: Voice
-    connection: Connection
     stack: AsyncExitStack  # unwound when the hub stops
     leadership: Leadership
     metrics: Metrics
     loops: Loops = field(default_factory=Loops)
     boards: list[Board] = field(default_factory=list)
+    probes: dict[str, Callable[[], Awaitable[bool]]] = field(default_factory=dict)  # for /readyz
+
+    def deliver_through(self, transport: Transport) -> None:
+        courier = Courier(self.writer, transport, self.leadership.name)
+        self.stack.push_async_callback(courier.close)
+        self.keep_running("courier", courier.run)
 
     def keep_running(self, name: str, step: Loop) -> None:
         """Repeat `step` until the hub stops. Its state is in the database, so it can retry."""

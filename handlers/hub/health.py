@@ -45,7 +45,8 @@ async def _checks(hub: Hub) -> dict[str, bool]:
     stored = dict.fromkeys(("database", "board", "notices"), False)
     with suppress(Unavailable, TimeoutError):
         stored = await asyncio.wait_for(hub.writer.decide(_stored_checks), _DATABASE_SECONDS)
-    return {"socket": await hub.connection.is_up(), "loops": not hub.loops.stuck(), **stored}
+    doors = {name: await is_up() for name, is_up in hub.probes.items()}
+    return {**doors, "loops": not hub.loops.stuck(), **stored}
 
 
 def _stored_checks(txn: Transaction) -> dict[str, bool]:

@@ -69,6 +69,10 @@ class Settings(DatabaseSettings, BoardSettings, HttpSettings, GitHubSettings):
     """What follows this seat's slash commands: `clara` for /redmain-clara."""
 
     @property
+    def webhook(self) -> str | None:
+        return self.onelane_alarm_webhook.get_secret_value() if self.onelane_alarm_webhook else None
+
+    @property
     def policy(self) -> Policy:
         return Policy(
             seat=self.onelane_seat,

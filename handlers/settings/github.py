@@ -19,8 +19,8 @@ from pydantic import (
 from pydantic_settings import NoDecode
 
 from onelane.bot.github.api.app import AppKey
-from onelane.bot.github.ci.signals import Signal, Signals
-from onelane.bot.github.rows import DEFAULT_CONTEXT, Rules
+from onelane.bot.github.state.rows import DEFAULT_CONTEXT, Rules
+from onelane.bot.github.state.signals import CiSignal, CiSignals
 from onelane.handlers.settings.base import FromEnvironment, Positive
 
 _CONFIG = Path("onelane.toml")
@@ -42,7 +42,7 @@ def _split(raw: object) -> object:
 
 def _check_signals(spellings: tuple[str, ...]) -> tuple[str, ...]:
     for spelling in spellings:
-        Signal.parse(spelling)
+        CiSignal.parse(spelling)
     return spellings
 
 
@@ -144,13 +144,13 @@ class GitHubSettings(FromEnvironment):
         return self.github_token.get_secret_value() if self.github_token else None
 
     def rules_for(self, watched: Watched) -> Rules:
-        listed = tuple(map(Signal.parse, watched.signals)) or Signals().listed
+        listed = tuple(map(CiSignal.parse, watched.signals)) or CiSignals().listed
         pairs = (pair.lower().partition("=") for pair in watched.seat_logins)
         # Among several repositories, a task's project is what tells its worker which one it is in.
         projects = watched.projects or ((watched.name,) if len(self.watched) > 1 else ())
         return Rules(
             branch=watched.branch,
-            signals=Signals(listed, watched.count_manual_runs),
+            signals=CiSignals(listed, watched.count_manual_runs),
             context=self.onelane_gate_context,
             projects=tuple(project.lower() for project in projects),
             seat_logins=tuple((seat.strip(), login.strip(" @")) for seat, _, login in pairs),

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 NOT_YET = say("Not done yet: the hub is busy. Hold until my answer follows.")
 
-_PATIENCE_SECONDS = 2.0
+_ACK_SECONDS = 2.0
 _GRACE_SECONDS = 10
 
 _running: set[asyncio.Task[Any]] = set()
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 async def is_done_in_time(work: asyncio.Future[Any]) -> bool:
     """Return when the work is done, or when the acknowledgement can wait no longer."""
-    await asyncio.wait([work], timeout=_PATIENCE_SECONDS)
+    await asyncio.wait([work], timeout=_ACK_SECONDS)
     return work.done()
 
 

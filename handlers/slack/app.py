@@ -11,6 +11,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import surfaces
 from onelane.handlers.slack.board_events import BoardEvents
+from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.mentions import Mentions
 from onelane.handlers.slack.slash import SlashCommands
 
@@ -18,24 +19,24 @@ from onelane.handlers.slack.slash import SlashCommands
 class _AsOurselves(AsyncAuthorize):
     """Bolt would ask Slack who we are, which the hub already knows, even while Slack is down."""
 
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, door: SlackDoor) -> None:
         self._known = AuthorizeResult(
             enterprise_id=None,
-            team_id=hub.workspace.team_id,
-            bot_token=hub.web.token,
-            bot_user_id=hub.workspace.us.user_id,
-            bot_id=hub.workspace.us.bot_id,
+            team_id=door.workspace.team_id,
+            bot_token=door.web.token,
+            bot_user_id=door.workspace.us.user_id,
+            bot_id=door.workspace.us.bot_id,
         )
 
     async def __call__(self, **request: object) -> AuthorizeResult:
         return self._known
 
 
-def build_app(hub: Hub) -> AsyncApp:
-    writer, web, workspace = hub.writer, hub.web, hub.workspace
+def build_app(hub: Hub, door: SlackDoor) -> AsyncApp:
+    writer, web, workspace = door.writer, door.web, door.workspace
     app = AsyncApp(
         client=AsyncWebClient(base_url=web.base_url, session=web.session, retry_handlers=[]),
-        authorize=_AsOurselves(hub),
+        authorize=_AsOurselves(door),
         logger=logging.getLogger("slack"),
         # Otherwise an event is acknowledged before it is stored.
         process_before_response=True,
@@ -46,10 +47,10 @@ def build_app(hub: Hub) -> AsyncApp:
         ssl_check_enabled=False,
         url_verification_enabled=False,
     )
-    app.command(re.compile(".*"))(SlashCommands(writer, workspace, hub.voice).handle)
+    app.command(re.compile(".*"))(SlashCommands(writer, workspace, door.voice).handle)
     app.event("app_mention")(Mentions(writer, workspace).handle)
     app.event("message")(
         BoardEvents(writer, workspace.us, {board.channel for board in hub.boards}).handle
     )
-    surfaces.listen(hub, app)
+    surfaces.listen(hub, door, app)
     return app

@@ -18,7 +18,7 @@ from onelane.bot.core.text import (
 )
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.ci.summary import caveat, pull_link, what_broke
-from onelane.bot.github.rows import Watch
+from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Blocks
 from onelane.bot.ownership.blockers import buttons, episodes, standing, vacancies
@@ -155,7 +155,7 @@ def controls(txn: Transaction, episode: Episode) -> list[Button]:
 
 def awaits_github(txn: Transaction, episode: Episode) -> bool:
     is_in_doubt = episode.item is None or vacancies.is_unconfirmed(episode)
-    return is_in_doubt and txn.model[Watch].will_decide(episode.board_id)
+    return is_in_doubt and txn.model[Blockers].ci.will_decide(episode.board_id)
 
 
 def _red(item: str) -> Text:
@@ -195,7 +195,7 @@ def _facts(txn: Transaction, episode: Episode) -> list[Text]:
 
 
 def _work(txn: Transaction, episode: Episode) -> Text:
-    branch, pr = txn.model[Watch].of(episode.board_id), Text()
+    branch, pr = txn.model[GitHubState].of(episode.board_id), Text()
     if episode.pr:
         pr = say("PR {}", pull_link(branch, episode.pr) if branch else f"#{episode.pr}")
     return joined([pr, link(episode.ref, shortened(episode.ref, 60)) if episode.ref else ""])

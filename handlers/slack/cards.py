@@ -12,7 +12,7 @@ from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
-from onelane.bot.github.rows import Branch, Link
+from onelane.bot.github.state.rows import ChainLink, WatchedBranch
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.outbox import Blocks, Notice, Outbox
 from onelane.bot.ownership.blockers import episodes, timeline
@@ -43,7 +43,9 @@ class Cards:
         self._writer = writer
         self._web = web
         self._voice = voice
-        self._changed = writer.signal(Episode, Tenure, Reporter, Sighting, Board, Branch, Link)
+        self._changed = writer.signal(
+            Episode, Tenure, Reporter, Sighting, Board, WatchedBranch, ChainLink
+        )
         self._recounts: dict[int, _Recount] = {}  # by episode
         self._inquiries: dict[int, Inquiry] = {}  # by episode
 

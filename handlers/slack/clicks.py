@@ -17,9 +17,9 @@ from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.tasks.rows import UNAPPROVED, State
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.tasks.reading import Shown
-from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import acknowledging, forms, kit
 from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
 from onelane.handlers.slack.homes import Homes
 from onelane.handlers.slack.kit import Json, Kit
@@ -38,10 +38,10 @@ class _Answer(NamedTuple):
 
 
 class Clicks:
-    def __init__(self, hub: Hub, homes: Homes) -> None:
-        self._hub = hub
+    def __init__(self, door: SlackDoor, homes: Homes) -> None:
+        self._door = door
         self._homes = homes
-        self._kit = Kit(hub.voice)
+        self._kit = Kit(door.voice)
 
     async def pressed(self, ack: AsyncAck, body: dict[str, Any]) -> None:
         await acknowledging.in_time(self._press(body, kit.unpacked(body["actions"][0]["value"])))
@@ -49,7 +49,7 @@ class Clicks:
 
     async def shortcut(self, ack: AsyncAck, body: dict[str, Any]) -> None:
         message, channel = body["message"], body["channel"]["id"]
-        url = permalink(self._hub.workspace.url, channel, message["ts"])
+        url = permalink(self._door.workspace.url, channel, message["ts"])
         if thread := message.get("thread_ts"):
             url += f"?thread_ts={thread}"
         form = forms.from_message(typed(message.get("text", "")), url)
@@ -57,7 +57,7 @@ class Clicks:
         await ack()
 
     async def _press(self, body: Json, button: Button) -> None:
-        writer, actor = self._hub.writer, self._actor(body)
+        writer, actor = self._door.writer, self._actor(body)
         try:
             with crash_as_refusal("press_failed", verb=button.verb):
                 if button.form:
@@ -81,7 +81,7 @@ class Clicks:
                 message = self._kit.message(answer.text, answer.buttons)
                 if settles:
                     message["blocks"] = self._settled(body.get("message", {}), answer.text)
-                await respond(self._hub.session, url, message, replacing=settles)
+                await respond(self._door.session, url, message, replacing=settles)
             elif view.get("type") == "modal" or not is_done:
                 blocks = [*self._kit.paragraphs(answer.text), *kit.actions(answer.buttons)]
                 title = "Nothing changed" if answer.refusal else button.label
@@ -100,7 +100,7 @@ class Clicks:
             await self._tell(body, say("The form did not open in time. Try again."), failure)
 
     async def _open(self, body: Json, modal: Json) -> None:
-        web, view = self._hub.web, body.get("view", {})
+        web, view = self._door.web, body.get("view", {})
         if view.get("type") == "modal":
             await checked(web.views_update(view_id=view["id"], view=modal))
         else:
@@ -108,10 +108,10 @@ class Clicks:
 
     async def _tell(self, body: Json, text: Text, failure: CallFailed) -> None:
         log.warning("click_not_answered", error=failure.error)
-        await self._hub.writer.decide(notices.answer, self._actor(body).address, text)
+        await self._door.writer.decide(notices.answer, self._actor(body).address, text)
 
     def _actor(self, body: Json) -> Actor:
-        return interacting(self._hub.writer.policy, self._hub.workspace.team_id, body)
+        return interacting(self._door.writer.policy, self._door.workspace.team_id, body)
 
 
 def _overrule(button: Button, actor: Actor, refusal: Refusal) -> list[Button]:

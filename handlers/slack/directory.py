@@ -28,7 +28,7 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 
-class Recollection(Row, frozen=True):
+class CachedAnswer(Row, frozen=True):
     table: ClassVar[str] = "recollections"
     question: str  # a digest, since it includes the tokens
     answer: str
@@ -66,12 +66,12 @@ class Directory:
         return answer
 
 
-async def _recall(txn: Transaction, question: str) -> Recollection | None:
-    return next(iter(await txn.store.select(Recollection, "recollection", question)), None)
+async def _recall(txn: Transaction, question: str) -> CachedAnswer | None:
+    return next(iter(await txn.store.select(CachedAnswer, "recollection", question)), None)
 
 
 async def _keep(txn: Transaction, question: str, answer: str) -> None:
     if last := await _recall(txn, question):
         txn.ensure(last, answer=answer)
     else:
-        txn.insert(Recollection(txn.next_id(Recollection), question, answer))
+        txn.insert(CachedAnswer(txn.next_id(CachedAnswer), question, answer))

@@ -17,9 +17,9 @@ from onelane.bot.ownership.blockers.rows import Episode, Tenure
 from onelane.bot.ownership.claims.rows import Board, Sighting
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.tasks.rows import Intake, Lease, Project, Task
-from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import home, redraws
 from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.kit import Kit
 from onelane.handlers.slack.people import actor_for
 
@@ -40,13 +40,13 @@ class _Viewer:
 class Homes:
     """Each replica refreshes those who came through it. A restart only forgets who is looking."""
 
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._kit = Kit(hub.voice)
+    def __init__(self, door: SlackDoor) -> None:
+        self._door = door
+        self._kit = Kit(door.voice)
         self._viewers: dict[str, _Viewer] = {}
         self._wanted: dict[str, None] = {}  # in order of asking
         self._has_wanted = asyncio.Event()
-        self._changed = hub.writer.signal(
+        self._changed = door.writer.signal(
             Episode, Tenure, Board, Sighting, Task, Intake, Lease, Agent, Project, Alarm
         )
 
@@ -100,14 +100,14 @@ class Homes:
             blocks = [self._kit.section(say(":white_check_mark: {}", viewer.banner)), *blocks]
         if blocks != viewer.shown:
             # If the hub stops, this is all that says the view is old.
-            stamp = say("Seat {}, as of {}", self._hub.writer.policy.seat, moment(time.time()))
+            stamp = say("Seat {}, as of {}", self._door.writer.policy.seat, moment(time.time()))
             view = {"type": "home", "blocks": [self._kit.context(stamp), *blocks]}
-            await checked(self._hub.web.views_publish(user_id=user, view=view))
+            await checked(self._door.web.views_publish(user_id=user, view=view))
             viewer.shown = blocks
 
     async def _drawn(self, user: str) -> Blocks:
-        actor = actor_for(self._hub.writer.policy, user, Address(user), is_outsider=False)
+        actor = actor_for(self._door.writer.policy, user, Address(user), is_outsider=False)
         try:
-            return await self._hub.writer.run(partial(home.draw, self._kit, actor))
+            return await self._door.writer.run(partial(home.draw, self._kit, actor))
         except Unavailable as refusal:
             return [self._kit.section(refusal.text)]

@@ -11,8 +11,8 @@ from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Task
-from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import forms, kit
+from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.kit import Json
 from onelane.handlers.slack.people import interacting
 
@@ -21,12 +21,12 @@ _TASKS_PER_SLICE = 10_000
 
 
 class Pickers:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, door: SlackDoor) -> None:
+        self._door = door
 
     async def suggest(self, ack: AsyncAck, body: dict[str, Any]) -> None:
-        writer = self._hub.writer
-        actor = interacting(writer.policy, self._hub.workspace.team_id, body)
+        writer = self._door.writer
+        actor = interacting(writer.policy, self._door.workspace.team_id, body)
         button = kit.unpacked(body["view"]["private_metadata"])
         words = body["value"].casefold().replace("`", " ").split()
         if body["action_id"] == "after":

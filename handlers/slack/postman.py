@@ -1,4 +1,4 @@
-"""Putting a notice into Slack. Implements `courier.Postman`."""
+"""Putting a notice into Slack. Implements `courier.Transport`."""
 
 import time
 
@@ -7,7 +7,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from onelane.bot.core.actors import Address
 from onelane.bot.core.text import escape, plain
-from onelane.bot.messaging.courier import Landing
+from onelane.bot.messaging.courier import MessageRef
 from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.bot.messaging.outbox import Blocks, Notice
 from onelane.handlers.slack.client import checked, post_json
@@ -29,7 +29,7 @@ class SlackPostman:
         self._webhook = webhook
         self._started_at = time.time()
 
-    async def deliver(self, notice: Notice) -> Landing:
+    async def deliver(self, notice: Notice) -> MessageRef:
         address = notice.address
         if address is None:
             if self._webhook is None:
@@ -51,8 +51,8 @@ class SlackPostman:
                 raise CallFailed(Fault.REFUSED, failure.error) from failure
             raise
 
-    async def _put(self, notice: Notice, address: Address, body: Json) -> Landing:
-        landed: Landing
+    async def _put(self, notice: Notice, address: Address, body: Json) -> MessageRef:
+        landed: MessageRef
         if notice.channel and notice.ts:
             landed = notice.channel, notice.ts
         else:
@@ -67,7 +67,7 @@ class SlackPostman:
         posted = await checked(call)
         return posted["channel"], posted["ts"]
 
-    async def _earlier_post(self, notice: Notice, address: Address) -> Landing:
+    async def _earlier_post(self, notice: Notice, address: Address) -> MessageRef:
         """A card whose first post lost its answer is found by the id of its first block."""
         may_have_landed = notice.attempts or notice.created_at < self._started_at
         mark = _first_block_id(notice.blocks)

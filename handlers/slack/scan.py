@@ -10,9 +10,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 from onelane.bot.core.text import permalink
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.ownership.blockers.standing import Verdict
-from onelane.bot.ownership.claims.calls import Read
+from onelane.bot.ownership.claims.calls import LOOKBACK_SECONDS, Read
 from onelane.bot.ownership.claims.messages import Message
-from onelane.bot.ownership.claims.sightings import LOOKBACK_SECONDS
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.settings.board import BoardSettings
 from onelane.handlers.settings.startup import CannotStart

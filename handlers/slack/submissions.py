@@ -14,8 +14,8 @@ from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.catalog import BY_SPELLING
-from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import acknowledging, forms, kit
+from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
 from onelane.handlers.slack.homes import Homes
 from onelane.handlers.slack.kit import Json, Kit
@@ -29,13 +29,13 @@ _SENT_TWICE = say("That was already done: the form was sent twice.")
 
 
 class Submissions:
-    def __init__(self, hub: Hub, homes: Homes) -> None:
-        self._hub = hub
+    def __init__(self, door: SlackDoor, homes: Homes) -> None:
+        self._door = door
         self._homes = homes
 
     async def handle(self, ack: AsyncAck, body: dict[str, Any]) -> None:
         view = body["view"]
-        actor = interacting(self._hub.writer.policy, self._hub.workspace.team_id, body)
+        actor = interacting(self._door.writer.policy, self._door.workspace.team_id, body)
         button, filled = kit.unpacked(view["private_metadata"]), _filled(view)
         if errors := _mistakes(button, filled):
             await self._refuse(ack, errors)
@@ -60,7 +60,7 @@ class Submissions:
         once = receipts.once(account, key, press, lambda txn, result: rendered(result))
         try:
             with crash_as_refusal("form_failed", verb=press.button.verb):
-                answer = await self._hub.writer.run(once) or _SENT_TWICE
+                answer = await self._door.writer.run(once) or _SENT_TWICE
         except Refusal as refusal:
             return refusal
         self._homes.refresh_now(account.removeprefix("@"))
@@ -69,17 +69,17 @@ class Submissions:
     async def _follow_up(self, actor: Actor, outcome: Awaitable[Text | Refusal]) -> None:
         answer = await outcome
         text = answer.text if isinstance(answer, Refusal) else answer
-        await self._hub.writer.decide(notices.answer, actor.address, text)
+        await self._door.writer.decide(notices.answer, actor.address, text)
 
     async def _refuse(self, ack: AsyncAck, errors: Mapping[str, Text]) -> None:
         spoken = {
-            name: shortened(plain(Text(self._hub.voice.speak(text))), _LONGEST_ERROR)
+            name: shortened(plain(Text(self._door.voice.speak(text))), _LONGEST_ERROR)
             for name, text in errors.items()
         }
         await ack(response_action="errors", errors=spoken)
 
     async def _conclude(self, ack: AsyncAck, view: Json, text: Text) -> None:
-        answer = kit.modal(view["title"]["text"], Kit(self._hub.voice).paragraphs(text))
+        answer = kit.modal(view["title"]["text"], Kit(self._door.voice).paragraphs(text))
         await ack(response_action="update", view=answer)
 
 

@@ -8,6 +8,7 @@ from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import forms
 from onelane.handlers.slack.cards import Cards
 from onelane.handlers.slack.clicks import Clicks
+from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.homes import Homes
 from onelane.handlers.slack.kit import PRESS
 from onelane.handlers.slack.manifest import ADD_TASK
@@ -15,17 +16,14 @@ from onelane.handlers.slack.pickers import Pickers
 from onelane.handlers.slack.submissions import Submissions
 
 
-async def start(hub: Hub) -> None:
-    hub.keep_leading("cards", Cards(hub.writer, hub.web, hub.voice).step)
-
-
-def listen(hub: Hub, app: AsyncApp) -> None:
-    homes = Homes(hub)
+def listen(hub: Hub, door: SlackDoor, app: AsyncApp) -> None:
+    hub.keep_leading("cards", Cards(door.writer, door.web, door.voice).step)
+    homes = Homes(door)
     hub.keep_running("home", homes.publish)
     hub.keep_running("home_refresh", homes.refresh)
-    clicks = Clicks(hub, homes)
+    clicks = Clicks(door, homes)
     app.event("app_home_opened")(homes.opened)
     app.action(re.compile(f"^{PRESS}"))(clicks.pressed)
     app.message_shortcut(ADD_TASK)(clicks.shortcut)
-    app.options(re.compile(".*"))(Pickers(hub).suggest)
-    app.view_submission(forms.CALLBACK)(Submissions(hub, homes).handle)
+    app.options(re.compile(".*"))(Pickers(door).suggest)
+    app.view_submission(forms.CALLBACK)(Submissions(door, homes).handle)

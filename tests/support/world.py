@@ -54,7 +54,7 @@ class World:
         running = await stack.enter_async_context(
             wiring.running(Settings(_env_file=None, **values))
         )
-        await running.connection.greeted.wait()
+        await running.slack.connection.greeted.wait()
         await self.eventually(running, lambda model: not any(b.cold for b in model[Bridge].boards))
         return running
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onelane.bot.github.api.payloads import Comparison, ListedCommit, Run
-from onelane.bot.github.ci import rule
-from onelane.bot.github.ci.history import Commit, Result, Source
-from onelane.bot.github.ci.signals import Signal, Signals
+from onelane.bot.github.api.payloads import Comparison, ListedCommit, WorkflowRun
 from onelane.bot.github.ci.survey import with_results
+from onelane.bot.github.state import rule
+from onelane.bot.github.state.history import ChainCommit, CiResult, CiSource
+from onelane.bot.github.state.signals import CiSignal, CiSignals
 
 RECORDED = Path(__file__).parents[3] / "shared" / "data" / "github"
 REPOSITORY_ID = 348674220
@@ -23,25 +23,25 @@ def recorded(name):
 
 
 def read_recorded(name, signals):
-    runs = msgspec.convert(recorded(name)["workflow_runs"], list[Run])
+    runs = msgspec.convert(recorded(name)["workflow_runs"], list[WorkflowRun])
     results = [run.as_result() for run in runs if run.is_of(REPOSITORY_ID, "main", signals)]
-    return results, rule.read(with_results([Commit(runs[0].head_sha)], results), signals)
+    return results, rule.read(with_results([ChainCommit(runs[0].head_sha)], results), signals)
 
 
 def test_a_recorded_forks_runs_named_main_give_no_verdict():
-    results, reading = read_recorded("runs-fork-pr-named-main", Signals())
+    results, reading = read_recorded("runs-fork-pr-named-main", CiSignals())
     assert (results, reading.colour) == ([], None)
 
 
 @pytest.mark.parametrize(("manual", "admitted"), [(False, 5), (True, 6)])
 def test_a_recorded_failure_is_red_under_a_later_manual_success(manual, admitted):
-    results, reading = read_recorded("runs-by-head-sha-mixed", Signals(count_manual_runs=manual))
+    results, reading = read_recorded("runs-by-head-sha-mixed", CiSignals(count_manual_runs=manual))
     assert (len(results), reading.colour) == (admitted, "red")
     assert [result.name for result in reading.failing] == ["Failing workflow"]
 
 
 def test_the_same_recording_is_green_when_only_other_workflows_are_watched():
-    signals = Signals((Signal.parse(".github/workflows/Fast-Workflow.yml"),))
+    signals = CiSignals((CiSignal.parse(".github/workflows/Fast-Workflow.yml"),))
     assert read_recorded("runs-by-head-sha-mixed", signals)[1].colour == "green"
 
 
@@ -54,13 +54,15 @@ def test_a_recorded_comparison_shows_an_ancestor():
 
 def result(sha, signal, conclusion, id=1, attempt=1):
     at = 10.0 * attempt
-    return Result(Source.WORKFLOW, signal, sha, id, attempt, at, at + bool(conclusion), conclusion)
+    return CiResult(
+        CiSource.WORKFLOW, signal, sha, id, attempt, at, at + bool(conclusion), conclusion
+    )
 
 
 def test_a_listed_signal_that_has_never_spoken_keeps_main_unknown_unless_it_is_optional():
-    chain = with_results([Commit("a")], [result("a", "ci.yml", "success")])
+    chain = with_results([ChainCommit("a")], [result("a", "ci.yml", "success")])
     for docs, colour in (("docs.yml", None), ("docs.yml?", "green")):
-        signals = Signals((Signal.parse("ci.yml"), Signal.parse(docs)))
+        signals = CiSignals((CiSignal.parse("ci.yml"), CiSignal.parse(docs)))
         assert rule.read(chain, signals).colour == colour
 
 
@@ -69,7 +71,7 @@ _ATTEMPTS = st.lists(st.sampled_from(["success", "failure", "cancelled"]), max_s
 
 @given(st.lists(st.tuples(_ATTEMPTS, _ATTEMPTS), min_size=1, max_size=8), st.randoms())
 def test_results_in_any_order_and_with_repeats_read_as_they_do_in_order(history, random):
-    chain = [Commit(f"c{number}") for number in range(len(history))]
+    chain = [ChainCommit(f"c{number}") for number in range(len(history))]
     news = [
         result(commit.sha, f"{workflow}.yml", state, 2 * number + workflow, attempt)
         for number, (commit, runs) in enumerate(zip(chain, history, strict=True))
@@ -80,4 +82,4 @@ def test_results_in_any_order_and_with_repeats_read_as_they_do_in_order(history,
     shuffled = news * 2
     random.shuffle(shuffled)
     in_order, out_of_order = (with_results(chain, each) for each in (news, shuffled))
-    assert rule.read(out_of_order, Signals()) == rule.read(in_order, Signals())
+    assert rule.read(out_of_order, CiSignals()) == rule.read(in_order, CiSignals())

@@ -6,9 +6,9 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onelane.bot.github.ci.history import Commit, Job, Result, Source
-from onelane.bot.github.ci.signals import Signals
-from onelane.bot.github.rows import Pull
+from onelane.bot.github.state.history import ChainCommit, CiJob, CiResult, CiSource
+from onelane.bot.github.state.rows import Pull
+from onelane.bot.github.state.signals import CiSignals
 
 _RED_MAIN = re.compile(r"(?<![a-z])red[-_]main(?![a-z])", re.IGNORECASE)
 
@@ -54,11 +54,11 @@ class ListedCommit(Struct):
     parents: list[Pointer]
     author: User | None = None
 
-    def as_commit(self) -> Commit:
+    def as_commit(self) -> ChainCommit:
         data = self.commit
         author = (self.author and self.author.login) or (data.author and data.author.name) or ""
         title = data.message.partition("\n")[0].strip()[:200]
-        return Commit(
+        return ChainCommit(
             self.sha, title, author, seconds(data.committer.date if data.committer else None)
         )
 
@@ -71,7 +71,7 @@ class Comparison(Struct):
         return self.status in ("ahead", "identical")
 
 
-class Run(Struct):
+class WorkflowRun(Struct):
     id: int
     event: str
     head_sha: str
@@ -87,16 +87,16 @@ class Run(Struct):
     run_started_at: datetime | None = None
     html_url: str = ""
 
-    def is_of(self, repository_id: int, branch: str, signals: Signals) -> bool:
+    def is_of(self, repository_id: int, branch: str, signals: CiSignals) -> bool:
         """A fork's pull request, or a scheduled job, can carry the branch's name and its sha."""
         is_manual = self.event == "workflow_dispatch" and signals.count_manual_runs
         is_here = self.head_repository is not None and self.head_repository.id == repository_id
         return (self.event == "push" or is_manual) and self.head_branch == branch and is_here
 
-    def as_result(self) -> Result:
+    def as_result(self) -> CiResult:
         file = self.path.partition("@")[0].rpartition("/")[2]
-        return Result(
-            source=Source.WORKFLOW,
+        return CiResult(
+            source=CiSource.WORKFLOW,
             signal=file.lower(),
             sha=self.head_sha,
             id=self.id,
@@ -115,9 +115,9 @@ class RunJob(Struct):
     completed_at: datetime | None = None
     html_url: str | None = None
 
-    def as_job(self) -> Job:
+    def as_job(self) -> CiJob:
         """Only a failed job is ever linked to, so only its URL is stored."""
-        job = Job(self.name, self.conclusion)
+        job = CiJob(self.name, self.conclusion)
         return replace(job, url=self.html_url or "") if job.failed else job
 
 
@@ -135,9 +135,9 @@ class CheckRun(Struct):
     html_url: str | None = None
     app: App | None = None
 
-    def as_result(self, sha: str) -> Result:
-        return Result(
-            source=Source.CHECK,
+    def as_result(self, sha: str) -> CiResult:
+        return CiResult(
+            source=CiSource.CHECK,
             signal=f"check:{self.app.slug if self.app else ''}/{self.name}".lower(),
             sha=sha,
             id=self.id,
@@ -158,10 +158,10 @@ class CommitStatus(Struct):
     description: str | None = None
     target_url: str | None = None
 
-    def as_result(self, sha: str) -> Result:
+    def as_result(self, sha: str) -> CiResult:
         """Each status replaces its context's last, so they are attempts of one run."""
-        return Result(
-            source=Source.STATUS,
+        return CiResult(
+            source=CiSource.STATUS,
             signal=f"status:{self.context}".lower(),
             sha=sha,
             id=0,

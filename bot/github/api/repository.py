@@ -13,10 +13,10 @@ from onelane.bot.github.api.payloads import (
     ListedCommit,
     PullRequest,
     Ref,
-    Run,
     RunJob,
+    WorkflowRun,
 )
-from onelane.bot.github.ci.history import Job
+from onelane.bot.github.state.history import CiJob
 
 T = TypeVar("T")
 
@@ -43,22 +43,22 @@ class Repository:
         found = await unless_gone(self.github.get(self.name, path, payloads.Comparison, per_page=1))
         return None if found is None else found.base_is_ancestor
 
-    async def runs(self, page: int) -> list[Run]:
+    async def runs(self, page: int) -> list[WorkflowRun]:
         """Unfiltered, because a filtered list comes from a search index that can be weeks old."""
         return await self.github.get(
-            self.name, "/actions/runs", list[Run], "workflow_runs", per_page=PAGE, page=page
+            self.name, "/actions/runs", list[WorkflowRun], "workflow_runs", per_page=PAGE, page=page
         )
 
-    async def runs_on(self, sha: str) -> list[Run]:
+    async def runs_on(self, sha: str) -> list[WorkflowRun]:
         return await self.github.get_all(
-            self.name, "/actions/runs", list[Run], "workflow_runs", head_sha=sha
+            self.name, "/actions/runs", list[WorkflowRun], "workflow_runs", head_sha=sha
         )
 
-    async def run(self, id: int, attempt: int | None = None) -> Run | None:
+    async def run(self, id: int, attempt: int | None = None) -> WorkflowRun | None:
         path = f"/actions/runs/{id}" + ("" if attempt is None else f"/attempts/{attempt}")
-        return await unless_gone(self.github.get(self.name, path, Run))
+        return await unless_gone(self.github.get(self.name, path, WorkflowRun))
 
-    async def jobs(self, run: int, attempt: int) -> tuple[Job, ...]:
+    async def jobs(self, run: int, attempt: int) -> tuple[CiJob, ...]:
         path = f"/actions/runs/{run}/attempts/{attempt}/jobs"
         jobs = await unless_gone(self.github.get_all(self.name, path, list[RunJob], "jobs")) or []
         in_order = sorted(jobs, key=lambda job: payloads.seconds(job.completed_at))

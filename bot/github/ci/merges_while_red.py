@@ -2,11 +2,12 @@
 
 from onelane.bot.core.text import joined, lines, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.ci import rule, summary
-from onelane.bot.github.ci.history import Chain, Commit, position, short
-from onelane.bot.github.ci.rule import Colour, Reading
+from onelane.bot.github.ci import summary
 from onelane.bot.github.gate import statuses
-from onelane.bot.github.rows import Branch, Watch
+from onelane.bot.github.state import rule
+from onelane.bot.github.state.history import Chain, ChainCommit, position, short
+from onelane.bot.github.state.rows import GitHubState, WatchedBranch
+from onelane.bot.github.state.rule import Colour, Reading
 from onelane.bot.messaging import notices
 from onelane.bot.ownership.blockers import ownership, reporters, tenures, timeline, vacancies
 from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Phase, Vacancy
@@ -15,7 +16,7 @@ _MOST_NAMED = 10
 
 
 def during_the_hold(
-    txn: Transaction, branch: Branch, arrivals: Chain, chain: Chain, reading: Reading
+    txn: Transaction, branch: WatchedBranch, arrivals: Chain, chain: Chain, reading: Reading
 ) -> None:
     episode = txn.model[Blockers].episode_on.get(branch.board_id)
     if episode is None or not arrivals:
@@ -41,7 +42,7 @@ def during_the_hold(
 
 
 def before_the_hold(
-    txn: Transaction, branch: Branch, episode: Episode, chain: Chain, reading: Reading
+    txn: Transaction, branch: WatchedBranch, episode: Episode, chain: Chain, reading: Reading
 ) -> None:
     """Pull requests stay mergeable between a failure and the read that shows it."""
     # Without a green before it, this red may be far older than the hub's watch.
@@ -51,8 +52,8 @@ def before_the_hold(
         _report(txn, branch, episode, slips)
 
 
-def fix_failed(txn: Transaction, branch: Branch, episode: Episode) -> None:
-    merged = txn.model[Watch].merged(branch)
+def fix_failed(txn: Transaction, branch: WatchedBranch, episode: Episode) -> None:
+    merged = txn.model[GitHubState].merged(branch)
     txn.update(
         branch,
         landed=None,
@@ -76,10 +77,10 @@ def fix_failed(txn: Transaction, branch: Branch, episode: Episode) -> None:
 
 
 def credit_the_fix(
-    txn: Transaction, branch: Branch, episode: Episode, chain: Chain, reading: Reading
+    txn: Transaction, branch: WatchedBranch, episode: Episode, chain: Chain, reading: Reading
 ) -> Episode:
     """What made main green, which may be another seat's work, a push or a re-run."""
-    if episode.pr is not None and not txn.model[Watch].is_open(branch, episode.pr):
+    if episode.pr is not None and not txn.model[GitHubState].is_open(branch, episode.pr):
         return episode
     first_green = _first_green(branch, chain, reading)
     fix = chain[position(chain, txn.latest(branch).landed) or first_green]
@@ -90,7 +91,9 @@ def credit_the_fix(
     return txn.ensure(episode, pr=fix.pr or None, ref=episode.ref or commit)
 
 
-def _await_verdict(txn: Transaction, branch: Branch, episode: Episode, fix: Commit) -> None:
+def _await_verdict(
+    txn: Transaction, branch: WatchedBranch, episode: Episode, fix: ChainCommit
+) -> None:
     txn.update(branch, landed=fix.sha)
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if tenure is not None and tenure.is_won:
@@ -104,7 +107,7 @@ def _await_verdict(txn: Transaction, branch: Branch, episode: Episode, fix: Comm
     txn.update(episode, vacancy=Vacancy.CONFIRM, offered_to=None, offered_until=None)
 
 
-def _first_green(branch: Branch, chain: Chain, reading: Reading) -> int:
+def _first_green(branch: WatchedBranch, chain: Chain, reading: Reading) -> int:
     """Where the episode ended, or else the head. Merges after that broke no hold."""
     start = position(chain, branch.must_pass) or 0
     if reading.last_green < start:
@@ -116,7 +119,7 @@ def _first_green(branch: Branch, chain: Chain, reading: Reading) -> int:
     )
 
 
-def _report(txn: Transaction, branch: Branch, episode: Episode, slips: Chain) -> None:
+def _report(txn: Transaction, branch: WatchedBranch, episode: Episode, slips: Chain) -> None:
     # A rebase merge lands one pull request as several commits.
     merges = list({commit.pr or commit.sha: commit for commit in slips}.values())
     if not merges:

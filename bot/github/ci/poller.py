@@ -11,11 +11,11 @@ from onelane.bot.core.writer import Writer
 from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.ci import verdicts
-from onelane.bot.github.ci.history import Commit
-from onelane.bot.github.ci.survey import Survey
-from onelane.bot.github.ci.verdicts import Outset
+from onelane.bot.github.ci.survey import BranchSurvey
+from onelane.bot.github.ci.verdicts import ReadStart
 from onelane.bot.github.gate import heads
-from onelane.bot.github.rows import Branch, Head, Watch
+from onelane.bot.github.state.history import ChainCommit
+from onelane.bot.github.state.rows import GitHubState, Head, WatchedBranch
 from onelane.bot.ownership.blockers import vacancies
 from onelane.bot.ownership.blockers.rows import Blockers
 
@@ -43,7 +43,7 @@ class Poller:
 
     async def poll(self) -> None:
         self._wanted.clear()
-        outset, branch, chain, known = await self._writer.decide(self._begin)
+        start, branch, chain, known = await self._writer.decide(self._begin)
         self._reads_wanted = branch.reads_wanted
         try:
             about = await self._repository.about()
@@ -52,14 +52,16 @@ class Poller:
                 branch, chain = replace(branch, name=name, newest_run=0), []
             # Pull requests come first, so that one which has merged is on the chain.
             listed = await self._heads(name, known)
-            survey = Survey(self._repository, about, branch, chain)
-            await survey.take(was_red=outset.episode_id is not None)
+            survey = BranchSurvey(self._repository, about, branch, chain)
+            await survey.take(was_red=start.episode_id is not None)
         except GitHubFailed as failure:
-            await self._writer.decide(verdicts.could_not_read, outset, failure)
+            await self._writer.decide(verdicts.could_not_read, start, failure)
         else:
-            await self._writer.decide(verdicts.record, outset, survey, listed)
+            await self._writer.decide(verdicts.record, start, survey, listed)
 
-    async def _heads(self, name: str, known: list[Head]) -> dict[str, heads.Listed] | GitHubFailed:
+    async def _heads(
+        self, name: str, known: list[Head]
+    ) -> dict[str, heads.ListedHead] | GitHubFailed:
         """Only the gate needs them, so a missing permission must not hide a red."""
         try:
             return await heads.read(self._repository, name, known)
@@ -68,15 +70,17 @@ class Poller:
                 raise
             return failure
 
-    def _begin(self, txn: Transaction) -> tuple[Outset, Branch, list[Commit], list[Head]]:
-        watch = txn.model[Watch]
-        branch = watch.branch_on[self._board_id]
+    def _begin(
+        self, txn: Transaction
+    ) -> tuple[ReadStart, WatchedBranch, list[ChainCommit], list[Head]]:
+        github = txn.model[GitHubState]
+        branch = github.branch_on[self._board_id]
         episode = txn.model[Blockers].episode_on.get(self._board_id)
         is_unconfirmed = episode is not None and vacancies.is_unconfirmed(episode)
-        outset = Outset(self._board_id, txn.now, episode.id if episode else None, is_unconfirmed)
-        return outset, branch, watch.chain(branch), list(watch.heads_on[self._board_id])
+        start = ReadStart(self._board_id, txn.now, episode.id if episode else None, is_unconfirmed)
+        return start, branch, github.chain(branch), list(github.heads_on[self._board_id])
 
     def _wake_if_wanted(self, changes: Changes) -> None:
-        ours = (it for it in changes.after(Branch).values() if it.board_id == self._board_id)
+        ours = (it for it in changes.after(WatchedBranch).values() if it.board_id == self._board_id)
         if any(branch.reads_wanted > self._reads_wanted for branch in ours):
             self._wanted.set()

@@ -4,8 +4,8 @@ from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.ci import verdicts
-from onelane.bot.github.ci.rule import Colour
-from onelane.bot.github.rows import Branch, Watch
+from onelane.bot.github.state.rows import GitHubState, want_read
+from onelane.bot.github.state.rule import Colour
 from onelane.bot.ownership.blockers import episodes, vacancies
 from onelane.bot.ownership.blockers.rows import Episode
 from onelane.bot.ownership.claims.rows import Board
@@ -13,7 +13,7 @@ from onelane.bot.ownership.claims.rows import Board
 
 def open_red_main(txn: Transaction, board: Board, sha: str | None, actor: Actor) -> Episode:
     """An episode has no sha, and so no claim, until GitHub has been asked which commit failed."""
-    branch = txn.model[Watch].of(board.id)
+    branch = txn.model[GitHubState].of(board.id)
     if branch is None or branch.read_trouble is not None:
         return episodes.open_red_main(txn, board, sha, actor.account)
     episode = episodes.open_red_main(txn, board, None, actor.account)
@@ -23,13 +23,9 @@ def open_red_main(txn: Transaction, board: Board, sha: str | None, actor: Actor)
     return episode
 
 
-def want_read(txn: Transaction, branch: Branch) -> None:
-    txn.update(branch, reads_wanted=txn.latest(branch).reads_wanted + 1)
-
-
 def end_by_hand(txn: Transaction, episode: Episode, actor: Actor) -> None:
     """Call this as an episode is closed on somebody's word."""
-    if (branch := txn.model[Watch].of(episode.board_id)) is None:
+    if (branch := txn.model[GitHubState].of(episode.board_id)) is None:
         return
     if branch.colour is Colour.RED and actor.role < Role.ADMIN:
         raise Forbidden(

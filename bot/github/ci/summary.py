@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from onelane.bot.core.text import Text, duration, joined, lines, link, say, shortened
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.ci.history import Commit, Result, short
-from onelane.bot.github.rows import Branch, Watch
+from onelane.bot.github.state.history import ChainCommit, CiResult, short
+from onelane.bot.github.state.rows import GitHubState, WatchedBranch
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase
 
 _MOST_LISTED = 5
@@ -14,11 +14,11 @@ _LONGEST_NAME = 60
 
 def what_broke(txn: Transaction, episode: Episode) -> Text | None:
     """The failing workflows and jobs, and the commits since the last green."""
-    branch = txn.model[Watch].of(episode.board_id)
+    branch = txn.model[GitHubState].of(episode.board_id)
     if branch is None or not episode.resident:
         return None
-    chain = txn.model[Watch].chain(branch)
-    reading = txn.model[Watch].reading(branch)
+    chain = txn.model[GitHubState].chain(branch)
+    reading = txn.model[GitHubState].reading(branch)
     if reading.first is None:
         return None
     # Runs are skipped and cancelled, so the first commit to fail need not be the one at fault.
@@ -34,7 +34,7 @@ def what_broke(txn: Transaction, episode: Episode) -> Text | None:
 
 def caveat(txn: Transaction, board_id: int | None) -> Text | None:
     """Why what the hub says of this branch may be out of date, or the gate is stuck."""
-    if (branch := txn.model[Watch].of(board_id)) is None:
+    if (branch := txn.model[GitHubState].of(board_id)) is None:
         return None
     if trouble := branch.read_trouble:
         if branch.read_at is None:
@@ -49,26 +49,26 @@ def caveat(txn: Transaction, board_id: int | None) -> Text | None:
     return say("GitHub shows no CI verdict on {}.", branch.name) if is_blind else None
 
 
-def commit_line(branch: Branch, commit: Commit) -> Text:
+def commit_line(branch: WatchedBranch, commit: ChainCommit) -> Text:
     sha = link(f"{branch.url}/commit/{commit.sha}", short(commit.sha))
     credit = joined([commit.author, pull_link(branch, commit.pr) if commit.pr else ""])
     return say("{} {} ({})", sha, shortened(commit.title, _LONGEST_NAME), credit)
 
 
-def pull_link(branch: Branch, number: int) -> Text:
+def pull_link(branch: WatchedBranch, number: int) -> Text:
     return link(f"{branch.url}/pull/{number}", f"#{number}")
 
 
-def _missing_fix(txn: Transaction, branch: Branch) -> int | None:
+def _missing_fix(txn: Transaction, branch: WatchedBranch) -> int | None:
     """A number that was mistyped, or whose pull request is closed or targets another branch."""
     tenure = txn.model[Blockers].tenure_on(branch.board_id)
-    if tenure is None or tenure.pr is None or txn.model[Watch].is_open(branch, tenure.pr):
+    if tenure is None or tenure.pr is None or txn.model[GitHubState].is_open(branch, tenure.pr):
         return None
-    has_merged = tenure.pr in txn.model[Watch].merged(branch)
+    has_merged = tenure.pr in txn.model[GitHubState].merged(branch)
     return None if has_merged or tenure.phase is not Phase.WORKING else tenure.pr
 
 
-def _failure_line(result: Result) -> Text:
+def _failure_line(result: CiResult) -> Text:
     failed = [job for job in result.jobs or () if job.failed]
     jobs: list[object] = [link(job.url, shortened(job.name, _LONGEST_NAME)) for job in failed[:2]]
     if len(failed) > len(jobs):

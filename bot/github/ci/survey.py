@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from onelane.bot.github.api.client import PAGE, GitHubFailed
-from onelane.bot.github.api.payloads import About, ListedCommit, Run
+from onelane.bot.github.api.payloads import About, ListedCommit, WorkflowRun
 from onelane.bot.github.api.repository import Repository
-from onelane.bot.github.ci import rule
-from onelane.bot.github.ci.history import Chain, Commit, Result, Source, short
-from onelane.bot.github.rows import Branch
+from onelane.bot.github.state import rule
+from onelane.bot.github.state.history import Chain, ChainCommit, CiResult, CiSource, short
+from onelane.bot.github.state.rows import WatchedBranch
 
 _MOST_PAGES_OF_RUNS = 10  # past these, runs are asked for commit by commit
 _COMMITS_ASKED_AGAIN = 10
@@ -19,11 +19,11 @@ _MERGE_TITLE = re.compile(r"^Merge pull request #(\d{1,9}) |\(#(\d{1,9})\)$")
 
 
 @dataclass
-class Survey:
+class BranchSurvey:
     repository: Repository
     about: About
-    branch: Branch  # as it will be stored, so with its name
-    chain: list[Commit]
+    branch: WatchedBranch  # as it will be stored, so with its name
+    chain: list[ChainCommit]
 
     def __post_init__(self) -> None:
         self._signals = self.branch.rules.signals
@@ -33,15 +33,15 @@ class Survey:
 
     async def take(self, *, was_red: bool) -> None:
         # Runs come before the head, so that every run's commit is on the chain.
-        runs = await self._recent_runs() if self._signals.use(Source.WORKFLOW) else []
+        runs = await self._recent_runs() if self._signals.use(CiSource.WORKFLOW) else []
         await self._follow(await self.repository.head(self._name))
         self._add_runs(runs)
         await self._walk_back()
         await self._confirm()
         await self._find_pulls(was_red)
 
-    async def _recent_runs(self) -> list[Run]:
-        runs: list[Run] = []
+    async def _recent_runs(self) -> list[WorkflowRun]:
+        runs: list[WorkflowRun] = []
         for number in range(1, _MOST_PAGES_OF_RUNS + 1):
             runs += (page := await self.repository.runs(number))
             if len(page) < PAGE or min(run.id for run in page) <= self.branch.newest_run:
@@ -70,10 +70,10 @@ class Survey:
             failing = tuple(rule.read(old, self._signals).failing)
             self.chain = [*rest, replace(tip, inherited=failing)]
 
-    async def _first_parents(self, head: str) -> tuple[list[Commit], str | None]:
+    async def _first_parents(self, head: str) -> tuple[list[ChainCommit], str | None]:
         """The unknown commits, oldest first, and the parent of the oldest."""
         listed: dict[str, ListedCommit] = {}
-        found: list[Commit] = []
+        found: list[ChainCommit] = []
         sha: str | None = head
         while sha is not None and sha not in self._known and len(found) < rule.LONGEST_CHAIN:
             if sha not in listed:
@@ -105,14 +105,14 @@ class Survey:
         if sha in self._asked:
             return
         self._asked.add(sha)
-        if self._signals.use(Source.WORKFLOW):
+        if self._signals.use(CiSource.WORKFLOW):
             self._add_runs(await self.repository.runs_on(sha))
             for result in self._results_on(sha):
                 if self._signals.need_jobs_of(result):
                     await self._read_jobs(result)
-        if self._signals.use(Source.CHECK):
+        if self._signals.use(CiSource.CHECK):
             self._add(check.as_result(sha) for check in await self.repository.checks(sha))
-        if self._signals.use(Source.STATUS):
+        if self._signals.use(CiSource.STATUS):
             ours = self.branch.rules.context.lower()
             statuses = await self.repository.statuses(sha)
             self._add(each.as_result(sha) for each in statuses if each.context.lower() != ours)
@@ -125,7 +125,7 @@ class Survey:
             due = {(r.sha, r.id): r for r in self._bearing(reading) if (r.sha, r.id) not in done}
             done |= due.keys()
             for result in due.values():
-                if result.source is Source.WORKFLOW:
+                if result.source is CiSource.WORKFLOW:
                     await self._read_run(result.sha, result.id)
                 else:
                     await self._ask_about(result.sha)
@@ -136,13 +136,13 @@ class Survey:
             for result in jobless:
                 await self._read_jobs(result)
 
-    def _bearing(self, reading: rule.Reading) -> Iterator[Result]:
+    def _bearing(self, reading: rule.Reading) -> Iterator[CiResult]:
         yield from reading.deciding.values()
         yield from filter(None, [reading.first])
         for commit in self.chain[-rule.KEPT_WHEN_GREEN :]:
             yield from rule.running(commit, self._signals)
 
-    def _lacking_jobs(self, reading: rule.Reading) -> list[Result]:
+    def _lacking_jobs(self, reading: rule.Reading) -> list[CiResult]:
         """Jobs say what broke, and whether a success that followed ran it."""
         telling = {*reading.failing, *(each for pair in reading.overturned for each in pair)}
         recent = {commit.sha for commit in self.chain[-rule.KEPT_WHEN_GREEN :]}
@@ -150,7 +150,7 @@ class Survey:
             result
             for commit in self.chain
             for result in commit.results
-            if result.source is Source.WORKFLOW and result.conclusion and result.jobs is None
+            if result.source is CiSource.WORKFLOW and result.conclusion and result.jobs is None
             if result in telling or (commit.sha in recent and self._signals.need_jobs_of(result))
         ]
 
@@ -166,7 +166,7 @@ class Survey:
                 break
             self._add_runs(filter(None, [await self.repository.run(id, attempt)]))
 
-    async def _read_jobs(self, result: Result) -> None:
+    async def _read_jobs(self, result: CiResult) -> None:
         if result.jobs is None and result.conclusion is not None:
             self._add([replace(result, jobs=await self.repository.jobs(result.id, result.attempt))])
 
@@ -181,18 +181,18 @@ class Survey:
                 number = await self.repository.pull_that_landed(commit.sha, self._name)
                 self.chain[index] = replace(commit, pr=number or _number_in(commit.title))
 
-    def _add_runs(self, runs: Iterable[Run]) -> None:
+    def _add_runs(self, runs: Iterable[WorkflowRun]) -> None:
         ours = (run for run in runs if run.is_of(self.about.id, self._name, self._signals))
         self._add(run.as_result() for run in ours)
 
-    def _add(self, results: Iterable[Result]) -> None:
+    def _add(self, results: Iterable[CiResult]) -> None:
         self.chain = with_results(self.chain, filter(self._signals.cover, results))
 
-    def _results_on(self, sha: str, id: int | None = None) -> list[Result]:
+    def _results_on(self, sha: str, id: int | None = None) -> list[CiResult]:
         results = (r for commit in self.chain if commit.sha == sha for r in commit.results)
-        return [r for r in results if r.source is Source.WORKFLOW and id in (None, r.id)]
+        return [r for r in results if r.source is CiSource.WORKFLOW and id in (None, r.id)]
 
-    def _verdicts(self, commit: Commit) -> list[Result]:
+    def _verdicts(self, commit: ChainCommit) -> list[CiResult]:
         return [each for each in self._signals.on(commit) if each.is_decisive]
 
 
@@ -202,7 +202,7 @@ def _number_in(title: str) -> int:
     return int(match[1] or match[2]) if match else 0
 
 
-def with_results(chain: Chain, results: Iterable[Result]) -> list[Commit]:
+def with_results(chain: Chain, results: Iterable[CiResult]) -> list[ChainCommit]:
     """A result for a commit that is not on the chain is no concern of this branch's."""
     commits = {commit.sha: commit for commit in chain}
     for result in results:

@@ -11,12 +11,13 @@ from onelane.bot.core.text import joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github import health
 from onelane.bot.github.api.client import GitHubFailed
-from onelane.bot.github.ci import merges_while_red, rule, summary
-from onelane.bot.github.ci.history import Chain, position, short
-from onelane.bot.github.ci.rule import Colour, Reading
-from onelane.bot.github.ci.survey import Survey
+from onelane.bot.github.ci import merges_while_red, summary
+from onelane.bot.github.ci.survey import BranchSurvey
 from onelane.bot.github.gate import heads
-from onelane.bot.github.rows import Branch, Link, Watch
+from onelane.bot.github.state import rule
+from onelane.bot.github.state.history import Chain, position, short
+from onelane.bot.github.state.rows import ChainLink, GitHubState, WatchedBranch
+from onelane.bot.github.state.rule import Colour, Reading
 from onelane.bot.messaging import notices
 from onelane.bot.ownership.blockers import episodes, reporters, timeline, vacancies
 from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Vacancy
@@ -24,7 +25,7 @@ from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Bridge
 
 
-class Outset(NamedTuple):
+class ReadStart(NamedTuple):
     """How things stood when a read began. It cannot answer a question that was raised later."""
 
     board_id: int
@@ -35,12 +36,12 @@ class Outset(NamedTuple):
 
 def record(
     txn: Transaction,
-    outset: Outset,
-    survey: Survey,
-    listed: Mapping[str, heads.Listed] | GitHubFailed,
+    start: ReadStart,
+    survey: BranchSurvey,
+    listed: Mapping[str, heads.ListedHead] | GitHubFailed,
 ) -> None:
-    branch = txn.model[Watch].branch_on[outset.board_id]
-    before = txn.model[Watch].chain(branch)
+    branch = txn.model[GitHubState].branch_on[start.board_id]
+    before = txn.model[GitHubState].chain(branch)
     # An admin may have overruled a failure while the read was under way.
     pardons = {commit.sha: commit.pardoned for commit in before}
     chain = [replace(commit, pardoned=pardons.get(commit.sha, ())) for commit in survey.chain]
@@ -53,7 +54,7 @@ def record(
         newest_run=survey.branch.newest_run,
         rewound_to=survey.branch.rewound_to,
         head_at=txn.now if has_moved else branch.head_at,
-        read_at=outset.at,
+        read_at=start.at,
         read_trouble=None,
     )
     txn.ensure(txn.model[Bridge].boards[branch.board_id], branch=branch.name)
@@ -65,20 +66,20 @@ def record(
         txn.ensure(branch, list_trouble=health.trouble(txn, branch.list_trouble, listed))
     else:
         heads.record(txn, txn.ensure(branch, list_trouble=None), listed)
-    _end_if_green(txn, outset, chain, reading)
+    _end_if_green(txn, start, chain, reading)
     if reading.first is not None:
         _open(txn, txn.latest(branch), chain, reading, reading.first.sha)
     if episode := txn.model[Blockers].episode_on.get(branch.board_id):
-        _answer_doubts(txn, outset, episode, chain, reading)
+        _answer_doubts(txn, start, episode, chain, reading)
     elif reading.colour is Colour.GREEN:
         txn.ensure(branch, colour=Colour.GREEN)
     health.expect_a_verdict(txn, txn.latest(branch), chain)
     health.review(txn)
 
 
-def could_not_read(txn: Transaction, outset: Outset, failure: GitHubFailed) -> None:
+def could_not_read(txn: Transaction, start: ReadStart, failure: GitHubFailed) -> None:
     """Everything stays as it was, but a lane's report no longer waits for GitHub."""
-    branch = txn.model[Watch].branch_on[outset.board_id]
+    branch = txn.model[GitHubState].branch_on[start.board_id]
     txn.ensure(branch, read_trouble=health.trouble(txn, branch.read_trouble, failure))
     episode = txn.model[Blockers].episode_on.get(branch.board_id)
     if episode is not None and episode.sha is None and branch.read_trouble is None:
@@ -90,31 +91,31 @@ def could_not_read(txn: Transaction, outset: Outset, failure: GitHubFailed) -> N
     health.review(txn)
 
 
-def overrule(txn: Transaction, branch: Branch) -> None:
+def overrule(txn: Transaction, branch: WatchedBranch) -> None:
     """A person has ended the episode. What had failed by now will not open another."""
-    chain = txn.model[Watch].chain(branch)
-    failing = {result.signal for result in txn.model[Watch].reading(branch).failing}
+    chain = txn.model[GitHubState].chain(branch)
+    failing = {result.signal for result in txn.model[GitHubState].reading(branch).failing}
     pardoned = [replace(c, pardoned=tuple(sorted({*c.pardoned, *failing}))) for c in chain]
     _store(txn, branch, pardoned)
     _forget_episode(txn, branch)
 
 
-def _store(txn: Transaction, branch: Branch, chain: Chain) -> None:
+def _store(txn: Transaction, branch: WatchedBranch, chain: Chain) -> None:
     unstored = deque(chain)
-    for link in txn.model[Watch].links_of(branch):
+    for link in txn.model[GitHubState].links_of(branch):
         if unstored and unstored[0].sha == link.commit_data.sha:
             txn.ensure(link, commit_data=unstored.popleft())
         else:
             txn.delete(link)
     for commit in unstored:
-        txn.insert(Link(txn.next_id(Link), branch.board_id, commit))
+        txn.insert(ChainLink(txn.next_id(ChainLink), branch.board_id, commit))
 
 
-def _end_if_green(txn: Transaction, outset: Outset, chain: Chain, reading: Reading) -> None:
+def _end_if_green(txn: Transaction, start: ReadStart, chain: Chain, reading: Reading) -> None:
     """A green that came and went while the hub was away ends its episode too."""
-    branch = txn.model[Watch].branch_on[outset.board_id]
+    branch = txn.model[GitHubState].branch_on[start.board_id]
     episode = txn.model[Blockers].episode_on.get(branch.board_id)
-    if episode is None or episode.id != outset.episode_id:
+    if episode is None or episode.id != start.episode_id:
         return
     floor = position(chain, branch.must_pass)
     if floor is None:  # a report that is being checked, or a chain that a force push replaced
@@ -129,8 +130,8 @@ def _end_if_green(txn: Transaction, outset: Outset, chain: Chain, reading: Readi
     _forget_episode(txn, branch)
 
 
-def _forget_episode(txn: Transaction, branch: Branch) -> None:
-    merged = txn.model[Watch].merged(branch)
+def _forget_episode(txn: Transaction, branch: WatchedBranch) -> None:
+    merged = txn.model[GitHubState].merged(branch)
     if pulls := joined(summary.pull_link(branch, n) for n in branch.dequeued if n not in merged):
         news = say("The hold removed {} from the merge queue. It is over, so queue again.", pulls)
         notices.tell(txn, Address(channel=txn.model[Bridge].boards[branch.board_id].channel), news)
@@ -146,7 +147,9 @@ def _forget_episode(txn: Transaction, branch: Branch) -> None:
     )
 
 
-def _open(txn: Transaction, branch: Branch, chain: Chain, reading: Reading, first: str) -> None:
+def _open(
+    txn: Transaction, branch: WatchedBranch, chain: Chain, reading: Reading, first: str
+) -> None:
     board = txn.model[Bridge].boards[branch.board_id]
     episode = episodes.open_red_main(txn, board, first)
     is_news = branch.colour is not Colour.RED
@@ -167,10 +170,10 @@ def _open(txn: Transaction, branch: Branch, chain: Chain, reading: Reading, firs
 
 
 def _answer_doubts(
-    txn: Transaction, outset: Outset, episode: Episode, chain: Chain, reading: Reading
+    txn: Transaction, start: ReadStart, episode: Episode, chain: Chain, reading: Reading
 ) -> None:
-    branch = txn.model[Watch].branch_on[outset.board_id]
-    if episode.id != outset.episode_id:
+    branch = txn.model[GitHubState].branch_on[start.board_id]
+    if episode.id != start.episode_id:
         return
     if branch.must_pass is None:
         _take_the_lanes_word(txn, branch, episode, chain, reading)
@@ -178,14 +181,14 @@ def _answer_doubts(
     if is_overdue or not rule.head_may_be_fixed(chain, branch.rules.signals, reading):
         if branch.landed is not None:
             merges_while_red.fix_failed(txn, branch, episode)
-        if outset.was_unconfirmed:
+        if start.was_unconfirmed:
             vacancies.confirm_red(txn, txn.latest(episode))
     elif branch.landed is not None and episode.id not in txn.model[Blockers].tenure_of:
         txn.ensure(episode, vacancy=Vacancy.CONFIRM)  # an outage of GitHub suspends this wait
 
 
 def _take_the_lanes_word(
-    txn: Transaction, branch: Branch, episode: Episode, chain: Chain, reading: Reading
+    txn: Transaction, branch: WatchedBranch, episode: Episode, chain: Chain, reading: Reading
 ) -> None:
     """CI has yet to finish with the head, and a lane can see a failure sooner than that."""
     unproven = chain[reading.last_green + 1 :] if reading.last_green >= 0 else chain[-1:]

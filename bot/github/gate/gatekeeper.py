@@ -11,8 +11,8 @@ from onelane.bot.github import health
 from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.gate import status_writes, statuses
-from onelane.bot.github.gate.status_writes import Errand
-from onelane.bot.github.rows import Branch, Head, Rerun, Stance, Status
+from onelane.bot.github.gate.status_writes import StatusWrite
+from onelane.bot.github.state.rows import Head, Rerun, Stance, Status, WatchedBranch
 from onelane.bot.ownership.blockers.rows import Episode, Tenure
 from onelane.bot.ownership.claims.rows import Board, Sighting
 
@@ -27,7 +27,7 @@ class Gatekeeper:
         self._repository = repository
         self._board_id = board_id
         self._poll_seconds = poll_seconds
-        self._changed = writer.signal(Branch, Head, Rerun, Episode, Tenure, Board, Sighting)
+        self._changed = writer.signal(WatchedBranch, Head, Rerun, Episode, Tenure, Board, Sighting)
 
     async def step(self) -> None:
         self._changed.clear()
@@ -42,50 +42,50 @@ class Gatekeeper:
     async def work(self) -> bool:
         """Do the most urgent thing, if there is one. A failure is recorded, and then raised."""
         spare = self._repository.github.writes_to_spare
-        errand = await self._writer.decide(
+        write = await self._writer.decide(
             status_writes.most_urgent, self._board_id, spare, self._poll_seconds
         )
         try:
-            if isinstance(errand, Rerun):
-                await self._rerun(errand)
-            elif errand is not None:
-                await self._reconcile(errand)
+            if isinstance(write, Rerun):
+                await self._rerun(write)
+            elif write is not None:
+                await self._reconcile(write)
         except GitHubFailed as failure:
             log.warning("gate_failed", repository=self._repository.name, error=str(failure))
             await self._writer.decide(health.write_failed, self._board_id, failure)
             raise
-        return errand is not None
+        return write is not None
 
-    async def _reconcile(self, errand: Errand) -> None:
-        now, head, status = errand.situation, errand.head, errand.status
-        shown = await self._shown(errand)
+    async def _reconcile(self, write: StatusWrite) -> None:
+        now, head, status = write.situation, write.head, write.status
+        shown = await self._shown(write)
         if not statuses.should_write(now, head, status, shown):
-            await self._writer.decide(status_writes.settle, errand, shown, wrote=False)
+            await self._writer.decide(status_writes.settle, write, shown, wrote=False)
         elif shown != head.shown and statuses.is_contradicted(now, status, shown):
-            await self._writer.decide(status_writes.doubt, errand, shown)
+            await self._writer.decide(status_writes.doubt, write, shown)
         else:
-            await self._write(errand, shown)
+            await self._write(write, shown)
 
-    async def _shown(self, errand: Errand) -> Status | None:
-        if found := await self._repository.status(errand.head.sha, errand.context):
+    async def _shown(self, write: StatusWrite) -> Status | None:
+        if found := await self._repository.status(write.head.sha, write.context):
             return Status(found.state, found.description or "", *_signature(found.target_url))
         return None
 
-    async def _write(self, errand: Errand, shown: Status | None) -> None:
+    async def _write(self, write: StatusWrite, shown: Status | None) -> None:
         await self._repository.github.await_write_turn()
-        if not await self._writer.decide(status_writes.begin_write, errand):
+        if not await self._writer.decide(status_writes.begin_write, write):
             return
-        status, url = errand.status, _signed_url(errand.board, errand.status)
+        status, url = write.status, _signed_url(write.board, write.status)
         try:
             await self._repository.set_status(
-                errand.head.sha, errand.context, status.state, status.description, url
+                write.head.sha, write.context, status.state, status.description, url
             )
         except GitHubFailed as failure:
             if failure.status != 422:
                 raise
-            await self._writer.decide(status_writes.give_up, errand, shown, failure)
+            await self._writer.decide(status_writes.give_up, write, shown, failure)
         else:
-            await self._writer.decide(status_writes.settle, errand, status, wrote=True)
+            await self._writer.decide(status_writes.settle, write, status, wrote=True)
 
     async def _rerun(self, rerun: Rerun) -> None:
         await self._repository.github.await_write_turn()

@@ -8,11 +8,19 @@ from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github import health
 from onelane.bot.github.api.client import GitHubFailed
-from onelane.bot.github.ci import reports
-from onelane.bot.github.ci.history import short
 from onelane.bot.github.gate import statuses
 from onelane.bot.github.gate.statuses import Situation
-from onelane.bot.github.rows import Branch, Head, Place, Rerun, Stance, Status, Watch
+from onelane.bot.github.state.history import short
+from onelane.bot.github.state.rows import (
+    GitHubState,
+    Head,
+    HeadPlace,
+    Rerun,
+    Stance,
+    Status,
+    WatchedBranch,
+    want_read,
+)
 from onelane.bot.messaging import notices
 from onelane.bot.ownership.blockers import timeline
 from onelane.bot.ownership.blockers.rows import Blockers, Happening
@@ -25,7 +33,7 @@ _AUDIT_SECONDS_WHEN_CLEAR = 60.0
 _Want = tuple[Head, Status]
 
 
-class Errand(NamedTuple):
+class StatusWrite(NamedTuple):
     """Give this head this status, unless what GitHub shows should be left alone."""
 
     head: Head
@@ -37,13 +45,13 @@ class Errand(NamedTuple):
 
 def most_urgent(
     txn: Transaction, board_id: int, writes_to_spare: int, poll_seconds: float
-) -> Rerun | Errand | None:
-    watch = txn.model[Watch]
-    if rerun := next(iter(watch.reruns_on[board_id]), None):
+) -> Rerun | StatusWrite | None:
+    github = txn.model[GitHubState]
+    if rerun := next(iter(github.reruns_on[board_id]), None):
         return rerun
-    branch, heads = watch.branch_on[board_id], watch.heads_on[board_id]
+    branch, heads = github.branch_on[board_id], github.heads_on[board_id]
     now = statuses.situation(txn, branch)
-    if writes_to_spare <= len(watch.heads.rows):
+    if writes_to_spare <= len(github.heads.rows):
         now = replace(now, is_frugal=True)
     if not heads or not now.is_known:
         health.writes_recovered(txn, branch)
@@ -53,48 +61,46 @@ def most_urgent(
     if want is None:
         return None
     head, status = want
-    return Errand(head, status, now, branch.rules.context, txn.model[Bridge].boards[board_id])
+    return StatusWrite(head, status, now, branch.rules.context, txn.model[Bridge].boards[board_id])
 
 
-def begin_write(txn: Transaction, errand: Errand) -> bool:
+def begin_write(txn: Transaction, write: StatusWrite) -> bool:
     """Whether it is still wanted: no pass may outlive its tenure by waiting in line."""
-    head = txn.model[Watch].heads.rows.get(errand.head.id)
-    now = replace(
-        statuses.situation(txn, _branch(txn, errand)), is_frugal=errand.situation.is_frugal
-    )
-    if head is None or statuses.wanted(now, head) != errand.status:
+    head = txn.model[GitHubState].heads.rows.get(write.head.id)
+    now = replace(statuses.situation(txn, _branch(txn, write)), is_frugal=write.situation.is_frugal)
+    if head is None or statuses.wanted(now, head) != write.status:
         return False
     # If the hub dies now, the write may have landed, so the head must be looked at again.
     txn.ensure(head, settled=None)
     return True
 
 
-def doubt(txn: Transaction, errand: Errand, shown: Status | None) -> None:
+def doubt(txn: Transaction, write: StatusWrite, shown: Status | None) -> None:
     """Another hub sees the other colour, so read the branch again before answering it."""
-    if head := txn.model[Watch].heads.rows.get(errand.head.id):
+    if head := txn.model[GitHubState].heads.rows.get(write.head.id):
         txn.update(head, shown=shown, contradicted_at=txn.now)
-        reports.want_read(txn, _branch(txn, errand))
+        want_read(txn, _branch(txn, write))
 
 
-def settle(txn: Transaction, errand: Errand, shown: Status | None, *, wrote: bool) -> None:
-    now, branch = errand.situation, _branch(txn, errand)
-    was_settled = statuses.is_settled(now, errand.head, errand.status)
+def settle(txn: Transaction, write: StatusWrite, shown: Status | None, *, wrote: bool) -> None:
+    now, branch = write.situation, _branch(txn, write)
+    was_settled = statuses.is_settled(now, write.head, write.status)
     if wrote or was_settled:  # a settled head's turn comes only when no write is waiting
         health.writes_recovered(txn, branch)
-    numbers = tuple(pull.number for pull in errand.head.pulls)
-    if now.is_red and wrote and errand.status.state == "failure":
+    numbers = tuple(pull.number for pull in write.head.pulls)
+    if now.is_red and wrote and write.status.state == "failure":
         txn.ensure(branch, dequeued=tuple(sorted({*branch.dequeued, *numbers})))
     if now.is_red and shown is not None and shown.stance is Stance.FIX:
         txn.ensure(branch, passed=numbers)
-    if (head := txn.model[Watch].heads.rows.get(errand.head.id)) is None:
+    if (head := txn.model[GitHubState].heads.rows.get(write.head.id)) is None:
         return
-    if head.place is errand.head.place is Place.RETARGETED:
+    if head.place is write.head.place is HeadPlace.RETARGETED:
         txn.delete(head)
         return
-    is_contradicted = shown != head.shown and statuses.is_contradicted(now, errand.status, shown)
+    is_contradicted = shown != head.shown and statuses.is_contradicted(now, write.status, shown)
     txn.update(
         head,
-        settled=errand.status,
+        settled=write.status,
         shown=shown,
         checked_at=txn.now,
         contradicted_at=txn.now if is_contradicted else None,
@@ -103,16 +109,18 @@ def settle(txn: Transaction, errand: Errand, shown: Status | None, *, wrote: boo
     )
 
 
-def give_up(txn: Transaction, errand: Errand, shown: Status | None, failure: GitHubFailed) -> None:
+def give_up(
+    txn: Transaction, write: StatusWrite, shown: Status | None, failure: GitHubFailed
+) -> None:
     """One commit that takes no more statuses must not keep the rest waiting."""
-    settle(txn, errand, shown, wrote=False)
-    if head := txn.model[Watch].heads.rows.get(errand.head.id):
+    settle(txn, write, shown, wrote=False)
+    if head := txn.model[GitHubState].heads.rows.get(write.head.id):
         txn.update(head, repairs=statuses.MOST_REPAIRS)
     news = say(
         "The gate cannot mark {} of {} as {}: {}. Pushing to its pull request mends that.",
-        short(errand.head.sha),
-        errand.board.repository,
-        errand.status.state,
+        short(write.head.sha),
+        write.board.repository,
+        write.status.state,
         failure,
     )
     notices.tell_admins(txn, news)
@@ -128,8 +136,8 @@ def finish_rerun(txn: Transaction, rerun: Rerun, refusal: GitHubFailed | None) -
         timeline.add(txn, episode.id, Happening.RERUN, None, news)
 
 
-def _branch(txn: Transaction, errand: Errand) -> Branch:
-    return txn.model[Watch].branch_on[errand.board.id]
+def _branch(txn: Transaction, write: StatusWrite) -> WatchedBranch:
+    return txn.model[GitHubState].branch_on[write.board.id]
 
 
 def _riskiest(now: Situation, wants: list[_Want]) -> _Want | None:

@@ -15,15 +15,22 @@ from msgspec.structs import replace
 
 from onelane.bot.core.text import shortened
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.ci.history import position
-from onelane.bot.github.rows import Branch, Head, Place, Stance, Status, Watch
+from onelane.bot.github.state.history import position
+from onelane.bot.github.state.rows import (
+    GitHubState,
+    Head,
+    HeadPlace,
+    Stance,
+    Status,
+    WatchedBranch,
+)
 from onelane.bot.ownership.blockers import episodes, vacancies
 from onelane.bot.ownership.blockers.rows import Blockers, Episode
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Bridge
 
 MERGES = frozenset({"merge", "merges"})  # what a person's blocker stops, to hold the gate
-QUEUED = (Place.QUEUED, Place.QUEUED_BEHIND)
+QUEUED = (HeadPlace.QUEUED, HeadPlace.QUEUED_BEHIND)
 MOST_REPAIRS = 5
 
 _LONGEST_DESCRIPTION = 140
@@ -56,7 +63,7 @@ class Risk(IntEnum):
     WORDING = auto()
 
 
-def situation(txn: Transaction, branch: Branch) -> Situation:
+def situation(txn: Transaction, branch: WatchedBranch) -> Situation:
     episode = txn.model[Blockers].episode_on.get(branch.board_id)
     board = txn.model[Bridge].boards[branch.board_id]
     rivals = frozenset(rival.claim.seat.lower() for rival in boards.rivals(txn, board))
@@ -75,7 +82,7 @@ def situation(txn: Transaction, branch: Branch) -> Situation:
     if not rivals:
         return replace(red, is_frugal=vacancies.is_unconfirmed(episode))
     owner = episodes.rivals_of(txn, episode)[0].claim.seat
-    heads = txn.model[Watch].heads_on[branch.board_id]
+    heads = txn.model[GitHubState].heads_on[branch.board_id]
     if any(head.shown and head.shown.seat == owner.lower() for head in heads):
         return replace(red, owner=owner, is_anothers_gate=True)
     fix = branch.named_pr or _rivals_fix(txn, branch, episode, owner.lower(), heads)
@@ -83,10 +90,12 @@ def situation(txn: Transaction, branch: Branch) -> Situation:
 
 
 def wanted(now: Situation, head: Head) -> Status:
-    is_fix = head.place is not Place.QUEUED_BEHIND and any(p.number == now.fix for p in head.pulls)
+    is_fix = head.place is not HeadPlace.QUEUED_BEHIND and any(
+        p.number == now.fix for p in head.pulls
+    )
     # `pending` does not read as the pull request's own defect. In a queue it would block the fix.
     holding = "failure" if head.place in QUEUED else "pending"
-    if head.place is Place.RETARGETED:
+    if head.place is HeadPlace.RETARGETED:
         status = "success", f"does not target {now.branch}", Stance.CLEAR
     elif now.frozen_by is not None:
         status = holding, f"merges are on hold: {now.frozen_by}", Stance.FROZEN
@@ -150,7 +159,7 @@ def is_contradicted(now: Situation, status: Status, shown: Status | None) -> boo
     return Stance.CLEAR in stances and not stances.isdisjoint({Stance.HELD, Stance.FIX})
 
 
-def awaits_a_read(branch: Branch, head: Head) -> bool:
+def awaits_a_read(branch: WatchedBranch, head: Head) -> bool:
     return head.contradicted_at is not None and (branch.read_at or 0) <= head.contradicted_at
 
 
@@ -159,7 +168,7 @@ def should_write(now: Situation, head: Head, status: Status, shown: Status | Non
     if shown == status or not (is_news or head.repairs < MOST_REPAIRS):
         return False
     if shown is None:
-        return head.place is not Place.RETARGETED
+        return head.place is not HeadPlace.RETARGETED
     if shown.seat == now.seat:
         return True
     if shown.seat is None:  # set by hand: a person's hold stays, and their pass does not
@@ -174,12 +183,12 @@ def should_write(now: Situation, head: Head, status: Status, shown: Status | Non
 
 
 def _rivals_fix(
-    txn: Transaction, branch: Branch, episode: Episode, seat: str, heads: Collection[Head]
+    txn: Transaction, branch: WatchedBranch, episode: Episode, seat: str, heads: Collection[Head]
 ) -> int | None:
     """A CLAIM names no pull request, so take the oldest since the red that looks like theirs."""
     if branch.landed is not None:
         return None
-    chain = txn.model[Watch].chain(branch)
+    chain = txn.model[GitHubState].chain(branch)
     index = position(chain, episode.sha)
     since = episode.opened_at if index is None else chain[index].landed_at
     logins = {login for name, login in branch.rules.seat_logins if name == seat}

@@ -26,16 +26,16 @@ def advance(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
 
 
 def expect_a_pr(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
-    patience = 2 * txn.policy.timing.ttl
+    allowed = 2 * txn.policy.timing.ttl
     if tenure.pr is not None or tenure.phase is Phase.VERIFYING:
         alarms.clear(txn, tenures.NO_PR_ALARM, tenure.id, say("there is a fix."))
-    elif txn.due(max(tenure.phase_at, tenure.started_at) + patience):
+    elif txn.due(max(tenure.phase_at, tenure.started_at) + allowed):
         text = say(
             "{} has owned `{}` for {} with no PR. Ask how it is going, or take it with "
             "`/redmain assign LANE --force`.",
             who(tenure.lane),
             episode.title,
-            duration(patience),
+            duration(allowed),
         )
         alarms.sound(txn, tenures.NO_PR_ALARM, tenure.id, text)
 

@@ -6,7 +6,6 @@ from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid, Refusal, Stale
 from onelane.bot.core.text import Text, say, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.rows import Watch
 from onelane.bot.ownership.blockers import episodes, reporters, tenures, timeline, vacancies
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
@@ -135,7 +134,7 @@ def release(
 
 def _await_a_merged_fix(txn: Transaction, episode: Episode) -> None:
     """While CI is still running on one, nobody else is asked."""
-    if (branch := txn.model[Watch].of(episode.board_id)) and branch.landed is not None:
+    if (ci := txn.model[Blockers].ci.of(episode.board_id)) and ci.has_merged_fix:
         txn.update(episode, vacancy=Vacancy.CONFIRM)
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from onelane.bot.core.actors import Address
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Groups, Index, Row
+from onelane.bot.ownership.blockers.ci import Ci
 
 
 class Ending(StrEnum):
@@ -177,6 +178,7 @@ class Hold(Struct, frozen=True):
 
 class Blockers:
     def __init__(self, model: Model) -> None:
+        self.ci = Ci()
         self.episodes = model.tables.add(Episode)
         self.episode_on = Index(self.episodes, lambda episode: episode.board_id)
         self.episode_for = Index(self.episodes, lambda e: None if e.board_id else (e.tenant, e.key))

@@ -7,7 +7,6 @@ from msgspec import Struct
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, duration, joined, say, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.rows import Watch
 from onelane.bot.ownership.blockers import episodes, reporters, tenures, vacancies
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Reporter, Tenure
 from onelane.bot.ownership.claims import board as boards
@@ -72,7 +71,7 @@ def of_reporter(txn: Transaction, episode: Episode, me: Reporter | None) -> Stan
         return Standing(verdict, words, episode, tenure, rival)
     if board and (standing := _by_the_board(txn, board, episode, waiting=me is not None)):
         return standing
-    if txn.model[Watch].will_decide(episode.board_id) and (
+    if txn.model[Blockers].ci.will_decide(episode.board_id) and (
         standing := _by_github(txn, episode, me)
     ):
         return standing
@@ -90,10 +89,10 @@ def of_reporter(txn: Transaction, episode: Episode, me: Reporter | None) -> Stan
 
 
 def _with_no_episode(txn: Transaction, board: Board) -> Standing:
-    branch = txn.model[Watch].of(board.id)
-    if branch is not None and branch.read_at is None:
+    ci = txn.model[Blockers].ci.of(board.id)
+    if ci is not None and ci.read_at is None:
         return Standing(Verdict.UNKNOWN, say("Could not check; hold: GitHub has not been read."))
-    return _GREEN if branch is None or branch.colour is None else _GREEN_ON_GITHUB
+    return _GREEN_ON_GITHUB if ci and ci.has_verdict else _GREEN
 
 
 def _by_github(txn: Transaction, episode: Episode, me: Reporter | None) -> Standing | None:

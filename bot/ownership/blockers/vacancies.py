@@ -2,7 +2,6 @@
 
 from onelane.bot.core.text import Text, duration, say, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.rows import Watch
 from onelane.bot.messaging import alarms
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.blockers import episodes, reporters, tenures, timeline
@@ -75,7 +74,7 @@ def watch(txn: Transaction, episode: Episode) -> None:
     elif episode.ownerless_at is None:
         txn.update(episode, ownerless_at=txn.now)
     elif (name, str(episode.id)) not in txn.model[Outbox].alarm:
-        grace, cause = _patience(txn, episode)
+        grace, cause = _grace(txn, episode)
         if txn.due(episode.ownerless_at + grace):
             text = say(
                 "`{}` has no owner: {}. Name one with {}, or end it with {}.",
@@ -89,13 +88,13 @@ def watch(txn: Transaction, episode: Episode) -> None:
 
 def _has_started(txn: Transaction, tenure: Tenure | None) -> bool:
     """An agent that the hub chose may yet be refused its start, and then nothing has recovered."""
-    mint = txn.model[Watch].mint_of.get(tenure.episode_id) if tenure else None
-    if tenure is None or mint is None or mint.reporter != tenure.reporter_id:
+    draft = txn.model[Blockers].ci.drafts.get(tenure.episode_id) if tenure else None
+    if tenure is None or draft is None or draft.reporter != tenure.reporter_id:
         return True
     return tenure.pr is not None or txn.due(tenure.phase_at + txn.policy.timing.beat)
 
 
-def _patience(txn: Transaction, episode: Episode) -> tuple[float, str]:
+def _grace(txn: Transaction, episode: Episode) -> tuple[float, str]:
     """How long this kind of vacancy may last before it is a fault, and what to call it."""
     timing = txn.policy.timing
     if is_unconfirmed(episode):
@@ -106,7 +105,7 @@ def _patience(txn: Transaction, episode: Episode) -> tuple[float, str]:
         return timing.turn, tenure.trouble or "its elections keep failing"
     if txn.model[Blockers].queue_of[episode.id]:
         return timing.turn, "no waiting lane has accepted it"
-    if txn.model[Watch].of(episode.board_id):
+    if txn.model[Blockers].ci.of(episode.board_id):
         return timing.turn, "no lane or agent has taken it"
     return 0.0, "no lane is waiting to take it"
 
@@ -115,7 +114,7 @@ def _stand_aside(txn: Transaction, episode: Episode) -> None:
     """A new claim by another seat overtakes an offer, and shows that main is still red."""
     if offeree := txn.model[Blockers].reporters.rows.get(episode.offered_to or 0):
         txn.ensure(offeree, expects=offeree.lane)
-    is_our_call = not txn.model[Watch].will_decide(episode.board_id)
+    is_our_call = not txn.model[Blockers].ci.will_decide(episode.board_id)
     is_overtaken = episode.vacancy is Vacancy.OFFER or (
         episode.vacancy is Vacancy.CONFIRM and is_our_call
     )

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+LOOKBACK_SECONDS = 7 * 86400  # at a cold start
+
 
 class Read(Struct, frozen=True):
     """Every top-level message since `oldest`, and those of `refetch` that still exist."""

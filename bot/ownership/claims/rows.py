@@ -6,6 +6,7 @@ from typing import ClassVar
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Groups, Index, Row
 from onelane.bot.core.text import permalink
+from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.claims.wire import Claim
 
 
@@ -101,6 +102,14 @@ class Bridge:
         self.posting_at = Index(self.postings, lambda p: (p.board_id, p.ts) if p.ts else None)
         self.postings_on = Groups(self.postings, lambda posting: posting.board_id)
         self.postings_of = Groups(self.postings, lambda posting: posting.tenure_id)
+        self._outbox = model[Outbox]
+        self.postings.watch(self._put_heartbeats_first)
+
+    def _put_heartbeats_first(self, old: Posting | None, new: Posting | None) -> None:
+        if old is not None:
+            self._outbox.urgent_edits.discard(old.id)
+        if new is not None and new.state is PostingState.CLAIMED and new.retry_at > new.written_at:
+            self._outbox.urgent_edits.add(new.id)
 
 
 def _board_if_it_may_hold(seen: Sighting) -> int | None:

@@ -7,9 +7,8 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.rows import Blockers, Phase, Tenure
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims import wire
-from onelane.bot.ownership.claims.calls import Call, Edit, Idle, Post, Read
+from onelane.bot.ownership.claims.calls import LOOKBACK_SECONDS, Call, Edit, Idle, Post, Read
 from onelane.bot.ownership.claims.rows import Board, Bridge, Posting, PostingState
-from onelane.bot.ownership.claims.sightings import LOOKBACK_SECONDS
 from onelane.bot.ownership.election import postings
 
 # A legacy seat reads one page of 100 messages from the last 3 hours.

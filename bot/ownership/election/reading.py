@@ -7,11 +7,10 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.ownership.blockers.rows import Blockers
-from onelane.bot.ownership.claims import sightings
 from onelane.bot.ownership.claims.calls import Read
 from onelane.bot.ownership.claims.messages import Message
 from onelane.bot.ownership.claims.rows import Board, Bridge
-from onelane.bot.ownership.election import contest, postings
+from onelane.bot.ownership.election import contest, postings, sightings
 
 _UNREADABLE_ALARM = "board-unreadable"
 

@@ -12,9 +12,9 @@ from onelane.bot.ownership import registry, reports
 from onelane.bot.ownership.blockers import episodes, ownership, standing, timeline
 from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Tenure
 from onelane.bot.ownership.blockers.standing import Standing
-from onelane.bot.ownership.claims import sightings, wire
+from onelane.bot.ownership.claims import wire
 from onelane.bot.ownership.claims.rows import Board
-from onelane.bot.ownership.election import duplicates
+from onelane.bot.ownership.election import duplicates, sightings
 from onelane.handlers.commands.blockers import owning
 from onelane.handlers.commands.blockers.target import (
     Ruling,

@@ -11,9 +11,9 @@ from onelane.bot.github.api.client import GitHub as Client
 from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.ci.poller import Poller
-from onelane.bot.github.ci.signals import Signal, Signals
 from onelane.bot.github.gate.gatekeeper import Gatekeeper
-from onelane.bot.github.rows import Rules
+from onelane.bot.github.state.rows import Rules
+from onelane.bot.github.state.signals import CiSignal, CiSignals
 from onelane.bot.ownership import registry as boards
 from onelane.bot.ownership.claims import wire
 from onelane.bot.ownership.claims.calls import Idle, Post, Read
@@ -40,7 +40,7 @@ class Rig:
         if seat in self.hubs:
             await self.hubs[seat].seat.close()
         if signals:
-            rules["signals"] = Signals(tuple(map(Signal.parse, signals)))
+            rules["signals"] = CiSignals(tuple(map(CiSignal.parse, signals)))
         postgres = self.postgres if seat == "smith" else None
         opened = await Seat.open(postgres or self.folder / f"{seat}.db", self.clock, seat=seat)
         if not postgres:

@@ -1,8 +1,8 @@
 import pytest
 
 from onelane.bot.core.errors import Forbidden, Refusal
-from onelane.bot.github.ci.signals import Signals
-from onelane.bot.github.rows import Watch
+from onelane.bot.github.state.rows import GitHubState
+from onelane.bot.github.state.signals import CiSignals
 from tests.support.seat import ADMIN
 
 
@@ -97,7 +97,7 @@ async def test_only_a_push_to_this_branch_counts(rig, repo, hub, origin):
 
 
 async def test_a_manual_run_counts_when_asked_for(rig, repo):
-    hub = await rig.start(signals=Signals(count_manual_runs=True))
+    hub = await rig.start(signals=CiSignals(count_manual_runs=True))
     repo.run(repo.head, "failure", event="workflow_dispatch")
     await hub.tick()
     assert await hub.first_sha() == repo.head.sha
@@ -217,7 +217,7 @@ async def test_a_seldom_run_workflows_failure_is_carried_past_the_kept_commits(r
         await hub.tick()
     await hub.tick()
     assert await hub.first_sha() == broken.sha
-    assert await hub.seat.look(lambda model: len(model[Watch].links.rows)) <= 302
+    assert await hub.seat.look(lambda model: len(model[GitHubState].links.rows)) <= 302
 
 
 async def test_with_no_green_in_reach_the_start_is_called_uncertain(rig, repo):

@@ -1,7 +1,7 @@
 import pytest
 
 from onelane.bot.core.errors import Refusal
-from onelane.bot.github.rows import Watch
+from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.messaging.outbox import Outbox
 from onelane.sandbox.github import GATE, MergeBlocked
 from tests.support.seat import ADMIN, agent
@@ -79,7 +79,7 @@ async def test_a_hold_that_was_waiting_its_turn_is_not_written_after_green(rig, 
 async def test_every_page_of_pull_requests_is_reached(rig, repo, hub):
     pulls = [repo.open_pull() for _ in range(601)]
     await hub.poll()
-    heads = await hub.seat.look(lambda model: {head.sha for head in model[Watch].heads})
+    heads = await hub.seat.look(lambda model: {head.sha for head in model[GitHubState].heads})
     assert heads == {pull.sha for pull in pulls}
 
 

@@ -58,7 +58,7 @@ async def test_a_late_answer_to_a_click_is_not_lost_when_the_hub_stops(world, mo
     await world.command(world.ada, "/allocate add Ship")
     await world.hears(world.ada, "is yours")
     [offer] = (message for message in world.slack.told(world.ada) if "is yours" in message.text)
-    monkeypatch.setattr(acknowledging, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(acknowledging, "_ACK_SECONDS", 0)
     gate = asyncio.Event()
     hub.writer.run(lambda txn: gate.wait())
     try:

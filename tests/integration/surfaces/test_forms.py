@@ -106,7 +106,7 @@ async def test_a_form_that_cannot_open_is_explained(world, screen, task):
 async def test_a_busy_hub_acknowledges_a_form_and_answers_later(world, screen, monkeypatch):
     hub = await world.start()
     form = await screen.open(world.ada, await screen.home(world.ada), "Add a task")
-    monkeypatch.setattr(acknowledging, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(acknowledging, "_ACK_SECONDS", 0)
     free = asyncio.Event()
     busy = hub.writer.run(lambda txn: free.wait())
     await world.slack.submit(form, {"title": "Ship"})

@@ -63,7 +63,7 @@ async def test_a_card_with_replies_is_kept_however_far_back_it_is(world, screen,
 
     inquiry = neighbours.Inquiry(neighbours.Question(world.board.id, item, ours.ts, "clara"))
     await inquiry.pursue(
-        web_client(world.app().bot_token, world.slack.api_url, hub.session), time()
+        web_client(world.app().bot_token, world.slack.api_url, hub.slack.session), time()
     )
     assert (inquiry.is_spoken_for, ours.text) == (False, "An old card")
 

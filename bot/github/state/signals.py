@@ -11,7 +11,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onelane.bot.github.ci.history import Commit, Job, Result, Source
+from onelane.bot.github.state.history import ChainCommit, CiJob, CiResult, CiSource
 
 EVERY_WORKFLOW = "*"
 
@@ -20,12 +20,12 @@ _SPELLING = re.compile(
 )
 
 
-class Signal(Struct, frozen=True, omit_defaults=True):
+class CiSignal(Struct, frozen=True, omit_defaults=True):
     name: str
     optional: bool = False
 
     @classmethod
-    def parse(cls, spelling: str) -> "Signal":
+    def parse(cls, spelling: str) -> "CiSignal":
         bare = spelling.strip().removesuffix("?")
         if not (match := _SPELLING.fullmatch(bare)):
             raise ValueError(
@@ -35,36 +35,36 @@ class Signal(Struct, frozen=True, omit_defaults=True):
         return cls(name, optional="*" in name or spelling.strip().endswith("?"))
 
     @property
-    def source(self) -> Source:
+    def source(self) -> CiSource:
         kind = self.name.partition(":")[0]
-        return Source(kind) if kind in (Source.CHECK, Source.STATUS) else Source.WORKFLOW
+        return CiSource(kind) if kind in (CiSource.CHECK, CiSource.STATUS) else CiSource.WORKFLOW
 
     @property
     def job(self) -> str:
-        return self.name.partition(":")[2] if self.source is Source.WORKFLOW else ""
+        return self.name.partition(":")[2] if self.source is CiSource.WORKFLOW else ""
 
-    def covers(self, result: Result) -> bool:
+    def covers(self, result: CiResult) -> bool:
         return _covers(self, result.source, result.signal)
 
 
-class Signals(Struct, frozen=True, omit_defaults=True):
-    listed: tuple[Signal, ...] = (Signal(EVERY_WORKFLOW, optional=True),)
+class CiSignals(Struct, frozen=True, omit_defaults=True):
+    listed: tuple[CiSignal, ...] = (CiSignal(EVERY_WORKFLOW, optional=True),)
     count_manual_runs: bool = False
 
     @property
     def required(self) -> set[str]:
         return {signal.name for signal in self.listed if not signal.optional}
 
-    def use(self, source: Source) -> bool:
+    def use(self, source: CiSource) -> bool:
         return any(signal.source is source for signal in self.listed)
 
-    def cover(self, result: Result) -> bool:
+    def cover(self, result: CiResult) -> bool:
         return any(signal.covers(result) for signal in self.listed)
 
-    def need_jobs_of(self, result: Result) -> bool:
+    def need_jobs_of(self, result: CiResult) -> bool:
         return any(signal.job and signal.covers(result) for signal in self.listed)
 
-    def on(self, commit: Commit) -> Iterator[Result]:
+    def on(self, commit: ChainCommit) -> Iterator[CiResult]:
         """The commit's results that count, with each watched job as a signal of its own."""
         for result in commit.results:
             for signal in self.listed:
@@ -73,18 +73,18 @@ class Signals(Struct, frozen=True, omit_defaults=True):
 
 
 @lru_cache(maxsize=4_096)
-def _covers(signal: Signal, source: Source, name: str) -> bool:
+def _covers(signal: CiSignal, source: CiSource, name: str) -> bool:
     pattern = signal.name.partition(":")[0] if signal.job else signal.name
     as_regex = ".*".join(map(re.escape, pattern.split("*")))
     return source is signal.source and bool(re.fullmatch(as_regex, name))
 
 
-def _of_job(run: Result, signal: Signal) -> Result:
+def _of_job(run: CiResult, signal: CiSignal) -> CiResult:
     jobs = tuple(j for j in run.jobs or () if signal.job in (j.name.lower(), j.family.lower()))
     return replace(run, signal=signal.name, conclusion=_conclusion(run, jobs), jobs=jobs)
 
 
-def _conclusion(run: Result, jobs: tuple[Job, ...]) -> str | None:
+def _conclusion(run: CiResult, jobs: tuple[CiJob, ...]) -> str | None:
     if any(job.failed for job in jobs):
         return "failure"
     if run.conclusion in (None, "startup_failure"):

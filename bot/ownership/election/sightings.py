@@ -8,13 +8,11 @@ from onelane.bot.messaging import alarms, notices
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.blockers import vacancies
 from onelane.bot.ownership.claims import board as boards
-from onelane.bot.ownership.claims.calls import Read
+from onelane.bot.ownership.claims.calls import LOOKBACK_SECONDS, Read
 from onelane.bot.ownership.claims.messages import Message
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting, Source
 from onelane.bot.ownership.claims.wire import Claim
 from onelane.bot.ownership.election import postings
-
-LOOKBACK_SECONDS = 7 * 86400
 
 _DOUBT_ALARM = "bridge-claim-unreadable"
 _IGNORED = {

@@ -8,9 +8,12 @@ from msgspec import Struct
 from onelane.bot.core.actors import Address
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Groups, Index, Row
-from onelane.bot.github.ci.history import Commit
-from onelane.bot.github.ci.rule import Colour, Reading, read
-from onelane.bot.github.ci.signals import Signals
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.state.history import ChainCommit
+from onelane.bot.github.state.rule import Colour, Reading, read
+from onelane.bot.github.state.signals import CiSignals
+from onelane.bot.ownership.blockers.ci import Ci
+from onelane.bot.ownership.blockers.rows import Blockers
 
 DEFAULT_CONTEXT = "onelane/red-main"
 
@@ -19,7 +22,7 @@ class Rules(Struct, frozen=True, omit_defaults=True):
     """One repository's settings."""
 
     branch: str | None = None  # None follows the default branch
-    signals: Signals = Signals()
+    signals: CiSignals = CiSignals()
     context: str = DEFAULT_CONTEXT
     projects: tuple[str, ...] = ()
     seat_logins: tuple[tuple[str, str], ...] = ()  # another seat, and a GitHub login of its
@@ -32,7 +35,7 @@ class Trouble(Struct, frozen=True):
     needs_a_person: bool  # as opposed to an outage, which may pass before anybody need know
 
 
-class Branch(Row, frozen=True):
+class WatchedBranch(Row, frozen=True):
     table: ClassVar[str] = "branches"
     board_id: int
     repository: str
@@ -55,13 +58,25 @@ class Branch(Row, frozen=True):
     passed: tuple[int, ...] = ()  # what the gate last let through as the fix, on any hub's word
     dequeued: tuple[int, ...] = ()  # pull requests that the hold threw out of the merge queue
 
+    @property
+    def is_readable(self) -> bool:
+        return self.read_trouble is None
 
-class Link(Row, frozen=True):
+    @property
+    def has_verdict(self) -> bool:
+        return self.colour is not None
+
+    @property
+    def has_merged_fix(self) -> bool:
+        return self.landed is not None
+
+
+class ChainLink(Row, frozen=True):
     """A commit on a branch's chain. Later commits have greater ids."""
 
     table: ClassVar[str] = "chain_links"
     board_id: int
-    commit_data: Commit
+    commit_data: ChainCommit
 
 
 class Pull(Struct, frozen=True, omit_defaults=True):
@@ -72,7 +87,7 @@ class Pull(Struct, frozen=True, omit_defaults=True):
     merges_itself: bool = False
 
 
-class Place(StrEnum):
+class HeadPlace(StrEnum):
     OPEN = auto()  # the head of pull requests to the branch
     QUEUED = auto()  # a merge-queue group that holds one pull request
     QUEUED_BEHIND = auto()  # one that holds others too
@@ -99,7 +114,7 @@ class Head(Row, frozen=True):
     table: ClassVar[str] = "gate_heads"
     board_id: int
     sha: str
-    place: Place
+    place: HeadPlace
     pulls: tuple[Pull, ...]
     settled: Status | None = None  # what we wanted when we last looked
     shown: Status | None = None  # what GitHub showed after that
@@ -117,7 +132,7 @@ class Rerun(Row, frozen=True):
     address: Address | None
 
 
-class Mint(Row, frozen=True):
+class FixTask(Row, frozen=True):
     """An episode's search for an agent to fix it."""
 
     table: ClassVar[str] = "mints"
@@ -129,45 +144,45 @@ class Mint(Row, frozen=True):
     stopped: bool = False
 
 
-class Watch:
+class GitHubState:
     def __init__(self, model: Model) -> None:
-        self.branches = model.tables.add(Branch)
+        self.branches = model.tables.add(WatchedBranch)
         self.branch_on = Index(self.branches, lambda branch: branch.board_id)
-        self.links = model.tables.add(Link)
+        self.links = model.tables.add(ChainLink)
         self.links_on = Groups(self.links, lambda link: link.board_id)
         self.heads = model.tables.add(Head)
         self.heads_on = Groups(self.heads, lambda head: head.board_id)
         self.reruns = model.tables.add(Rerun)
         self.reruns_on = Groups(self.reruns, lambda rerun: rerun.board_id)
-        self.mints = model.tables.add(Mint)
-        self.mint_of = Index(self.mints, lambda mint: mint.episode_id)
-        self._readings: dict[tuple[int, Signals], Reading] = {}
+        self.fix_tasks = model.tables.add(FixTask)
+        self.fix_task_of = Index(self.fix_tasks, lambda fix: fix.episode_id)
+        self._readings: dict[tuple[int, CiSignals], Reading] = {}
         self.links.watch(lambda old, new: self._readings.clear())
+        model[Blockers].ci = Ci(self.branch_on, self.fix_task_of)
 
-    def of(self, board_id: int | None) -> Branch | None:
+    def of(self, board_id: int | None) -> WatchedBranch | None:
         return None if board_id is None else self.branch_on.get(board_id)
 
-    def links_of(self, branch: Branch) -> list[Link]:
+    def links_of(self, branch: WatchedBranch) -> list[ChainLink]:
         return sorted(self.links_on[branch.board_id], key=lambda link: link.id)
 
-    def chain(self, branch: Branch) -> list[Commit]:
+    def chain(self, branch: WatchedBranch) -> list[ChainCommit]:
         return [link.commit_data for link in self.links_of(branch)]
 
-    def reading(self, branch: Branch) -> Reading:
+    def reading(self, branch: WatchedBranch) -> Reading:
         """Cached, because every held lane keeps asking what broke."""
         key = branch.board_id, branch.rules.signals
         if key not in self._readings:
             self._readings[key] = read(self.chain(branch), branch.rules.signals)
         return self._readings[key]
 
-    def is_open(self, branch: Branch, number: int) -> bool:
+    def is_open(self, branch: WatchedBranch, number: int) -> bool:
         return any(p.number == number for h in self.heads_on[branch.board_id] for p in h.pulls)
 
-    def merged(self, branch: Branch) -> set[int]:
+    def merged(self, branch: WatchedBranch) -> set[int]:
         """The pull requests that are known to have landed on the chain."""
         return {commit.pr for commit in self.chain(branch) if commit.pr}
 
-    def will_decide(self, board_id: int | None) -> bool:
-        """Whether GitHub, rather than a lane, is the one to say if main is red."""
-        branch = self.of(board_id)
-        return branch is not None and branch.read_trouble is None
+
+def want_read(txn: Transaction, branch: WatchedBranch) -> None:
+    txn.update(branch, reads_wanted=txn.latest(branch).reads_wanted + 1)

@@ -11,13 +11,13 @@ from onelane.bot.ownership.claims.wire import CANONICAL_DIGITS
 _FAILURES = frozenset({"failure", "timed_out", "startup_failure", "error"})
 
 
-class Source(StrEnum):
+class CiSource(StrEnum):
     WORKFLOW = auto()
     CHECK = auto()
     STATUS = auto()
 
 
-class Job(Struct, frozen=True, omit_defaults=True):
+class CiJob(Struct, frozen=True, omit_defaults=True):
     name: str
     conclusion: str | None
     url: str = ""
@@ -32,10 +32,10 @@ class Job(Struct, frozen=True, omit_defaults=True):
         return self.name.partition(" (")[0].partition(" / ")[0]
 
 
-class Result(Struct, frozen=True, omit_defaults=True):
+class CiResult(Struct, frozen=True, omit_defaults=True):
     """One attempt of a workflow run, a check run or a commit status."""
 
-    source: Source
+    source: CiSource
     signal: str
     sha: str
     id: int
@@ -45,7 +45,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
     conclusion: str | None  # None until it finishes
     name: str = ""
     url: str = ""
-    jobs: tuple[Job, ...] | None = None  # in the order in which they finished; None until read
+    jobs: tuple[CiJob, ...] | None = None  # in the order in which they finished; None until read
 
     @property
     def run(self) -> tuple[str, int]:
@@ -60,17 +60,19 @@ class Result(Struct, frozen=True, omit_defaults=True):
         return self.failed or self.conclusion == "success"
 
 
-class Commit(Struct, frozen=True, omit_defaults=True):
+class ChainCommit(Struct, frozen=True, omit_defaults=True):
     sha: str
     title: str = ""
     author: str = ""
     landed_at: float = 0.0
     pr: int | None = None  # None until looked up, and 0 for a direct push
-    results: tuple[Result, ...] = ()
-    inherited: tuple[Result, ...] = ()  # failures on commits that a force push to this one removed
+    results: tuple[CiResult, ...] = ()
+    inherited: tuple[
+        CiResult, ...
+    ] = ()  # failures on commits that a force push to this one removed
     pardoned: tuple[str, ...] = ()  # signals whose failures here an admin has overruled
 
-    def knowing(self, result: Result) -> "Commit":
+    def knowing(self, result: CiResult) -> "ChainCommit":
         """With this result, unless a later word on the same attempt is already known."""
         known = {(each.run, each.attempt): each for each in self.results}
         key = result.run, result.attempt
@@ -80,7 +82,7 @@ class Commit(Struct, frozen=True, omit_defaults=True):
         return replace(self, results=tuple(known[each] for each in sorted(known)))
 
 
-Chain = Sequence[Commit]  # oldest first
+Chain = Sequence[ChainCommit]  # oldest first
 
 
 def short(sha: str) -> str:
@@ -88,7 +90,7 @@ def short(sha: str) -> str:
     return sha[:CANONICAL_DIGITS]
 
 
-def latest_attempts(results: Sequence[Result]) -> list[Result]:
+def latest_attempts(results: Sequence[CiResult]) -> list[CiResult]:
     return list({each.run: each for each in sorted(results, key=lambda r: r.attempt)}.values())
 
 
@@ -98,6 +100,6 @@ def position(chain: Chain, sha: str | None) -> int | None:
     return next(found, None)
 
 
-def _freshness(result: Result) -> tuple[bool, float, bool]:
+def _freshness(result: CiResult) -> tuple[bool, float, bool]:
     # Times are in whole seconds, and an attempt that has finished never starts again.
     return result.conclusion is not None, result.updated_at, result.jobs is not None

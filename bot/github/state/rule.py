@@ -10,8 +10,8 @@ from enum import StrEnum, auto
 
 from msgspec.structs import replace
 
-from onelane.bot.github.ci.history import Chain, Commit, Result, latest_attempts
-from onelane.bot.github.ci.signals import Signals
+from onelane.bot.github.state.history import Chain, ChainCommit, CiResult, latest_attempts
+from onelane.bot.github.state.signals import CiSignals
 
 LONGEST_CHAIN = 300
 KEPT_WHEN_GREEN = 50  # a slow run or a re-run can still speak for a commit that is not the head
@@ -26,16 +26,16 @@ class Colour(StrEnum):
 class Reading:
     """What a chain says. Numbers are positions on it."""
 
-    deciding: dict[str, Result] = field(default_factory=dict)
-    overturned: list[tuple[Result, Result]] = field(default_factory=list)  # a failure, its pass
-    first: Result | None = None  # the failure with which the present red stretch began
+    deciding: dict[str, CiResult] = field(default_factory=dict)
+    overturned: list[tuple[CiResult, CiResult]] = field(default_factory=list)  # a failure, its pass
+    first: CiResult | None = None  # the failure with which the present red stretch began
     began: int = 0
     is_start_certain: bool = True
     last_failed: int = -1
     last_green: int = -1  # all had passed, and nothing was still running on it
 
     @property
-    def failing(self) -> list[Result]:
+    def failing(self) -> list[CiResult]:
         return [result for result in self.deciding.values() if result.failed]
 
     @property
@@ -46,7 +46,7 @@ class Reading:
         return Colour.GREEN if self.last_green > self.last_failed else None
 
 
-def read(chain: Chain, signals: Signals) -> Reading:
+def read(chain: Chain, signals: CiSignals) -> Reading:
     reading = Reading()
     for index, commit in enumerate(chain):
         had_passed = bool(reading.deciding)
@@ -66,25 +66,25 @@ def read(chain: Chain, signals: Signals) -> Reading:
     return reading
 
 
-def running(commit: Commit, signals: Signals) -> list[Result]:
+def running(commit: ChainCommit, signals: CiSignals) -> list[CiResult]:
     return [each for each in latest_attempts(list(signals.on(commit))) if each.conclusion is None]
 
 
-def undecided(commit: Commit, signals: Signals) -> list[Result]:
+def undecided(commit: ChainCommit, signals: CiSignals) -> list[CiResult]:
     """Results of signals that were set off by this commit, and have given no verdict on it."""
     results = list(signals.on(commit))
     settled = {each.signal for each in results if each.is_decisive or each.conclusion == "skipped"}
     return [each for each in latest_attempts(results) if each.signal not in settled]
 
 
-def head_may_be_fixed(chain: Chain, signals: Signals, reading: Reading) -> bool:
+def head_may_be_fixed(chain: Chain, signals: CiSignals, reading: Reading) -> bool:
     """Whether none of the failing signals has finished with the head."""
     results = latest_attempts(list(signals.on(chain[-1])))
     finished = {each.signal for each in results if each.conclusion is not None}
     return finished.isdisjoint(each.signal for each in reading.failing)
 
 
-def trimmed(chain: Chain, signals: Signals) -> list[Commit]:
+def trimmed(chain: Chain, signals: CiSignals) -> list[ChainCommit]:
     """Without old commits, other than those whose verdicts are still being carried."""
     reading = read(chain, signals)
     cut = len(chain) - KEPT_WHEN_GREEN
@@ -96,7 +96,7 @@ def trimmed(chain: Chain, signals: Signals) -> list[Commit]:
     return [*kept, *chain[len(old) :]]
 
 
-def _verdicts(commit: Commit, signals: Signals) -> Iterator[Result]:
+def _verdicts(commit: ChainCommit, signals: CiSignals) -> Iterator[CiResult]:
     decisive = [result for result in signals.on(commit) if result.is_decisive]
     decisive.sort(key=lambda result: (result.started_at, result.attempt, result.id))
     latest = {each.signal: each for each in decisive}
@@ -106,11 +106,11 @@ def _verdicts(commit: Commit, signals: Signals) -> Iterator[Result]:
         yield replace(result, conclusion="success", jobs=()) if is_pardoned else result
 
 
-def _still_counts(result: Result, signals: Signals) -> bool:
+def _still_counts(result: CiResult, signals: CiSignals) -> bool:
     return signals.cover(result) or any(result.signal == each.name for each in signals.listed)
 
 
-def _take(reading: Reading, new: Result) -> bool:
+def _take(reading: Reading, new: CiResult) -> bool:
     old = reading.deciding.get(new.signal)
     if old is not None and old.failed and not new.failed:
         reading.overturned.append((old, new))
@@ -120,7 +120,7 @@ def _take(reading: Reading, new: Result) -> bool:
     return True
 
 
-def _skipped_what_broke(failure: Result, success: Result) -> bool:
+def _skipped_what_broke(failure: CiResult, success: CiResult) -> bool:
     """A run succeeds when a condition skips its tests, which proves nothing about them."""
     broken = next((job for job in failure.jobs or () if job.failed), None)
     if broken is None:

@@ -1,0 +1,1 @@
+"""What is remembered of each watched branch, and the rule that gives its colour. No I/O."""

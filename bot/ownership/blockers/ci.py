@@ -1,0 +1,40 @@
+"""All that ownership knows of CI. Whatever watches a branch supplies these live views."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+class CiStatus(Protocol):
+    @property
+    def read_at(self) -> float | None: ...
+
+    @property
+    def is_readable(self) -> bool: ...
+
+    @property
+    def has_verdict(self) -> bool: ...
+
+    @property
+    def has_merged_fix(self) -> bool:
+        """Whether a fix has merged, and CI has yet to speak of it."""
+
+
+class Draft(Protocol):
+    @property
+    def reporter(self) -> int | None:
+        """The lane that the hub chose to fix the red, as opposed to one that came forward."""
+
+
+@dataclass(frozen=True)
+class Ci:
+    statuses: Mapping[int, CiStatus] = field(default_factory=dict)  # by branch
+    drafts: Mapping[int, Draft] = field(default_factory=dict)  # by episode
+
+    def of(self, branch_id: int | None) -> CiStatus | None:
+        return None if branch_id is None else self.statuses.get(branch_id)
+
+    def will_decide(self, branch_id: int | None) -> bool:
+        """Whether CI, rather than a lane, is the one to say if main is red."""
+        status = self.of(branch_id)
+        return status is not None and status.is_readable

@@ -1,0 +1,23 @@
+"""What the parts of the Slack door share."""
+
+from dataclasses import dataclass
+
+import aiohttp
+from slack_sdk.web.async_client import AsyncWebClient
+
+from onelane.bot.core.writer import Writer
+from onelane.handlers.slack.connection import Connection
+from onelane.handlers.slack.directory import Directory
+from onelane.handlers.slack.markup import Voice
+from onelane.handlers.slack.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class SlackDoor:
+    writer: Writer
+    session: aiohttp.ClientSession
+    web: AsyncWebClient
+    directory: Directory
+    workspace: Workspace
+    voice: Voice
+    connection: Connection

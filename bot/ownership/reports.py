@@ -4,9 +4,17 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership import upkeep
-from onelane.bot.ownership.blockers import reporters, standing, tenures, timeline, vacancies
+from onelane.bot.ownership.blockers import (
+    reporters,
+    standing,
+    tenures,
+    timeline,
+    transitions,
+    vacancies,
+)
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Happening, Phase, Reporter, Turn
 from onelane.bot.ownership.blockers.standing import Standing
+from onelane.bot.ownership.blockers.transitions import Move
 
 
 def report(
@@ -32,7 +40,7 @@ def report(
     elif takes_it:
         txn.update(tenure, alive_at=txn.now, asked_at=None)
         if tenure.phase is Phase.VERIFYING:  # the owner says that the fix did not work
-            txn.update(tenure, phase=Phase.WORKING, phase_at=txn.now)
+            transitions.apply(txn, tenure, Move.FIX_FAILED)
     upkeep.advance(txn, episode)
     found = standing.in_episode(txn, txn.latest(episode), actor)
     txn.ensure(reporter, expects=None if found.is_settled else found.owner or "")

@@ -38,17 +38,23 @@ def advance_all(txn: Transaction) -> None:
 
 
 def advance(txn: Transaction, episode: Episode) -> None:
-    """Apply the first rule that has something to do, until none has."""
-    while (episode := txn.latest(episode)).resident:
-        writes = txn.writes
-        episodes.name(txn, episode)
-        if txn.writes == writes:
-            _apply_rules(txn, episode)
-        if txn.writes == writes:
-            vacancies.watch(txn, episode)
-        if txn.writes == writes:
-            _correct(txn, episode)
-            return
+    """One pass, in the order in which one stage can give the next something to do.
+
+    No stage needs an earlier one to run again, and each asks to be woken for what it puts off.
+    """
+    if not (episode := txn.latest(episode)).resident:
+        return
+    episodes.name(txn, episode)
+    if episode.until is not None and txn.due(episode.until):
+        episodes.close(txn, txn.latest(episode), Ending.CLEARED, say("its time ran out"))
+        return
+    tenure_of = txn.model[Blockers].tenure_of
+    _advance_tenure(txn, episode.id)
+    if episode.id not in tenure_of:
+        vacancies.fill(txn, txn.latest(episode))
+        _advance_tenure(txn, episode.id)  # a new one, which cannot end in the moment that it began
+    vacancies.watch(txn, txn.latest(episode))
+    _correct(txn, txn.latest(episode))
 
 
 def _follow_the_agenda(txn: Transaction) -> None:
@@ -89,23 +95,32 @@ def _correct(txn: Transaction, episode: Episode) -> None:
                 timeline.add(txn, episode.id, Happening.TURNED_AWAY, reporter.lane, why)
 
 
-def _apply_rules(txn: Transaction, episode: Episode) -> None:
-    if episode.until is not None and txn.due(episode.until):
-        episodes.close(txn, episode, Ending.CLEARED, say("its time ran out"))
-    elif tenure := txn.model[Blockers].tenure_of.get(episode.id):
-        _advance_tenure(txn, episode, tenure)
-    else:
-        vacancies.fill(txn, episode)
+def _advance_tenure(txn: Transaction, episode_id: int) -> None:
+    """Each rule sees the tenure as the one before left it, and any may end it."""
+    blockers = txn.model[Blockers]
+    for rule in (_keep_its_deadline, _run_its_election, _check_on_its_owner, _mind_duplicates):
+        if (tenure := blockers.tenure_of.get(episode_id)) is None:
+            return
+        rule(txn, blockers.episodes[episode_id], tenure)
 
 
-def _advance_tenure(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
-    board = episodes.board_of(txn, episode)
+def _keep_its_deadline(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
     if tenure.deadline is not None and txn.due(tenure.deadline):
         tenures.suspend(txn, tenure, Ending.LAPSED, say("its claim could not be renewed in time"))
-    elif board is not None and not tenure.is_won:
+
+
+def _run_its_election(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+    if not tenure.is_won and (board := episodes.board_of(txn, episode)):
         contest.advance(txn, board, tenure)
-    else:
+
+
+def _check_on_its_owner(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+    if tenure.is_won:
         liveness.advance(txn, episode, tenure)
-        if board is not None and txn.latest(tenure) is tenure:
+        if episode.board_id and (tenure := txn.latest(tenure)).resident:
             liveness.expect_a_pr(txn, episode, tenure)
-            duplicates.advance(txn, board, tenure)
+
+
+def _mind_duplicates(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+    if tenure.is_won and (board := episodes.board_of(txn, episode)):
+        duplicates.advance(txn, board, tenure)

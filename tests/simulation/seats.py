@@ -78,7 +78,15 @@ class Hub:
             return decision(txn)
         finally:
             upkeep.advance_all(txn)
+            self._check_settled(txn)
             self._wake_in(0 if txn.writes else txn.wake_at - txn.now)
+
+    def _check_settled(self, txn):
+        """One pass of upkeep must leave a second nothing to do, and no deadline to find."""
+        if txn.writes:
+            writes, wake_at = txn.writes, txn.wake_at
+            upkeep.advance_all(txn)
+            assert (txn.writes, txn.wake_at) == (writes, wake_at)
 
     def _board(self):
         return self.model[Bridge].board_in[BOARD.channel]

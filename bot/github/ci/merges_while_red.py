@@ -9,8 +9,16 @@ from onelane.bot.github.state.history import Chain, ChainCommit, position, short
 from onelane.bot.github.state.rows import GitHubState, WatchedBranch
 from onelane.bot.github.state.rule import Colour, Reading
 from onelane.bot.messaging import notices
-from onelane.bot.ownership.blockers import ownership, reporters, tenures, timeline, vacancies
+from onelane.bot.ownership.blockers import (
+    ownership,
+    reporters,
+    tenures,
+    timeline,
+    transitions,
+    vacancies,
+)
 from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Phase, Vacancy
+from onelane.bot.ownership.blockers.transitions import Move
 
 _MOST_NAMED = 10
 
@@ -67,7 +75,7 @@ def fix_failed(txn: Transaction, branch: WatchedBranch, episode: Episode) -> Non
     )
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if tenure is not None and tenure.is_won:
-        txn.update(tenure, phase=Phase.WORKING, phase_at=txn.now, alive_at=txn.now, pr=episode.pr)
+        txn.update(transitions.apply(txn, tenure, Move.FIX_FAILED), alive_at=txn.now, pr=episode.pr)
         news = say(
             "Main is still red after the fix, and `{}` is still yours. Register the next with {}.",
             episode.title,
@@ -99,7 +107,7 @@ def _await_verdict(
     if tenure is not None and tenure.is_won:
         ownership.mark_fixed(txn, tenure, say("merged as {}", short(fix.sha)))
         if tenure.phase is Phase.VERIFYING:
-            txn.update(tenure, phase_at=txn.now)  # CI's time runs from the merge
+            transitions.apply(txn, tenure, Move.FIXED)
         return
     if tenure is not None:
         tenures.suspend(txn, tenure, Ending.LOST, say("a fix has merged as {}", short(fix.sha)))

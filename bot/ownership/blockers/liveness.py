@@ -42,6 +42,7 @@ def expect_a_pr(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
 
 def _ask(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
     txn.update(tenure, asked_at=txn.now)
+    txn.due(txn.now + txn.policy.timing.ttl)  # wake when the time to answer is up
     question = say(
         "Still on it? Say {} within {} to keep `{}`, or {} to pass it on.",
         reporters.command(episode, "renew", tenure.lane),

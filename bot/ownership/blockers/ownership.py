@@ -6,7 +6,14 @@ from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid, Refusal, Stale
 from onelane.bot.core.text import Text, say, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers import episodes, reporters, tenures, timeline, vacancies
+from onelane.bot.ownership.blockers import (
+    episodes,
+    reporters,
+    tenures,
+    timeline,
+    transitions,
+    vacancies,
+)
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
     Ending,
@@ -17,6 +24,7 @@ from onelane.bot.ownership.blockers.rows import (
     Tenure,
     Vacancy,
 )
+from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
 
 
@@ -99,8 +107,8 @@ def set_ref(txn: Transaction, tenure: Tenure, ref: str) -> None:
 
 def mark_fixed(txn: Transaction, tenure: Tenure, why: Text) -> None:
     """A finished fix is not a vacancy: the claim stays up while CI decides."""
-    if tenure.phase is Phase.WORKING:
-        txn.update(tenure, phase=Phase.VERIFYING, phase_at=txn.now)
+    if txn.latest(tenure).phase is Phase.WORKING:
+        transitions.apply(txn, tenure, Move.FIXED)
         timeline.note(txn, tenure, Happening.FIXED, why)
 
 

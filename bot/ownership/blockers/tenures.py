@@ -1,11 +1,9 @@
-"""How a tenure begins, passes on and ends. Its claim messages follow, by `bridge.plan`."""
-
-from msgspec.structs import replace
+"""How a tenure begins, passes on and ends. Its claim messages follow, by `election.plan`."""
 
 from onelane.bot.core.text import Text, duration, joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
-from onelane.bot.ownership.blockers import reporters, timeline
+from onelane.bot.ownership.blockers import reporters, timeline, transitions
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
     Ending,
@@ -17,6 +15,7 @@ from onelane.bot.ownership.blockers.rows import (
     Turn,
     Vacancy,
 )
+from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims.rows import Bridge
 
 NO_PR_ALARM = "red-main-no-pr"
@@ -25,17 +24,15 @@ NO_PR_ALARM = "red-main-no-pr"
 def begin(txn: Transaction, episode: Episode, reporter: Reporter, why: Text) -> Tenure:
     """On a board this only enters the lane for the election."""
     txn.update(episode, vacancy=Vacancy.ELECT, offered_to=None, offered_until=None)
-    phase = Phase.READING if episode.board_id else Phase.WORKING
-    lane = (episode.id, reporter.id, reporter.lane)
-    tenure = txn.insert(Tenure(txn.next_id(Tenure), *lane, txn.now, phase, txn.now, txn.now))
+    has_board = episode.board_id in txn.model[Bridge].boards.rows
+    tenure = transitions.start(txn, reporter, has_board=has_board)
     if tenure.is_won:
         _record_assignment(txn, tenure, why)
     return tenure
 
 
-def win(txn: Transaction, tenure: Tenure, why: Text) -> None:
-    now = txn.now
-    tenure = txn.update(tenure, phase=Phase.WORKING, phase_at=now, alive_at=now, trouble=None)
+def win(txn: Transaction, tenure: Tenure, why: Text, how: Move = Move.WON) -> None:
+    tenure = txn.update(transitions.apply(txn, tenure, how), alive_at=txn.now, trouble=None)
     episode = txn.update(txn.model[Blockers].episodes[tenure.episode_id], failures=0, retry_at=0.0)
     _record_assignment(txn, tenure, why)
     reporter = txn.model[Blockers].reporters[tenure.reporter_id]
@@ -46,8 +43,7 @@ def pass_on(txn: Transaction, old: Tenure, heir: Reporter, ending: Ending, why: 
     """Fence the old lane and seat the new one on the same claim message, with the same PR."""
     end(txn, old, ending, why)
     txn.update(txn.model[Blockers].reporters[old.reporter_id], turn=Turn.PASSED)
-    new = replace(old, id=txn.next_id(Tenure), reporter_id=heir.id, lane=heir.lane)
-    new = txn.insert(replace(new, started_at=txn.now, alive_at=txn.now, asked_at=None))
+    new = transitions.inherit(txn, old, heir)
     for posting in list(txn.model[Bridge].postings_of[old.id]):
         txn.update(posting, tenure_id=new.id)
     if new.is_won:
@@ -56,7 +52,7 @@ def pass_on(txn: Transaction, old: Tenure, heir: Reporter, ending: Ending, why: 
 
 
 def end(txn: Transaction, tenure: Tenure, ending: Ending, why: Text) -> None:
-    txn.update(tenure, ended_at=txn.now, ending=ending)
+    transitions.apply(txn, tenure, ending)
     timeline.note(txn, tenure, Happening.ENDED, say("{}: {}", ending, why))
     alarms.clear(txn, NO_PR_ALARM, tenure.id, say("that tenure has ended."))
 

@@ -40,16 +40,17 @@ def can_be_claimed(txn: Transaction, episode: Episode) -> bool:
 
 
 def fill(txn: Transaction, episode: Episode) -> None:
-    """Take one step towards an owner, for an episode that has no tenure."""
+    """Go as far towards an owner as can be gone now, for an episode that has no tenure."""
     if not can_be_claimed(txn, episode):
         _stand_aside(txn, episode)
-    elif episode.vacancy is Vacancy.MAYBE_FIXED:
+        return
+    if episode.vacancy is Vacancy.MAYBE_FIXED:
         _ask_whether_green(txn, episode)
-    elif episode.offered_to is not None and episode.offered_until is not None:
-        if txn.due(episode.offered_until):
-            offeree = txn.model[Blockers].reporters[episode.offered_to]
-            decline(txn, episode, offeree, say("no answer"))
-    elif episode.vacancy is not Vacancy.CONFIRM and (next_ := reporters.next_in_turn(txn, episode)):
+    if episode.offered_to is not None and episode.offered_until is not None:
+        if not txn.due(episode.offered_until):
+            return
+        decline(txn, episode, txn.model[Blockers].reporters[episode.offered_to], say("no answer"))
+    if not is_unconfirmed(episode) and (next_ := reporters.next_in_turn(txn, episode)):
         if episode.vacancy is Vacancy.OFFER:
             _offer(txn, episode, next_)
         else:
@@ -71,11 +72,12 @@ def watch(txn: Transaction, episode: Episode) -> None:
         if (name, str(episode.id)) in txn.model[Outbox].alarm and _has_started(txn, tenure):
             owner = who(tenure.lane) if tenure else rivals[0].claim.seat
             alarms.clear(txn, name, episode.id, say("{} has `{}`.", owner, episode.title))
-    elif episode.ownerless_at is None:
-        txn.update(episode, ownerless_at=txn.now)
-    elif (name, str(episode.id)) not in txn.model[Outbox].alarm:
+        return
+    if (since := episode.ownerless_at) is None:
+        txn.update(episode, ownerless_at=(since := txn.now))
+    if (name, str(episode.id)) not in txn.model[Outbox].alarm:
         grace, cause = _grace(txn, episode)
-        if txn.due(episode.ownerless_at + grace):
+        if txn.due(since + grace):
             text = say(
                 "`{}` has no owner: {}. Name one with {}, or end it with {}.",
                 episode.title,
@@ -125,6 +127,7 @@ def _stand_aside(txn: Transaction, episode: Episode) -> None:
 def _offer(txn: Transaction, episode: Episode, reporter: Reporter) -> None:
     window = 2 * txn.policy.timing.beat
     txn.update(episode, offered_to=reporter.id, offered_until=txn.now + window)
+    txn.due(txn.now + window)  # wake when the offer runs out
     timeline.add(txn, episode.id, Happening.OFFERED, reporter.lane, say("next in turn"))
     news = say(
         "`{}` passes to you, if you want it. Say {} within {}; until I confirm, hold.",

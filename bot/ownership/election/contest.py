@@ -1,7 +1,5 @@
 """Winning the board: read, post, wait SETTLE, read again, and win only when alone.
 
-    READING --free--> POSTING --acknowledged--> SETTLING --visible and alone--> WORKING
-
 Two seats that post together see each other. The later withdraws at once. The earlier waits for
 that, and withdraws too if it does not happen, because a legacy seat never backs off.
 """
@@ -10,8 +8,9 @@ import random
 
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers import episodes, reporters, tenures
+from onelane.bot.ownership.blockers import episodes, reporters, tenures, transitions
 from onelane.bot.ownership.blockers.rows import Blockers, Ending, Phase, Tenure
+from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
 
@@ -20,16 +19,16 @@ _SETTLES_TO_WITHDRAW = 3
 
 def advance(txn: Transaction, board: Board, tenure: Tenure) -> None:
     rivals = boards.rivals(txn, board)
-    if tenure.phase_at > txn.now:  # the clock has stepped back, so wait afresh
-        txn.update(tenure, phase_at=txn.now)
-    elif tenure.phase is Phase.SETTLING:
+    if tenure.phase_at > txn.now:
+        tenure = transitions.apply(txn, tenure, Move.CLOCK_STEPPED_BACK)
+    if tenure.phase is Phase.SETTLING:
         _settle(txn, board, tenure, rivals)
     elif rivals:
         lose(txn, tenure, rivals[0])
     elif tenure.phase is Phase.READING:
         not_before = max(tenure.phase_at, txn.model[Blockers].episodes[tenure.episode_id].retry_at)
         if board.thorough_at >= not_before and board.failure is None and not board.cold:
-            txn.update(tenure, phase=Phase.POSTING, phase_at=txn.now)
+            transitions.apply(txn, tenure, Move.BOARD_FREE)
 
 
 def lose(txn: Transaction, tenure: Tenure, rival: Sighting | None) -> None:
@@ -48,7 +47,7 @@ def could_not_check(txn: Transaction, tenure: Tenure, trouble: str) -> None:
     """Slack failed in mid-election. Only an admin's order makes an owner without it."""
     episode = txn.model[Blockers].episodes[tenure.episode_id]
     if tenure.forced and not episodes.rivals_of(txn, episode):
-        tenures.win(txn, tenure, say("forced by an admin while {}", trouble))
+        tenures.win(txn, tenure, say("forced by an admin while {}", trouble), Move.FORCED)
     elif tenure.trouble is None:
         txn.update(tenure, trouble=trouble)
         candidate = txn.model[Blockers].reporters[tenure.reporter_id]

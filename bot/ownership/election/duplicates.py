@@ -21,13 +21,11 @@ def advance(txn: Transaction, board: Board, tenure: Tenure) -> None:
             _resume(txn, tenure)
     elif tenure.contested_at is None:
         _pause(txn, board, tenure, rivals[0])
-    elif tenure.duplicate_at is None:
-        if board.read_at >= tenure.contested_at + _SETTLES_TO_CONFIRM * timing.settle:
+    else:
+        confirmed_at = tenure.contested_at + _SETTLES_TO_CONFIRM * timing.settle
+        if tenure.duplicate_at is None and board.read_at >= confirmed_at:
             _announce(txn, board, tenure, rivals[0])
-    elif tenure.pr is None:
-        give_way(txn, tenure, say("this seat has no PR"))
-    elif not tenure.kept and txn.due(tenure.duplicate_at + timing.ttl):
-        give_way(txn, tenure, say("nobody chose between the two PRs"))
+        _await_a_choice(txn, txn.latest(tenure))
 
 
 def give_way(txn: Transaction, tenure: Tenure, why: Text) -> None:
@@ -37,6 +35,15 @@ def give_way(txn: Transaction, tenure: Tenure, why: Text) -> None:
     close = say(" Close PR #{}.", tenure.pr) if tenure.pr else ""
     news = say("Stop: `{}` goes to the other seat, as {}.{}", episode.title, why, close)
     reporters.tell_owner(txn, tenure, say("{} {}", news, reporters.HOLD))
+
+
+def _await_a_choice(txn: Transaction, tenure: Tenure) -> None:
+    if tenure.duplicate_at is None:
+        return
+    if tenure.pr is None:
+        give_way(txn, tenure, say("this seat has no PR"))
+    elif not tenure.kept and txn.due(tenure.duplicate_at + txn.policy.timing.ttl):
+        give_way(txn, tenure, say("nobody chose between the two PRs"))
 
 
 def _pause(txn: Transaction, board: Board, tenure: Tenure, rival: Sighting) -> None:

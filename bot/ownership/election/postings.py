@@ -4,8 +4,9 @@ from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
 from onelane.bot.messaging.failures import CallFailed, Fault
-from onelane.bot.ownership.blockers import tenures
+from onelane.bot.ownership.blockers import tenures, transitions
 from onelane.bot.ownership.blockers.rows import Blockers, Ending, Phase, Tenure
+from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.calls import Edit, Post, Read
 from onelane.bot.ownership.claims.messages import Message
@@ -152,7 +153,7 @@ def _landed(txn: Transaction, posting: Posting, ts: str) -> None:
         if older.id != posting.id and older.release_at is None:
             txn.update(older, release_at=beat_at)
     if tenure.phase is Phase.POSTING:
-        txn.update(tenure, phase=Phase.SETTLING, phase_at=txn.now, trouble=None)
+        txn.update(transitions.apply(txn, tenure, Move.POSTED), trouble=None)
     _extend(txn, posting)
 
 
@@ -163,7 +164,7 @@ def _never_landed(
     if tenure := tenure_behind(txn, posting):
         contest.back_off(txn, tenure, retry_after)
         if tenure.phase is Phase.POSTING:
-            tenure = txn.update(tenure, phase=Phase.READING, phase_at=txn.now)
+            tenure = transitions.apply(txn, tenure, Move.POST_FAILED)
             contest.could_not_check(txn, tenure, f"the claim could not be posted ({error})")
 
 

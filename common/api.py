@@ -1,6 +1,7 @@
 """What the hub and its clients agree on, beside the verbs."""
 
 RED_MAIN = "red-main"  # the blocker's key, and the capability of an agent that fixes it
+LOOPBACK = ("127.0.0.1", "::1", "localhost")  # never reached through a proxy
 USUAL_WAIT = 60
 LONGEST_WAIT = 3600
 LARGEST_BODY = 1 << 20

@@ -2,8 +2,11 @@
 
 from enum import Enum, auto
 
+from onelane.common import certificates
+
 UNREACHABLE = "Slack is unreachable"
 UNANSWERED = "Slack did not answer"
+UNTRUSTED = f"Slack's {certificates.UNTRUSTED}"  # followed by why, and what to do
 
 
 class Fault(Enum):
@@ -30,4 +33,13 @@ class CallFailed(Exception):
     @property
     def is_outage(self) -> bool:
         """Whether Slack failed, as opposed to saying no."""
-        return self.fault is Fault.UNCLEAR or self.error in (UNREACHABLE, "ratelimited")
+        return self.fault is Fault.UNCLEAR or self.error == "ratelimited" or is_silence(self.error)
+
+    @property
+    def is_untrusted(self) -> bool:
+        return self.error.startswith(UNTRUSTED)
+
+
+def is_silence(error: str | None) -> bool:
+    """Whether a call that failed with this error heard nothing from Slack."""
+    return (error or "").startswith((UNREACHABLE, UNANSWERED, UNTRUSTED))

@@ -9,12 +9,17 @@ from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.api.repository import Repository, unless_gone
 from onelane.bot.github.state.history import CiSource
 from onelane.bot.github.state.rows import Rules
-from onelane.handlers.doctor.report import Finding
+from onelane.common.certificates import distrust
+from onelane.handlers.doctor.report import Finding, explained
 from onelane.handlers.github.access import connected
 from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.startup import CannotStart
 
 _NO_SUCH_COMMIT = "0" * 40
+_FOR_DIRECT_PUSHES = (
+    "Land work through pull requests, or put the accounts that push on the rule's bypass list "
+    "and hold them with `onelane hooks install`."
+)
 
 
 class _Required(Struct):
@@ -62,6 +67,8 @@ async def _check(repository: Repository, rules: Rules) -> list[Finding]:
         branch = rules.branch or (await repository.about()).default_branch
         head = await repository.head(branch)
     except GitHubFailed as failure:
+        if distrust(failure):
+            return [explained("the branch can be read", False, f"{failure}.")]
         mend = "Check the name, branch and credentials, and grant Metadata and Contents: read."
         return [Finding("the branch can be read", _verdict(failure), str(failure), mend)]
     findings = [
@@ -72,8 +79,20 @@ async def _check(repository: Repository, rules: Rules) -> list[Finding]:
     if rules.signals.use(CiSource.WORKFLOW):
         findings.append(await _permitted("Actions: read", repository.runs(1)))
     if rules.signals.use(CiSource.CHECK):
-        findings.append(await _permitted("Checks: read", repository.checks(head)))
-    return [*findings, await _is_required(repository, branch, rules.context)]
+        findings.append(await _can_read_checks(repository, head))
+    required = await _is_required(repository, branch, rules.context)
+    findings.append(required)
+    if required.ok:
+        detail = f"GitHub refuses them even on green, as only pull requests get {rules.context}"
+        findings.append(Finding(f"direct pushes to {branch}", True, detail, _FOR_DIRECT_PUSHES))
+    return findings
+
+
+async def _can_read_checks(repository: Repository, head: str) -> Finding:
+    finding = await _permitted("Checks: read", repository.checks(head))
+    if finding.ok is False and repository.github.has_fine_grained_token:
+        return explained("check runs can be read", False, f"{finding.detail}.")
+    return finding
 
 
 async def _permitted(permission: str, call: Awaitable[object]) -> Finding:
@@ -112,7 +131,10 @@ async def _is_required(repository: Repository, branch: str, context: str) -> Fin
     required = (c for r in rules if r.parameters for c in r.parameters.required_status_checks)
     if any(each.context.lower() == context.lower() for each in required):
         return Finding(subject, True)
-    mend = f"Under Settings, Rules, add a ruleset for {branch} that requires the status {context}."
+    mend = (
+        f"Under Settings, Rules, add a ruleset for {branch} that requires the status {context}. "
+        f"GitHub will then refuse direct pushes, even on green. {_FOR_DIRECT_PUSHES}"
+    )
     return Finding(subject, False, "it is not, so a held pull request can still merge", mend)
 
 

@@ -10,6 +10,7 @@ import aiohttp
 from onelane.bot.core.policy import Timing
 from onelane.bot.core.store import StoreError
 from onelane.handlers.doctor.report import Findings, explained
+from onelane.handlers.hub.outgoing import new_session
 from onelane.handlers.settings import DatabaseSettings
 from onelane.handlers.settings.http import HttpSettings
 from onelane.storage.database import is_postgres, reading, sqlite_path
@@ -17,7 +18,7 @@ from onelane.storage.migrate import Pulse, pulses_of, versions_of
 from onelane.storage.sql import MIGRATIONS
 from onelane.worker.client import endpoint
 
-_ASK_TIMEOUT = aiohttp.ClientTimeout(total=5)
+_ASK_SECONDS = 5
 _MEND = "Check DATABASE_URL."
 
 
@@ -90,7 +91,7 @@ async def _answers(seat: str) -> bool:
     try:
         url, token = endpoint.read(endpoint.file_for(seat))
         async with (
-            aiohttp.ClientSession(timeout=_ASK_TIMEOUT) as session,
+            new_session(_ASK_SECONDS) as session,
             session.get(f"{url}/metrics", headers={"Authorization": f"Bearer {token}"}) as response,
         ):
             return response.ok

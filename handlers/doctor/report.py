@@ -30,10 +30,13 @@ class Findings(list[Finding]):
         try:
             yield lambda detail: self.add(subject, True, detail)
         except CannotStart as error:
-            is_outage = isinstance(error.__cause__, CallFailed) and error.__cause__.is_outage
+            cause = error.__cause__
+            is_outage = isinstance(cause, CallFailed) and cause.is_outage and not cause.is_untrusted
             self.append(explained(subject, None if is_outage else False, str(error)))
         except CallFailed as failure:
-            if failure.is_outage:
+            if failure.is_untrusted:
+                self.append(explained(subject, False, f"{failure.error}."))
+            elif failure.is_outage:
                 self.add(subject, None, failure.error, "Check the network, and try again.")
             else:
                 mend = "Check that the channel is not archived, and lets this app read and post."

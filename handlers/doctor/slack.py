@@ -11,7 +11,7 @@ from onelane.bot.core.policy import Timing
 from onelane.bot.core.text import count
 from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.handlers.doctor.report import Findings
-from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.client import checked, untrusted
 from onelane.handlers.slack.workspace import Workspace, check_app_token, identify, require_scopes
 
 _CONNECTIONS = "Other connections"
@@ -77,7 +77,9 @@ async def check_socket(found: Findings, web: AsyncWebClient, token: str, hubs: i
                 False,
                 f"{count(others - hubs, 'connection')} from elsewhere will take some of this "
                 "app's commands and events",
-                "Stop that process, or give each seat its own app: onelane manifest --suffix NAME",
+                "If a hub has just lost its network, wait for Slack to drop its old connection. "
+                "Otherwise stop the other process, or give each seat its own app: "
+                "onelane manifest --suffix NAME",
             )
 
 
@@ -90,7 +92,8 @@ async def _connections(web: AsyncWebClient, token: str) -> int:
             hello = await link.receive_json(timeout=_HELLO_SECONDS)
     except (aiohttp.ClientError, TimeoutError, TypeError, ValueError) as error:
         # The URL holds a ticket, and the error would repeat it.
-        raise CallFailed(Fault.UNCLEAR, f"no WebSocket opened ({type(error).__name__})") from None
+        unopened = CallFailed(Fault.UNCLEAR, f"no WebSocket opened ({type(error).__name__})")
+        raise untrusted(error) or unopened from None
     if hello.get("reason") == "too_many_websockets":
         return _MOST_CONNECTIONS
     if "num_connections" not in hello:

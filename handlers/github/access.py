@@ -3,13 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import aiohttp
-
 from onelane.bot.github.api.client import GitHub
+from onelane.handlers.hub.outgoing import new_session
 from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.startup import CannotStart
 
-_TIMEOUT = aiohttp.ClientTimeout(total=30)
+_CALL_SECONDS = 30
 
 
 @asynccontextmanager
@@ -18,6 +17,6 @@ async def connected(settings: GitHubSettings) -> AsyncIterator[GitHub]:
         raise CannotStart("No repository is watched. Set ONELANE_REPO to owner/name.")
     if (credential := settings.github_credential) is None:
         raise CannotStart("Set GITHUB_TOKEN, or GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.")
-    async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
+    async with new_session(_CALL_SECONDS) as session:
         pace = settings.onelane_gate_write_seconds
         yield GitHub(session, settings.github_api_url, credential, pace)

@@ -15,11 +15,12 @@ from onelane.common.api import LARGEST_BATCH_BODY, LARGEST_BODY, LONGEST_WAIT, U
 from onelane.handlers.commands.base.declare import Kind, Verb
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.remote import AWAITED, WAIT
-from onelane.handlers.http import bodies, openapi, routes
+from onelane.handlers.http import bodies, openapi, padding, routes
 from onelane.handlers.http.calls import LONGEST_KEY, Call, RetryKey
 from onelane.handlers.http.polls import Polls
-from onelane.handlers.http.replies import as_response
 from onelane.handlers.http.routes import Route
+
+_LONGEST_WORK_SECONDS = 600  # such as the largest import, on a small machine
 
 
 class Api:
@@ -46,7 +47,7 @@ class Api:
 
         return web.route(route.method, route.path, handler, **route.kwargs)
 
-    async def _serve(self, route: Route, request: web.Request) -> web.Response:
+    async def _serve(self, route: Route, request: web.Request) -> web.StreamResponse:
         verb, digest = route.verb, _digest(request)
         # No stranger's body is read. The call checks again, so a revocation counts at once.
         if digest not in self._admitted:
@@ -57,8 +58,8 @@ class Api:
         retry = _retry_key(request, verb, arguments)
         call = Call(digest, verb, arguments, retry, table=request.query.get("table") == "true")
         if wait is not None:
-            return as_response(await self._polls.answer(call, wait))
-        return as_response(await self._writer.run(call))
+            return await padding.respond(request, self._polls.answer(call, wait), wait)
+        return await padding.respond(request, self._writer.run(call), _LONGEST_WORK_SECONDS)
 
 
 def _digest(request: web.Request) -> str:

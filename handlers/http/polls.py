@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from onelane.bot.core.store import Changes
 from onelane.bot.core.writer import Writer
@@ -15,6 +16,20 @@ from onelane.handlers.http.calls import Answer, Call
 _HOLDS = "holds"
 _ROWS_OF_HOLDS = (Episode, Tenure, Board, Sighting)
 _LOOK_AGAIN_SECONDS = 10  # for what no commit announces, such as a board that has gone stale
+# How long a poll waits before it may be ended early. Its client is likely to ask again at once.
+_SHORTEST_WAIT = 1.0
+_SHORTEST_ELECTION_WAIT = 10.0  # a reporter does not ask again
+
+
+@dataclass(eq=False, slots=True)
+class _Poll:
+    deadline: float
+    may_end_at: float
+    woken: asyncio.Future[None] | None = None
+
+    def wake(self) -> None:
+        if self.woken is not None and not self.woken.done():
+            self.woken.set_result(None)
 
 
 class Polls:
@@ -24,40 +39,57 @@ class Polls:
         self._look_again = min(_LOOK_AGAIN_SECONDS, writer.policy.silence_seconds / 4)
         self._commits = 0
         self._last_news: dict[Hashable, int] = {}
-        self._sleepers: dict[Hashable, set[asyncio.Future[None]]] = {}
+        self._sleepers: dict[Hashable, set[_Poll]] = {}
+        self._oldest_first: dict[_Poll, None] = {}
         self._is_closed = False
         writer.subscribe(self._committed)
 
     async def answer(self, call: Call, wait: float) -> Answer:
         """Run a verb of `AWAITED`, then look again until there is news or the time is up."""
         awaited = AWAITED[call.verb.name]
-        loop = asyncio.get_running_loop()
-        deadline, seen = loop.time() + wait, self._commits
-        answer: Answer = await self._writer.run(call)
-        while not (awaited.is_over(answer) or self._is_closed or deadline <= loop.time()):
-            topic = answer["agent_id"] if awaited is Awaited.WORK else _HOLDS
-            await self._sleep(topic, seen, min(deadline - loop.time(), self._look_again))
-            seen = self._commits
-            # A report becomes a status, so that it is recorded once.
-            look = call.as_status() if awaited is Awaited.ELECTION else replace(call, retry=None)
-            answer = await self._writer.run(look)
-        return answer
+        now = asyncio.get_running_loop().time()
+        shortest = _SHORTEST_ELECTION_WAIT if awaited is Awaited.ELECTION else _SHORTEST_WAIT
+        poll = _Poll(now + wait, now + shortest)
+        self._oldest_first[poll] = None
+        try:
+            return await self._look_until_over(call, awaited, poll)
+        finally:
+            del self._oldest_first[poll]
+
+    def end_oldest(self, count: int) -> None:
+        """Have them answer with things as they stand, as if their time were up."""
+        now = asyncio.get_running_loop().time()
+        old_enough = (it for it in self._oldest_first if it.may_end_at <= now)
+        for poll in islice(old_enough, max(count, 0)):
+            poll.deadline = now
+            poll.wake()
 
     def close(self) -> None:
         self._is_closed = True
         for topic in list(self._sleepers):
             self._wake(topic)
 
-    async def _sleep(self, topic: Hashable, seen: int, seconds: float) -> None:
-        if self._last_news.get(topic, 0) > seen:
-            return
-        sleeper = asyncio.get_running_loop().create_future()
+    async def _look_until_over(self, call: Call, awaited: Awaited, poll: _Poll) -> Answer:
+        loop, seen = asyncio.get_running_loop(), self._commits
+        answer: Answer = await self._writer.run(call)
+        while not (awaited.is_over(answer) or self._is_closed or poll.deadline <= loop.time()):
+            topic = answer["agent_id"] if awaited is Awaited.WORK else _HOLDS
+            if self._last_news.get(topic, 0) <= seen:
+                await self._sleep(poll, topic, min(poll.deadline - loop.time(), self._look_again))
+            seen = self._commits
+            # A report becomes a status, so that it is recorded once.
+            look = call.as_status() if awaited is Awaited.ELECTION else replace(call, retry=None)
+            answer = await self._writer.run(look)
+        return answer
+
+    async def _sleep(self, poll: _Poll, topic: Hashable, seconds: float) -> None:
+        poll.woken = asyncio.get_running_loop().create_future()
         sleepers = self._sleepers.setdefault(topic, set())
-        sleepers.add(sleeper)
+        sleepers.add(poll)
         try:
-            await asyncio.wait([sleeper], timeout=seconds)
+            await asyncio.wait([poll.woken], timeout=seconds)
         finally:
-            sleepers.discard(sleeper)
+            sleepers.discard(poll)
 
     def _committed(self, changes: Changes) -> None:
         self._commits += 1
@@ -68,5 +100,5 @@ class Polls:
 
     def _wake(self, topic: Hashable) -> None:
         self._last_news[topic] = self._commits
-        for sleeper in self._sleepers.pop(topic, ()):
-            sleeper.set_result(None)
+        for poll in self._sleepers.pop(topic, ()):
+            poll.wake()

@@ -30,22 +30,27 @@ def as_response(value: object, status: int = 200) -> web.Response:
     return web.Response(body=body, status=status, content_type="application/json")
 
 
+def as_error(request: web.Request, error: Exception) -> web.Response:
+    if isinstance(error, Refusal):
+        response = _error(_STATUSES.get(error.code, _CONFLICT), error.code, str(error))
+        if response.status == 401:
+            response.headers["WWW-Authenticate"] = "Bearer"
+    elif isinstance(error, web.HTTPError):
+        response = _error(error.status, *_ROUTING.get(error.status, ("invalid", error.reason)))
+        if allowed := error.headers.get("Allow"):
+            response.headers["Allow"] = allowed
+    else:
+        log.error("request_failed", method=request.method, path=request.path, exc_info=error)
+        response = _error(500, "internal", "That failed inside the hub. Its log has the cause.")
+    return response
+
+
 @web.middleware
 async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except Refusal as refusal:
-        response = _error(_STATUSES.get(refusal.code, _CONFLICT), refusal.code, str(refusal))
-        if response.status == 401:
-            response.headers["WWW-Authenticate"] = "Bearer"
-    except web.HTTPError as error:
-        response = _error(error.status, *_ROUTING.get(error.status, ("invalid", error.reason)))
-        if allowed := error.headers.get("Allow"):
-            response.headers["Allow"] = allowed
-    except Exception:
-        log.exception("request_failed", method=request.method, path=request.path)
-        response = _error(500, "internal", "That failed inside the hub. Its log has the cause.")
-    return response
+    except Exception as error:
+        return as_error(request, error)
 
 
 def _error(status: int, code: str, message: str) -> web.Response:

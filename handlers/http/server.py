@@ -9,6 +9,7 @@ from aiohttp.log import server_logger
 
 from onelane.handlers.http import local
 from onelane.handlers.http.api import Api
+from onelane.handlers.http.listener import Listener
 from onelane.handlers.http.polls import Polls
 from onelane.handlers.http.replies import errors_as_json
 from onelane.handlers.hub import health
@@ -17,7 +18,6 @@ from onelane.handlers.settings.startup import CannotStart
 
 _OPEN_PATHS = ("/healthz", "/readyz")
 _GRACE_SECONDS = 5
-_BACKLOG = 2048  # a whole swarm reports a red main at once
 
 log = structlog.get_logger()
 
@@ -25,28 +25,30 @@ log = structlog.get_logger()
 async def start(hub: Hub) -> None:
     polls = Polls(hub.writer)
     api = Api(hub.writer, polls)
-    app = web.Application(middlewares=[errors_as_json])
+    listener = Listener(polls)
+    app = web.Application(middlewares=[listener.noting_use, errors_as_json])
     app.add_routes(api.routes())
     app.add_routes(
         it if it.path in _OPEN_PATHS else api.guarded(it, spans_tenants=True)
         for it in health.routes(hub)
     )
-    runner = web.AppRunner(
-        app, access_log=None, handler_cancellation=True, shutdown_timeout=_GRACE_SECONDS
-    )
+    runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=_GRACE_SECONDS)
     server_logger.addFilter(_without_raw_requests)
     await runner.setup()
     hub.stack.push_async_callback(runner.cleanup)
     hub.stack.callback(polls.close)
+    hub.stack.push_async_callback(listener.close)
+    assert runner.server is not None
     host, port = hub.settings.listen
     try:
-        await web.TCPSite(runner, host, port, backlog=_BACKLOG).start()
+        address = listener.open(runner.server, host, port)
     except OSError as error:
         raise CannotStart(
             f"The HTTP API cannot listen on {host}:{port} ({error.strerror}). "
             "Give this hub a host:port of its own in ONELANE_LISTEN."
         ) from error
-    log.info("http_listening", url=await local.publish(hub, *runner.addresses[0][:2]))
+    url = await local.publish(hub, *address)
+    log.info("http_listening", url=url, most_connections=listener.capacity)
 
 
 def _without_raw_requests(record: logging.LogRecord) -> bool:

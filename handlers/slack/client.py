@@ -12,11 +12,13 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from onelane.bot.messaging.failures import UNANSWERED, UNREACHABLE, CallFailed, Fault
 from onelane.bot.ownership.claims.calls import Read
 from onelane.bot.ownership.claims.messages import Identity, Message, from_history
+from onelane.common.certificates import distrust
+from onelane.handlers.hub.outgoing import new_session
 
-_TIMEOUT = aiohttp.ClientTimeout(total=10)
+_CALL_SECONDS = 10
 _PAGE = 999
 _REFETCH_PAGE = 200
-_PATIENCE_SECONDS = 600  # in all, for one read that Slack rate-limits part-way
+_LONGEST_WAIT_SECONDS = 600  # in all, for one read that Slack rate-limits part-way
 
 _FAULTS = {
     "message_not_found": Fault.GONE,
@@ -45,7 +47,7 @@ _FAULTS = {
 
 
 def slack_session(*traces: aiohttp.TraceConfig) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True, trace_configs=list(traces))
+    return new_session(_CALL_SECONDS, *traces)
 
 
 def web_client(token: str, api_url: str, session: aiohttp.ClientSession) -> AsyncWebClient:
@@ -59,9 +61,14 @@ async def checked(call: Awaitable[AsyncSlackResponse]) -> AsyncSlackResponse:
     except SlackApiError as error:
         raise _failure(error.response) from error
     except aiohttp.ClientConnectorError as error:
-        raise CallFailed(Fault.NOT_NOW, UNREACHABLE) from error
+        raise untrusted(error) or CallFailed(Fault.NOT_NOW, UNREACHABLE) from error
     except (aiohttp.ClientError, TimeoutError) as error:
         raise CallFailed(Fault.UNCLEAR, UNANSWERED) from error
+
+
+def untrusted(error: BaseException) -> CallFailed | None:
+    words = distrust(error)
+    return CallFailed(Fault.NOT_NOW, f"Slack's {words}") if words else None
 
 
 async def post_json(session: aiohttp.ClientSession, url: str, body: dict[str, Any]) -> None:
@@ -70,6 +77,8 @@ async def post_json(session: aiohttp.ClientSession, url: str, body: dict[str, An
         async with session.post(url, json=body, allow_redirects=False) as response:
             status = response.status
     except (aiohttp.ClientError, TimeoutError) as error:
+        if words := distrust(error):
+            raise CallFailed(Fault.NOT_NOW, f"its {words}") from None
         raise CallFailed(Fault.UNCLEAR, type(error).__name__) from None
     if status >= 300:
         fault = Fault.NOT_NOW if status == 429 or status >= 500 else Fault.REFUSED
@@ -77,7 +86,7 @@ async def post_json(session: aiohttp.ClientSession, url: str, body: dict[str, An
 
 
 class BoardClient:
-    """Implements `bot.bridge.mirror.Channel`."""
+    """Implements `mirror.Channel`."""
 
     def __init__(self, web: AsyncWebClient, us: Identity) -> None:
         self._web = web
@@ -140,7 +149,8 @@ class _Pager:
                 )
             except CallFailed as failure:
                 # Starting a long read again would meet the same limit at the same page, for ever.
-                if not (self._pages and failure.retry_after) or self._waited > _PATIENCE_SECONDS:
+                is_too_long = self._waited > _LONGEST_WAIT_SECONDS
+                if not (self._pages and failure.retry_after) or is_too_long:
                     raise
                 self._waited += failure.retry_after
                 await asyncio.sleep(failure.retry_after)

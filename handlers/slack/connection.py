@@ -1,25 +1,30 @@
 """The Socket Mode connection, rebuilt whenever the SDK's own reconnecting gets stuck."""
 
 import asyncio
+import time
 from contextlib import suppress
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
+import aiohttp
 import structlog
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 
 from onelane.bot.core import replicas
 from onelane.bot.core.errors import Unavailable
-from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.writer import Writer
-from onelane.bot.messaging import alarms
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Bridge
+from onelane.handlers.slack.client import slack_session, untrusted
+from onelane.handlers.slack.surplus import Surplus
 
-_SHARED_ALARM = "slack-app-shared"
+_RECOUNT_BEATS = 5
+_CLOSED_CLEANLY = (aiohttp.WSCloseCode.OK, aiohttp.WSCloseCode.GOING_AWAY)
 _CLOSE_SECONDS = 3
 _RETRY_SECONDS = 1
 
@@ -32,8 +37,10 @@ class Connection:
         self._app_token = app_token
         self._writer = writer
         self._handler: AsyncSocketModeHandler | None = None
-        self._patience = min(2 * writer.policy.timing.settle, 10.0) + 1
-        self._crowded_hellos = 0
+        self._check_seconds = min(2 * writer.policy.timing.settle, 10.0) + 1
+        self._link: aiohttp.ClientWebSocketResponse | None = None  # the last to be greeted
+        self._greeted_at = 0.0
+        self._surplus = Surplus()
         self.greeted = asyncio.Event()
 
     async def is_up(self) -> bool:
@@ -43,52 +50,80 @@ class Connection:
     async def run(self, app: AsyncApp) -> None:
         """Serve until the link needs rebuilding. The SDK would retry one expired URL for ever."""
         handler = self._handler = AsyncSocketModeHandler(app, self._app_token, ping_interval=5)
-        handler.client.message_listeners.append(self._on_frame)
-        connecting = asyncio.create_task(handler.client.connect())
+        client = handler.client
+        client.message_listeners.append(self._on_frame)
+        connecting = asyncio.create_task(_connect(client))
         try:
             was_up = True
             while True:
-                await asyncio.sleep(self._patience)
+                await asyncio.sleep(self._check_seconds)
                 is_up = await self.is_up()
-                # A link that has just closed may still be counted, so ask Slack a second time.
-                if not (is_up or was_up) or self._crowded_hellos == 1:
+                if not (is_up or was_up) or (is_up and self._needs_a_recount()):
                     log.warning("rebuilding_socket", connected=is_up)
                     return
                 was_up = is_up
         finally:
             connecting.cancel()
             await asyncio.gather(connecting, return_exceptions=True)
-            await asyncio.wait_for(handler.client.close(), _CLOSE_SECONDS)
+            await _close(client)
+
+    def _needs_a_recount(self) -> bool:
+        """Slack counts an app's connections only when it greets a new one."""
+        if self._surplus.is_confirmed:
+            seconds = _RECOUNT_BEATS * self._writer.policy.timing.beat
+            return time.monotonic() >= self._greeted_at + seconds
+        return self._surplus.hellos > 0
 
     async def _on_frame(
         self, client: AsyncBaseSocketModeClient, frame: dict[str, Any], raw: str | None
     ) -> None:
         if frame.get("type") != "hello":
             return
+        assert isinstance(client, SocketModeClient)
+        earlier, self._link = self._link, client.current_session
+        self._greeted_at = time.monotonic()
         self.greeted.set()
         log.info("slack_connected")
-        hello = partial(self._hello, connections=frame.get("num_connections", 1))
+        hello = partial(
+            self._hello,
+            connections=frame.get("num_connections", 1),
+            after_a_drop=earlier is not None and earlier.close_code not in _CLOSED_CLEANLY,
+        )
         while not client.closed:
             with suppress(Unavailable):  # giving up would leave the board unread
-                self._crowded_hellos = await self._writer.run(hello)
+                self._surplus = await self._writer.run(hello)
                 return
             await asyncio.sleep(_RETRY_SECONDS)
 
-    async def _hello(self, txn: Transaction, connections: int) -> int:
-        expected = len((await replicas.roster(txn)).keys() | {self._replica})
-        crowded_hellos = self._crowded_hellos + 1 if connections > expected else 0
-        _greeted(txn, crowded_hellos)
-        return crowded_hellos
+    async def _hello(self, txn: Transaction, connections: int, after_a_drop: bool) -> Surplus:
+        for board in txn.model[Bridge].boards:
+            boards.want_read(txn, board)  # events sent while we were away are lost
+        hubs = len((await replicas.roster(txn)).keys() | {self._replica})
+        surplus = self._surplus.recounted(connections - hubs, after_a_drop)
+        surplus.update_alarms(txn)
+        return surplus
 
 
-def _greeted(txn: Transaction, crowded_hellos: int) -> None:
-    for board in txn.model[Bridge].boards:
-        boards.want_read(txn, board)  # events sent while we were away are lost
-    if crowded_hellos == 0:
-        alarms.clear(txn, _SHARED_ALARM, "", say("this seat has its Slack app to itself."))
-    elif crowded_hellos > 1:
-        text = say(
-            "Another process is connected to this Slack app, and gets some of its commands and "
-            "events. Stop it, or give each seat its own app (onelane manifest --suffix NAME)."
-        )
-        alarms.sound(txn, _SHARED_ALARM, "", text)
+async def _connect(client: SocketModeClient) -> None:
+    """With the hub's kind of session, in place of the one that the SDK makes for itself."""
+    trace = aiohttp.TraceConfig()
+    trace.on_request_exception.append(_log_if_untrusted)
+    unused, client.aiohttp_client_session = client.aiohttp_client_session, slack_session(trace)
+    await unused.close()
+    await client.connect()
+
+
+async def _log_if_untrusted(
+    session: aiohttp.ClientSession,
+    context: SimpleNamespace,
+    call: aiohttp.TraceRequestExceptionParams,
+) -> None:
+    if failure := untrusted(call.exception):
+        log.error("socket_untrusted", error=failure.error)
+
+
+async def _close(client: SocketModeClient) -> None:
+    try:
+        await asyncio.wait_for(client.close(), _CLOSE_SECONDS)
+    except TimeoutError:  # a half-open link never answers, and by now has been abandoned
+        await client.close()

@@ -88,6 +88,8 @@ async def _asked(call: Awaitable[AsyncSlackResponse], what: str, mend: str) -> A
     except CallFailed as failure:
         if failure.needed_scope:
             mend = f"The app lacks the scope {failure.needed_scope}. {_REINSTALL}"
+        elif failure.is_untrusted:
+            raise SlackIsDown(f"Could not check {what}: {failure.error}.") from failure
         elif failure.is_outage:
             raise SlackIsDown(
                 f"Could not check {what}: {failure.error}. Check the network, and start again."

@@ -88,6 +88,9 @@ class GitHub:
         words, headers = "You have exceeded a secondary rate limit", {"retry-after": str(seconds)}
         return self._during(Fault(pattern, ApiError(403, words, headers)))
 
+    def accept(self, token: str) -> None:
+        self._server.tokens.add(token)
+
     @contextmanager
     def tokens_expired(self) -> Iterator[None]:
         valid, self._server.tokens = self._server.tokens, set()

@@ -124,6 +124,11 @@ class Faults:
         """Cut the open sockets, with no `disconnect` frame."""
         self._cut_links(app)
 
+    def half_open(self, app: App) -> Fault:
+        """Cut the app's socket as a network does: each `hello` counts it until this is cleared."""
+        self._cut_links(app)
+        return self._add(Fault("half_open", app=app))
+
     def outage(self, app: App | None = None) -> Fault:
         """Cut the sockets, and answer every request and handshake with a 503."""
         self._cut_links(app)
@@ -140,6 +145,9 @@ class Faults:
                 fault.hits += 1
                 return fault
         return None
+
+    def count(self, app: App, kind: str) -> int:
+        return sum(fault.kind == kind and fault.applies(app, None) for fault in self._faults)
 
     def _add(self, fault: Fault) -> Fault:
         self._faults.append(fault)

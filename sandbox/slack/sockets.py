@@ -56,7 +56,7 @@ class Sockets:
         links[link] = request
         try:
             with suppress(ConnectionError):
-                await link.send_json(_hello(app, len(links)))
+                await link.send_json(_hello(app, len(links) + self.faults.count(app, "half_open")))
                 self._activity.wake()
                 await self._listen(app, link)
         finally:

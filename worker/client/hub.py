@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 import requests
 
-from onelane.common.api import USUAL_WAIT
+from onelane.common.api import LOOPBACK, USUAL_WAIT
+from onelane.common.certificates import distrust
 from onelane.worker.client import endpoint
 from onelane.worker.client.endpoint import Endpoint, HubRefused, HubUnreachable
 
@@ -24,7 +25,7 @@ _FIRST_PAUSE = 0.1
 _WORTH_RETRYING = (429, 502, 503, 504)
 # Safe to repeat as they are, and too frequent to be worth a receipt each.
 _REPEATABLE = ("agent heartbeat", "agent fetch", "lease renew")
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_CA_BUNDLE_SETTINGS = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 
 
 class _Upload(io.BytesIO):
@@ -47,6 +48,7 @@ class HubClient:
         self.retries = retries
         self._session = requests.Session()
         self._session.auth = self._sign  # as `auth`, so that ~/.netrc cannot replace it
+        self._session.verify = next(filter(None, map(os.getenv, _CA_BUNDLE_SETTINGS)), True)
 
     @classmethod
     def find(cls, *, timeout: float = 15, retries: int = 2) -> Self:
@@ -68,15 +70,20 @@ class HubClient:
         url = f"{self.endpoint.url}/v1/commands/{verb_name.replace(' ', '/')}"
         body = json.dumps({name: it for name, it in arguments.items() if it is not None})
         wait = USUAL_WAIT if arguments.get("wait") is True else arguments.get("wait")
-        patience = self.timeout + (max(wait, 0) if isinstance(wait, int | float) else 0)
+        seconds = self.timeout + (max(wait, 0) if isinstance(wait, int | float) else 0)
         headers = {"Content-Type": "application/json"}
         if verb_name not in _REPEATABLE:
             headers["Idempotency-Key"] = os.urandom(16).hex()
         if table:
             url += "?table=true"
         try:
-            return self._read(self._post(url, body.encode(), headers, patience, on_sent))
-        except (requests.RequestException, ValueError) as error:
+            return self._read(self._post(url, body.encode(), headers, seconds, on_sent))
+        except (OSError, ValueError) as error:  # requests' own errors, or a missing CA bundle
+            if words := distrust(error):
+                raise HubUnreachable(
+                    f"Could not check; hold: the hub at {self.endpoint.url} answered, "
+                    f"but its {words}."
+                ) from error
             raise self._unreachable(_cause(error)) from error
 
     def _post(
@@ -84,12 +91,12 @@ class HubClient:
         url: str,
         body: bytes,
         headers: dict[str, str],
-        patience: float,
+        seconds: float,
         on_sent: OnSent | None,
     ) -> requests.Response:
         # A proxy has no business seeing a token that is bound for this machine.
-        self._session.trust_env = urlsplit(url).hostname not in _LOOPBACK
-        timeout = min(_CONNECT_SECONDS, patience), patience
+        self._session.trust_env = urlsplit(url).hostname not in LOOPBACK
+        timeout = min(_CONNECT_SECONDS, seconds), seconds
 
         def attempt() -> requests.Response:
             data = _Upload(body, on_sent) if on_sent else body

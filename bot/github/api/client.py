@@ -15,6 +15,7 @@ import msgspec
 from gidgethub import apps, sansio
 
 from onelane.bot.github.api.app import AppKey
+from onelane.common.certificates import distrust
 
 T = TypeVar("T")
 
@@ -25,6 +26,10 @@ _ANSWERS_CACHED = 4_000
 _TOKEN_SECONDS = 50 * 60  # an installation's lasts an hour
 _FIRST_WAIT, _LONGEST_WAIT = 60.0, 3600.0
 _WRITES_AN_HOUR = 500  # its limit on creating content
+_NO_CHECKS_PERMISSION = (
+    "A fine-grained token cannot be given access to check runs. Use a GitHub App or a classic "
+    "token with `repo`, or watch a workflow or a `status:` signal instead of a `check:` one"
+)
 
 
 class GitHubFailed(Exception):
@@ -69,6 +74,10 @@ class GitHub:
         self._tokens: dict[str, tuple[str, float]] = {}
         self._written: deque[float] = deque(maxlen=_WRITES_AN_HOUR)
         self._limit, self._write_limit = _Limit(), _Limit()
+
+    @property
+    def has_fine_grained_token(self) -> bool:
+        return isinstance(self._credential, str) and self._credential.startswith("github_pat_")
 
     @property
     def writes_to_spare(self) -> int:
@@ -155,6 +164,8 @@ class GitHub:
                 ) as response:
                     content = await response.read()
             except (aiohttp.ClientError, TimeoutError) as error:
+                if words := distrust(error):
+                    raise GitHubFailed(f"its {words}", needs_a_person=True) from error
                 raise GitHubFailed(f"it is unreachable ({str(error) or 'timed out'})") from error
             if response.status == 304:
                 return 304, response.headers, None
@@ -174,6 +185,8 @@ class GitHub:
             self._tokens.clear()
             names = "GITHUB_TOKEN" if isinstance(self._credential, str) else "the App's id and key"
             why = f"it refuses the credentials ({said}). Renew {names}, and restart the hub"
+        elif status == 403 and path.endswith("/check-runs") and self.has_fine_grained_token:
+            why = f"it answers 403 ({said}) for {path}. {_NO_CHECKS_PERMISSION}"
         elif status in (403, 404):
             why = (
                 f"it answers {status} ({said}) for {path}. Check the repository and branch, and "

@@ -2,7 +2,7 @@
 
 from onelane.bot.core.text import Text, link, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.messaging.failures import UNANSWERED, UNREACHABLE
+from onelane.bot.messaging.failures import is_silence
 from onelane.bot.ownership.claims import wire
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
 
@@ -30,7 +30,7 @@ def is_out_of_reach(txn: Transaction, board: Board, since: float) -> bool:
 
     A retry is due within half a BEAT of a failure, so an earlier reader's failures cannot count.
     """
-    if board.failure not in (UNREACHABLE, UNANSWERED) or board.failing_since is None:
+    if not is_silence(board.failure) or board.failing_since is None:
         return False
     return board.retry_at >= max(board.failing_since, since) + txn.policy.timing.beat
 

@@ -13,9 +13,9 @@ def asleep(monkeypatch):
     """Starts a request, and returns its task once the hub has put it to sleep."""
     sleeping, sleep = asyncio.Event(), Polls._sleep
 
-    async def until_woken(polls, topic, seen, seconds):
+    async def until_woken(polls, poll, topic, seconds):
         sleeping.set()
-        await sleep(polls, topic, seen, None)
+        await sleep(polls, poll, topic, None)
 
     async def start(request):
         monkeypatch.setattr(Polls, "_sleep", until_woken)

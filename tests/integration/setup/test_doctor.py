@@ -201,6 +201,26 @@ async def test_github_permissions_and_the_rule_are_checked(doctor, github):
         "acme/shop: Commit statuses: write",
         "acme/shop: onelane/red-main is required on main",
     ]
+    assert "refuse direct pushes" in found["acme/shop: onelane/red-main is required on main"]
+
+
+async def test_a_required_status_comes_with_a_note_on_direct_pushes(doctor, github):
+    found = await doctor(ONELANE_REPO=github.add_repository().name, GITHUB_TOKEN=github.token)
+    note = found["acme/shop: direct pushes to main"]
+    assert note.startswith("note: GitHub refuses them even on green")
+    assert "bypass list" in note
+    assert found.exit_code == 0
+
+
+@pytest.mark.parametrize(("token", "can_have_it"), [("github_pat_1", False), ("ghp_1", True)])
+async def test_only_a_token_that_can_have_checks_is_asked_to(doctor, github, token, can_have_it):
+    github.accept(token)
+    github.denied.add("checks:read")
+    repo = github.add_repository()
+    found = await doctor(ONELANE_REPO=repo.name, GITHUB_TOKEN=token, ONELANE_SIGNALS="check:ci/a")
+    assert len(found.failed) == 1
+    assert ("Checks: read" in found.text) is can_have_it
+    assert ("Use a GitHub App" in found.text) is not can_have_it
 
 
 async def test_the_sample_goes_through_its_life_in_a_thread_and_owns_nothing(doctor, world):

@@ -131,7 +131,7 @@ async def test_a_second_process_on_the_app_raises_an_alarm(world):
     world.apps["twin"] = world.app()
     await world.start("twin")
     await world.start()
-    assert "Another process" in await world.hears(world.admin, "slack-app-shared")
+    assert "another process" in await world.hears(world.admin, "slack-app-shared")
 
 
 async def test_stopping_in_mid_reconnect_leaves_nothing_running(world):

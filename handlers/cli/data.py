@@ -83,8 +83,9 @@ def service(manager: str | None, as_json: bool) -> None:
     if not (folder / ".env").is_file():
         raise Failure("no_settings", "A service reads .env. Run this in the folder of the hub's.")
     name = services.name_for(_settings().onelane_seat or "hub")
-    # Without this, the service would look for its database in a different place.
-    environment = {key: os.environ[key] for key in ("XDG_DATA_HOME",) if os.environ.get(key)}
+    # Without these, the service would look for its database and its authorities in other places.
+    inherited = ("XDG_DATA_HOME", "SSL_CERT_FILE")
+    environment = {key: os.environ[key] for key in inherited if os.environ.get(key)}
     job = (name, [sys.executable, "-P", "-m", "onelane", "serve"], folder, environment)
     if (manager or ("launchd" if sys.platform == "darwin" else "systemd")) == "launchd":
         unit, path = services.launchd(*job), f"~/Library/LaunchAgents/{name}.plist"

@@ -6,12 +6,13 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from onelane.common import open_files
 from onelane.common.exit_codes import Outcome
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
 from onelane.worker.runner.attempt import Result, TaskRun, WorkerContext
 from onelane.worker.runner.briefing import BadReport, RunFiles, resolved
-from onelane.worker.runner.home import LaneHome
+from onelane.worker.runner.home import CannotWork, LaneHome
 from onelane.worker.runner.permits import QuickClient
 from onelane.worker.runner.supervisor import Stop, Supervisor, log
 from onelane.worker.runner.watchdog import now
@@ -20,6 +21,8 @@ from onelane.worker.runner.worktree import open_repository
 _POLL_SECONDS = 25
 _FIRST_REST = 5.0
 _LONGEST_REST = 300.0
+_OWN_FILES = 32
+_FILES_A_SLOT = 10  # pipes, locks and a connection to the hub
 
 
 class WorkOptions(NamedTuple):
@@ -35,10 +38,21 @@ class WorkOptions(NamedTuple):
 def work(hub: Endpoint, options: WorkOptions) -> int:
     """Raises `CannotWork`, `HubRefused` or `HubUnreachable` if it cannot join."""
     command = resolved(options.command)
+    _reserve_files(options.slots)
     with LaneHome.taken(hub.url, options.name) as home, Stop.on_signals() as stop:
         repository = open_repository(home) if options.worktree else None
         context = WorkerContext(hub, options.name, command, options.verify, repository, home, stop)
         return _Worker(context, options).run()
+
+
+def _reserve_files(slots: int) -> None:
+    """No more than is needed, since commands inherit the limit."""
+    needed = _OWN_FILES + slots * _FILES_A_SLOT
+    if (allowed := open_files.raise_limit(needed)) < needed:
+        raise CannotWork(
+            f"--slots {slots} needs {needed} open files, and the hard limit is {allowed}. "
+            "Use fewer slots, or raise the limit (ulimit -Hn)."
+        )
 
 
 class _Worker:

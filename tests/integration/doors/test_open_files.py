@@ -27,6 +27,20 @@ def test_the_soft_limit_is_raised_as_far_as_allowed_and_never_lowered(ulimit, ex
     assert subprocess.check_output(shell).split() == [b"%d" % min(expected, 500), b"%d" % expected]
 
 
+def test_a_worker_refuses_more_slots_than_its_files_allow(tmp_path):
+    work = [*hubs.ONELANE, "work", "--name", "w1", "--slots", "40", "--", "true"]
+    hub = {"ONELANE_URL": f"127.0.0.1:{hubs.free_port()}", "ONELANE_TOKEN": "unused"}
+    ran = subprocess.run(
+        ["sh", "-c", 'ulimit -n 128; exec "$@"', "sh", *work],
+        env=hubs.clean_environment() | hub | {"XDG_DATA_HOME": str(tmp_path)},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert ran.returncode == 1
+    assert "needs 432 open files, and the hard limit is 128" in ran.stderr
+
+
 @pytest.mark.parametrize("crowd", ["polls", "idle connections"])
 async def test_an_owner_renews_through_a_crowd(world, monkeypatch, tmp_path, crowd):
     monkeypatch.chdir(tmp_path)

@@ -15,8 +15,8 @@ from onelane.storage.store import SqlStore
 
 _SQLITE = "sqlite:///"
 _POSTGRES = ("postgresql://", "postgres://")
-_PATIENCE_SECONDS = 10.0
-UNHURRIED = 3600.0  # the patience for a copy, which holds up no hub
+_IDLE_SECONDS = 10.0
+COPY_IDLE_SECONDS = 3600.0  # a copy holds up no hub
 
 
 def is_postgres(url: str) -> bool:
@@ -33,23 +33,24 @@ def sqlite_path(url: str) -> Path:
 
 
 @asynccontextmanager
-async def open_store(url: str, patience: float = _PATIENCE_SECONDS) -> AsyncIterator[SqlStore]:
+async def open_store(url: str, idle_seconds: float = _IDLE_SECONDS) -> AsyncIterator[SqlStore]:
     """Open and migrate a hub's database."""
-    async with connected(url, patience) as driver:
+    async with connected(url, idle_seconds) as driver:
         await migrate(driver)
         yield SqlStore(driver)
 
 
 @asynccontextmanager
-async def connected(url: str, patience: float) -> AsyncIterator[Driver]:
-    """A connection that may write. `patience` is how long it may be silent in a transaction."""
+async def connected(url: str, idle_seconds: float) -> AsyncIterator[Driver]:
+    """A connection that may write. It may be silent in a transaction for `idle_seconds`."""
     async with AsyncExitStack() as stack:
         if is_postgres(url):
-            driver = await _connect_postgres(url, patience)
+            driver = await _connect_postgres(url, idle_seconds)
         else:
             stack.enter_context(sole_hub(sqlite_path(url)))
             driver = await SqliteDriver.connect(sqlite_path(url))
         stack.push_async_callback(driver.close)
+        await driver.check_encoding()
         yield driver
 
 
@@ -57,7 +58,7 @@ async def connected(url: str, patience: float) -> AsyncIterator[Driver]:
 async def reading(url: str) -> AsyncIterator[Driver]:
     """One moment of a database, which a hub may be using. Nothing is migrated or changed."""
     if is_postgres(url):
-        driver = await _connect_postgres(url, UNHURRIED)
+        driver = await _connect_postgres(url, COPY_IDLE_SECONDS)
     elif (path := sqlite_path(url)).is_file():
         driver = await SqliteDriver.read_only(path)
     else:
@@ -69,12 +70,12 @@ async def reading(url: str) -> AsyncIterator[Driver]:
         await driver.close()
 
 
-async def _connect_postgres(url: str, patience: float) -> Driver:
+async def _connect_postgres(url: str, idle_seconds: float) -> Driver:
     if find_spec("asyncpg") is None:
         raise StoreError("PostgreSQL needs asyncpg. Install `onelane[postgres]`")
     from onelane.storage.postgres import PostgresDriver
 
-    return await PostgresDriver.connect(url, patience)
+    return await PostgresDriver.connect(url, idle_seconds)
 
 
 @contextmanager

@@ -58,6 +58,9 @@ class Driver(Protocol):
     async def lock(self, sql: str, parameters: Values) -> tuple[Any, float]:
         """Begin a transaction with this statement. Return its one value, and the time after it."""
 
+    async def check_encoding(self) -> None:
+        """Refuse a database that cannot hold all text. It can still be read."""
+
     async def lock_schema(self) -> None:
         """Begin a transaction that excludes every other migration."""
 

@@ -1,6 +1,7 @@
 """The PostgreSQL driver: one connection, opened again whenever it is lost."""
 
 import re
+import ssl
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cache, lru_cache
@@ -12,13 +13,18 @@ import structlog
 
 from onelane.bot.core.store import Conflict, StoreError
 from onelane.storage.driver import Insert, Statement, Values, Write, check
+from onelane.storage.postgres_url import CONNECT_SECONDS, NO_CHANNEL_BINDING, Dsn, translate
 
 T = TypeVar("T")
 
-_CONNECT_SECONDS = 5
 _MIGRATION_SECONDS = 3600
 _OUR_LOCKS = 0x4F4E454C
 _FAULTS_OF_THE_DATA = ("22", "23", "54")  # SQLSTATE classes: bad value, constraint, too large
+_ENCODINGS = ("UTF8", "SQL_ASCII")  # the second stores whatever bytes it is given
+_UNTRUSTED = (
+    "Use the host name on the certificate, and add sslrootcert=FILE to the URL if your host has "
+    "a certificate authority of its own"
+)
 
 # Every query has an index made for it. Left free, the planner scans a table that is nearly
 # empty, and keeps that plan while an import fills it.
@@ -57,9 +63,9 @@ log = structlog.get_logger()
 class PostgresDriver:
     is_shared = True
 
-    def __init__(self, url: str, patience: float, clock: Callable[[], float] | None) -> None:
+    def __init__(self, url: str, idle_seconds: float, clock: Callable[[], float] | None) -> None:
         self._url = url
-        self._patience = patience
+        self._idle_seconds = idle_seconds
         self._clock = clock
         self._connection: asyncpg.Connection[asyncpg.Record] | None = None
         self._is_closed = False
@@ -69,10 +75,10 @@ class PostgresDriver:
 
     @classmethod
     async def connect(
-        cls, url: str, patience: float, clock: Callable[[], float] | None = None
+        cls, url: str, idle_seconds: float, clock: Callable[[], float] | None = None
     ) -> "PostgresDriver":
-        """A transaction that is silent for `patience` seconds is taken for frozen, and ended."""
-        driver = cls(url, patience, clock)
+        """A transaction that is silent for `idle_seconds` is taken for frozen, and ended."""
+        driver = cls(url, idle_seconds, clock)
         await driver._open()
         return driver
 
@@ -87,11 +93,20 @@ class PostgresDriver:
             if not isinstance(error.__cause__, asyncpg.LockNotAvailableError):
                 raise
             await self.rollback()
-            if await self.fetch(_EVICT, [self._patience]):
+            if await self.fetch(_EVICT, [self._idle_seconds]):
                 log.warning("frozen_replica_disconnected")
             await self._begin("BEGIN")
             [(value, now)] = await self.fetch(_timed(sql), parameters)
         return value, now if self._clock is None else self._clock()
+
+    async def check_encoding(self) -> None:
+        [(encoding,)] = await self.fetch("SHOW server_encoding")
+        if encoding not in _ENCODINGS:
+            raise StoreError(
+                f"its encoding is {encoding}, which cannot hold all text. Make one with `createdb "
+                "--encoding=UTF8 --locale=C --template=template0 NAME`. If this one has Onelane's "
+                "data, move it with `onelane backup` and `onelane restore`"
+            )
 
     async def lock_schema(self) -> None:
         await self._begin("BEGIN; SET LOCAL lock_timeout = 0")
@@ -150,7 +165,7 @@ class PostgresDriver:
         connection, self._connection = self._connection, None
         if connection is not None:
             try:
-                await self._checked(connection.close(timeout=_CONNECT_SECONDS))
+                await self._checked(connection.close(timeout=CONNECT_SECONDS))
             except StoreError as error:
                 log.warning("database_close_failed", error=str(error))
 
@@ -176,10 +191,8 @@ class PostgresDriver:
 
     async def _open(self) -> None:
         self._hang_up()
-        timeouts = {"timeout": _CONNECT_SECONDS, "command_timeout": max(3 * self._patience, 10)}
         try:
-            connecting = asyncpg.connect(self._url, **timeouts)  # type: ignore[call-overload]
-            self._connection = await self._checked(connecting)
+            self._connection = await self._dial(translate(self._url))
         except (ValueError, IndexError):
             # The parser's words can quote part of a password.
             raise StoreError(
@@ -192,8 +205,29 @@ class PostgresDriver:
             self._hang_up()
             raise
 
+    async def _dial(self, dsn: Dsn) -> "asyncpg.Connection[asyncpg.Record]":
+        answer_seconds = max(3 * self._idle_seconds, 10)
+        try:
+            connection = await self._checked(
+                asyncpg.connect(
+                    dsn.url, timeout=dsn.connect_seconds, command_timeout=answer_seconds
+                )
+            )
+        except StoreError as error:
+            problem = [str(error)]
+            if dsn.wanted_channel_binding and isinstance(error.__cause__, OSError):
+                problem.append(NO_CHANNEL_BINDING)
+            if isinstance(error.__cause__, ssl.SSLCertVerificationError):
+                problem.append(_UNTRUSTED)
+            raise StoreError(". ".join(problem)) from error
+        if dsn.wanted_channel_binding and not self._schema:  # once, not at each reconnection
+            log.warning("channel_binding_replaced", detail=NO_CHANNEL_BINDING)
+        return connection
+
     async def _prepare(self) -> None:
-        await self.execute(_SESSION.format(idle=self._patience * 1e3, lock=self._patience * 1.2e3))
+        await self.execute(
+            _SESSION.format(idle=self._idle_seconds * 1e3, lock=self._idle_seconds * 1.2e3)
+        )
         found = await self.fetch("SELECT oid FROM pg_namespace WHERE nspname = current_schema()")
         if not found:
             raise StoreError("no schema in its search_path exists. Create one")

@@ -9,11 +9,11 @@ import asyncio
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import aiosqlite
 import msgspec
@@ -22,10 +22,10 @@ from onelane.bot.core.store import Conflict, StoreError
 from onelane.storage.driver import Insert, Statement, Values, Write, check
 
 T = TypeVar("T")
-Errand = Callable[[sqlite3.Connection], T]
 
 _BUSY_SECONDS = 2
 _RETRY_SECONDS = 0.002
+_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rowid"
 _PRAGMAS = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
@@ -36,43 +36,82 @@ PRAGMA busy_timeout = 0;
 """
 
 
+class _BatchingConnection(sqlite3.Connection):
+    """It holds writes until its next statement or commit, which aiosqlite runs on its thread."""
+
+    held: Sequence[Write] = ()
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        if self.held:
+            self._write_held()
+        return super().execute(sql, parameters)
+
+    def commit(self) -> None:
+        self._write_held()
+        super().commit()
+
+    def rollback(self) -> None:
+        self.held = ()
+        super().rollback()
+
+    def _write_held(self) -> None:
+        writes, self.held = self.held, ()
+        cursor = self.cursor()
+        for write in writes:
+            check(write, _make(cursor, write).rowcount)
+
+
 class SqliteDriver:
     is_shared = False
 
-    def __init__(self, connection: aiosqlite.Connection, clock: Callable[[], float]) -> None:
-        # aiosqlite has no public way to reach its connection, or to run a function on its thread.
-        self._thread: Any = connection
-        self._connection: sqlite3.Connection = self._thread._conn
+    def __init__(
+        self,
+        threaded: aiosqlite.Connection,
+        direct: _BatchingConnection,
+        clock: Callable[[], float],
+    ) -> None:
+        """One connection: through its thread, and directly for when that thread is idle."""
+        self._threaded = threaded
+        self._direct = direct
         self._clock = clock
-        self._held: Sequence[Write] = ()
         self._is_away = False  # until a trip comes back: one that is cancelled still runs
 
     @classmethod
     async def connect(cls, path: Path, clock: Callable[[], float] = time.time) -> "SqliteDriver":
-        connection = await _open(path, isolation_level="IMMEDIATE")  # a write begins a transaction
+        threaded, direct = await _open(path, "rwc")
         try:
-            with _Translated():
-                await connection.executescript(_PRAGMAS)
+            with _translated:
+                await threaded.executescript(_PRAGMAS)
         except StoreError:
-            await connection.close()
+            await threaded.close()
             raise
-        return cls(connection, clock)
+        return cls(threaded, direct, clock)
 
     @classmethod
     async def read_only(cls, path: Path) -> "SqliteDriver":
-        return cls(await _open(f"{path.as_uri()}?mode=ro", uri=True), time.time)
+        return cls(*await _open(path, "ro"), time.time)
 
     def listen(self, listener: Callable[[], None]) -> None:
         """A file has one hub, so there is nobody to hear from."""
 
     async def lock(self, sql: str, parameters: Values) -> tuple[Any, float]:
-        await self._begin()
-        with _Translated():
-            [(value,)] = _run(self._connection, sql, parameters)
+        await self.lock_schema()
+        with _translated:
+            [(value,)] = self._direct.cursor().execute(_dialect(sql), parameters)
         return value, self._clock()
 
+    async def check_encoding(self) -> None:
+        """SQLite's text is always Unicode."""
+
     async def lock_schema(self) -> None:
-        await self._begin()
+        """Any transaction locks the whole file. So may another process, such as `onelane token`."""
+        if self._is_away or self._direct.held:
+            await self._flush()
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while not _try_to_begin(self._direct):
+            if time.monotonic() > deadline:
+                raise StoreError("database is locked")
+            await asyncio.sleep(_RETRY_SECONDS)
 
     async def snapshot(self) -> None:
         await self.execute("BEGIN")
@@ -81,96 +120,94 @@ class SqliteDriver:
         await self.execute(sql)
 
     async def tables(self) -> list[str]:
-        rows = await self.fetch(
-            "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rowid"
-        )
-        return [name for (name,) in rows]
+        return [name for (name,) in await self.fetch(_TABLES)]
 
     async def columns(self, table: str) -> Mapping[str, str]:
         rows = await self.fetch("SELECT name, lower(type) FROM pragma_table_info($1)", [table])
         return {row[0]: row[1] for row in rows}
 
     async def fetch(self, sql: str, parameters: Values = ()) -> Sequence[Values]:
-        return await self._trip(lambda it: _run(it, sql, parameters).fetchall())
+        rows = await self._trip(self._threaded.execute_fetchall(_dialect(sql), _bound(parameters)))
+        return cast("Sequence[Values]", rows)
 
     async def execute(self, sql: str, parameters: Values = ()) -> int:
-        return await self._trip(lambda it: _run(it, sql, parameters).rowcount)
+        cursor = await self._trip(self._threaded.execute(_dialect(sql), _bound(parameters)))
+        return cursor.rowcount
 
     async def write(self, writes: Sequence[Write]) -> None:
-        if self._held:
-            await self._trip(lambda it: None)
-        self._held = writes
+        if self._is_away or self._direct.held:
+            await self._flush()
+        self._direct.held = writes
 
     async def commit(self) -> None:
-        await self._trip(sqlite3.Connection.commit)
+        await self._trip(self._threaded.commit())
 
     async def rollback(self) -> None:
-        self._held = ()
-        with _Translated():
-            await self._nearby(sqlite3.Connection.rollback)
+        if self._is_away:
+            await self._trip(self._threaded.rollback())
+        else:
+            with _translated:
+                self._direct.rollback()
 
     async def close(self) -> None:
-        await self._thread.close()
+        await self._threaded.close()
 
-    async def _begin(self) -> None:
-        """Another process may hold the lock, such as `onelane token create`."""
-        deadline = time.monotonic() + _BUSY_SECONDS
-        with _Translated():
-            while not await self._nearby(_try_to_begin):
-                if time.monotonic() > deadline:
-                    raise StoreError("database is locked")
-                await asyncio.sleep(_RETRY_SECONDS)
+    async def _flush(self) -> None:
+        """An empty statement waits for earlier trips, and makes the writes that are held."""
+        await self.fetch("")
 
-    async def _nearby(self, errand: Errand[T]) -> T:
-        return await self._trip(errand) if self._is_away or self._held else errand(self._connection)
-
-    async def _trip(self, errand: Errand[T]) -> T:
-        def on_the_thread() -> T:
-            for write in writes:
-                check(write, _make(self._connection, write))
-            return errand(self._connection)
-
-        writes, self._held, self._is_away = self._held, (), True
-        with _Translated():
-            answer: T = await self._thread._execute(on_the_thread)
+    async def _trip(self, call: Awaitable[T]) -> T:
+        self._is_away = True
+        with _translated:
+            answer = await call
         self._is_away = False
         return answer
 
 
-async def _open(where: Path | str, **options: Any) -> aiosqlite.Connection:
-    with _Translated():
-        return await aiosqlite.connect(
-            where, timeout=_BUSY_SECONDS, check_same_thread=False, **options
+async def _open(path: Path, mode: str) -> tuple[aiosqlite.Connection, _BatchingConnection]:
+    opened = []
+
+    class Remembered(_BatchingConnection):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options)
+            opened.append(self)
+
+    with _translated:
+        threaded = await aiosqlite.connect(
+            f"{path.as_uri()}?mode={mode}",
+            uri=True,
+            factory=Remembered,
+            timeout=_BUSY_SECONDS,
+            check_same_thread=False,
+            isolation_level="IMMEDIATE",  # a write begins a transaction
         )
+    return threaded, opened.pop()
 
 
 def _try_to_begin(connection: sqlite3.Connection) -> bool:
     try:
-        connection.execute("BEGIN IMMEDIATE")
-    except sqlite3.OperationalError as error:
-        if "SQLITE_BUSY" not in error.sqlite_errorname:
-            raise
+        connection.cursor().execute("BEGIN IMMEDIATE")
+    except sqlite3.Error as error:
+        if "SQLITE_BUSY" not in getattr(error, "sqlite_errorname", ""):
+            raise StoreError(str(error)) from error
         return False
     return True
 
 
-def _run(connection: sqlite3.Connection, sql: str, parameters: Values) -> sqlite3.Cursor:
-    bound = [msgspec.json.encode(p).decode() if isinstance(p, list) else p for p in parameters]
-    return connection.execute(_dialect(sql), bound)
+def _bound(parameters: Values) -> Values:
+    return [msgspec.json.encode(p).decode() if isinstance(p, list) else p for p in parameters]
 
 
-def _make(connection: sqlite3.Connection, write: Write) -> int:
+def _make(cursor: sqlite3.Cursor, write: Write) -> sqlite3.Cursor:
     if isinstance(write, Statement):
-        return _run(connection, write.sql, write.parameters).rowcount
+        return cursor.execute(_dialect(write.sql), _bound(write.parameters))
     if isinstance(write, Insert):
         rows = list(zip(*write.own.values(), strict=True))
         marks = ",".join([f"({','.join('?' * len(write.own))})"] * len(rows))
         values = [*write.shared.values(), *chain.from_iterable(rows)]
-        return connection.execute(_dialect(write.sql(f"(VALUES {marks})")), values).rowcount
+        return cursor.execute(_dialect(write.sql(f"(VALUES {marks})")), values)
     sql = f"UPDATE {write.table} SET {' = ?, '.join(write.columns)} = ? WHERE id = ?"
-    return connection.executemany(
-        sql, zip(*write.columns.values(), write.ids, strict=True)
-    ).rowcount
+    return cursor.executemany(sql, zip(*write.columns.values(), write.ids, strict=True))
 
 
 class _Translated:
@@ -183,6 +220,9 @@ class _Translated:
         if isinstance(error, sqlite3.Error):
             is_conflict = isinstance(error, sqlite3.IntegrityError)
             raise (Conflict if is_conflict else StoreError)(str(error)) from error
+
+
+_translated = _Translated()
 
 
 @lru_cache(512)

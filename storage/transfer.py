@@ -2,16 +2,18 @@
 
 import os
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from onelane.bot.core.store import Changes, Commit, StoreError
 from onelane.bot.ownership.blockers.rows import Tenure
 from onelane.bot.tasks.rows import Lease
 from onelane.storage import migrate
-from onelane.storage.database import UNHURRIED, connected, reading, sole_hub, sqlite_path
+from onelane.storage.database import COPY_IDLE_SECONDS, connected, reading, sole_hub, sqlite_path
 from onelane.storage.driver import MOST_ROWS, Driver, Insert, Values
+from onelane.storage.restored_grants import RestoredGrants, review_grants
 from onelane.storage.sql import MIGRATIONS, QUERIES
 from onelane.storage.sqlite import SqliteDriver
 from onelane.storage.store import SqlStore
@@ -24,6 +26,11 @@ _ROWS_PER_PAGE = MOST_ROWS
 _FENCES_PER_SECOND = {Lease.table: 100_000, Tenure.table: 0.1}
 
 
+class Restored(NamedTuple):
+    rows: Counts
+    grants: RestoredGrants
+
+
 async def back_up(url: str, path: Path) -> Counts:
     """Safe while hubs run. The file appears whole or not at all."""
     async with reading(url) as source, _new_file(path) as target:
@@ -32,18 +39,20 @@ async def back_up(url: str, path: Path) -> Counts:
     return counts
 
 
-async def restore(path: Path, url: str) -> Counts:
-    async with reading(f"sqlite:///{path}") as source, connected(url, UNHURRIED) as target:
+async def restore(path: Path, url: str, keep_tokens: Collection[str] | None = ()) -> Restored:
+    """Tokens are revoked, but for those named. None keeps them all."""
+    async with reading(f"sqlite:///{path}") as source, connected(url, COPY_IDLE_SECONDS) as target:
         counts = await _copy(source, target)
         await migrate.upgrade(target)
-        await _commit_with_fresh_fences(SqlStore(target))
-    return counts
+        grants = await review_grants(store := SqlStore(target), keep_tokens)
+        await _commit_with_fresh_fences(store)
+    return Restored(counts, grants)
 
 
 async def move(source_url: str, target_url: str) -> Counts:
     """The SQLite hub must be stopped, so that nothing it acknowledges is left behind."""
     path = sqlite_path(source_url)
-    async with connected(target_url, UNHURRIED) as target, reading(source_url) as source:
+    async with connected(target_url, COPY_IDLE_SECONDS) as target, reading(source_url) as source:
         with sole_hub(path):  # the snapshot is taken at the first read, which comes after this
             counts = await _copy(source, target)
             await target.commit()

@@ -2,19 +2,21 @@
 
 import os
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from onelane.handlers.cli import output
 from onelane.handlers.cli.output import Failure
-from onelane.handlers.settings.startup import CannotStart
 
 if TYPE_CHECKING:
     from onelane.handlers.settings import DatabaseSettings
+    from onelane.storage.restored_grants import RestoredGrants
+
+T = TypeVar("T")
 
 
 @click.command(short_help="Copy the database to a file, while the hub runs.")
@@ -37,14 +39,51 @@ def backup(path: str, as_json: bool) -> None:
 
 @click.command(short_help="Fill an empty database from a backup.")
 @click.argument("path", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--keep-token",
+    metavar="NAME",
+    multiple=True,
+    help="A token that has not been revoked since the backup. Give it once for each.",
+)
+@click.option("--keep-all-tokens", is_flag=True, help="No token has been revoked since the backup.")
 @output.json_option
-def restore(path: Path, as_json: bool) -> None:
-    """Fill the database that DATABASE_URL names, which must be new or empty, from a backup."""
+def restore(path: Path, keep_token: tuple[str, ...], keep_all_tokens: bool, as_json: bool) -> None:
+    """Fill the database that DATABASE_URL names, which must be new or empty, from a backup.
+
+    A backup cannot know of later revocations, so tokens are revoked unless you keep them.
+    """
     from onelane.storage import transfer
 
-    rows = _copy("restored", transfer.restore(path.resolve(), _database()))
-    message = f"Restored {sum(rows.values()):,} rows. Revoke again any token revoked since."
-    output.report(message, as_json, rows=rows)
+    if keep_token and keep_all_tokens:
+        raise click.UsageError("Give --keep-token or --keep-all-tokens, not both.")
+    keep = None if keep_all_tokens else [name for it in keep_token for name in it.split(",")]
+    rows, grants = _copy("restored", transfer.restore(path.resolve(), _database(), keep))
+    message = "\n".join([f"Restored {sum(rows.values()):,} rows.", *_after_restoring(grants)])
+    output.report(message, as_json, rows=rows, **grants._asdict())
+
+
+def _after_restoring(grants: "RestoredGrants") -> Iterator[str]:
+    from onelane.bot.access.tokens import LOCAL
+
+    # The hub makes its own token again when it starts.
+    if revoked := [name for name in grants.revoked_tokens if name != LOCAL]:
+        yield (
+            f"Revoked these tokens, as any may have been revoked since: {', '.join(revoked)}. "
+            "Replace each with `onelane token create NAME` and its options; its agents and leases "
+            "carry on. To keep one instead, restore into another empty database with "
+            "`--keep-token NAME`."
+        )
+    if grants.kept_tokens:
+        yield (
+            f"These tokens work, as they did at the backup: {', '.join(grants.kept_tokens)}. "
+            "If one was revoked or replaced since, run `onelane token revoke NAME` now."
+        )
+    if grants.trusted_agents:
+        yield (
+            f"These agents have the trust that they had then: {', '.join(grants.trusted_agents)}. "
+            "If it was lowered since, lower it again with `onelane agent trust`."
+        )
+    yield "Tasks finished, held or cancelled since the backup may run again."
 
 
 @click.command("move-to-postgres", short_help="Move a stopped SQLite hub into PostgreSQL.")
@@ -101,6 +140,7 @@ def service(manager: str | None, as_json: bool) -> None:
 
 def _settings() -> "DatabaseSettings":
     from onelane.handlers.settings import DatabaseSettings
+    from onelane.handlers.settings.startup import CannotStart
 
     try:
         return DatabaseSettings.load()
@@ -116,7 +156,7 @@ def _database() -> str:
     return settings.database
 
 
-def _copy(verb: str, copying: Coroutine[None, None, dict[str, int]]) -> dict[str, int]:
+def _copy(verb: str, copying: Coroutine[None, None, T]) -> T:
     import asyncio
 
     from onelane.bot.core.store import StoreError

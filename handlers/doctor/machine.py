@@ -72,6 +72,7 @@ async def _look(url: str) -> tuple[str, list[Pulse]]:
         if not path.exists():
             return f"the hub will make {path}", []
     async with reading(url) as driver:
+        await driver.check_encoding()
         versions = await versions_of(driver)
         replicas = await pulses_of(driver) if versions else []
     if versions != MIGRATIONS.keys():

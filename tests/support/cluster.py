@@ -23,7 +23,9 @@ def binaries():
 
 
 class Cluster:
-    def __init__(self):
+    def __init__(self, tls=False):
+        """With `tls`, it signs its own `certificate`, which is for the name localhost."""
+        self._tls = tls
         self._user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
         self._password = secrets.token_hex(16)
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -38,6 +40,9 @@ class Cluster:
                 shutil.chown(path, self._user)
         account = ("--username=onelane", "--pwfile=password", "--auth=scram-sha-256")
         self._run("initdb", *account, "--encoding=UTF8", "--locale=C", "--no-sync")
+        self.certificate = self.folder / "data/server.crt"
+        if self._tls:
+            self._sign()
         self.start()
         return self
 
@@ -47,12 +52,19 @@ class Cluster:
         shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories=''"
+        options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories='' -c ssl={self._tls}"
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
 
     def stop(self, mode="fast"):
         """The mode `immediate` is a crash: the next start recovers from the log."""
         self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
+
+    def _sign(self):
+        key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout server.key"
+        name = "-subj /CN=localhost -addext subjectAltName=DNS:localhost"
+        command = f"openssl req -x509 {key} {name} -out server.crt".split()
+        where = self.certificate.parent
+        subprocess.run(command, cwd=where, user=self._user, capture_output=True, check=True)
 
     def _run(self, program, *arguments):
         command = [binaries() / program, "--pgdata=data", *arguments]

@@ -19,6 +19,8 @@ ON_BOTH = (
     "tests/integration/allocator/test_periods.py",
     "tests/integration/allocator/test_records.py",
     "tests/integration/blockers/test_other_blockers.py",
+    "tests/integration/github/test_upgrade.py",
+    "tests/integration/operations/test_released_data.py",
     "tests/integration/operations/test_retention.py",
     "tests/integration/operations/test_schemas.py",
     "tests/integration/operations/test_transfer.py",
@@ -36,11 +38,11 @@ def server_url():
 async def empty_postgres(server):
     """The URL of a new schema, which is far quicker to make than a database."""
     schema = f"test_{secrets.token_hex(8)}"
-    await _execute(server, f"CREATE SCHEMA {schema}")
+    await execute(server, f"CREATE SCHEMA {schema}")
     try:
         yield f"{server}{'&' if '?' in server else '?'}search_path={schema}"
     finally:
-        await _execute(server, f"DROP SCHEMA {schema} CASCADE")
+        await execute(server, f"DROP SCHEMA {schema} CASCADE")
 
 
 async def query(url, sql):
@@ -49,7 +51,7 @@ async def query(url, sql):
         return [tuple(row) for row in await driver.fetch(sql)]
 
 
-async def _execute(url, sql):
+async def execute(url, sql):
     connection = await asyncpg.connect(url)
     try:
         await connection.execute(sql)

@@ -1,14 +1,18 @@
 import asyncio
+import json
 
 import pytest
+from click.testing import CliRunner
 
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.store import StoreError
 from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.handlers.cli.main import cli
 from onelane.storage import transfer
 from onelane.storage.database import open_store, reading
-from tests.support import work
-from tests.support.databases import query
+from tests.support import released, work
+from tests.support.databases import execute, query
+from tests.support.released import call
 from tests.support.schemas import populate
 from tests.support.seat import Clock, Seat, person
 
@@ -54,7 +58,7 @@ async def test_a_restored_seat_keeps_its_leases_and_reissues_no_fence(
     await work.report(other_seat, "lane-1")
     [lost] = await work.held(other_seat, "lane-1")
 
-    await transfer.restore(tmp_path / "backup.db", database_url)
+    await transfer.restore(tmp_path / "backup.db", database_url, ["swarm"])
     seat = await open_seat()
     await work.report(seat, "lane-1", lease=kept)
     [fresh] = await work.held(seat, "lane-1")
@@ -99,4 +103,51 @@ async def test_a_damaged_backup_restores_nothing(other_seat, database_url, tmp_p
     damaged.write_bytes(whole.read_bytes()[: int(whole.stat().st_size * kept)])
     with pytest.raises(StoreError, match=r"malformed|no Onelane data"):
         await transfer.restore(damaged, database_url)
-    assert (await transfer.restore(whole, database_url))["tasks"] == 3
+    assert (await transfer.restore(whole, database_url)).rows["tasks"] == 3
+
+
+@pytest.fixture
+def restore(database_url, tmp_path, monkeypatch):
+    """The command, on a backup with the live tokens `admin` and `swarm`."""
+    monkeypatch.chdir(tmp_path)
+    command = ["restore", str(released.unpack("backup", tmp_path / "backup.db"))]
+    runner = CliRunner(env={"DATABASE_URL": database_url})
+    return lambda *options: asyncio.to_thread(runner.invoke, cli, [*command, *options])
+
+
+@pytest.mark.parametrize(
+    ("options", "working"),
+    [
+        ([], []),
+        (["--keep-token", "Swarm"], ["swarm"]),
+        (["--keep-token", "swarm, admin"], ["admin", "swarm"]),
+        (["--keep-all-tokens"], ["admin", "swarm"]),
+    ],
+)
+async def test_only_the_tokens_that_are_kept_work_after_a_restore(
+    restore, open_seat, options, working
+):
+    said = json.loads((await restore("--json", *options)).stdout)
+    assert said["kept_tokens"] == working
+    assert sorted(said["revoked_tokens"] + working) == ["admin", "swarm"]
+    seat = await open_seat()
+    for token in working:
+        assert (await call(seat, "task list", token))["tasks"]
+    for token in {"admin", "swarm", "leaked"} - set(working):
+        with pytest.raises(Refusal, match="revoked"):
+            await call(seat, "task list", token)
+
+
+async def test_a_restore_names_the_rights_in_the_backup_and_refuses_to_keep_others(restore):
+    refused = await restore("--keep-token", "leaked")
+    assert refused.exit_code == 1
+    assert "no live token named leaked. It has admin, swarm" in refused.output
+    said = (await restore()).output
+    assert "revoked since: admin, swarm. Replace each with `onelane token create NAME`" in said
+    assert "trust that they had then: lane-2." in said
+
+
+@pytest.mark.postgres
+async def test_another_programs_tables_are_not_backed_up(seat, postgres, tmp_path):
+    await execute(postgres, "CREATE TABLE guests (name TEXT)")
+    assert "guests" not in await transfer.back_up(postgres, tmp_path / "backup.db")

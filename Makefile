@@ -24,7 +24,7 @@ soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak
 
 bench: .venv-bench/installed
-	.venv-bench/bin/python -m compileall -q bot common handlers storage worker
+	.venv-bench/bin/python -m compileall -q src/onelane/__main__.py bot common handlers storage worker
 	.venv-bench/bin/python -m benchmarks
 	.venv-bench/bin/python -m benchmarks.verbs
 
@@ -34,13 +34,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Installs the wheel outside the checkout, and plays the demo from it.
-package: | $(BIN)/python
-	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
-	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir "$$away" .; \
-	$(PYTHON) -m venv "$$away/venv"; \
-	"$$away/venv/bin/pip" install --quiet --constraint constraints.txt "$$away"/*.whl; \
-	(cd "$$away" && venv/bin/onelane demo)
+# Installs Onelane in each way that users do, and runs it among their own modules.
+package: .venv/installed-dev
+	$(BIN)/python -m tests.package
 
 docs: .venv/installed
 	$(BIN)/python -m docs.generate

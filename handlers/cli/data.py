@@ -110,14 +110,18 @@ def move_to_postgres(url: str, as_json: bool) -> None:
 
 @click.command(short_help="Print a launchd or systemd unit that keeps the hub running.")
 @click.argument("manager", type=click.Choice(["launchd", "systemd"]), required=False)
+@click.option("--renew", is_flag=True, help="Update the saved units that an earlier version wrote.")
 @output.json_option
-def service(manager: str | None, as_json: bool) -> None:
+def service(manager: str | None, renew: bool, as_json: bool) -> None:
     """Print a unit that keeps this folder's hub running: by default, for this machine's manager.
 
     The unit holds no secret. The hub reads its settings from .env in this folder.
     """
+    from onelane.common.program import ONELANE
     from onelane.handlers.cli import services
 
+    if renew:
+        services.renew_saved(as_json)
     folder = Path.cwd()
     if not (folder / ".env").is_file():
         raise Failure("no_settings", "A service reads .env. Run this in the folder of the hub's.")
@@ -125,7 +129,7 @@ def service(manager: str | None, as_json: bool) -> None:
     # Without these, the service would look for its database and its authorities in other places.
     inherited = ("XDG_DATA_HOME", "SSL_CERT_FILE")
     environment = {key: os.environ[key] for key in inherited if os.environ.get(key)}
-    job = (name, [sys.executable, "-P", "-m", "onelane", "serve"], folder, environment)
+    job = (name, [*ONELANE, "serve"], folder, environment)
     if (manager or ("launchd" if sys.platform == "darwin" else "systemd")) == "launchd":
         unit, path = services.launchd(*job), f"~/Library/LaunchAgents/{name}.plist"
         start = f"launchctl bootstrap gui/$(id -u) {path}"

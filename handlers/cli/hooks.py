@@ -49,13 +49,23 @@ def check(only: str | None, as_json: bool) -> None:
 
     with _hook_files(only) as files:
         findings = [file.check() for file in files]
-    if only != "git":  # either settings file will do
-        findings[-2:] = [max(findings[-2:], key=lambda finding: finding.ok)]
+    if only != "git":  # either settings file will do, but each that has the guard must work
+        findings[-2:] = [it for it in findings[-2:] if it.is_installed] or findings[-2:-1]
     news = "\n".join(finding.message for finding in findings)
-    if not all(finding.ok for finding in findings):
-        output.report(f"{news}\nRun `onelane hooks install`.", as_json, Outcome.ERROR)
+    if mends := dict.fromkeys(finding.mend for finding in findings if finding.mend):
+        output.report("\n".join([news, *mends]), as_json, Outcome.ERROR)
     ruling = GuardedLane(options.read([])).status()
     output.report(f"{news}\nThe hub at {endpoint.find().url} answers: {ruling['message']}", as_json)
+
+
+@hooks.command()
+@_ONLY
+@output.json_option
+def renew(only: str | None, as_json: bool) -> None:
+    """Rewrite the hooks that are there for this installation, keeping their options."""
+    with _hook_files(only) as files:
+        news = [f"Renewed the guard in {file.path}." for file in files if file.renew()]
+    _report_changes(news, as_json)
 
 
 @hooks.command()
@@ -65,6 +75,10 @@ def remove(only: str | None, as_json: bool) -> None:
     """Take the hooks out, and restore what was there."""
     with _hook_files(only) as files:
         news = [f"Removed the guard from {file.path}." for file in files if file.remove()]
+    _report_changes(news, as_json)
+
+
+def _report_changes(news: list[str], as_json: bool) -> None:
     if not news:
         output.report("The guard is not installed here.", as_json, Outcome.NOTHING_TO_DO)
     output.report("\n".join(news), as_json)

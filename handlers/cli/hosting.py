@@ -6,13 +6,12 @@ import sys
 
 import click
 
-from onelane.handlers.settings.startup import CannotStart
-
 
 @click.command()
 def serve() -> None:
     """Run this seat's hub, with settings from the environment or .env."""
     from onelane.handlers.serve.process import serve
+    from onelane.handlers.settings.startup import CannotStart
 
     try:
         serve()
@@ -64,6 +63,7 @@ def open_gate(repo: str | None, as_json: bool) -> None:
 
     from onelane.handlers.github.opening import open_gate
     from onelane.handlers.settings.github import GitHubSettings
+    from onelane.handlers.settings.startup import CannotStart
 
     try:
         opening = open_gate(GitHubSettings.load(), repo, lambda line: click.echo(line, err=True))

@@ -5,7 +5,7 @@ from typing import TypeVar
 from slack_sdk.web.async_client import AsyncWebClient
 
 from onelane.bot.core.policy import Timing
-from onelane.handlers.doctor import github, machine, slack
+from onelane.handlers.doctor import github, installs, machine, slack
 from onelane.handlers.doctor.authors import list_authors
 from onelane.handlers.doctor.report import Findings, explained
 from onelane.handlers.doctor.sample import Sample
@@ -38,6 +38,7 @@ async def examine(*, sample: bool) -> Findings:
     else:
         await _check_slack(found, board, hubs, settings, sample)
     await _check_github(found)
+    installs.check(found)
     return found
 
 

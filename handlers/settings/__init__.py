@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-import platformdirs
 from pydantic import AfterValidator, Field, SecretStr
 
 from onelane.bot.core.policy import Policy
+from onelane.common.environment import data_folder
 from onelane.handlers.settings.base import (
     EVERYONE,
     AppToken,
@@ -41,7 +41,7 @@ class DatabaseSettings(FromEnvironment):
         if self.database_url is not None:
             return self.database_url.get_secret_value()
         name = re.sub(r"[^\w.-]", "_", (self.onelane_seat or "").lower())
-        return f"sqlite:///{platformdirs.user_data_path('onelane') / name}.db"
+        return f"sqlite:///{data_folder() / name}.db"
 
 
 class Settings(DatabaseSettings, BoardSettings, HttpSettings, GitHubSettings):

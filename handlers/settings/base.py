@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from onelane.common.environment import DOTENV, DOTENV_ENCODING
 from onelane.handlers.settings.startup import CannotStart
 
 EVERYONE = "WORKSPACE"
@@ -49,8 +50,8 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 class FromEnvironment(BaseSettings):
     model_config = SettingsConfigDict(
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
+        env_file=DOTENV,
+        env_file_encoding=DOTENV_ENCODING,
         env_ignore_empty=True,
         extra="ignore",
         str_strip_whitespace=True,

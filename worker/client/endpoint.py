@@ -2,13 +2,13 @@
 
 import os
 import re
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from onelane.common.environment import data_folder, exported, in_dotenv
+
 _SUFFIX = ".hub"
-_DOTENV = Path(".env")
-_ASSIGNMENT = r"""(?im)^[ \t]*(?:export[ \t]+)?{}[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(.*))"""
+_SENT_TO_THE_HUB = ("ONELANE_URL", "ONELANE_TOKEN", "ONELANE_LANE", "ONELANE_REPO")
 
 
 class HubRefused(Exception):
@@ -46,19 +46,24 @@ def find() -> Endpoint:
     url = (url if "://" in url else f"http://{url}").rstrip("/")
     if token is None:
         return _local_at(url)
-    if _exported("ONELANE_TOKEN") and not _exported("ONELANE_URL"):
+    if exported("ONELANE_TOKEN") and not exported("ONELANE_URL"):
         # Otherwise any checkout's .env could have this account's token sent to a stranger.
         raise NoHub("ONELANE_TOKEN is exported, but ONELANE_URL is only in .env. Export both.")
+    if not exported("ONELANE_URL"):
+        _refuse_expansions()
     return Endpoint(url, token)
 
 
 def setting(name: str) -> str | None:
     """From the environment, or else from `.env` in the working directory."""
-    return _exported(name) or _in_dotenv(name)
+    try:
+        return exported(name) or in_dotenv(name)
+    except (OSError, UnicodeDecodeError) as error:
+        raise NoHub(f".env cannot be read ({error}). Save it as UTF-8.") from None
 
 
 def file_for(seat: str) -> Path:
-    return _folder() / (re.sub(r"[^\w.-]", "_", seat.lower()) + _SUFFIX)
+    return data_folder() / (re.sub(r"[^\w.-]", "_", seat.lower()) + _SUFFIX)
 
 
 def read(path: str | Path) -> Endpoint:
@@ -94,7 +99,7 @@ def _local() -> Endpoint:
         seats = ", ".join(path.stem for path in files)
         raise NoHub(
             f"Several seats have hubs here: {seats}. Choose one with ONELANE_SEAT, "
-            f"or delete the files of retired ones from {_folder()}."
+            f"or delete the files of retired ones from {data_folder()}."
         )
     return read(files[0])
 
@@ -111,27 +116,11 @@ def _local_at(url: str) -> Endpoint:
 
 
 def _files() -> list[Path]:
-    return sorted(_folder().glob(f"*{_SUFFIX}"))
+    return sorted(data_folder().glob(f"*{_SUFFIX}"))
 
 
-def _folder() -> Path:
-    """Where platformdirs would say, which is too slow for a hook to load."""
-    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
-    return Path(_exported("XDG_DATA_HOME") or usual).expanduser() / "onelane"
-
-
-def _exported(name: str) -> str | None:
-    return os.environ.get(name, "").strip() or None
-
-
-def _in_dotenv(name: str) -> str | None:
-    if not _DOTENV.is_file():
-        return None
-    try:
-        found = re.findall(_ASSIGNMENT.format(name), _DOTENV.read_text("utf-8-sig"))
-    except (OSError, UnicodeDecodeError) as error:
-        raise NoHub(f".env cannot be read ({error}). Save it as UTF-8.") from None
-    if not found:
-        return None
-    double_quoted, single_quoted, bare = found[-1]
-    return (double_quoted or single_quoted or re.sub(r"(^|\s)#.*", "", bare)).strip() or None
+def _refuse_expansions() -> None:
+    """Otherwise any checkout's .env could have any exported secret sent to a stranger."""
+    for name in _SENT_TO_THE_HUB:
+        if not exported(name) and in_dotenv(name) != in_dotenv(name, expand=False):
+            raise NoHub(f"{name} in .env uses ${{...}}. Write its value out, or export it.")

@@ -1,4 +1,4 @@
-"""Claude Code's hooks. An event comes as JSON; exit 2 refuses, and nothing else may exit 2."""
+"""Claude Code's hooks. An event comes as JSON; exit 2 refuses, and any other allows."""
 
 import json
 import os
@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from onelane.worker.client.endpoint import HubRefused, HubUnreachable
 from onelane.worker.guard import intents
+from onelane.worker.guard.failsafe import Misuse
 from onelane.worker.guard.intents import Act, Intent
-from onelane.worker.guard.options import GuardOptions, Misuse
+from onelane.worker.guard.options import GuardOptions
 from onelane.worker.guard.script import ShellState
 
 if TYPE_CHECKING:
@@ -27,11 +28,11 @@ _STAMP_SECONDS = 7 * 86400
 
 def answer(given: GuardOptions, payload: bytes) -> int:
     event = _read(payload)
-    if given.lane is None and (session := str(event.get("session_id") or "")):
-        given = given._replace(lane=f"claude-{session[:8].lower()}")
+    if session := str(event.get("session_id") or ""):
+        given = given._replace(session=f"claude-{session[:8].lower()}")
     match event.get("hook_event_name", "PreToolUse"):
         case "SessionStart":
-            _name_the_lane(given)
+            _name_the_lane(given.completed())
             _forget_old_lanes()
             print(_lane(given).briefing())
         case "PreToolUse":
@@ -98,9 +99,10 @@ def _register(given: GuardOptions, event: Event) -> list[str]:
 
 def _renew(given: GuardOptions) -> list[str]:
     """A file lists what the lane held. Its time says when to renew, so most calls cost a `stat`."""
-    if given.lane is None or "ONELANE_TASK_FILE" in os.environ:  # a wrapper renews for its child
+    name = given.lane or given.session or given.completed().lane
+    if name is None or "ONELANE_TASK_FILE" in os.environ:  # a wrapper renews for its child
         return []
-    stamp = _stamps() / f"{given.lane.encode().hex()[:200]}.renewal"
+    stamp = _stamps() / f"{name.encode().hex()[:200]}.renewal"
     if stamp.exists() and 0 < stamp.stat().st_mtime - time.time() <= _RENEWAL_SECONDS:
         return []
     stamp.parent.mkdir(parents=True, exist_ok=True)

@@ -4,14 +4,17 @@ import json
 import os
 import re
 import shlex
-import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from onelane.common import atomic
+from onelane.common.program import ONELANE
 from onelane.worker.git import queries
+from onelane.worker.guard import failsafe
+from onelane.worker.guard import options as guard_options
 
 Settings = dict[str, Any]
 
@@ -19,20 +22,9 @@ _MATCHERS = {"SessionStart": "", "PreToolUse": "Bash|mcp__.*", "PostToolUse": ""
 _OUR_COMMAND = re.compile(r"(?:onelane|-m handlers) guard claude\b")
 _SIGNATURE = "# Written by `onelane hooks install`. `onelane hooks remove` undoes it."
 _EXCLUSION = f"{_SIGNATURE}\n/.claude/settings.local.json\n".encode()
-_PRE_PUSH = """#!/bin/sh
-{signature}
-refs=$(cat)
-send() {{ [ -z "$refs" ] || printf '%s\\n' "$refs"; }}
-
-send | {guard}
-case $? in
-  0) ;;
-  3|5|6) exit 1 ;;
-  *) echo "onelane: the guard did not run. See \\`onelane hooks check\\`." >&2 ;;
-esac
-
-[ ! -x "$0.before-onelane" ] || send | "$0.before-onelane" "$@"
-"""
+_RUN_THE_EARLIER_HOOK = '[ ! -x "$0.before-onelane" ] || send | "$0.before-onelane" "$@"\n'
+_CALL = re.compile(r"(?m)^(?:send \| )?((?!\s*#).*guard (?:pre-push|claude)\b(.*))")
+_INSTALL, _RENEW = "Run `onelane hooks install`.", "Run `onelane hooks renew`."
 
 
 class CannotInstall(Exception):
@@ -40,8 +32,9 @@ class CannotInstall(Exception):
 
 
 class HookCheck(NamedTuple):
-    ok: bool
     message: str
+    mend: str | None = None  # None when all is well
+    is_installed: bool = True
 
 
 class GitHook:
@@ -65,8 +58,18 @@ class GitHook:
     def install(self, options: Sequence[str]) -> None:
         if os.path.lexists(self.path) and not self._is_ours():
             self.path.rename(self._earlier)
-        script = _PRE_PUSH.format(signature=_SIGNATURE, guard=_guard("pre-push", options))
+        guard = failsafe.around_pre_push(_guard("pre-push", options), _mains(options))
+        script = f"#!/bin/sh\n{_SIGNATURE}\n{guard}\n{_RUN_THE_EARLIER_HOOK}"
         atomic.write(self.path, script.encode(), 0o777)
+
+    def is_outdated(self) -> bool:
+        return self._is_ours() and failsafe.CONFIRM not in self._script()
+
+    def renew(self) -> bool:
+        if not self._is_ours():
+            return False
+        self.install(_options_in(self.path, self._script()))
+        return True
 
     def remove(self) -> bool:
         if not self._is_ours():
@@ -77,12 +80,14 @@ class GitHook:
         return True
 
     def check(self) -> HookCheck:
-        called = re.search(r"(?m)^(?:send \| )?([^#\n]*guard pre-push.*)", self._script())
-        if called is None:
-            return HookCheck(False, f"{self.path} does not call the guard.")
+        if not _CALL.search(self._script()):
+            return HookCheck(f"{self.path} does not call the guard.", _INSTALL, is_installed=False)
         if not os.access(self.path, os.X_OK):
-            return HookCheck(False, f"{self.path} is not executable, so git skips it.")
-        return _runnable(self.path, called[1]) if self._is_ours() else _installed(self.path)
+            mend = f"Run `chmod +x {shlex.quote(str(self.path))}`."
+            return HookCheck(f"{self.path} is not executable, so git skips it.", mend)
+        if self.is_outdated():
+            return _from_earlier_version(self.path)
+        return _runnable(self.path, self._script()) if self._is_ours() else _installed(self.path)
 
     def _is_ours(self) -> bool:
         return _SIGNATURE in self._script()
@@ -107,13 +112,25 @@ class ClaudeHooks:
         settings = _without_ours(found)
         if self.path.exists() and not _our_commands(found):
             atomic.write(self._original, self.path.read_bytes(), 0o600)
-        command = _guard("claude", options, portable=self._shared)
-        hook = {"type": "command", "command": command, "timeout": 30}
+        guard = _guard("claude", options, portable=self._shared)
+        deciding = failsafe.around_pre_tool_use(guard, _mains(options))
         for event, matcher in _MATCHERS.items():
+            command = deciding if event == "PreToolUse" else guard
+            hook = {"type": "command", "command": command, "timeout": 30}
             groups = settings.setdefault("hooks", {}).setdefault(event, [])
             groups.append({"matcher": matcher, "hooks": [hook]})
         atomic.write_json(self.path, settings)
         self._set_excluded(True)
+
+    def is_outdated(self) -> bool:
+        command = _our_commands(_read(self.path)).get("PreToolUse")
+        return command is not None and failsafe.CONFIRM not in command
+
+    def renew(self) -> bool:
+        if not (commands := _our_commands(_read(self.path))):
+            return False
+        self.install(_options_in(self.path, "\n".join(commands.values())))
+        return True
 
     def remove(self) -> bool:
         """The file comes back byte for byte, unless it has been edited since."""
@@ -135,9 +152,12 @@ class ClaudeHooks:
     def check(self) -> HookCheck:
         commands = _our_commands(settings := _read(self.path))
         if missing := [event for event in _MATCHERS if event not in commands]:
-            return HookCheck(False, f"{self.path} has no guard on {', '.join(missing)}.")
+            news = f"{self.path} has no guard on {', '.join(missing)}."
+            return HookCheck(news, _INSTALL, is_installed=bool(commands))
         if settings.get("disableAllHooks"):
-            return HookCheck(False, f"{self.path} sets disableAllHooks.")
+            return HookCheck(f"{self.path} sets disableAllHooks.", "Take that setting out.")
+        if self.is_outdated():
+            return _from_earlier_version(self.path)
         return _runnable(self.path, commands["PreToolUse"])
 
     def _set_excluded(self, excluded: bool) -> None:
@@ -148,20 +168,56 @@ class ClaudeHooks:
             atomic.write(self._exclude, changed)
 
 
+def outdated(folder: Path, *, shared: bool = True) -> list[GitHook | ClaudeHooks]:
+    """The hooks of the checkout around `folder` that an earlier version wrote."""
+    try:
+        hooks: list[GitHook | ClaudeHooks] = [GitHook(folder)]
+        hooks += (ClaudeHooks(folder, shared=it) for it in sorted({False, shared}))
+    except CannotInstall:
+        return []  # it is in no checkout
+    found = []
+    for hook in hooks:
+        with suppress(CannotInstall):  # Claude Code runs no hook from a file that is not valid
+            if hook.is_outdated():
+                found.append(hook)
+    return found
+
+
 def _guard(mode: str, options: Sequence[str], *, portable: bool = False) -> str:
-    # Without -P, a `handlers` folder in the user's repository would be run in place of ours.
-    program = ["onelane"] if portable else [sys.executable, "-P", "-m", "onelane"]
-    return shlex.join([*program, "guard", mode, *options])
+    program = "PYTHONPATH= onelane" if portable else shlex.join(ONELANE)
+    return f"{program} {shlex.join(['guard', mode, *options])}"
 
 
-def _runnable(path: Path, command: str) -> HookCheck:
-    if queries.output(path.parent, *shlex.split(command), "--help"):
+def _mains(options: Sequence[str]) -> list[str]:
+    """What the failsafe cannot find out for itself."""
+    branch = guard_options.read(list(options)).completed().branch
+    return [branch] if branch else []
+
+
+def _options_in(path: Path, script: str) -> list[str]:
+    call = _CALL.search(script)
+    try:
+        options = [it for it in shlex.split(call[2] if call else "") if it != failsafe.CONFIRM]
+        guard_options.read(options)
+    except (ValueError, failsafe.Misuse) as error:
+        raise CannotInstall(f"{path} has been edited: {error}. {_INSTALL}") from None
+    return options
+
+
+def _runnable(path: Path, script: str) -> HookCheck:
+    command = call[1] if (call := _CALL.search(script)) else "false"
+    if queries.output(path.parent, "/bin/sh", "-c", f"{command} --help"):
         return _installed(path)
-    return HookCheck(False, f"{path} calls a guard that does not run: {command}")
+    return HookCheck(f"{path} calls a guard that does not run: {command}", _RENEW)
 
 
 def _installed(path: Path) -> HookCheck:
-    return HookCheck(True, f"{path} calls the guard.")
+    return HookCheck(f"{path} calls the guard.")
+
+
+def _from_earlier_version(path: Path) -> HookCheck:
+    news = f"{path} is from an earlier version, and can let a push to main through."
+    return HookCheck(news, _RENEW)
 
 
 def _git_path(folder: Path, *question: str) -> Path:

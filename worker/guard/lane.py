@@ -40,7 +40,7 @@ class Denial(NamedTuple):
 
 class GuardedLane:
     def __init__(self, options: GuardOptions) -> None:
-        self._options = options
+        self._options = options.completed()
 
     def refusal(self, intents: Iterable[Intent]) -> Denial | None:
         return next(filter(None, map(self._refusal, intents)), None)

@@ -1,62 +1,56 @@
-"""`onelane guard`."""
+"""`onelane guard`. The rest of the guard is imported late, so that its failure is caught here."""
 
-import json
-import shlex
+import re
 import sys
-from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from onelane.worker.guard import claude, intents, options
-from onelane.worker.guard.intents import Act, Intent
-from onelane.worker.guard.options import GuardOptions, Misuse
-from onelane.worker.guard.script import ShellState
+from onelane.worker.guard import failsafe
+
+_COULD_NOT_CHECK = 6
+_GIVE_UP_SECONDS = 25  # Claude Code allows the call once a hook has taken 30
 
 
 def main(arguments: list[str]) -> int:
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    own, is_hook = arguments[:end], {"--", "-h", "--help"}.isdisjoint(arguments)
+    payload = sys.stdin.buffer.read() if is_hook and not sys.stdin.isatty() else b""
+    if is_hook and failsafe.CONFIRM in own:
+        return _confirm(arguments, payload)
     try:
-        return _answer(options.read(arguments))
-    except Misuse as error:
-        # Not 2, which Claude Code would take as a refusal of every tool call.
-        print(f"onelane guard: {error}. See `onelane guard --help`.", file=sys.stderr)
-        return 1
+        return _answer(arguments, payload)
+    except Exception as error:
+        code = _COULD_NOT_CHECK
+        if is_hook:
+            code = failsafe.judge(payload, _given_mains(own), is_pre_push="pre-push" in own)
+        is_misuse = isinstance(error, failsafe.Misuse)
+        cause = f"{error}. See `onelane guard --help`." if is_misuse else repr(error)
+        print(f"onelane guard: {cause}", file=sys.stderr)
+        return 1 if is_misuse and code != 2 else code
 
 
-def _answer(given: GuardOptions) -> int:
-    match given.mode:
-        case "help":
-            print(options.USAGE, end="")
-            return 0
-        case "command":
-            line = shlex.join(given.command) if given.command[1:] else given.command[0]
-            return _judge(given, intents.of_line(line, ShellState(Path())))
-        case "pre-push":
-            return _judge(given, _pushes(_input().decode(errors="replace")))
-        case _:
-            return claude.answer(given, _input())
+def _answer(arguments: list[str], payload: bytes) -> int:
+    from onelane.worker.guard import answers, options
+
+    given = options.read(arguments)
+    if given.mode in ("claude", "pre-push") and sys.stdin.isatty():
+        raise failsafe.Misuse("it reads a hook's input, or takes a command after --")
+    return answers.answer(given, payload)
 
 
-def _input() -> bytes:
-    if sys.stdin.isatty():
-        raise Misuse("it reads a hook's input, or takes a command after --")
-    return sys.stdin.buffer.read()
+def _confirm(arguments: list[str], payload: bytes) -> int:
+    """The hook has its own copy of the failsafe, so a failure needs only to withhold the word."""
+    import faulthandler
 
-
-def _pushes(refs: str) -> list[Intent]:
-    """git gives `LOCAL-REF LOCAL-SHA REMOTE-REF REMOTE-SHA` for each."""
-    remote_refs = (ref for line in refs.splitlines() for ref in line.split()[-2:-1])
-    prefix = "refs/heads/"
-    branches = [ref.removeprefix(prefix) for ref in remote_refs if ref.startswith(prefix)]
-    return [Intent(Act.PUSH, ShellState(Path()), branches)] if branches else []
-
-
-def _judge(given: GuardOptions, found: Iterable[Intent]) -> int:
-    code, message = 0, ""
-    if found := list(found):
-        from onelane.worker.guard.lane import GuardedLane
-
-        code, message = GuardedLane(given).refusal(found) or (0, "")
-    if given.as_json:
-        print(json.dumps({"allowed": code == 0, "message": message, "exit_code": code}))
-    elif message:
-        print(message, file=sys.stderr)
+    faulthandler.dump_traceback_later(_GIVE_UP_SECONDS, exit=True)
+    code = _answer(arguments, payload)
+    print(failsafe.REFUSED if code else failsafe.ALLOWED)
     return code
+
+
+def _given_mains(arguments: list[str]) -> list[str]:
+    """Every name that --branch or .env may give, found without the code that may have failed."""
+    text = " ".join(arguments)
+    with suppress(OSError):  # there is none
+        text += "\n" + Path(".env").read_text("utf-8", "replace")
+    return re.findall(r"""(?i)(?:--branch[= ]|ONELANE_BRANCH *= *["']?)([^\s"']+)""", text)

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from onelane.common.environment import exported
 from onelane.worker.client.endpoint import NoHub, setting
+from onelane.worker.guard.failsafe import CONFIRM, Misuse
 
 USAGE = """\
 Usage: onelane guard [claude | pre-push] [OPTIONS]
@@ -21,13 +23,10 @@ Options:
   --branch NAME      The branch to guard. [default: ONELANE_BRANCH, or origin's default]
   --repo OWNER/NAME  On a hub that watches several. [default: ONELANE_REPO]
   --json             With COMMAND, print the answer as JSON.
+  --confirm          Print `allowed` or `refused`, so that a hook can tell a verdict from a crash.
 """
 
 _SETTINGS = {"--lane": "ONELANE_LANE", "--branch": "ONELANE_BRANCH", "--repo": "ONELANE_REPO"}
-
-
-class Misuse(Exception):
-    pass
 
 
 class GuardOptions(NamedTuple):
@@ -37,6 +36,14 @@ class GuardOptions(NamedTuple):
     repo: str | None
     command: list[str]
     as_json: bool
+    session: str | None = None  # the lane's name, if nothing else gives one
+
+    def completed(self) -> "GuardOptions":
+        """With what .env adds. Reading it is slow, so this waits until the hub is to be asked."""
+        lane = self.lane or _setting("ONELANE_LANE") or self.session
+        branch = self.branch or _setting("ONELANE_BRANCH")
+        repo = self.repo or _setting("ONELANE_REPO")
+        return self._replace(lane=lane and lane.lower(), branch=branch, repo=repo)
 
 
 def read(arguments: list[str]) -> GuardOptions:
@@ -49,6 +56,8 @@ def read(arguments: list[str]) -> GuardOptions:
             mode = word
         elif word == "--json":
             as_json = True
+        elif word == CONFIRM:
+            continue
         elif name in _SETTINGS and (value := value or next(words, "")):
             given[name] = value
         elif word in ("-h", "--help"):
@@ -57,7 +66,7 @@ def read(arguments: list[str]) -> GuardOptions:
             raise Misuse(f"{word} is not understood, or lacks its value")
     if mode == "command" and not command:
         raise Misuse("no command follows --")
-    lane, branch, repo = (given.get(name) or _setting(it) for name, it in _SETTINGS.items())
+    lane, branch, repo = (given.get(name) or exported(it) for name, it in _SETTINGS.items())
     return GuardOptions(mode, lane and lane.lower(), branch, repo, command, as_json)
 
 

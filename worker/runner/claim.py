@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from onelane.common.exit_codes import Outcome
 from onelane.worker.client.hub import HubClient, HubRefused, HubUnreachable
+from onelane.worker.runner import hooks
 from onelane.worker.runner.briefing import BadReport, RunFiles, RunReport, resolved
 from onelane.worker.runner.child import Launch
 from onelane.worker.runner.home import CannotWork, LaneHome
@@ -17,6 +18,7 @@ def run_as_owner(
 ) -> int:
     try:
         command = resolved(command)
+        hooks.renew_outdated()
         with LaneHome.taken(client.endpoint.url, lane) as home, Stop.on_signals() as stop:
             return _Claim(client, lane, repo, home, stop).run(sha, command)
     except CannotWork as error:

@@ -13,8 +13,7 @@ from io import TextIOWrapper
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import platformdirs
-
+from onelane.common.environment import data_folder
 from onelane.worker.runner import watchdog
 
 _ORPHAN_GRACE_SECONDS = 10
@@ -33,7 +32,7 @@ class LaneHome:
     def taken(cls, hub_url: str, lane: str) -> Iterator["LaneHome"]:
         digest = sha256(f"{hub_url} {lane.lower()}".encode()).hexdigest()[:8]
         name = re.sub(r"[^\w-]", "_", lane.lower(), flags=re.ASCII)[:40]
-        folder = platformdirs.user_data_path("onelane") / "lanes" / f"{name}-{digest}"
+        folder = data_folder() / "lanes" / f"{name}-{digest}"
         with _lock_file(folder) as lock:
             if not _locked(lock):
                 raise CannotWork(

@@ -10,6 +10,7 @@ from onelane.common import open_files
 from onelane.common.exit_codes import Outcome
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
+from onelane.worker.runner import hooks
 from onelane.worker.runner.attempt import Result, TaskRun, WorkerContext
 from onelane.worker.runner.briefing import BadReport, RunFiles, resolved
 from onelane.worker.runner.home import CannotWork, LaneHome
@@ -39,6 +40,7 @@ def work(hub: Endpoint, options: WorkOptions) -> int:
     """Raises `CannotWork`, `HubRefused` or `HubUnreachable` if it cannot join."""
     command = resolved(options.command)
     _reserve_files(options.slots)
+    hooks.renew_outdated()
     with LaneHome.taken(hub.url, options.name) as home, Stop.on_signals() as stop:
         repository = open_repository(home) if options.worktree else None
         context = WorkerContext(hub, options.name, command, options.verify, repository, home, stop)

@@ -169,13 +169,17 @@ async def test_gits_hook_may_be_given_a_remote_of_any_name(machine, checkout):
     assert (ran.code, "refused a push to main" in ran.err) == (6, True)
 
 
-async def test_an_unrelated_command_loads_no_library(machine):
-    event = json.dumps(bash("git status && npm test"))
+@pytest.mark.parametrize("name", ["PreToolUse", "PostToolUse"])
+async def test_an_unrelated_command_loads_no_library(machine, name):
+    event = json.dumps(bash("git status && npm test", hook_event_name=name, session_id="1"))
     command = (sys.executable, "-X", "importtime", "-m", "onelane", "guard")
+    (machine.folder / ".env").write_text("ONELANE_LANE=me")
+    await machine.run(*command, stdin=event)  # the first renewal asks the hub
 
     ran = await machine.run(*command, stdin=event)
 
     loaded = {line.split()[-1] for line in ran.err.splitlines()}
     assert ran.code == 0
     assert "onelane.worker.guard.intents" in loaded
-    assert loaded.isdisjoint({"click", "requests", "subprocess", "msgspec", "asyncio"})
+    libraries = {"click", "requests", "msgspec", "dotenv", "platformdirs"}
+    assert loaded.isdisjoint({*libraries, "subprocess", "asyncio"})

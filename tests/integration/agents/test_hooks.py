@@ -38,7 +38,7 @@ def test_installing_twice_merges_once_and_removing_restores_every_byte(machine, 
     merged = json.loads(settings.read_bytes())
     first, ours = merged["hooks"]["PreToolUse"]
     assert (merged["model"], first) == ("é", THEIRS)
-    assert ours["hooks"][0]["command"].endswith("guard claude")
+    assert " guard claude " in ours["hooks"][0]["command"]
     assert machine.git(checkout, "status", "--porcelain") == ""
     assert hooks("remove").exit_code == 0
     assert machine.git(checkout, "status", "--porcelain") == "?? .claude/"
@@ -60,7 +60,9 @@ def test_removing_leaves_nothing_where_there_was_nothing(checkout):
     before = set(checkout.rglob("*"))
 
     hooks("install", "--shared")
-    assert '"onelane guard claude"' in (checkout / ".claude" / "settings.json").read_text()
+    assert (
+        '"PYTHONPATH= onelane guard claude"' in (checkout / ".claude" / "settings.json").read_text()
+    )
     hooks("remove")
 
     assert set(checkout.rglob("*")) == before

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from onelane.handlers.settings.base import FromEnvironment
 from onelane.handlers.settings.http import HttpSettings
 from onelane.handlers.settings.startup import CannotStart
 from onelane.worker.client import endpoint
@@ -40,6 +41,38 @@ def test_a_dotenv_picks_the_seat(two_hubs, line):
     Path(".env").write_bytes(line.encode())
 
     assert endpoint.find() == CLARA
+
+
+class LaneSetting(FromEnvironment):
+    onelane_lane: str | None = None
+
+
+@pytest.mark.parametrize(
+    ("text", "lane"),
+    [
+        ("ONELANE_LANE=${TEAM}-1", "red-1"),
+        ("N=2\rONELANE_LANE=a${N}\r", "a2"),
+        ('KEY="one\nONELANE_LANE=inside\n"', None),
+        ('ONELANE_LANE="a\\"b" # quoted', 'a"b'),
+        ("ONELANE_LANE=a#b", "a#b"),
+        ("ONELANE_LANE=a\nONELANE_LANE=", None),
+        ("not a setting\nonelane_lane=' a '", "a"),
+    ],
+)
+def test_the_hub_and_its_clients_read_a_dotenv_alike(monkeypatch, text, lane):
+    monkeypatch.setenv("TEAM", "red")
+    Path(".env").write_bytes(text.encode())
+
+    assert (endpoint.setting("ONELANE_LANE"), LaneSetting.load().onelane_lane) == (lane, lane)
+
+
+@pytest.mark.parametrize("name", ["URL", "TOKEN", "LANE", "REPO"])
+def test_a_checkouts_dotenv_cannot_send_an_exported_secret_away(monkeypatch, name):
+    monkeypatch.setenv("SECRET", "hunter2")
+    Path(".env").write_text(f"ONELANE_URL=a.test\nONELANE_TOKEN=t\nONELANE_{name}=${{SECRET}}")
+
+    with pytest.raises(NoHub, match=f"ONELANE_{name} in .env uses"):
+        endpoint.find()
 
 
 def test_a_local_token_goes_only_to_its_own_hub(two_hubs, monkeypatch):

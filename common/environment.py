@@ -1,0 +1,37 @@
+"""Where the hub and its clients find their settings and keep their data.
+
+The libraries are imported on use, since each would add a third to the guard's start-up.
+"""
+
+import io
+import os
+from functools import lru_cache
+from pathlib import Path
+
+DOTENV = Path(".env")
+DOTENV_ENCODING = "utf-8-sig"
+
+
+def data_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("onelane")
+
+
+def exported(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None
+
+
+def in_dotenv(name: str, *, expand: bool = True) -> str | None:
+    """As pydantic-settings reads it for the hub. Raises `OSError` or `UnicodeDecodeError`."""
+    if not DOTENV.is_file():
+        return None
+    return _parsed(DOTENV.read_text(DOTENV_ENCODING), expand).get(name) or None
+
+
+@lru_cache(maxsize=2)
+def _parsed(text: str, expand: bool) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(text), interpolate=expand)
+    return {name.upper(): value.strip() for name, value in values.items() if value}

@@ -1,0 +1,47 @@
+"""The guard's answer to git, to Claude Code or about a command."""
+
+import json
+import shlex
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from onelane.worker.guard import claude, intents, options
+from onelane.worker.guard.intents import Act, Intent
+from onelane.worker.guard.options import GuardOptions
+from onelane.worker.guard.script import ShellState
+
+
+def answer(given: GuardOptions, payload: bytes) -> int:
+    match given.mode:
+        case "help":
+            print(options.USAGE, end="")
+            return 0
+        case "command":
+            line = shlex.join(given.command) if given.command[1:] else given.command[0]
+            return _judge(given, intents.of_line(line, ShellState(Path())))
+        case "pre-push":
+            return _judge(given, _pushes(payload.decode(errors="replace")))
+        case _:
+            return claude.answer(given, payload)
+
+
+def _pushes(refs: str) -> list[Intent]:
+    """git gives `LOCAL-REF LOCAL-SHA REMOTE-REF REMOTE-SHA` for each."""
+    remote_refs = (ref for line in refs.splitlines() for ref in line.split()[-2:-1])
+    prefix = "refs/heads/"
+    branches = [ref.removeprefix(prefix) for ref in remote_refs if ref.startswith(prefix)]
+    return [Intent(Act.PUSH, ShellState(Path()), branches)] if branches else []
+
+
+def _judge(given: GuardOptions, found: Iterable[Intent]) -> int:
+    code, message = 0, ""
+    if found := list(found):
+        from onelane.worker.guard.lane import GuardedLane
+
+        code, message = GuardedLane(given).refusal(found) or (0, "")
+    if given.as_json:
+        print(json.dumps({"allowed": code == 0, "message": message, "exit_code": code}))
+    elif message:
+        print(message, file=sys.stderr)
+    return code

@@ -1,19 +1,19 @@
 """Changing tokens in the hub's database. Holding the hub's settings is what gives the right."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 from onelane.bot.access import tokens
 from onelane.bot.access.rows import Access, Token
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Invalid, Refusal
-from onelane.bot.core.model import Model
+from onelane.bot.core.model import Model, Part
 from onelane.bot.core.operations import Operation
-from onelane.bot.core.store import Store, StoreError
+from onelane.bot.core.store import StoreError
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.seat.assembly import PARTS
+from onelane.bot.scheduling.rows import Agent
 from onelane.handlers.cli.output import Failure
 from onelane.handlers.commands.base.declare import TENANT, Arg, Kind, Verb
 from onelane.handlers.commands.base.results import as_json
@@ -22,10 +22,7 @@ from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.tasks.declarations import CONFINEMENT, TRUST
 from onelane.handlers.settings import Settings
 from onelane.handlers.settings.startup import CannotStart
-from onelane.storage.database import open_store, sqlite_path
-from onelane.storage.migrate import migrate
-from onelane.storage.sqlite import SqliteDriver
-from onelane.storage.store import SqlStore
+from onelane.storage.database import beside_the_hub
 
 T = TypeVar("T")
 
@@ -51,8 +48,9 @@ def create(name: str, is_admin: bool, bounds: Mapping[str, str | None]) -> str:
 
 
 def run_verb(verb: Verb, arguments: Mapping[str, object], *, table: bool) -> dict[str, Any]:
+    command, reads_only = Command(verb, _OPERATOR, arguments), verb.name == "token list"
     with _explained():
-        return as_json(asyncio.run(_transact(Command(verb, _OPERATOR, arguments))), table=table)
+        return as_json(asyncio.run(_transact(command, reads_only=reads_only)), table=table)
 
 
 def _patterns(typed: str | None) -> tuple[str, ...] | None:
@@ -65,35 +63,41 @@ def _patterns(typed: str | None) -> tuple[str, ...] | None:
     raise Invalid("--names is empty. Give names, or leave it out to allow any.")
 
 
-async def _transact(operation: Operation[T]) -> T:
-    """Loads the tokens alone, so that a running hub with a large backlog is barely held up."""
+async def _transact(operation: Operation[T], *, reads_only: bool = False) -> T:
+    """Loads no tasks unless it must, so that a running hub with a backlog is barely held up."""
     settings = Settings.load()
-    async with _beside_the_hub(settings.database) as store:
+    async with beside_the_hub(settings.database) as store:
         revision, now = await store.lock()
-        model = Model(PARTS)
+
+        async def decide(model: Model) -> tuple[Transaction, T]:
+            txn = Transaction(model, settings.policy, store, now)
+            answer = cast("T", await operation(txn))  # no verb on tokens puts off its answer
+            await txn.finish()
+            return txn, answer
+
+        model = Model([Access] if reads_only else _all_parts())
         for commit in await store.commits_since(revision - 1):
             model.revision, model.last_ids = commit.revision, commit.last_ids
-        for token in await store.select(Token, "resident_tokens"):
-            model[Access].tokens.put(token)
-        txn = Transaction(model, settings.policy, store, now)
-        answer = cast("T", await operation(txn))  # no verb on tokens puts off its answer
+        for kind in model.tables.keys() & {Token, Agent}:
+            for row in await store.select(kind, f"resident_{kind.table}"):
+                model.tables[kind].put(row)
+        txn, answer = await decide(model)
+        if _changes_trust(txn):  # leases may now lie beyond it, and have to go back
+            await (model := Model(_all_parts())).load(store, revision)
+            txn, answer = await decide(model)
         await (store.commit(txn.as_commit(), txn.changes) if txn.writes else store.rollback())
         return answer
 
 
-@asynccontextmanager
-async def _beside_the_hub(url: str) -> AsyncIterator[Store]:
-    """`open_store` would refuse a SQLite file that a hub is using."""
-    if url.startswith("sqlite:") and sqlite_path(url).exists():
-        driver = await SqliteDriver.connect(sqlite_path(url))
-        try:
-            await migrate(driver)
-            yield SqlStore(driver)
-        finally:
-            await driver.close()
-    else:
-        async with open_store(url) as store:
-            yield store
+def _all_parts() -> Sequence[Part]:
+    from onelane.bot.seat.assembly import PARTS  # most of the hub, which `token list` does without
+
+    return PARTS
+
+
+def _changes_trust(txn: Transaction) -> bool:
+    before = txn.changes.before(Agent)
+    return any(it.profile != before[id].profile for id, it in txn.changes.after(Agent).items())
 
 
 @contextmanager

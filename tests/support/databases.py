@@ -23,6 +23,7 @@ ON_BOTH = (
     "tests/integration/operations/test_released_data.py",
     "tests/integration/operations/test_retention.py",
     "tests/integration/operations/test_schemas.py",
+    "tests/integration/operations/test_token_store.py",
     "tests/integration/operations/test_transfer.py",
 )
 

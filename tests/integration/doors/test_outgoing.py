@@ -5,11 +5,13 @@ import socket
 from base64 import b64encode
 
 import pytest
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from yarl import URL
 
 from onelane.bot.github.api.client import GitHub, GitHubFailed
 from onelane.bot.messaging.failures import CallFailed
 from onelane.handlers.hub.outgoing import new_session, proxy_for
+from onelane.handlers.slack import connection
 from onelane.handlers.slack.client import post_json, slack_session, web_client
 from onelane.handlers.slack.workspace import identify
 from onelane.worker.client.endpoint import Endpoint
@@ -139,3 +141,18 @@ async def test_a_client_names_an_untrusted_hub_and_its_mend_works(tls, api, tmp_
             await asyncio.to_thread(call)
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
         assert (await asyncio.to_thread(call))["tasks"] == []
+
+
+async def test_a_socket_alone_being_untrusted_is_logged_with_its_mend(tls, world, monkeypatch):
+    """As behind a proxy that inspects only some hosts."""
+    logged = asyncio.Queue()
+    monkeypatch.setattr(connection.log, "error", lambda event, error: logged.put_nowait(error))
+    await world.start()
+    async with relay(world.slack.api_url, tls=tls) as url:
+
+        async def untrusted_url(client):
+            return url.replace("https", "wss")
+
+        monkeypatch.setattr(SocketModeClient, "issue_new_wss_url", untrusted_url)
+        await world.slack.disconnect(world.app())
+        assert "Export SSL_CERT_FILE" in await logged.get()

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from itertools import repeat
 from operator import is_
 from types import NoneType, UnionType
-from typing import Any, Generic, TypeVar, get_args
+from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -67,6 +67,8 @@ def _converted(column: Values, convert: Converter | None) -> Values:
 
 
 def _without_none(hint: Any) -> Any:
+    if get_origin(hint) is Annotated:
+        hint = get_args(hint)[0]
     if isinstance(hint, UnionType):
         return next(option for option in get_args(hint) if option is not NoneType)
     return hint

@@ -5,6 +5,7 @@ from enum import IntEnum
 from msgspec import Struct
 
 DEFAULT_TENANT = "default"
+THE_HUB = "onelane"  # who did what nobody asked for
 
 
 class Role(IntEnum):

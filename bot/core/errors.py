@@ -41,3 +41,12 @@ class Unavailable(Refusal):
     """The hub could not check. This never means "free"."""
 
     code = "unavailable"
+
+
+class StepIsAside(Unavailable):
+    def __init__(self, step: str) -> None:
+        super().__init__(
+            "Could not check; hold: the hub has stopped {}, because of a defect in Onelane. "
+            "It keeps trying, and has raised an alarm.",
+            step,
+        )

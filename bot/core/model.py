@@ -1,9 +1,10 @@
 """A seat's live state, in memory. The database can always rebuild it."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
+from onelane.bot.core.errors import StepIsAside
 from onelane.bot.core.store import Store
 from onelane.bot.core.tables import Row, Tables
 
@@ -19,12 +20,21 @@ class Model(dict[object, Any]):
         self.revision = 0
         self.last_ids: dict[str, int] = {}
         self.tables = Tables()
+        self.withheld: dict[object, tuple[object, str]] = {}  # each with the step that upholds it
         for part in parts:
             self[part] = part(self)
 
     if TYPE_CHECKING:  # at run time it is the dictionary's own, which is faster
 
         def __getitem__(self, part: type[P]) -> P: ...  # type: ignore[override]
+
+    def __missing__(self, part: object) -> NoReturn:
+        raise StepIsAside(self.withheld[part][1])
+
+    def withhold(self, parts: Mapping[object, str]) -> None:
+        """Refuse to give out these parts, and no others."""
+        self.update((part, state) for part, (state, _) in self.withheld.items())
+        self.withheld = {part: (self.pop(part), step) for part, step in parts.items()}
 
     async def load(self, store: Store, revision: int) -> None:
         for kind in self.tables:

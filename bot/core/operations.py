@@ -47,7 +47,6 @@ class InTurns(Generic[T]):
 
 Promised: TypeAlias = T | Later[T] | InTurns[T]
 Operation = Callable[[Transaction], Awaitable[Promised[T]]]
-Step = Callable[[Transaction], Awaitable[None]]
 
 
 class Runner(ABC):

@@ -2,10 +2,11 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
+from onelane.bot.core.events import NEIGHBOURS, Event, EventRun, Unsaved, as_runs
 from onelane.bot.core.model import Model
 from onelane.bot.core.policy import Policy
 from onelane.bot.core.store import Changes, Commit, Store
@@ -27,6 +28,10 @@ class Transaction:
         self.unsaved = Changes()  # of an earlier transaction, which the database did not take
         self.wake_at = math.inf
         self.unfinished: list[Iterator[object]] = []
+        self.events: list[Unsaved] = []
+        self.faults: Mapping[str, str] = {}  # why each step that is set aside failed
+        self.new_faults: Collection[str] = ()  # those that nobody has been told of
+        self.last_step_to_write: str | None = None
 
     def next_id(self, kind: type[Row], count: int = 1) -> int:
         """The first of `count` keys that are greater than any that this table has had."""
@@ -44,7 +49,10 @@ class Transaction:
         return row
 
     def update(self, row: R, **fields: object) -> R:
-        """Change fields of the row's latest version, even if `row` is an older copy."""
+        """Change fields of the row's latest version, even if `row` is an older copy.
+
+        mypy checks the fields' names and types, through `.ci/mypy_fields.py`.
+        """
         kind, id = type(row), row.id
         changes, table = self.changes[kind], self.model.tables.get(kind)
         if (current := changes.after.get(id)) is None:
@@ -72,6 +80,10 @@ class Transaction:
         self.writes += 1
         if (table := self.model.tables.get(kind)) is not None:
             table.drop(row.id)
+
+    def record(self, tenant: str, event: Event) -> None:
+        self.events.append(((tenant, event.subject // NEIGHBOURS), event))
+        self.writes += 1
 
     def latest(self, row: R) -> R:
         kind = type(row)
@@ -122,8 +134,12 @@ class Transaction:
         return False
 
     def as_commit(self) -> Commit:
+        """Call this once, when all is decided."""
+        if self.events:
+            runs = as_runs(self.events, self.next_id(EventRun, len(self.events)), self.now)
+            self.changes[EventRun].after.update((run.id, run) for run in runs)
         touched = None
-        if self.writes <= _MOST_ROWS_LISTED:
+        if self.writes - len(self.events) <= _MOST_ROWS_LISTED:
             touched = {
                 kind.table: list(changes.before.keys() | changes.after.keys())
                 for kind, changes in self.changes.items()

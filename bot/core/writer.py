@@ -9,10 +9,10 @@ import asyncio
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -21,13 +21,15 @@ import structlog
 from onelane.bot.core import catchup
 from onelane.bot.core.errors import Refusal, Unavailable
 from onelane.bot.core.model import Model, Part
-from onelane.bot.core.operations import InTurns, Operation, Runner, Step, answer_of
+from onelane.bot.core.operations import InTurns, Operation, Runner, answer_of
 from onelane.bot.core.policy import Policy
+from onelane.bot.core.steps import Routine, StepFailed
 from onelane.bot.core.store import Changes, Conflict, Store, StoreError
 from onelane.bot.core.tables import Row
 from onelane.bot.core.transaction import Transaction
 
 T = TypeVar("T")
+Precondition = Callable[[Transaction], Awaitable[None]]
 
 _LARGEST_BATCH = 500
 _PUNCTUAL_SECONDS = 0.005
@@ -35,21 +37,21 @@ _PUNCTUAL_SECONDS = 0.005
 log = structlog.get_logger()
 
 
-_proviso: ContextVar[Step | None] = ContextVar("proviso", default=None)
+_precondition: ContextVar[Precondition | None] = ContextVar("precondition", default=None)
 
 
 @contextmanager
-def provided(check: Step) -> Iterator[None]:
+def provided(check: Precondition) -> Iterator[None]:
     """Run `check` before each operation that is queued here, or by a task that starts here."""
-    token = _proviso.set(check)
+    token = _precondition.set(check)
     try:
         yield
     finally:
-        _proviso.reset(token)
+        _precondition.reset(token)
 
 
 @dataclass(slots=True)
-class Tally:
+class WriterCounters:
     operations: int = 0
     transactions: int = 0
     seconds: float = 0.0
@@ -60,9 +62,10 @@ class Tally:
 @dataclass(slots=True)
 class _Request:
     operation: Operation[Any]
-    proviso: Step | None
+    precondition: Precondition | None
     future: asyncio.Future[Any]
-    outcome: Any = field(default=None)
+    outcome: Any = None
+    has_written: bool = False
 
     def answer(self, outcome: object) -> None:
         if self.future.cancelled():
@@ -75,20 +78,14 @@ class _Request:
 
 class Writer(Runner):
     def __init__(
-        self,
-        store: Store,
-        policy: Policy,
-        parts: Sequence[Part],
-        before: Sequence[Step],
-        after: Sequence[Step],
+        self, store: Store, policy: Policy, parts: Sequence[Part], routine: Routine
     ) -> None:
         self.policy = policy
-        self.tally = Tally()
+        self.tally = WriterCounters()
         self.is_shared = store.is_shared
         self._store = store
         self._parts = parts
-        self._before = before
-        self._after = after
+        self.routine = routine
         self._model: Model | None = None
         self._queue: deque[_Request] = deque()
         self._draining: asyncio.Task[None] | None = None
@@ -102,7 +99,7 @@ class Writer(Runner):
 
     def run(self, operation: Operation[T]) -> asyncio.Future[T]:
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._queue.append(_Request(operation, _proviso.get(), future))
+        self._queue.append(_Request(operation, _precondition.get(), future))
         if self._draining is None:
             self._draining = asyncio.create_task(self._drain(), context=Context())
         return future
@@ -111,9 +108,13 @@ class Writer(Runner):
         """Act on whatever has come due."""
         self.decide(lambda txn: None).add_done_callback(_log_failed_tick)
 
-    def subscribe(self, subscriber: Callable[[Changes], None]) -> None:
-        """Hear what any replica commits. After a reload, every resident row comes as new."""
+    def subscribe(self, subscriber: Callable[[Changes], None]) -> Callable[[], None]:
+        """Hear what any replica commits, until the returned function is called.
+
+        After a reload, every resident row comes as new.
+        """
         self._subscribers.append(subscriber)
+        return partial(self._subscribers.remove, subscriber)
 
     def signal(self, *kinds: type[Row]) -> asyncio.Event:
         """An event that is set by each commit that changes one of these kinds of row."""
@@ -175,7 +176,7 @@ class Writer(Runner):
 
     def _announce(self, revision: int, changes: Changes) -> None:
         self._announced = revision
-        for subscriber in self._subscribers:
+        for subscriber in tuple(self._subscribers):
             try:
                 subscriber(changes)
             except Exception:
@@ -186,6 +187,9 @@ class Writer(Runner):
             await self._store.rollback()
         except StoreError as failure:
             log.error("rollback_failed", error=str(failure))
+        if isinstance(error, StepFailed):
+            await self._answer(batch)
+            return
         if isinstance(error, StoreError) and not isinstance(error, Conflict):
             log.error("database_failed", error=str(error))
             error = Unavailable("Could not check: the hub's database failed ({}). Hold.", error)
@@ -208,16 +212,31 @@ class Writer(Runner):
         txn = Transaction(model, self.policy, self._store, now)
         if self._unsaved is not None and self._unsaved[0] == revision:
             txn.unsaved = self._unsaved[1]
-        await self._decide(txn, batch)
-        if txn.writes:
-            commit = txn.as_commit()
-            self._unsaved = (revision, txn.unsaved or txn.changes)
-            await self._store.commit(commit, txn.changes)
-            model.revision, self._unsaved = commit.revision, None
-        else:
-            await self._store.rollback()
+        self.routine.begin(txn)
+        try:
+            operations_wrote = await self._decide(txn, batch)
+            await self._commit(txn, operations_wrote)
+        except StepFailed as failed:
+            log.error("step_set_aside", step=failed.name, exc_info=failed.error)
+            self.routine.set_aside(failed, now)
+            raise
+        self.routine.committed(txn)
         self._model = model
         return txn
+
+    async def _commit(self, txn: Transaction, operations_wrote: bool) -> None:
+        if not txn.writes:
+            await self._store.rollback()
+            return
+        commit = txn.as_commit()
+        self._unsaved = (txn.model.revision, txn.unsaved or txn.changes)
+        try:
+            await self._store.commit(commit, txn.changes)
+        except Conflict as conflict:
+            if operations_wrote or txn.last_step_to_write is None:
+                raise
+            raise StepFailed(txn.last_step_to_write, conflict) from conflict
+        txn.model.revision, self._unsaved = commit.revision, None
 
     async def _reach(self, model: Model | None, revision: int) -> Model:
         changes = None if model is None else await catchup.catch_up(model, self._store)
@@ -230,22 +249,31 @@ class Writer(Runner):
         self._announced = revision
         return model
 
-    async def _decide(self, txn: Transaction, batch: list[_Request]) -> None:
-        await _take(self._before, txn)
+    async def _decide(self, txn: Transaction, batch: list[_Request]) -> bool:
+        """Return whether the operations wrote anything, as opposed to the steps alone."""
+        for step in self.routine.before:
+            await step.take(txn)
+        operations_wrote = False
         for request in batch:
             writes = txn.writes
             try:
-                if request.proviso is not None:
-                    await request.proviso(txn)
+                if request.precondition is not None:
+                    await request.precondition(txn)
                 request.outcome = await request.operation(txn)
-            except Refusal as refusal:
-                if txn.writes != writes:
-                    raise  # it refused halfway, so its changes must be undone
-                request.outcome = refusal
-            await txn.finish()
-        await _take(self._after, txn)
+            except Exception as error:
+                request.outcome = _contained(error, has_written=txn.writes != writes)
+            if txn.unfinished:
+                await txn.finish()
+            request.has_written = txn.writes != writes
+            operations_wrote |= request.has_written
+        for step in self.routine.after:
+            await step.take(txn)
         for request in batch:
-            request.outcome = answer_of(request.outcome)
+            try:
+                request.outcome = answer_of(request.outcome)
+            except Exception as error:
+                request.outcome = _contained(error, has_written=request.has_written)
+        return operations_wrote
 
     def _wake_in(self, seconds: float) -> None:
         loop = asyncio.get_running_loop()
@@ -261,10 +289,13 @@ class Writer(Runner):
         self.tick()
 
 
-async def _take(steps: Sequence[Step], txn: Transaction) -> None:
-    for step in steps:
-        await step(txn)
-        await txn.finish()
+def _contained(error: Exception, *, has_written: bool) -> Exception:
+    """An operation that failed before it changed anything costs the others nothing."""
+    if has_written or isinstance(error, StoreError | StepFailed):
+        raise error
+    if not isinstance(error, Refusal):
+        log.error("operation_failed", exc_info=error)
+    return error
 
 
 def _log_failed_tick(future: asyncio.Future[None]) -> None:

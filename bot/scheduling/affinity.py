@@ -1,10 +1,9 @@
 """Which of the agents that may run a task should. A preference that nobody meets is passed over."""
 
-from collections.abc import Iterable
-
 from msgspec import Struct
 
-from onelane.bot.scheduling.fleet import Fleet, first
+from onelane.bot.scheduling.agent_sets import AgentSet
+from onelane.bot.scheduling.fleet import Fleet
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Ending, Task
 from onelane.bot.tasks.terms import Stage
@@ -15,16 +14,16 @@ _BLAMELESS = (Ending.REVOKED, Ending.CANCELLED)
 class Affinities(Struct, frozen=True):
     """Sets of agents. They depend only on a task's terms and its history."""
 
-    untroubled: int  # all but those who are known to have trouble with it. This outranks load
-    suited: list[int]  # what breaks a tie in load, weightiest first
-    strong: int
+    untroubled: AgentSet  # all but those who are known to have trouble with it. This outranks load
+    suited: list[AgentSet]  # what breaks a tie in load, weightiest first
+    strong: AgentSet
 
-    def best(self, candidates: int, working: int) -> int:
+    def best(self, candidates: AgentSet, working: AgentSet) -> AgentSet:
         """`working` are already on the task's project."""
         for preferred in self.suited:
             candidates = candidates & preferred or candidates
         candidates = candidates & ~working or candidates
-        return first(candidates & self.strong or candidates)
+        return candidates & self.strong or candidates
 
 
 def affinities_of(state: Allocator, task: Task) -> Affinities:
@@ -39,23 +38,18 @@ def affinities_of(state: Allocator, task: Task) -> Affinities:
     )
     strengths = fleet.strengths.items() if terms.strength else ()
     strong = sum(agents for strength, agents in strengths if strength >= terms.strength)
-    return Affinities(~_troubled(fleet, task), [it for it in suited if it], strong)
+    return Affinities(~_troubled(state, fleet, task), [it for it in suited if it], strong)
 
 
-def _troubled(fleet: Fleet, task: Task) -> int:
-    troubled = fleet.needing_repair.get(task.terms.project, 0)
+def _troubled(state: Allocator, fleet: Fleet, task: Task) -> AgentSet:
+    seen = state.observations_in[task.tenant, task.terms.project]
+    troubled = fleet.positions.of(it.agent for it in seen) if seen else 0
     if task.history:
         last = task.history[-1]
         if last.task_id == task.key and last.outcome not in _BLAMELESS:
-            troubled |= _named(fleet, [last.agent])
+            troubled |= fleet.by_name([last.agent])
     return troubled
 
 
-def _authors(fleet: Fleet, task: Task) -> int:
-    return _named(
-        fleet, (it.agent for it in task.history or () if it.stage in (Stage.AUTHOR, None))
-    )
-
-
-def _named(fleet: Fleet, names: Iterable[str]) -> int:
-    return sum(1 << fleet.named[name].id for name in set(names) if name in fleet.named)
+def _authors(fleet: Fleet, task: Task) -> AgentSet:
+    return fleet.by_name(it.agent for it in task.history or () if it.stage in (Stage.AUTHOR, None))

@@ -1,7 +1,5 @@
 """Agents coming, staying and going. Nothing here renews a lease."""
 
-from typing import Any
-
 from msgspec.structs import replace
 
 from onelane.bot.core.errors import Stale
@@ -34,19 +32,23 @@ def check_generation(agent: Agent, generation: str | None) -> None:
         raise Stale("`{}` has restarted since generation {}. Stop.", agent.name, generation)
 
 
-def describe(txn: Transaction, agent: Agent, generation: str | None, **facts: Any) -> Agent:
+def describe(txn: Transaction, agent: Agent, said: Agent) -> Agent:
     """Take what an agent says of itself. Leases that it can no longer hold go back, unspent."""
-    held = list(txn.model[Allocator].held_by(agent))
-    kept = facts.get("slots", agent.slots)
-    if generation is not None and generation != agent.generation:
-        facts["generation"] = generation
-        if agent.generation is not None:
-            past = (*agent.past_generations, agent.generation)
-            facts["past_generations"] = past[-_GENERATIONS_REMEMBERED:]
-            kept = 0
-    for lease in held[kept:]:
+    past, kept = agent.past_generations, said.slots
+    if agent.generation is not None and said.generation != agent.generation:
+        past, kept = (*past, agent.generation)[-_GENERATIONS_REMEMBERED:], 0
+    for lease in list(txn.model[Allocator].held_by(agent))[kept:]:
         leases.take(txn, lease, Ending.REVOKED, agent.name)
-    return heard_from(txn, txn.ensure(agent, **facts))
+    agent = txn.ensure(
+        agent,
+        profile=said.profile,
+        hints=said.hints,
+        slots=said.slots,
+        healthy=said.healthy,
+        generation=said.generation,
+        past_generations=past,
+    )
+    return heard_from(txn, agent)
 
 
 def entrust(txn: Transaction, agent: Agent, profile: Profile, by: str) -> Agent:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from onelane.bot.core.steps import Step
 from onelane.bot.core.text import count, duration, joined, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import leases
@@ -14,7 +15,7 @@ from onelane.bot.tasks.rows import Ending, Lease, Task
 _TASKS_NAMED = 3
 
 
-async def step(txn: Transaction) -> None:
+async def _expire(txn: Transaction) -> None:
     state, silence = txn.model[Allocator], txn.policy.silence_seconds
     for agent in state.silences.passed(lambda heard: txn.due(heard + silence)):
         txn.update(agent, fresh=False)
@@ -29,6 +30,9 @@ async def step(txn: Transaction) -> None:
         _report_loss(txn, state.agents[id], tasks)
     for task in state.backoffs.passed(txn.due):
         txn.update(task, not_before=None)
+
+
+STEP = Step("ending leases that have run out", _expire)
 
 
 def _ask(txn: Transaction, lease: Lease, person: Agent) -> None:

@@ -12,13 +12,12 @@ from onelane.bot.core.text import Text, count, joined, moment, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.constraints import own_obstacles
 from onelane.bot.scheduling.evaluate import evaluate_task
-from onelane.bot.scheduling.fleet import members
 from onelane.bot.scheduling.outlook import pair_counts, prospect
 from onelane.bot.scheduling.reasons import Code, Reason
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.lookup import label
-from onelane.bot.tasks.rows import UNAPPROVED, Join, State, Task
+from onelane.bot.tasks.rows import HoldKind, Join, State, Task
 from onelane.bot.tasks.terms import Demand
 from onelane.common.api import RED_MAIN
 
@@ -140,7 +139,7 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
             holder = who(state.agents[lease.agent].name)
             return say("It is leased to {} since {}.", holder, moment(lease.started_at)), None
         case Code.HELD:
-            return say("It is held: {}.", task.hold), _release(state, task)
+            return say("It is held: {}.", task.hold_reason), _release(state, task)
         case Code.REPAIR_FINDING:
             names = joined((task.unresolved or ())[:_NAMES_SHOWN])
             mend = say("Mend it with `/allocate repair {} --after ID`, or `--drop`.", key)
@@ -175,8 +174,8 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
 def _release(state: Allocator, task: Task) -> Text:
     """A chain that was held whole is released whole, or it would stop again at its next stage."""
     last = state.tasks.rows.get(task.chain or 0)
-    key = last.key if last and last.hold == task.hold else task.key
-    verb = "approve" if task.hold == UNAPPROVED else "resume"
+    key = last.key if last and last.hold_reason == task.hold_reason else task.key
+    verb = "approve" if task.hold is HoldKind.APPROVAL else "resume"
     return say("`/allocate {} {}` releases it.", verb, key)
 
 
@@ -203,7 +202,7 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
         return nobody, say("Add such an agent ({}), or `/allocate edit {}`.", join, task.key)
     able = fleet.able(demand)
     if code is Code.AGENTS_OFFLINE:
-        ids = islice(members(able), _NAMES_SHOWN)
+        ids = islice(fleet.positions.members(able), _NAMES_SHOWN)
         names = joined(who(fleet.agents[id].name) for id in ids)
         offline = say("All who can run it are silent, unhealthy or have no slots: {}.", names)
         return offline, say("Restart one, or take it with {}.", join)

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
+from onelane.bot.core.actors import THE_HUB
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import leases
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lifecycle
 from onelane.bot.tasks.rows import HIGHEST_PRIORITY, Task
 from onelane.bot.tasks.terms import DEFAULT_PROJECT, Demand, Terms
-
-_CREATOR = "onelane"
 
 
 def create_fix(
@@ -18,14 +19,24 @@ def create_fix(
     blocker: str,
     title: str,
     project: str = DEFAULT_PROJECT,
-    **fields: Any,
+    *,
+    body: str = "",
+    metadata: dict[str, Any] | None = None,
+    max_attempts: int = 3,
 ) -> Task:
     """It needs the capability that is named after the blocker, such as `red-main`."""
     terms = Terms(Demand(tenant, (blocker,)), project, fixes=blocker)
-    return lifecycle.create(txn, _CREATOR, title, terms, priority=HIGHEST_PRIORITY + 2, **fields)
+    draft = replace(
+        lifecycle.draft(THE_HUB, title, terms),
+        body=body,
+        metadata=metadata,
+        priority=HIGHEST_PRIORITY + 2,
+        max_attempts=max_attempts,
+    )
+    return lifecycle.add(txn, draft)
 
 
 def cancel_fix(txn: Transaction, id: int) -> None:
     """Fence its holder, if it has one. A fix that has already finished is left as it is."""
     if task := txn.model[Allocator].tasks.rows.get(id):
-        leases.cancel(txn, task, _CREATOR)
+        leases.cancel(txn, task, THE_HUB)

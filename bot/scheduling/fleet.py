@@ -1,11 +1,9 @@
-"""One tenant's agents. A set of agents is an integer with one bit per id, so asking who is able,
-free and preferred costs a few `&`s, however large the fleet.
-"""
+"""One tenant's agents, and the sets of them that matching asks for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Iterable, Mapping
 
+from onelane.bot.scheduling.agent_sets import AgentSet, Positions, SetsByKey
 from onelane.bot.scheduling.constraints import misfit, unavailability
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent, Profile
@@ -13,36 +11,10 @@ from onelane.bot.tasks.rows import Lease
 from onelane.bot.tasks.terms import Demand
 
 # Who is ruled out by each misfit. Under None are those who can meet the demand.
-Fit = dict[Code | None, int]
+Fit = dict[Code | None, AgentSet]
 
-K = TypeVar("K")
 
 _SPARE_FITS = 1_000
-
-
-def first(agents: int) -> int:
-    return (agents & -agents).bit_length() - 1
-
-
-def members(agents: int) -> Iterator[int]:
-    while agents:
-        yield first(agents)
-        agents &= agents - 1
-
-
-class Tally(dict[K, int]):
-    """For each key, the agents that have been counted under it more often than discounted."""
-
-    def __init__(self) -> None:
-        self._counts: dict[tuple[K, int], int] = {}
-
-    def count(self, key: K, agent: int, change: int) -> None:
-        pair = key, agent
-        before = self._counts.pop(pair, 0)
-        if after := before + change:
-            self._counts[pair] = after
-        if not (before and after) and (agents := self.pop(key, 0) ^ 1 << agent):
-            self[key] = agents
 
 
 class Workload:
@@ -61,17 +33,17 @@ class Fleet:
     def __init__(self) -> None:
         self.agents: dict[int, Agent] = {}
         self.named: dict[str, Agent] = {}
-        self.everyone = 0
-        self.present = 0  # fresh and healthy
-        self.free = 0  # present, with a slot to spare
+        self.positions = Positions()
+        self.everyone: AgentSet = 0
+        self.present: AgentSet = 0  # fresh and healthy
+        self.free: AgentSet = 0  # present, with a slot to spare
         self.leased = 0  # tasks
-        self.advertising = Tally[str]()  # by project
-        self.warm = Tally[str]()  # by repository
-        self.proven = Tally[str]()  # by project
-        self.needing_repair = Tally[str]()  # by project
-        self.strengths = Tally[int]()
+        self.advertising = SetsByKey[str]()  # by project
+        self.warm = SetsByKey[str]()  # by repository
+        self.proven = SetsByKey[str]()  # by project
+        self.strengths = SetsByKey[int]()
         self.unclassified: set[Demand] = set()  # those that are queued, and have no fit yet
-        self._classes = Tally[Profile]()
+        self._classes = SetsByKey[Profile]()
         self._fits: dict[Demand, Fit] = {}
         self._meetable: set[Demand] = set()
         self.workloads: defaultdict[int, Workload] = defaultdict(Workload)
@@ -79,10 +51,14 @@ class Fleet:
     def load(self, agent: int) -> int:
         return len(self.workloads[agent].leases)
 
-    def spare_slots(self, agents: int) -> int:
-        return sum(self.agents[id].slots - self.load(id) for id in members(agents & self.free))
+    def spare_slots(self, agents: AgentSet) -> int:
+        free = self.positions.members(agents & self.free)
+        return sum(self.agents[id].slots - self.load(id) for id in free)
 
-    def able(self, demand: Demand) -> int:
+    def by_name(self, names: Iterable[str]) -> AgentSet:
+        return self.positions.of(self.named[name].id for name in names if name in self.named)
+
+    def able(self, demand: Demand) -> AgentSet:
         return self.fit(demand).get(None, 0)
 
     def fit(self, demand: Demand) -> Fit:
@@ -116,13 +92,17 @@ class Fleet:
                 del self.named[old.name]
         if new is not None:
             self.agents[new.id] = self.named[new.name] = new
-        for agent, change in ((old, -1), (new, 1)):
-            if agent is not None:
-                if reclassified:
-                    self._count_profile(agent, change)
-                if rehinted:
-                    self._count_hints(agent, change)
-                self._restate(agent.id)
+            if old is None:
+                self.positions.admit(new.id)
+        for agent in filter(None, (old, new)):  # out of the old one's sets, and into the new one's
+            if reclassified:
+                self._toggle_profile(agent)
+            if rehinted:
+                self._toggle_hints(agent)
+            self._restate(agent.id)
+        if old is not None and new is None:
+            self.positions.vacate(old.id)
+            self._forget_if_idle(old.id)
 
     def lease_began(self, lease: Lease) -> None:
         id, workload = lease.agent, self.workloads[lease.agent]
@@ -133,7 +113,7 @@ class Fleet:
         if lease.resources:
             workload.resources += Counter(dict(lease.resources))
         if id in self.agents and unavailability(self.agents[id], len(workload.leases)):
-            self.free &= ~(1 << id)
+            self.free &= ~self.positions.bit[id]
 
     def lease_ended(self, lease: Lease) -> None:
         id, workload = lease.agent, self.workloads[lease.agent]
@@ -145,11 +125,17 @@ class Fleet:
             del workload.projects[lease.project]
         if lease.resources:
             workload.resources -= Counter(dict(lease.resources))
-        if not self.free >> id & 1:
+        if id not in self.agents:  # a replica can hear that it left before it hears of this
+            self._forget_if_idle(id)
+        elif not self.free & self.positions.bit[id]:
             self._restate(id)
 
+    def _forget_if_idle(self, id: int) -> None:
+        if not self.load(id):
+            del self.workloads[id]
+
     def _restate(self, id: int) -> None:
-        bit = 1 << id
+        bit = self.positions.bit[id]
         self.present &= ~bit
         self.free &= ~bit
         if (agent := self.agents.get(id)) and not unavailability(agent, 0):
@@ -157,35 +143,35 @@ class Fleet:
             if not unavailability(agent, self.load(id)):
                 self.free |= bit
 
-    def _count_profile(self, agent: Agent, change: int) -> None:
-        bit = 1 << agent.id
+    def _toggle_profile(self, agent: Agent) -> None:
+        bit = self.positions.bit[agent.id]
         self.everyone ^= bit
-        self._classes.count(agent.profile, agent.id, change)
+        self._classes.toggle(agent.profile, bit)
         for demand, fit in self._fits.items():
             code = misfit(demand, agent)
             fit[code] = fit.get(code, 0) ^ bit
             if code is None:
                 (self._meetable.add if fit[None] else self._meetable.discard)(demand)
 
-    def _count_hints(self, agent: Agent, change: int) -> None:
-        hints = agent.hints
-        self.strengths.count(hints.strength, agent.id, change)
-        for tally, keys in (
+    def _toggle_hints(self, agent: Agent) -> None:
+        hints, bit = agent.hints, self.positions.bit[agent.id]
+        self.strengths.toggle(hints.strength, bit)
+        for sets, keys in (
             (self.advertising, hints.projects),
             (self.warm, hints.repositories),
             (self.proven, hints.succeeded),
         ):
-            for key in keys:
-                tally.count(key, agent.id, change)
+            for key in set(keys):
+                sets.toggle(key, bit)
 
     def _classify(self, demand: Demand) -> Fit:
         """Agents with one profile fit alike, apart from the one that a demand names."""
         groups = list(self._classes.values())
         if demand.target is not None:
-            named = 1 << target.id if (target := self.named.get(demand.target)) else 0
+            named = self.by_name([demand.target])
             groups = [named, self.everyone & ~named]
         fit: Fit = {}
         for group in filter(None, groups):
-            code = misfit(demand, self.agents[group.bit_length() - 1])
+            code = misfit(demand, self.agents[self.positions.first(group)])
             fit[code] = fit.get(code, 0) | group
         return fit

@@ -9,15 +9,16 @@ from onelane.bot.core.text import Text, count, say, shortened, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
+from onelane.bot.scheduling.agent_sets import lowest_bit
 from onelane.bot.scheduling.buttons import on_lease
 from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task
-from onelane.bot.scheduling.fleet import first
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent, Reservation
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import graph, lifecycle
+from onelane.bot.tasks.events import Cancelled, Completed, Failed, Leased, MarkedDone, Requeued
 from onelane.bot.tasks.lookup import label
-from onelane.bot.tasks.rows import Attempt, Ending, Lease, State, Task
+from onelane.bot.tasks.rows import Attempt, Ending, Lease, Task
 from onelane.bot.tasks.terms import Evidence
 
 _FIRST_BACKOFF = 5.0
@@ -37,7 +38,7 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
         task.tenant,
         task.id,
         agent.id,
-        first(~state.pools[task.tenant].fleet.workloads[agent.id].slots),
+        lowest_bit(~state.pools[task.tenant].fleet.workloads[agent.id].slots),
         terms.project,
         terms.demand.resources or None,
         task.version,
@@ -45,6 +46,7 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
         txn.now,
         _expiry(txn, agent),
     )
+    lifecycle.note(txn, task, Leased(task.id, agent.name, lease.id))
     txn.insert(lease)
     for resource in terms.exclusive:
         txn.insert(Reservation(txn.next_id(Reservation), task.tenant, resource, lease.id, task.id))
@@ -78,35 +80,33 @@ def end(
     *,
     final: bool = False,
     refunded: bool = False,
+    by: str = "",
 ) -> Task:
-    """Free the slot and the resources, and move the task on."""
+    """Move the task on, and free the slot and the resources. `by` is whoever cancelled it."""
     state = txn.model[Allocator]
-    task, is_done = state.tasks.rows[lease.task], ending is Ending.COMPLETED
+    task, agent = state.tasks.rows[lease.task], state.agents.rows[lease.agent]
     evidence = _merged(lease.evidence, evidence)
+    if evidence or ending is not Ending.COMPLETED or task.id in state.graph.dependents:
+        task = _remember(txn, task, agent.name, ending, evidence)
+    if ending is Ending.COMPLETED:
+        task = lifecycle.close(txn, task, Completed(task.id, agent.name, lease.id))
+    elif ending is Ending.CANCELLED:
+        task = lifecycle.close(txn, task, Cancelled(task.id, by, lease.id))
+    elif ending in (Ending.FAILED, Ending.EXPIRED) and not refunded:
+        task = _spend_attempt(txn, task, Failed(task.id, agent.name, lease.id, ending), final)
+    else:
+        task = _hand_back(txn, task, agent, Requeued(task.id, agent.name, lease.id, ending))
     txn.update(lease, ended_at=txn.now, outcome=ending, evidence=evidence)
-    for reservation in list(state.reservations_of[lease.id]):
-        txn.delete(reservation)
-    if evidence or not is_done or task.id in state.graph.dependents:
-        task = _remember(txn, task, state.agents[lease.agent].name, ending, evidence)
-    if is_done:
-        return lifecycle.close(txn, task, State.DONE)
-    agent = state.agents[lease.agent]
-    if ending is Ending.CANCELLED:
-        return lifecycle.close(txn, task, State.CANCELLED)
-    if ending in (Ending.FAILED, Ending.EXPIRED) and not refunded:
-        return _spend_attempt(txn, task, agent, final)
-    if ending is Ending.REVOKED:
-        return _requeue(txn, task, 0)
-    fleet = state.pools[task.tenant].fleet
-    has_taker = fleet.able(task.terms.demand) & fleet.free & ~(1 << agent.id)
-    delay = 0 if has_taker and not task.refusals else backoff(task.refusals)
-    return _requeue(txn, task, delay, refusals=task.refusals + 1)
+    if task.terms.exclusive:
+        for reservation in list(state.reservations_of[lease.id]):
+            txn.delete(reservation)
+    return task
 
 
 def take(txn: Transaction, lease: Lease, ending: Ending, by: str) -> Task:
     """End a lease on someone else's word. Agents find out at their next call; people are told."""
     agent = txn.model[Allocator].agents[lease.agent]
-    task = end(txn, lease, ending)
+    task = end(txn, lease, ending, by=by)
     tell_of_taking(txn, agent, task, by)
     return task
 
@@ -120,12 +120,14 @@ def tell_of_taking(txn: Transaction, holder: Agent, task: Task, by: str) -> None
 def cancel(txn: Transaction, task: Task, by: str) -> Task:
     if lease := txn.model[Allocator].lease_of.get(task.id):
         return take(txn, lease, Ending.CANCELLED, by)
-    return lifecycle.close(txn, task, State.CANCELLED)
+    return lifecycle.close(txn, task, Cancelled(task.id, by))
 
 
 def complete_by_hand(txn: Transaction, task: Task, evidence: Evidence | None, by: str) -> Task:
     """Close a task that nobody holds, even a failed one, because its work was done elsewhere."""
-    return lifecycle.close(txn, _remember(txn, task, by, Ending.COMPLETED, evidence), State.DONE)
+    return lifecycle.close(
+        txn, _remember(txn, task, by, Ending.COMPLETED, evidence), MarkedDone(task.id, by)
+    )
 
 
 def backoff(times: int) -> float:
@@ -144,22 +146,33 @@ def _remember(
     return txn.update(task, history=graph.remembering(task, [attempt]))
 
 
-def _spend_attempt(txn: Transaction, task: Task, agent: Agent, final: bool) -> Task:
-    attempts = task.attempts + 1
-    if attempts < task.max_attempts and not final:
-        return _requeue(txn, task, backoff(task.attempts), attempts=attempts, refusals=0)
-    if task.creator != agent.name:
+def _spend_attempt(txn: Transaction, task: Task, failure: Failed, final: bool) -> Task:
+    task = txn.update(task, attempts=task.attempts + 1, refusals=0)
+    if task.attempts < task.max_attempts and not final:
+        event = Requeued(task.id, failure.by, failure.lease, failure.ending)
+        return _requeue(txn, task, event, backoff(task.attempts - 1))
+    if task.creator != failure.by:
         text = say(
             "{} failed after {}. See `/allocate show {}`, then `/allocate retry {}`.",
-            *(label(task), count(attempts, "attempt"), task.key, task.key),
+            *(label(task), count(task.attempts, "attempt"), task.key, task.key),
         )
         tell(txn, task.creator, text)
-    return lifecycle.close(txn, txn.update(task, attempts=attempts), State.FAILED)
+    return lifecycle.close(txn, task, failure)
 
 
-def _requeue(txn: Transaction, task: Task, delay: float, **fields: object) -> Task:
+def _hand_back(txn: Transaction, task: Task, agent: Agent, event: Requeued) -> Task:
+    if event.ending is Ending.REVOKED:
+        return _requeue(txn, task, event, 0)
+    fleet = txn.model[Allocator].pools[task.tenant].fleet
+    has_taker = fleet.able(task.terms.demand) & fleet.free & ~fleet.positions.bit[agent.id]
+    delay = 0 if has_taker and not task.refusals else backoff(task.refusals)
+    return _requeue(txn, txn.update(task, refusals=task.refusals + 1), event, delay)
+
+
+def _requeue(txn: Transaction, task: Task, event: Requeued, delay: float) -> Task:
+    lifecycle.note(txn, task, event)
     not_before = txn.now + delay if delay else None
-    return txn.update(task, not_before=not_before, ready_at=txn.now + delay, **fields)
+    return txn.update(task, not_before=not_before, ready_at=txn.now + delay)
 
 
 def _expiry(txn: Transaction, agent: Agent) -> float:

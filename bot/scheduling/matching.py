@@ -13,9 +13,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from onelane.bot.scheduling.affinity import Affinities, affinities_of
+from onelane.bot.scheduling.agent_sets import AgentSet
 from onelane.bot.scheduling.constraints import shortage, unavailability
 from onelane.bot.scheduling.evaluate import shared_obstacles
-from onelane.bot.scheduling.fleet import Workload, first, members
+from onelane.bot.scheduling.fleet import Workload
 from onelane.bot.scheduling.queues import Line, id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator
@@ -39,7 +40,7 @@ class Contest(NamedTuple):
 class _Hop(NamedTuple):
     """`reach` are the agents to which a pick with this demand could move from `source`."""
 
-    reach: int
+    reach: AgentSet
     source: int = 0
     demand: Demand | None = None
     previous: "_Hop | None" = None
@@ -47,7 +48,7 @@ class _Hop(NamedTuple):
 
 class Matching:
     def __init__(
-        self, state: Allocator, tenant: str, *, without: int = 0, as_if_idle: bool = False
+        self, state: Allocator, tenant: str, *, without: AgentSet = 0, as_if_idle: bool = False
     ) -> None:
         self.picks: list[Pick] = []
         self.contests: list[Contest] = []
@@ -55,19 +56,20 @@ class Matching:
         self._state = state
         self._pool = state.pools[tenant]
         self._fleet = fleet = self._pool.fleet
+        self._positions, self._bit = fleet.positions, fleet.positions.bit
         self._as_if_idle = as_if_idle
         self._free = self._eligible = (fleet.present if as_if_idle else fleet.free) & ~without
         self._saturated = 0  # full agents from which no path leads to a free one
-        self._able: dict[Demand, int] = {}
+        self._able: dict[Demand, AgentSet] = {}
         self._loads: dict[int, int] = {}
-        self._by_load: defaultdict[int, int] = defaultdict(int)
+        self._by_load: defaultdict[int, AgentSet] = defaultdict(int)
         self._in_use: dict[int, Counter[str]] = {}
-        self._working: defaultdict[str, int] = defaultdict(int)  # by project
+        self._working: defaultdict[str, AgentSet] = defaultdict(int)  # by project
         self._affinities: dict[Terms, Affinities] = {}  # for tasks with no history
         self._taken: dict[str, Task] = {}
         self._movable: defaultdict[tuple[Demand, int], list[Pick]] = defaultdict(list)
         self._picks_indexed = 0  # in `_movable`, which most rounds never need
-        self._holders: defaultdict[Demand, int] = defaultdict(int)  # of movable picks
+        self._holders: defaultdict[Demand, AgentSet] = defaultdict(int)  # of movable picks
 
     def run(self, limit: int, skipping: Container[int] = ()) -> "Matching":
         lines, tasks = self._pool.lines, self._state.tasks.rows
@@ -102,12 +104,12 @@ class Matching:
                 yield lines[demand]
 
     def _count_loads(self) -> None:
-        for id in members(self._free):
+        for id in self._positions.members(self._free):
             workload = self._workload(id)
             load = self._loads[id] = len(workload.leases)
-            self._by_load[load] |= 1 << id
+            self._by_load[load] |= self._bit[id]
             for project in workload.projects:
-                self._working[project] |= 1 << id
+                self._working[project] |= self._bit[id]
 
     def _workload(self, agent: int) -> Workload:
         return Workload() if self._as_if_idle else self._fleet.workloads[agent]
@@ -129,7 +131,7 @@ class Matching:
         demand = task.terms.demand
         while (agent := self._find_agent(task, demand)) is not None:
             if demand.resources and self._is_short(demand, agent):
-                self._able[demand] &= ~(1 << agent)
+                self._able[demand] &= ~self._bit[agent]
                 continue
             pick = Pick(task, agent)
             self.picks.append(pick)
@@ -145,11 +147,12 @@ class Matching:
         if free := able & self._free:
             return self._choose(task, free)
         if demand.resources:
-            able -= sum(1 << id for id in members(able) if self._is_short(demand, id))
+            short = (id for id in self._positions.members(able) if self._is_short(demand, id))
+            able -= self._positions.of(short)
             self._able[demand] = able
         return self._make_room(able)
 
-    def _choose(self, task: Task, among: int) -> int:
+    def _choose(self, task: Task, among: AgentSet) -> int:
         """The least loaded of these free agents, and of those the best liked."""
         likes = None if task.history else self._affinities.get(task.terms)
         if likes is None:
@@ -160,9 +163,9 @@ class Matching:
         for load in sorted(self._by_load):
             if lightest := among & self._by_load[load]:
                 break
-        return likes.best(lightest, self._working[task.terms.project])
+        return self._positions.first(likes.best(lightest, self._working[task.terms.project]))
 
-    def _make_room(self, wanted: int) -> int | None:
+    def _make_room(self, wanted: AgentSet) -> int | None:
         """Free a slot on one of these agents, by the shortest chain of moves."""
         for pick in self.picks[self._picks_indexed :]:
             self._index(pick)
@@ -173,7 +176,9 @@ class Matching:
         for hop in hops:
             for demand in [d for d, holders in unvisited.items() if holders & hop.reach]:
                 reach = self._fleet.able(demand) & self._eligible & ~seen
-                onward = _Hop(reach, first(unvisited.pop(demand) & hop.reach), demand, hop)
+                onward = _Hop(
+                    reach, self._positions.first(unvisited.pop(demand) & hop.reach), demand, hop
+                )
                 if reach & self._free:
                     return self._shift(onward)
                 if reach:
@@ -196,23 +201,23 @@ class Matching:
 
     def _occupy(self, pick: Pick) -> None:
         self._change_load(pick.agent, 1)
-        self._working[pick.task.terms.project] |= 1 << pick.agent
+        self._working[pick.task.terms.project] |= self._bit[pick.agent]
 
     def _index(self, pick: Pick) -> None:
         # A pick that takes resource amounts stays put: moving it would be bin packing.
         if not (demand := pick.task.terms.demand).resources:
             self._movable[demand, pick.agent].append(pick)
-            self._holders[demand] |= 1 << pick.agent
+            self._holders[demand] |= self._bit[pick.agent]
 
     def _vacate(self, demand: Demand, agent: int) -> Pick:
         picks = self._movable[demand, agent]
         if len(picks) == 1:
-            self._holders[demand] &= ~(1 << agent)
+            self._holders[demand] &= ~self._bit[agent]
         self._change_load(agent, -1)
         return picks.pop()
 
     def _change_load(self, agent: int, change: int) -> None:
-        bit, before = 1 << agent, self._loads[agent]
+        bit, before = self._bit[agent], self._loads[agent]
         load = self._loads[agent] = before + change
         if others := self._by_load.pop(before) ^ bit:
             self._by_load[before] = others

@@ -4,8 +4,8 @@ from collections import Counter
 from itertools import chain, islice
 from typing import NamedTuple
 
+from onelane.bot.scheduling.agent_sets import AgentSet
 from onelane.bot.scheduling.evaluate import evaluate_pair, shared_obstacles
-from onelane.bot.scheduling.fleet import members
 from onelane.bot.scheduling.queues import Line, id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator, Pool
@@ -58,14 +58,13 @@ def head_of(state: Allocator, line: Line) -> Task:
     return state.tasks[id_of(line.heads[-1])]
 
 
-def takers(state: Allocator, task: Task) -> int:
+def takers(state: Allocator, task: Task) -> AgentSet:
     """The agents that could be given it now."""
     fleet = state.pools[task.tenant].fleet
     if not (agents := fleet.able(task.terms.demand) & fleet.free):
         return 0
-    return sum(
-        1 << id for id in members(agents) if not evaluate_pair(state, task, fleet.agents[id])
-    )
+    ids = fleet.positions.members(agents)
+    return fleet.positions.of(id for id in ids if not evaluate_pair(state, task, fleet.agents[id]))
 
 
 def prospect(state: Allocator, task: Task) -> Code:
@@ -88,6 +87,6 @@ def pair_counts(state: Allocator, task: Task) -> dict[Code, int]:
     able = fit.get(None, 0)
     if full := able & fleet.present & ~fleet.free:
         counts[Code.NO_FREE_SLOT] = full.bit_count()
-    for id in members(able & ~full):
+    for id in fleet.positions.members(able & ~full):
         counts[(evaluate_pair(state, task, fleet.agents[id]) or [Code.ASSIGNABLE])[0]] += 1
     return dict(counts)

@@ -4,8 +4,10 @@ The pause doubles each time that the same tasks meet the wall, and a task is ref
 often, so that a batch of tasks that really are broken cannot stop the rest for ever.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
+from onelane.bot.core.actors import THE_HUB
 from onelane.bot.core.text import count, moment, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
@@ -16,7 +18,8 @@ from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Strike
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lifecycle, lookup
-from onelane.bot.tasks.rows import Lease, State, Task
+from onelane.bot.tasks.events import Refunded
+from onelane.bot.tasks.rows import Lease, Task
 
 KEY = "quota-wall"
 
@@ -69,11 +72,9 @@ async def _pause(txn: Transaction, tenant: str, strikes: Sequence[Strike]) -> No
     struck = await lookup.by_id(txn, Task, (strike.task for strike in strikes))
     for strike in strikes:
         txn.delete(strike)
-        if task := struck.get(strike.task):
-            txn.update(task, attempts=max(txn.latest(task).attempts - 1, 0))
-    for task in struck.values():
-        txn.update(task, refunds=task.refunds + 1)
-    await lifecycle.reopen(txn, [task for task in struck.values() if task.state is State.FAILED])
+    for id, attempts in Counter(strike.task for strike in strikes).items():
+        if id in struck and lifecycle.allows(txn, struck[id], Refunded):
+            await lifecycle.refund(txn, struck[id], attempts, THE_HUB)
     until = txn.now + _FIRST_PAUSE * 2 ** max(task.refunds for task in struck.values())
     why = say("{} failed within a minute of starting", count(len(struck), "task"))
     stops = _common_ground(strikes)

@@ -42,6 +42,8 @@ class Code(StrEnum):
     ASSIGNABLE = auto()
     # A lease that was decided on, and that the database did not take.
     PERSISTENCE_FAILED = auto()
+    # A defect has stopped the rounds.
+    HUB_FAULT = auto()
 
 
 class Reason(NamedTuple):

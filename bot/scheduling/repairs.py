@@ -1,11 +1,15 @@
 """Conditions that can be repaired. They steer work and queue preparations; they never exclude."""
 
+from msgspec.structs import replace
+
+from onelane.bot.core.actors import THE_HUB
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.records import Condition, Observation
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lifecycle
-from onelane.bot.tasks.rows import State, Task
+from onelane.bot.tasks.events import Cancelled
+from onelane.bot.tasks.rows import Task
 from onelane.bot.tasks.terms import Demand, Terms
 
 PREPARE = "prepare"  # the capability of an agent that takes on its own repairs
@@ -39,7 +43,7 @@ def resolve(txn: Transaction, observations: list[Observation]) -> None:
         txn.update(observation, resolved_at=txn.now)
         needless = state.tasks.rows.get(observation.preparation or 0)
         if needless and needless.id not in state.lease_of:
-            lifecycle.close(txn, needless, State.CANCELLED)
+            lifecycle.close(txn, needless, Cancelled(needless.id, THE_HUB))
 
 
 def is_preparation(txn: Transaction, agent: Agent, task: Task) -> bool:
@@ -47,13 +51,13 @@ def is_preparation(txn: Transaction, agent: Agent, task: Task) -> bool:
 
 
 def _queue_preparation(txn: Transaction, agent: Agent, task: Task, seen: Observation) -> Task:
-    return lifecycle.create(
-        txn,
-        agent.account,
-        f"Prepare {agent.name} for {seen.project}: {seen.condition.replace('_', ' ')}",
-        Terms(Demand(agent.tenant, (PREPARE,), target=agent.name), seen.project),
+    title = f"Prepare {agent.name} for {seen.project}: {seen.condition.replace('_', ' ')}"
+    terms = Terms(Demand(agent.tenant, (PREPARE,), target=agent.name), seen.project)
+    draft = replace(
+        lifecycle.draft(agent.account, title, terms),
         body=seen.detail,
         metadata={"prepare": seen.condition.value, "for_task": task.key},
         priority=task.priority + 1,
         max_attempts=_PREPARATION_ATTEMPTS,
     )
+    return lifecycle.add(txn, draft)

@@ -8,7 +8,7 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import rollups
 
 _ROWS_PER_SLICE = 2_000
-_RECORDS = ("rounds", "periods", "collisions", "signals", "observations")
+_RECORDS = ("events", "rounds", "rollups", "collisions", "signals", "observations")
 
 
 class _Id(Struct):
@@ -19,7 +19,9 @@ async def prune(txn: Transaction) -> bool:
     """Delete one slice, and sum one period. True means that there may be more."""
     state, before = txn.model[Allocator], txn.now - txn.policy.retention_seconds
     deleted = [await txn.execute(f"forget_{it}", before, _ROWS_PER_SLICE) for it in _RECORDS]
-    if not state.backlog.intakes.rows:  # an import relies on the tasks that its earlier turns found
+    if (
+        not state.backlog.staged_imports.rows
+    ):  # an import relies on the tasks that its earlier turns found
         deleted.append(await _forget_tasks(txn, before))
     for agent in state.agents:
         if not agent.fresh and agent.seen_at < before:

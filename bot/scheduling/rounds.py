@@ -9,9 +9,10 @@ import structlog
 from msgspec.structs import replace
 
 from onelane.bot.core.slices import SLICE
+from onelane.bot.core.steps import Step
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.holds import holds
-from onelane.bot.scheduling import leases, signals
+from onelane.bot.scheduling import expiry, leases, signals
 from onelane.bot.scheduling.evaluate import evaluate_task, shared_obstacles
 from onelane.bot.scheduling.matching import Contest, Matching
 from onelane.bot.scheduling.outlook import head_of, pair_counts, survey, unused_slots
@@ -32,7 +33,7 @@ _QUEUES_SURVEYED = 1_000
 log = structlog.get_logger()
 
 
-async def step(txn: Transaction) -> None:
+async def _allocate(txn: Transaction) -> None:
     state = txn.model[Allocator]
     await refresh(txn)
     due, state.triggered = state.triggered, set()
@@ -53,6 +54,9 @@ async def step(txn: Transaction) -> None:
         txn.wake_at = txn.now
     elif state.signals.rows or len(state.tasks.rows) > len(state.leases.rows):
         txn.due(state.next_tick)
+
+
+STEP = Step("leasing tasks to agents", _allocate, needs=(expiry.STEP,))
 
 
 async def refresh(txn: Transaction) -> None:
@@ -146,7 +150,7 @@ async def _assign(txn: Transaction, tenant: str) -> tuple[int, list[Rejection], 
                 doubted_tasks.add(task.id)
                 state.touched.add(task.id)  # its place in the queue is worked out afresh
             else:
-                doubted_agents |= 1 << agent.id
+                doubted_agents |= state.pools[tenant].fleet.positions.bit[agent.id]
         for contest in matching.contests[:_COLLISIONS_PER_ROUND]:
             _note_collision(txn, contest)
         await refresh(txn)

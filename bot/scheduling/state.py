@@ -16,7 +16,7 @@ from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Observation, Signal, Strike
 from onelane.bot.scheduling.rows import Agent, Reservation
 from onelane.bot.tasks.backlog import Backlog
-from onelane.bot.tasks.rows import Edge, Intake, Lease, Project, Task
+from onelane.bot.tasks.rows import Edge, Lease, Project, StagedImport, Task
 from onelane.bot.tasks.terms import Demand, Terms
 
 Place = tuple[Terms, int | Code]  # a rank in those terms' queue, or the obstacle to having one
@@ -50,6 +50,7 @@ class Allocator:
         self.reservations_of = Groups(self.reservations, lambda reservation: reservation.lease)
         self.signal = Index(self.signals, attrgetter("tenant", "subject"))
         self.observations_of = Groups(self.observations, lambda observation: observation.agent)
+        self.observations_in = Groups(self.observations, attrgetter("tenant", "project"))
         self.strikes_of = Groups(self.strikes, lambda strike: strike.tenant)
         self.expiries = Deadlines(self.leases, attrgetter("expires_at"))
         self.backoffs = Deadlines(self.tasks, attrgetter("not_before"))
@@ -66,14 +67,14 @@ class Allocator:
         backlog.projects.watch(self._project_changed)
         self.agents.watch(self._agent_changed)
         self.tasks.watch(self._task_changed)
-        backlog.intakes.watch(self._intake_changed)
+        backlog.staged_imports.watch(self._import_changed)
         backlog.edges.watch(self._edge_changed)
         self.leases.watch(self._lease_changed)
-        self.observations.watch(self._observation_changed)
 
     def held_by(self, agent: Agent) -> Collection[Lease]:
         """A live view, oldest first: copy it before ending any."""
-        return self.pools[agent.tenant].fleet.workloads[agent.id].leases.values()
+        workload = self.pools[agent.tenant].fleet.workloads.get(agent.id)
+        return workload.leases.values() if workload else ()
 
     def hold(self, holds: tuple[Hold, ...]) -> None:
         if holds != self.holds:
@@ -98,8 +99,8 @@ class Allocator:
         """Move some of the touched tasks into, or out of, their queues."""
         ids = list(islice(self.touched, most))
         self.touched.difference_update(ids)
-        for intake in self.backlog.intakes.rows.values():
-            ids = list(filterfalse(intake.tasks.__contains__, ids))
+        for staged in self.backlog.staged_imports.rows.values():
+            ids = list(filterfalse(staged.tasks.__contains__, ids))
         if not self.touched:
             self.touched.clear()  # or it keeps the size of the largest import, and is slow to walk
         leaving, entering = defaultdict[Terms, list[int]](list), defaultdict[Terms, list[int]](list)
@@ -152,7 +153,7 @@ class Allocator:
         if task := new or old:
             self.touched.add(task.id)
 
-    def _intake_changed(self, old: Intake | None, new: Intake | None) -> None:
+    def _import_changed(self, old: StagedImport | None, new: StagedImport | None) -> None:
         if old is not None and new is None:
             self.touched.update(old.tasks)
 
@@ -174,11 +175,6 @@ class Allocator:
             self.pools[old.tenant].fleet.lease_ended(old)
             self.touched.add(old.task)
             self.triggered.add(old.tenant)
-
-    def _observation_changed(self, old: Observation | None, new: Observation | None) -> None:
-        for seen, change in ((old, -1), (new, 1)):
-            if seen is not None:
-                self.pools[seen.tenant].fleet.needing_repair.count(seen.project, seen.agent, change)
 
 
 def _last_heard(agent: Agent) -> float | None:

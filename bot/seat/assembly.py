@@ -1,9 +1,11 @@
 """The parts of a seat's model, and what every transaction does around its operations."""
 
+from dataclasses import replace
+
 from onelane.bot.access.rows import Access
 from onelane.bot.core.model import Part
-from onelane.bot.core.operations import Step
 from onelane.bot.core.policy import Policy
+from onelane.bot.core.steps import Routine, Step
 from onelane.bot.core.store import Store
 from onelane.bot.core.writer import Writer
 from onelane.bot.github import upkeep as github
@@ -15,15 +17,20 @@ from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.scheduling import expiry, rounds
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.seat import step_alarms
 from onelane.bot.tasks import staged_imports
 from onelane.bot.tasks.backlog import Backlog
 
 PARTS: list[Part] = [Outbox, Bridge, Blockers, Agenda, Backlog, Allocator, GitHubState, Access]
 
+_OWNERSHIP = Step("keeping track of who owns each blocker", upkeep.step, upholds=Blockers)
+_FIX_TASKS = Step("finding agents to fix a red main", github.step, needs=(_OWNERSHIP,))
+
 # Deadlines come first, so that no operation can use a lease or a tenure that has run out.
-BEFORE: list[Step] = [upkeep.step, expiry.step, staged_imports.undo_overdue]
-AFTER: list[Step] = [upkeep.settle, rounds.step, github.step]
+BEFORE = [_OWNERSHIP, expiry.STEP, staged_imports.STEP]
+AFTER = [replace(_OWNERSHIP, run=upkeep.settle), rounds.STEP, _FIX_TASKS]
 
 
 def writer_for(store: Store, policy: Policy) -> Writer:
-    return Writer(store, policy, PARTS, BEFORE, AFTER)
+    routine = Routine(BEFORE, [*AFTER, step_alarms.watching([*BEFORE, *AFTER])])
+    return Writer(store, policy, PARTS, routine)

@@ -6,7 +6,7 @@ from operator import attrgetter
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Index
 from onelane.bot.tasks.links import Graph
-from onelane.bot.tasks.rows import Collision, Edge, Intake, Lease, Project, State, Task
+from onelane.bot.tasks.rows import Collision, Edge, Lease, Project, StagedImport, State, Task
 from onelane.bot.tasks.terms import DEFAULT_PROJECT
 
 
@@ -14,13 +14,13 @@ class Backlog:
     def __init__(self, model: Model) -> None:
         self.projects = model.tables.add(Project)
         self.tasks = model.tables.add(Task)
-        self.intakes = model.tables.add(Intake)
+        self.staged_imports = model.tables.add(StagedImport)
         self.edges = model.tables.add(Edge)
         self.leases = model.tables.add(Lease)
         self.collisions = model.tables.add(Collision)
 
         self.named_project = Index(self.projects, attrgetter("tenant", "name"))
-        self.intake_of: Index[str, Intake] = Index(self.intakes, attrgetter("tenant"))
+        self.import_of: Index[str, StagedImport] = Index(self.staged_imports, attrgetter("tenant"))
         self.collision_of = Index(self.collisions, lambda collision: collision.waiter)
         self.lease_of: dict[int, Lease] = {}  # by task
         self.graph = Graph()
@@ -37,8 +37,8 @@ class Backlog:
 
     def hidden(self, tenant: str) -> range:
         """The ids of the tasks of an import that is not yet whole."""
-        intake = self.intake_of.get(tenant)
-        return intake.tasks if intake else range(0)
+        staged = self.import_of.get(tenant)
+        return staged.tasks if staged else range(0)
 
     def _edge_changed(self, old: Edge | None, new: Edge | None) -> None:
         if old is not None:

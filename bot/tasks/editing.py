@@ -1,20 +1,24 @@
-"""Changing a task after it was added."""
+"""Changing a task after it was added. `wanted` is always the task as it should be."""
 
-from collections.abc import Mapping
+from typing import Any
 
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.tasks import fields, lifecycle
 from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.events import Edited
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Task
 
-
-def differences(task: Task, fields: Mapping[str, object]) -> dict[str, object]:
-    return {name: value for name, value in fields.items() if getattr(task, name) != value}
+_EDITABLE = (*fields.OF_THE_ROW.values(), "terms", "unresolved", "chain")
 
 
-def check(txn: Transaction, task: Task, changes: Mapping[str, object]) -> None:
-    if task.id in txn.model[Backlog].lease_of and "terms" in changes:
+def differences(task: Task, wanted: Task) -> dict[str, Any]:
+    return {it: getattr(wanted, it) for it in _EDITABLE if getattr(task, it) != getattr(wanted, it)}
+
+
+def check(txn: Transaction, task: Task, wanted: Task) -> None:
+    if task.id in txn.model[Backlog].lease_of and wanted.terms != task.terms:
         raise Refusal(
             "{} is leased, so what it needs cannot change. `/allocate hold {}`, then "
             "`/allocate giveback {}`, and edit it after that.",
@@ -22,8 +26,13 @@ def check(txn: Transaction, task: Task, changes: Mapping[str, object]) -> None:
         )
 
 
-def revise(txn: Transaction, task: Task, changes: Mapping[str, object]) -> Task:
+def revise(txn: Transaction, task: Task, wanted: Task, by: str, *, relinked: bool) -> None:
     """Its holder learns of the new version at the next renewal."""
+    changes = differences(task, wanted)
+    if not (changes or relinked):
+        return
+    after = ["after"] if relinked or "unresolved" in changes else []
+    lifecycle.note(txn, task, Edited(task.id, by, (*fields.differing(task, wanted), *after)))
     task = txn.latest(task)
     ready_at = txn.now if changes.keys() & {"terms", "unresolved"} else task.ready_at
-    return txn.update(task, version=task.version + 1, ready_at=ready_at, **changes)
+    txn.update(task, version=task.version + 1, ready_at=ready_at, **changes)

@@ -7,17 +7,19 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+
+from msgspec.structs import replace
 
 from onelane.bot.core.errors import Invalid
 from onelane.bot.core.operations import Runner
 from onelane.bot.core.slices import in_slices
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import cycles, editing, graph, lifecycle, lookup, staged_imports
-from onelane.bot.tasks.rows import Edge, Intake, State, Task
+from onelane.bot.tasks.rows import Edge, StagedImport, Task
 from onelane.bot.tasks.staged_imports import Turns
 
 _SHORTEST_PREFIX = 4
+_ANNOUNCED_PER_SLICE = 20_000
 _COUNTER = re.compile(r"\D*\d{1,9}")  # T-12 is not short for T-120
 _ISSUE = re.compile(r"\d{1,5}")
 
@@ -26,14 +28,16 @@ _ISSUE = re.compile(r"\d{1,5}")
 class Entry:
     place: str  # such as "line 7"
     name: str
-    fields: dict[str, Any]  # of a `Task`
+    draft: Task
     after: tuple[str, ...]
-    hold: str | None
-    state: State
     last_stage: str | None = None  # of its chain
     id: int = 0
     existing: Task | None = None
     prerequisites: tuple[int, ...] = ()
+
+    def wanted(self, task: Task) -> Task:
+        """A file that says nothing of chains leaves a task in its own."""
+        return self.draft if self.draft.chain else replace(self.draft, chain=task.chain)
 
 
 @dataclass(slots=True)
@@ -48,7 +52,7 @@ async def run(
     writer: Runner,
     tenant: str,
     entries: Sequence[Entry],
-    creator: str,
+    by: str,
     *,
     update: bool,
     dry_run: bool,
@@ -58,19 +62,20 @@ async def run(
         updates = plan.changed if update else []
         if updates:
             await turns.take(_check, plan.new, updates)
-        if not dry_run:
-            await _write(turns, plan.new, creator)
-        await turns.take(_close, turns.intake, [] if dry_run else updates)
+        if dry_run:
+            await turns.take(_close, turns.staged, (), (), by)
+        else:
+            await turns.take(_close, turns.staged, await _write(turns, plan.new), updates, by)
     return plan
 
 
 async def _plan(turns: Turns, entries: Sequence[Entry]) -> Plan:
     plan, named = Plan(), _by_name(entries)
     async for some in in_slices(entries):
-        existing = await turns.take(lookup.exactly, turns.intake.tenant, [it.name for it in some])
+        existing = await turns.take(lookup.exactly, turns.staged.tenant, [it.name for it in some])
         for entry in some:
             task = entry.existing = existing.get(entry.name)
-            entry.id = task.id if task else turns.intake.first_task + len(plan.new)
+            entry.id = task.id if task else turns.staged.first_task + len(plan.new)
             if task is None:
                 plan.new.append(entry)
     _join_chains(named)
@@ -82,32 +87,21 @@ async def _plan(turns: Turns, entries: Sequence[Entry]) -> Plan:
     return plan
 
 
-async def _write(turns: Turns, new: Sequence[Entry], creator: str) -> None:
+async def _write(turns: Turns, new: Sequence[Entry]) -> Iterable[Task]:
     """Every task comes before any edge, since an edge may point forward."""
     made: dict[int, Task] = {}
     async for some in in_slices(new):
-        made |= await turns.take(_create, turns.intake, some, creator)
+        made |= await turns.take(_create, turns.staged, some)
     async for pairs in in_slices((entry.id, id) for entry in new for id in entry.prerequisites):
         await turns.take(_link, pairs, made)
+    return made.values()
 
 
 async def _create(
-    txn: Transaction, intake: Intake, entries: Sequence[Entry], creator: str
+    txn: Transaction, staged: StagedImport, entries: Sequence[Entry]
 ) -> dict[int, Task]:
-    txn.update(intake, written=txn.latest(intake).written + len(entries))
-    return {
-        entry.id: lifecycle.create(
-            txn,
-            creator,
-            id=entry.id,
-            source=entry.name,
-            hold=entry.hold,
-            state=entry.state,
-            finished_at=None if entry.state is State.OPEN else txn.now,
-            **entry.fields,
-        )
-        for entry in entries
-    }
+    txn.update(staged, written=txn.latest(staged).written + len(entries))
+    return {it.id: lifecycle.store(txn, replace(it.draft, source=it.name), it.id) for it in entries}
 
 
 async def _link(
@@ -123,11 +117,13 @@ async def _check(txn: Transaction, new: Sequence[Entry], updates: Sequence[Entry
     async for some in in_slices(updates):
         for entry in some:
             task = current[entry.id]
-            editing.check(txn, task, editing.differences(task, entry.fields))
+            editing.check(txn, task, entry.draft)
     await cycles.refuse(txn, *_proposal([*new, *updates]))
 
 
-async def _close(txn: Transaction, intake: Intake, updates: Sequence[Entry]) -> None:
+async def _close(
+    txn: Transaction, staged: StagedImport, new: Iterable[Task], updates: Sequence[Entry], by: str
+) -> None:
     """Old tasks change as the new ones appear. They were not hidden, so they are checked again."""
     await _check(txn, (), updates)
     edges = await _edges_of(txn, updates)
@@ -136,9 +132,12 @@ async def _close(txn: Transaction, intake: Intake, updates: Sequence[Entry]) -> 
         known = await lookup.by_id(txn, Task, ids)
         for entry in some:
             task = known[entry.id]
-            graph.relink(txn, task, edges[task.id], [known[id] for id in entry.prerequisites])
-            editing.revise(txn, task, editing.differences(task, entry.fields))
-    txn.delete(intake)
+            after = [known[id] for id in entry.prerequisites]
+            relinked = graph.relink(txn, task, edges[task.id], after)
+            editing.revise(txn, task, entry.wanted(task), by, relinked=relinked)
+    async for tasks in in_slices(new, _ANNOUNCED_PER_SLICE):
+        lifecycle.announce(txn, tasks)
+    txn.delete(staged)
 
 
 def _proposal(entries: Iterable[Entry]) -> tuple[cycles.Proposal, cycles.Namer]:
@@ -169,7 +168,8 @@ def _join_chains(named: dict[str, Entry]) -> None:
                 "{}: its last stage, `{}`, is not in the file. Add it, or empty `last_stage`.",
                 *(entry.place.capitalize(), entry.last_stage),
             )
-        entry.fields["chain"] = last.fields["chain"] = last.id
+        entry.draft = replace(entry.draft, chain=last.id)
+        last.draft = replace(last.draft, chain=last.id)
 
 
 def _may_expand(name: str, full: str, is_the_files: bool) -> bool:
@@ -185,7 +185,7 @@ async def _resolve(turns: Turns, named: dict[str, Entry], plan: Plan) -> None:
         strangers.update(name for entry in entries for name in entry.after if name not in ids)
     stored: dict[str, list[Task]] = {}
     async for names in in_slices(strangers):
-        stored |= await turns.take(lookup.candidates, turns.intake.tenant, names)
+        stored |= await turns.take(lookup.candidates, turns.staged.tenant, names)
     ordered = sorted(named) if strangers else []
     for name, found in stored.items():
         meanings = {task.id: task.key for task in found}
@@ -201,8 +201,8 @@ async def _resolve(turns: Turns, named: dict[str, Entry], plan: Plan) -> None:
     async for entries in in_slices(named.values()):
         for entry in entries:
             entry.prerequisites = tuple({ids[name]: 0 for name in entry.after if name in ids})
-            unresolved = strangers and tuple(name for name in entry.after if name not in ids)
-            entry.fields["unresolved"] = unresolved or None
+            if strangers and (unresolved := tuple(it for it in entry.after if it not in ids)):
+                entry.draft = replace(entry.draft, unresolved=unresolved)
 
 
 async def _differing(txn: Transaction, entries: Sequence[Entry]) -> list[Entry]:
@@ -211,7 +211,7 @@ async def _differing(txn: Transaction, entries: Sequence[Entry]) -> list[Entry]:
         entry
         for entry in entries
         if {edge.prerequisite for edge in edges[entry.id]} != set(entry.prerequisites)
-        or (entry.existing and editing.differences(entry.existing, entry.fields))
+        or (entry.existing and editing.differences(entry.existing, entry.wanted(entry.existing)))
     ]
 
 

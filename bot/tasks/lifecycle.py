@@ -1,9 +1,14 @@
-"""A task's life, apart from its leases."""
+"""A task's life: the one table of what may happen in each state, and the functions that make it so.
+
+Nothing else changes a task's state or its hold, so nothing happens to a task without its event.
+`LEASED` is never stored: it is an open task with a live lease. So a lease's row is written just
+after the event that begins or ends it, by `scheduling.leases`.
+
+Holds, prerequisites and back-off are not states. They only keep an open task from being leased.
+"""
 
 import secrets
-from collections.abc import Collection, Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
@@ -11,69 +16,145 @@ from onelane.bot.core.slices import in_slices
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import graph, rollups
 from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.events import (
+    Added,
+    Approved,
+    Cancelled,
+    Completed,
+    Edited,
+    Failed,
+    Held,
+    Leased,
+    MarkedDone,
+    Refunded,
+    Requeued,
+    Resumed,
+    Retried,
+    TaskEvent,
+)
 from onelane.bot.tasks.lookup import KEY_LENGTH
-from onelane.bot.tasks.rows import Join, State, Task
-from onelane.bot.tasks.terms import LANDING, TRUNKS, Stage, Terms
+from onelane.bot.tasks.rows import HoldKind, State, Task
+from onelane.bot.tasks.terms import Terms
+
+OPEN, LEASED = State.OPEN, State.LEASED
+DONE, FAILED, CANCELLED = State.DONE, State.FAILED, State.CANCELLED
+
+TRANSITIONS: dict[State, dict[type[TaskEvent], State]] = {
+    OPEN: {
+        Leased: LEASED,
+        MarkedDone: DONE,
+        Cancelled: CANCELLED,
+        **dict.fromkeys((Edited, Held, Resumed, Approved, Retried, Refunded), OPEN),
+    },
+    LEASED: {
+        Completed: DONE,
+        Requeued: OPEN,
+        Failed: FAILED,
+        Cancelled: CANCELLED,
+        **dict.fromkeys((Edited, Held, Resumed, Approved, Refunded), LEASED),
+    },
+    FAILED: {
+        Retried: OPEN,
+        Refunded: OPEN,
+        MarkedDone: DONE,
+        **dict.fromkeys((Edited, Resumed, Approved), FAILED),
+    },
+    CANCELLED: {
+        Retried: OPEN,
+        MarkedDone: DONE,
+        **dict.fromkeys((Edited, Resumed, Approved), CANCELLED),
+    },
+    DONE: {Edited: DONE},  # by an import, which keeps finished tasks in line with their file
+}
 
 
-def create(
-    txn: Transaction, creator: str, title: str, terms: Terms, id: int | None = None, **fields: Any
-) -> Task:
-    key = secrets.token_hex(KEY_LENGTH // 2)
-    id, tenant, now = id or txn.next_id(Task), terms.demand.tenant, txn.now
-    return txn.insert(Task(id, key, tenant, title, terms, creator, now, now, **fields))
+class IllegalTransition(Exception):
+    """A defect: whoever takes an order must first ask `allows`."""
 
 
-def create_chain(
-    txn: Transaction, creator: str, title: str, stages: Sequence[Terms], **fields: Any
-) -> list[Task]:
-    """One ordinary task for each stage, each waiting for the one before to succeed."""
-    first = txn.next_id(Task, len(stages))
-    chain = []
-    for id, terms in enumerate(stages, first):
-        chain.append(
-            create(txn, creator, title, terms, id, chain=first + len(stages) - 1, **fields)
-        )
-        fields["join_policy"] = Join.ALL_SUCCESS
-    for earlier, later in pairwise(chain):
-        graph.link(txn, later, earlier)
-    return chain
+def allows(txn: Transaction, task: Task, kind: type[TaskEvent]) -> bool:
+    return kind in TRANSITIONS[txn.model[Backlog].state_of(task)]
 
 
-def at_stage(terms: Terms, stage: Stage, needs: Collection[str]) -> Terms:
-    demand = replace(terms.demand, needs=tuple(sorted(needs)))
-    return serialised(replace(terms, demand=demand, stage=stage), terms)
+def note(txn: Transaction, task: Task, event: TaskEvent) -> State:
+    """Record an event that the table allows, and return the state that it leads to."""
+    state = LEASED if task.id in txn.model[Backlog].lease_of else task.state
+    if (after := TRANSITIONS[state].get(type(event))) is None:
+        raise IllegalTransition(f"task {task.key} is {state}, so this cannot happen: {event}")
+    txn.record(task.tenant, event)
+    return after
 
 
-def serialised(terms: Terms, before: Terms) -> Terms:
-    """Only the stages that share a branch or a publication take turns, wherever they now land."""
-    exclusive = set(terms.exclusive) - _turn(before) | _turn(terms)
-    return replace(terms, exclusive=tuple(sorted(exclusive)))
+def draft(creator: str, title: str, terms: Terms) -> Task:
+    """A task that has yet to be added. Give it its other fields with `replace`."""
+    return Task(0, "", terms.demand.tenant, title, terms, creator, 0.0, 0.0)
 
 
-def _turn(terms: Terms) -> set[str]:
-    if terms.stage not in LANDING:
-        return set()
-    branch = None if terms.branch in TRUNKS else terms.branch  # named or not, it is one branch
-    return {":".join(filter(None, (terms.stage, terms.project, branch))).lower()}
+def add(txn: Transaction, draft: Task, id: int | None = None) -> Task:
+    task = store(txn, draft, id or txn.next_id(Task))
+    announce(txn, (task,))
+    return task
 
 
-def close(txn: Transaction, task: Task, state: State) -> Task:
-    """The task must have no live lease."""
-    task = txn.update(task, state=state, finished_at=txn.now)
+def store(txn: Transaction, draft: Task, id: int) -> Task:
+    """The first half of `add`, for an import, whose tasks are hidden until it is whole."""
+    key, now = secrets.token_hex(KEY_LENGTH // 2), txn.now
+    finished_at = None if draft.state is OPEN else now
+    return txn.insert(
+        replace(draft, id=id, key=key, created_at=now, ready_at=now, finished_at=finished_at)
+    )
+
+
+def announce(txn: Transaction, tasks: Iterable[Task]) -> None:
+    for task in tasks:
+        txn.record(task.tenant, Added(task.id, task.creator, task.state))
+
+
+def hold(txn: Transaction, task: Task, event: Held) -> Task:
+    """A live lease runs on; the hold stops the next."""
+    note(txn, task, event)
+    return txn.update(task, hold=event.hold, hold_reason=event.reason)
+
+
+def release(txn: Transaction, task: Task, by: str) -> Task:
+    kind = Approved if task.hold is HoldKind.APPROVAL else Resumed
+    note(txn, task, kind(task.id, by))
+    return txn.update(task, hold=None, hold_reason=None, ready_at=txn.now)
+
+
+def close(txn: Transaction, task: Task, event: Completed | MarkedDone | Failed | Cancelled) -> Task:
+    task = txn.update(task, state=note(txn, task, event), finished_at=txn.now)
     graph.settle(txn, task)
     end_collision(txn, task)
     return task
 
 
-async def reopen(txn: Transaction, tasks: Collection[Task], **fields: object) -> None:
-    """Bring back failed or cancelled tasks, which frees those that they had parked."""
-    fresh = {"state": State.OPEN, "finished_at": None, "ready_at": txn.now} | fields
+async def retry(txn: Transaction, tasks: Collection[Task], by: str) -> None:
+    """Give tasks a fresh set of attempts. Those that they had parked wait for them again."""
     await rollups.take_back_failures(txn, tasks)
     reopened: dict[int, Task] = {}
     async for some in in_slices(tasks):
-        reopened.update((task.id, txn.update(task, **fresh)) for task in some)
+        for task in some:
+            reopened[task.id] = txn.update(
+                task,
+                state=note(txn, task, Retried(task.id, by)),
+                finished_at=None,
+                ready_at=txn.now,
+                attempts=0,
+                refusals=0,
+                refunds=0,
+                not_before=None,
+            )
     await graph.unsettle(txn, reopened)
+
+
+async def refund(txn: Transaction, task: Task, attempts: int, by: str) -> None:
+    note(txn, task, Refunded(task.id, by))
+    txn.update(task, attempts=max(task.attempts - attempts, 0), refunds=task.refunds + 1)
+    if task.state is FAILED:
+        await rollups.take_back_failures(txn, [task])
+        reopened = txn.update(task, state=OPEN, finished_at=None, ready_at=txn.now)
+        await graph.unsettle(txn, {task.id: reopened})
 
 
 def end_collision(txn: Transaction, task: Task) -> None:

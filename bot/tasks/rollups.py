@@ -26,10 +26,10 @@ class Totals(NamedTuple):
     seconds: float  # from added to done, summed over those completed
 
 
-class Period(Row, frozen=True):
+class Rollup(Row, frozen=True):
     """One tenant's totals. Between the first period and the last, no row means no work."""
 
-    table: ClassVar[str] = "periods"
+    table: ClassVar[str] = "rollups"
     tenant: str
     started_at: float
     rounds: int
@@ -55,14 +55,14 @@ class _Bounds(Struct):
 
 async def totals(txn: Transaction, tenant: str, start: float, end: float = math.inf) -> Totals:
     """From the periods that lie wholly inside, and from the tasks and rounds on either side."""
-    select = partial(txn.store.select, Period)
-    [summed] = await txn.store.select(_Bounds, "periods_between", start, end - SECONDS)
+    select = partial(txn.store.select, Rollup)
+    [summed] = await txn.store.select(_Bounds, "rollups_between", start, end - SECONDS)
     if summed.first is None or summed.last is None:
         parts = await select("work_between", start, end)
     else:
         parts = [
             *await select("work_between", start, summed.first),
-            *await select("period_totals", tenant, summed.first, summed.last),
+            *await select("rollup_totals", tenant, summed.first, summed.last),
             *await select("work_between", summed.last + SECONDS, end),
         ]
     return _sum(part.totals() for part in parts if part.tenant == tenant)
@@ -72,15 +72,15 @@ async def sum_next(txn: Transaction, since: float) -> bool:
     """Sum the next period that saw work. True means that there may be more."""
     if not all(it.resident for it in txn.changes.before(Task).values()):
         return True  # a task has just been reopened, and the query would count it as failed
-    [summed] = await txn.store.select(_Bounds, "periods_between", since, math.inf)
-    newest = [it.started_at for it in txn.pending(Period, lambda it: True)] + [summed.last or 0]
+    [summed] = await txn.store.select(_Bounds, "rollups_between", since, math.inf)
+    newest = [it.started_at for it in txn.pending(Rollup, lambda it: True)] + [summed.last or 0]
     unsummed = max(max(newest), _start_of(since)) + SECONDS
     [work] = await txn.store.select(_Moment, "first_work_since", unsummed)
     if work.at is None or work.at > txn.now - 2 * SECONDS:  # room for a clock that is set back
         return False
     start = _start_of(work.at)
-    for it in await txn.store.select(Period, "work_between", start, start + SECONDS):
-        txn.insert(Period(txn.next_id(Period), it.tenant, start, *it.totals()))
+    for it in await txn.store.select(Rollup, "work_between", start, start + SECONDS):
+        txn.insert(Rollup(txn.next_id(Rollup), it.tenant, start, *it.totals()))
     return True
 
 
@@ -92,11 +92,11 @@ async def take_back_failures(txn: Transaction, reopened: Collection[Task]) -> No
         if task.state is State.FAILED and task.finished_at is not None
     )
     for key, failed in failures.items():
-        for period in await txn.current(Period, partial(_is_at, key), "period_at", *key):
+        for period in await txn.current(Rollup, partial(_is_at, key), "rollup_at", *key):
             txn.update(period, failed=period.failed - failed)
 
 
-def _is_at(key: tuple[str, float], period: Period) -> bool:
+def _is_at(key: tuple[str, float], period: Rollup) -> bool:
     return (period.tenant, period.started_at) == key
 
 

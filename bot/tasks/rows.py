@@ -1,21 +1,20 @@
 """Tasks, the edges between them, and the leases on them."""
 
 from enum import StrEnum, auto
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Struct
 
 from onelane.bot.core.tables import Row
+from onelane.bot.tasks.given import Given
 from onelane.bot.tasks.terms import Amounts, Evidence, Stage, Terms
 
-DEFAULT_ATTEMPTS = 3
-UNAPPROVED = "waiting for a member to approve it"
 HIGHEST_PRIORITY = 1_000_000  # that users may give; preparations and fixes go above it
 
 
 class State(StrEnum):
     OPEN = auto()
-    LEASED = auto()  # never stored: it is an open task with a live lease. See `Allocator.state_of`
+    LEASED = auto()  # never stored: it is an open task with a live lease. See `Backlog.state_of`
     DONE = auto()
     FAILED = auto()
     CANCELLED = auto()
@@ -24,6 +23,13 @@ class State(StrEnum):
 class Join(StrEnum):
     ALL_SUCCESS = auto()
     ALL_SETTLED = auto()
+
+
+class HoldKind(StrEnum):
+    """What it takes to release a held task."""
+
+    MANUAL = auto()  # `resume`
+    APPROVAL = auto()  # `approve`, by a member
 
 
 class Ending(StrEnum):
@@ -60,19 +66,50 @@ class Task(Row, frozen=True):
     table: ClassVar[str] = "tasks"
     key: str  # the id that users see
     tenant: str
-    title: str
+    title: Annotated[
+        str,
+        Given(
+            "What is to be done, in one line.",
+            text="line",
+            columns=("name", "summary"),
+            whole_chain=True,
+        ),
+    ]
     terms: Terms
     creator: str
     created_at: float
     ready_at: float  # when it last became runnable
-    body: str = ""
-    metadata: dict[str, Any] | None = None
-    priority: int = 0
-    join_policy: Join = Join.ALL_SUCCESS
-    max_attempts: int = DEFAULT_ATTEMPTS
+    body: Annotated[
+        str,
+        Given(
+            "The whole of the instructions.",
+            text="text",
+            columns=("description",),
+            whole_chain=True,
+        ),
+    ] = ""
+    metadata: Annotated[
+        dict[str, Any] | None,
+        Given("Anything for its agent. Scheduling ignores it.", whole_chain=True),
+    ] = None
+    priority: Annotated[
+        int,
+        Given("Higher runs first.", bounds=(-HIGHEST_PRIORITY, HIGHEST_PRIORITY), whole_chain=True),
+    ] = 0
+    join_policy: Annotated[Join, Given("What it waits for.", name="join")] = Join.ALL_SUCCESS
+    max_attempts: Annotated[
+        int,
+        Given(
+            "How often it may be tried; 3 by default.",
+            name="attempts",
+            bounds=(1, 1_000),
+            columns=("max_attempts",),
+            whole_chain=True,
+        ),
+    ] = 3
     source: str | None = None  # its id in the file that it was imported from
     chain: int | None = None  # the last stage of its chain
-    hold: str | None = None  # why it is held
+    hold: HoldKind | None = None
     unresolved: tuple[str, ...] | None = None  # its repair finding: dependencies that name nothing
     state: State = State.OPEN
     finished_at: float | None = None
@@ -82,16 +119,17 @@ class Task(Row, frozen=True):
     refunds: int = 0
     not_before: float | None = None
     history: tuple[Attempt, ...] | None = None
+    hold_reason: str | None = None
 
     @property
     def resident(self) -> bool:
         return self.finished_at is None
 
 
-class Intake(Row, frozen=True):
+class StagedImport(Row, frozen=True):
     """An import that is under way. While this row lasts, its tasks are hidden."""
 
-    table: ClassVar[str] = "intakes"
+    table: ClassVar[str] = "staged_imports"
     tenant: str
     first_task: int
     written: int

@@ -1,9 +1,12 @@
 """What a task asks for. Equal values are one kind, and share caches."""
 
 from enum import StrEnum, auto
-from typing import Any
+from typing import Annotated, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from onelane.bot.tasks.given import Given
 
 DEFAULT_PROJECT = "default"
 
@@ -27,25 +30,38 @@ class Demand(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """The hard constraints on who may run a task."""
 
     tenant: str
-    needs: tuple[str, ...] = ()
-    platform: str | None = None
-    arch: str | None = None
-    hardware: tuple[str, ...] = ()
-    resources: Amounts = ()  # taken from the agent's own while the task runs
-    trust: int = 0
-    confinement: str | None = None
-    target: str | None = None
+    needs: Annotated[
+        tuple[str, ...], Given("Capabilities that its agent must have.", columns=("capabilities",))
+    ] = ()
+    platform: Annotated[str | None, Given("An operating system, such as linux or darwin.")] = None
+    arch: Annotated[str | None, Given("A processor architecture, such as arm64.")] = None
+    hardware: Annotated[tuple[str, ...], Given("Devices, such as gpu.")] = ()
+    # Taken from the agent's own while the task runs.
+    resources: Annotated[
+        Amounts, Given("Amounts in whole numbers, such as cpus=4,memory_gb=16.")
+    ] = ()
+    trust: Annotated[int, Given("A level of machine trust; 0 is the lowest.", bounds=(0, 100))] = 0
+    confinement: Annotated[str | None, Given("A kind of confinement, such as sandbox.")] = None
+    target: Annotated[
+        str | None, Given("The only agent that may run it.", name="to", text="name")
+    ] = None
 
 
 class Terms(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """All that scheduling knows of a task, apart from its rank and its own state."""
 
     demand: Demand
-    project: str = DEFAULT_PROJECT
-    stage: Stage | None = None
-    branch: str | None = None  # where it lands, if not on its project's branch
-    exclusive: tuple[str, ...] = ()
-    strength: int = 0  # a preference: weaker agents rank last
+    project: Annotated[str, Given("Its project.", whole_chain=True)] = DEFAULT_PROJECT
+    stage: Annotated[Stage | None, Given("Its stage.")] = None
+    branch: Annotated[
+        str | None,
+        Given("The branch that it lands on, if not its project's.", text="line", whole_chain=True),
+    ] = None
+    exclusive: Annotated[
+        tuple[str, ...], Given("Resources that only one task may hold at a time.")
+    ] = ()
+    # A preference: weaker agents rank last.
+    strength: Annotated[int, Given("Model strength, on a scale of your own.")] = 0
     fixes: str | None = None  # the key of a blocker, whose hold does not apply to it
 
 
@@ -54,3 +70,16 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     pr: int | None = None
     notes: str | None = None
     data: dict[str, Any] | None = None
+
+
+def serialised(terms: Terms, before: Terms) -> Terms:
+    """Only the stages that share a branch or a publication take turns, wherever they now land."""
+    exclusive = set(terms.exclusive) - _turn(before) | _turn(terms)
+    return replace(terms, exclusive=tuple(sorted(exclusive)))
+
+
+def _turn(terms: Terms) -> set[str]:
+    if terms.stage not in LANDING:
+        return set()
+    branch = None if terms.branch in TRUNKS else terms.branch  # named or not, it is one branch
+    return {":".join(filter(None, (terms.stage, terms.project, branch))).lower()}

@@ -19,7 +19,7 @@ from onelane.handlers.commands.base.declare import TENANT, Arg, Kind, Verb
 from onelane.handlers.commands.base.results import as_json
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.dispatch import Command
-from onelane.handlers.commands.tasks.declarations import CONFINEMENT, TRUST
+from onelane.handlers.commands.tasks.field_args import FIELD_ARGS
 from onelane.handlers.settings import Settings
 from onelane.handlers.settings.startup import CannotStart
 from onelane.storage.database import beside_the_hub
@@ -35,7 +35,7 @@ def create(name: str, is_admin: bool, bounds: Mapping[str, str | None]) -> str:
     async def issue(txn: Transaction) -> Token:
         given: dict[str, Any] = {
             arg.name: read_value(arg, raw, txn.now)
-            for arg in (TENANT, TRUST, CONFINEMENT)
+            for arg in (TENANT, FIELD_ARGS["trust"], FIELD_ARGS["confinement"])
             if (raw := bounds[arg.name]) is not None
         }
         role = Role.ADMIN if is_admin else Role.MEMBER

@@ -12,6 +12,7 @@ from onelane.bot.core.errors import Forbidden, Invalid
 from onelane.bot.core.operations import Promised
 from onelane.bot.core.text import say, shortened
 from onelane.bot.core.transaction import Transaction
+from onelane.handlers.commands.base.binding import bound
 from onelane.handlers.commands.base.declare import LANE, TENANT, Verb
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.base.values import read_value
@@ -37,10 +38,11 @@ class Command:
         values = self._values(txn.now)
         actor = self.actor
         if LANE.name in values and LANE in self.verb.args:
-            actor = replace(actor, lane=values.pop(LANE.name))
+            actor = replace(actor, lane=str(values.pop(LANE.name)))
         if TENANT.name in values and TENANT in self.verb.args:
             actor = _in_tenant(actor, str(values.pop(TENANT.name)))
-        return await function_of(self.verb.run)(txn, actor, **values)
+        function = function_of(self.verb.run)
+        return await function(txn, actor, **bound(function, values))
 
     def _values(self, now: float) -> dict[str, object]:
         verb = self.verb

@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from onelane.bot.core import replicas
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.core.writer import Tally
+from onelane.bot.core.writer import WriterCounters
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.claims.rows import Bridge
@@ -57,7 +57,9 @@ async def of_seat(txn: Transaction) -> list[Metric]:
     model = txn.model
     allocator, outbox = model[Allocator], model[Outbox]
     agents = allocator.agents.rows.values()
-    hidden = sum(id in allocator.tasks.rows for it in allocator.backlog.intakes for id in it.tasks)
+    hidden = sum(
+        id in allocator.tasks.rows for it in allocator.backlog.staged_imports for id in it.tasks
+    )
     sizes = {
         "revision": ("Commits since the seat began.", model.revision),
         "replicas": ("Live hub processes.", len(await replicas.roster(txn))),
@@ -77,7 +79,7 @@ async def of_seat(txn: Transaction) -> list[Metric]:
     ]
 
 
-def of_replica(tally: Tally, loop_failures: Mapping[str, int]) -> Iterator[Metric]:
+def of_replica(tally: WriterCounters, loop_failures: Mapping[str, int]) -> Iterator[Metric]:
     for name, words, value in (
         ("operations", "Reads and writes answered.", tally.operations),
         ("transactions", "The transactions that they shared.", tally.transactions),

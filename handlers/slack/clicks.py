@@ -14,7 +14,7 @@ from onelane.bot.core.text import Text, permalink, say
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.failures import CallFailed
-from onelane.bot.tasks.rows import UNAPPROVED, State
+from onelane.bot.tasks.rows import HoldKind, State
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.tasks.reading import Shown
 from onelane.handlers.slack import acknowledging, forms, kit
@@ -138,6 +138,6 @@ def _next_steps(task: Result) -> list[Button]:
         return [*steps, Button("Retry", "allocate retry", these)]
     if task.hold is None:
         return [*steps, Button("Hold", "allocate hold", these)]
-    if task.hold == UNAPPROVED:
+    if task.hold is HoldKind.APPROVAL:
         return [*steps, Button("Approve", "allocate approve", these, style="primary")]
     return [*steps, Button("Resume", "allocate resume", these, style="primary")]

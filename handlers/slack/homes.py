@@ -16,7 +16,7 @@ from onelane.bot.messaging.outbox import Alarm, Blocks
 from onelane.bot.ownership.blockers.rows import Episode, Tenure
 from onelane.bot.ownership.claims.rows import Board, Sighting
 from onelane.bot.scheduling.rows import Agent
-from onelane.bot.tasks.rows import Intake, Lease, Project, Task
+from onelane.bot.tasks.rows import Lease, Project, StagedImport, Task
 from onelane.handlers.slack import home, redraws
 from onelane.handlers.slack.client import checked
 from onelane.handlers.slack.context import SlackDoor
@@ -47,7 +47,7 @@ class Homes:
         self._wanted: dict[str, None] = {}  # in order of asking
         self._has_wanted = asyncio.Event()
         self._changed = door.writer.signal(
-            Episode, Tenure, Board, Sighting, Task, Intake, Lease, Agent, Project, Alarm
+            Episode, Tenure, Board, Sighting, Task, StagedImport, Lease, Agent, Project, Alarm
         )
 
     async def opened(self, event: dict[str, Any]) -> None:

@@ -7,8 +7,8 @@ SELECT * FROM agents WHERE left_at IS NULL ORDER BY id;
 -- name: resident_tasks
 SELECT * FROM tasks WHERE finished_at IS NULL ORDER BY id;
 
--- name: resident_intakes
-SELECT * FROM intakes ORDER BY id;
+-- name: resident_staged_imports
+SELECT * FROM staged_imports ORDER BY id;
 
 -- name: resident_edges
 SELECT edges.* FROM tasks JOIN edges ON edges.task = tasks.id
@@ -45,7 +45,7 @@ WHERE tasks.id = (SELECT id FROM tasks WHERE tenant = $1 AND source = given.key)
 -- name: tasks_between
 -- An unfinished import's tasks must not use up the limit.
 SELECT * FROM tasks WHERE key >= $2 AND key < $3 AND tenant = $1
-AND NOT EXISTS (SELECT 1 FROM intakes WHERE tasks.id - first_task BETWEEN 0 AND written - 1)
+AND NOT EXISTS (SELECT 1 FROM staged_imports WHERE tasks.id - first_task BETWEEN 0 AND written - 1)
 ORDER BY key LIMIT 6;
 
 -- name: tasks_after
@@ -103,7 +103,7 @@ FROM (
         count(*) FILTER (WHERE state = 'failed'),
         sum(finished_at - created_at) FILTER (WHERE state = 'done' AND (chain IS NULL OR chain = id))
     FROM tasks WHERE finished_at >= $1 AND finished_at < $2
-    AND NOT EXISTS (SELECT 1 FROM intakes WHERE tasks.id - first_task BETWEEN 0 AND written - 1)
+    AND NOT EXISTS (SELECT 1 FROM staged_imports WHERE tasks.id - first_task BETWEEN 0 AND written - 1)
     GROUP BY tenant
 ) AS work GROUP BY tenant;
 
@@ -114,18 +114,18 @@ SELECT min(at) FROM (
     SELECT min(finished_at) FROM tasks WHERE finished_at >= $1
 ) AS firsts;
 
--- name: periods_between
-SELECT (SELECT min(started_at) FROM periods WHERE started_at BETWEEN $1 AND $2),
-    (SELECT max(started_at) FROM periods WHERE started_at BETWEEN $1 AND $2);
+-- name: rollups_between
+SELECT (SELECT min(started_at) FROM rollups WHERE started_at BETWEEN $1 AND $2),
+    (SELECT max(started_at) FROM rollups WHERE started_at BETWEEN $1 AND $2);
 
--- name: period_totals
+-- name: rollup_totals
 SELECT 0, tenant, 0, CAST(sum(rounds) AS BIGINT), CAST(sum(assigned) AS BIGINT),
     CAST(sum(rejected) AS BIGINT), max(most_unused), CAST(sum(completed) AS BIGINT),
     CAST(sum(failed) AS BIGINT), sum(seconds)
-FROM periods WHERE tenant = $1 AND started_at BETWEEN $2 AND $3 GROUP BY tenant;
+FROM rollups WHERE tenant = $1 AND started_at BETWEEN $2 AND $3 GROUP BY tenant;
 
--- name: period_at
-SELECT * FROM periods WHERE tenant = $1 AND started_at = $2;
+-- name: rollup_at
+SELECT * FROM rollups WHERE tenant = $1 AND started_at = $2;
 
 -- name: lease_waits
 SELECT started_at - ready_at FROM leases WHERE tenant = $1 ORDER BY id DESC LIMIT $2;
@@ -153,8 +153,8 @@ DELETE FROM tasks WHERE id = ANY($1);
 -- name: forget_rounds
 DELETE FROM rounds WHERE id IN (SELECT id FROM rounds WHERE started_at < $1 LIMIT $2);
 
--- name: forget_periods
-DELETE FROM periods WHERE id IN (SELECT id FROM periods WHERE started_at < $1 LIMIT $2);
+-- name: forget_rollups
+DELETE FROM rollups WHERE id IN (SELECT id FROM rollups WHERE started_at < $1 LIMIT $2);
 
 -- name: forget_collisions
 DELETE FROM collisions WHERE id IN (SELECT id FROM collisions WHERE ended_at < $1 LIMIT $2);

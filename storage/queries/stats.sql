@@ -17,7 +17,7 @@ ORDER BY opened_at DESC, id DESC LIMIT $4;
 -- name: tasks_set_aside
 SELECT * FROM tasks
 WHERE tenant = $1 AND finished_at IS NULL AND (hold IS NOT NULL OR unresolved IS NOT NULL)
-AND NOT EXISTS (SELECT 1 FROM intakes WHERE tasks.id - first_task BETWEEN 0 AND written - 1)
+AND NOT EXISTS (SELECT 1 FROM staged_imports WHERE tasks.id - first_task BETWEEN 0 AND written - 1)
 ORDER BY id DESC LIMIT $2;
 
 -- name: episode

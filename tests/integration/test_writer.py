@@ -5,6 +5,7 @@ import pytest
 from onelane.bot.core.errors import Invalid, Unavailable
 from onelane.bot.core.model import Model
 from onelane.bot.core.operations import Later
+from onelane.bot.core.steps import Routine, Step
 from onelane.bot.core.store import Conflict, StoreError
 from onelane.bot.core.text import say
 from onelane.bot.core.writer import Writer
@@ -202,7 +203,9 @@ async def test_a_timer_that_rang_early_is_set_again(seat):
     async def wait_for_it(txn):
         rang.put_nowait(txn.due(deadline))
 
-    writer = Writer(seat.store, seat.writer.policy, PARTS, [wait_for_it], [])
+    writer = Writer(
+        seat.store, seat.writer.policy, PARTS, Routine([Step("waiting", wait_for_it)], [])
+    )
     writer.tick()
     assert [await rang.get() for _ in range(3)] == [False] * 3
     await writer.close()

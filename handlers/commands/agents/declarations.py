@@ -11,30 +11,28 @@ from onelane.handlers.commands.base.declare import (
     Verb,
     operand,
 )
-from onelane.handlers.commands.tasks.declarations import (
-    ARCH,
-    CONFINEMENT,
-    EVIDENCE,
-    FENCE,
-    FINAL,
-    HARDWARE,
-    ID,
-    PLATFORM,
-    RESOURCES,
-    STRENGTH,
-    TRUST,
-)
+from onelane.handlers.commands.tasks.declarations import ID
+from onelane.handlers.commands.tasks.field_args import FIELD_ARGS
 
 CONDITIONS = (
     *("checkout", "dirty_source", "missing_command"),
     *("expired_probe", "stale_deployment", "credentials"),
 )
 
+FENCE = Arg("fence", Kind.INTEGER, "The lease's fence.", bounds=(0, 2**62))
+EVIDENCE = (
+    Arg("notes", Kind.TEXT, "What happened, for whoever works on it next."),
+    Arg("branch", Kind.LINE, "The branch that holds the work."),
+    Arg("pr", Kind.PULL, "The pull request's number or URL."),
+    Arg("evidence", Kind.PAIRS, "Anything else that is worth keeping."),
+)
+FINAL = Arg("final", Kind.FLAG, "Do not try it again.")
+
 _AGENT = operand("agent", Kind.NAME, "The agent's name; by default, yours.", required=False)
 _GENERATION = Arg("generation", Kind.WORD, "A value that is new each time that the worker starts.")
 _OFFER = (
     Arg("slots", Kind.INTEGER, "How many tasks it runs at once.", bounds=(0, 10_000)),
-    *(PLATFORM, ARCH, HARDWARE, RESOURCES, STRENGTH),
+    *(FIELD_ARGS[name] for name in ("platform", "arch", "hardware", "resources", "strength")),
     Arg("projects", Kind.WORDS, "Projects that it prefers. It may still be given others."),
     Arg("repositories", Kind.WORDS, "Repositories that it has checked out, as owner/name."),
 )
@@ -123,7 +121,7 @@ VERBS = (
         "registration:trust",
         Role.ADMIN,
         _AGENT._replace(required=True, help="The agent's name."),
-        *(TRUST, CONFINEMENT),
+        *(FIELD_ARGS["trust"], FIELD_ARGS["confinement"]),
         Arg("unconfined", Kind.FLAG, "It has no confinement."),
     ),
     _verb(

@@ -1,62 +1,81 @@
 """What a task's holder says of it, by the task's id. The guards are the worker protocol's."""
 
-from typing import Any
-
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Stale
 from onelane.bot.core.text import who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import leases
+from onelane.bot.scheduling import expiry, leases
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, Lease, State, Task
 from onelane.handlers.commands.agents import protocol
+from onelane.handlers.commands.agents.evidence import Said
 from onelane.handlers.commands.agents.protocol import Ended, Renewed
-from onelane.handlers.commands.tasks import fields, holders
+from onelane.handlers.commands.tasks import holders
 
 _LEASES_CHECKED = 1_000
 
 
-async def done(txn: Transaction, actor: Actor, id: str, **said: Any) -> Ended:
+async def done(
+    txn: Transaction, actor: Actor, id: str, said: Said, fence: int | None = None
+) -> Ended:
     task = await lookup.task_named(txn, actor.tenant, id)
     is_unheld = txn.model[Allocator].state_of(task) not in (State.LEASED, State.DONE)
-    if is_unheld and actor.role is Role.ADMIN and "fence" not in said:
-        evidence = fields.evidence_of(said)
+    if is_unheld and actor.role is Role.ADMIN and fence is None:
+        evidence = said.as_evidence()
         for stage in await lookup.covered_by(txn, task):
             if lease := txn.model[Allocator].lease_of.get(stage.id):
                 leases.take(txn, lease, Ending.REVOKED, actor.name)
             leases.complete_by_hand(txn, txn.latest(stage), evidence, actor.name)
         return protocol.ended(txn.latest(task), None, Ending.COMPLETED)
-    return await _end(txn, actor, task, Ending.COMPLETED, said)
+    return await _end(txn, actor, task, Ending.COMPLETED, said, fence)
 
 
-async def fail(txn: Transaction, actor: Actor, id: str, **said: Any) -> Ended:
+async def fail(
+    txn: Transaction,
+    actor: Actor,
+    id: str,
+    said: Said,
+    fence: int | None = None,
+    final: bool = False,
+) -> Ended:
     task = await lookup.task_named(txn, actor.tenant, id)
-    return await _end(txn, actor, task, Ending.FAILED, said)
+    return await _end(txn, actor, task, Ending.FAILED, said, fence, final)
 
 
-async def give_back(txn: Transaction, actor: Actor, id: str, **said: Any) -> Ended:
+async def give_back(
+    txn: Transaction, actor: Actor, id: str, said: Said, fence: int | None = None
+) -> Ended:
     task = await lookup.task_named(txn, actor.tenant, id)
-    return await _end(txn, actor, task, Ending.RETURNED, said)
+    return await _end(txn, actor, task, Ending.RETURNED, said, fence)
 
 
-async def renew(txn: Transaction, actor: Actor, id: str, **said: Any) -> Renewed:
+async def renew(
+    txn: Transaction, actor: Actor, id: str, said: Said, fence: int | None = None
+) -> Renewed:
     task = await lookup.task_named(txn, actor.tenant, id)
-    return protocol.extend(txn, await _held(txn, actor, task, said.get("fence")), said)
+    return protocol.extend(txn, await _held(txn, actor, task, fence), said)
 
 
 async def _end(
-    txn: Transaction, actor: Actor, task: Task, ending: Ending, said: fields.Values
+    txn: Transaction,
+    actor: Actor,
+    task: Task,
+    ending: Ending,
+    said: Said,
+    fence: int | None,
+    final: bool = False,
 ) -> Ended:
-    lease = await _held(txn, actor, task, said.get("fence"))
+    lease = await _held(txn, actor, task, fence)
     holder = txn.model[Allocator].agents[lease.agent]
-    task = await protocol.conclude(txn, lease, ending, said)
+    task = await protocol.conclude(txn, lease, ending, said, final)
     leases.tell_of_taking(txn, holder, task, actor.name)
     return protocol.ended(task, lease, ending)
 
 
 async def _held(txn: Transaction, actor: Actor, task: Task, fence: int | None) -> Lease:
+    expiry.STEP.require(txn)
     state = txn.model[Allocator]
     if (lease := state.lease_of.get(task.id)) is None:
         raise Stale("{} is {}: nobody holds it. See `/allocate mine`.", label(task), task.state)

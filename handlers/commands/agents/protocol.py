@@ -1,7 +1,5 @@
 """The worker protocol. A worker never chooses: it is handed leases that already exist."""
 
-from typing import Any
-
 from msgspec import Struct
 
 from onelane.bot.core.actors import Actor
@@ -9,7 +7,7 @@ from onelane.bot.core.errors import Invalid, NotFound, Refusal, Stale
 from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, count, lines, moment, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import agents, leases, outcomes
+from onelane.bot.scheduling import agents, expiry, leases, outcomes
 from onelane.bot.scheduling.records import Condition
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
@@ -17,17 +15,30 @@ from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import Ending, Lease, State, Task
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.agents.declarations import RESULT
+from onelane.handlers.commands.agents.evidence import Said
+from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.base.values import read_value
-from onelane.handlers.commands.tasks import fields, holders
+from onelane.handlers.commands.tasks import holders
 from onelane.handlers.commands.tasks.views import Assignment, assignment
 
 MOST_LEASES = 20_000
 
 _RESULT = {arg.name: arg for arg in RESULT}
+_REQUIRED = [arg.name for arg in RESULT if arg.required]
 _ENDINGS = {choice: Ending(choice) for choice in _RESULT["outcome"].choices}
 # A worker that cancels has stopped its own run. It does not get to drop the task.
 _ENDINGS["cancelled"] = Ending.RETURNED
+
+
+class LeaseReport(Said, frozen=True, kw_only=True):
+    """How a lease ended."""
+
+    lease_id: int
+    fence: int
+    outcome: str
+    final: bool = False
+    condition: str | None = None
 
 
 class Ended(Result, frozen=True):
@@ -65,7 +76,7 @@ class Renewed(Result, frozen=True):
         return say("`{}` is yours until {}.{}", self.task_id, moment(self.expires_at), edited)
 
 
-class Receipt(Struct, frozen=True, omit_defaults=True):
+class Recorded(Struct, frozen=True, omit_defaults=True):
     lease_id: int
     outcome: str  # as it was recorded, or else the code of the refusal
     accepted: bool
@@ -75,7 +86,7 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
 class Fetched(Result, frozen=True):
     agent_id: int
     assignments: list[Assignment]
-    results: list[Receipt]
+    results: list[Recorded]
     lost: list[int]  # of the known leases, those that are no longer live
 
     def describe(self) -> Text:
@@ -101,6 +112,7 @@ async def fetch(
     known: object = (),
 ) -> Later[Fetched]:
     state, worker = txn.model[Allocator], holders.own_agent(txn, actor, agent)
+    expiry.STEP.require(txn)
     agents.check_generation(worker, generation)
     if generation is not None and generation != worker.generation:
         raise Stale("Send a heartbeat for generation {} first.", generation)
@@ -121,29 +133,41 @@ async def fetch(
     return Later(answer)
 
 
-async def renew(txn: Transaction, actor: Actor, lease_id: int, fence: int, **said: Any) -> Renewed:
+async def renew(txn: Transaction, actor: Actor, lease_id: int, fence: int, said: Said) -> Renewed:
     return extend(txn, await _live(txn, actor, lease_id, fence), said)
 
 
-async def complete(txn: Transaction, actor: Actor, **said: Any) -> Ended:
-    return await _end(txn, actor, Ending.COMPLETED, said)
+async def complete(txn: Transaction, actor: Actor, lease_id: int, fence: int, said: Said) -> Ended:
+    lease = await _live(txn, actor, lease_id, fence)
+    return ended(await conclude(txn, lease, Ending.COMPLETED, said), lease, Ending.COMPLETED)
 
 
-async def fail(txn: Transaction, actor: Actor, **said: Any) -> Ended:
-    return await _end(txn, actor, Ending.FAILED, said)
+async def fail(
+    txn: Transaction, actor: Actor, lease_id: int, fence: int, said: Said, final: bool = False
+) -> Ended:
+    lease = await _live(txn, actor, lease_id, fence)
+    return ended(await conclude(txn, lease, Ending.FAILED, said, final), lease, Ending.FAILED)
 
 
-async def hand_back(txn: Transaction, actor: Actor, refused: bool = False, **said: Any) -> Ended:
-    return await _end(txn, actor, Ending.REFUSED if refused else Ending.RETURNED, said)
+async def hand_back(
+    txn: Transaction, actor: Actor, lease_id: int, fence: int, said: Said, refused: bool = False
+) -> Ended:
+    lease = await _live(txn, actor, lease_id, fence)
+    ending = Ending.REFUSED if refused else Ending.RETURNED
+    return ended(await conclude(txn, lease, ending, said), lease, ending)
 
 
-async def unprepared(txn: Transaction, actor: Actor, **said: Any) -> Ended:
-    return await _end(txn, actor, Ending.UNPREPARED, said)
+async def unprepared(
+    txn: Transaction, actor: Actor, lease_id: int, fence: int, said: Said, condition: str
+) -> Ended:
+    lease = await _live(txn, actor, lease_id, fence)
+    task = await conclude(txn, lease, Ending.UNPREPARED, said, condition=condition)
+    return ended(task, lease, Ending.UNPREPARED)
 
 
-def extend(txn: Transaction, lease: Lease, said: fields.Values) -> Renewed:
+def extend(txn: Transaction, lease: Lease, said: Said) -> Renewed:
     state = txn.model[Allocator]
-    renewed = leases.renew(txn, lease, fields.evidence_of(said))
+    renewed = leases.renew(txn, lease, said.as_evidence())
     agents.heard_from(txn, state.agents[lease.agent])
     current = assignment(state, renewed, txn.now)
     return Renewed(
@@ -157,16 +181,23 @@ def extend(txn: Transaction, lease: Lease, said: fields.Values) -> Renewed:
     )
 
 
-async def conclude(txn: Transaction, lease: Lease, ending: Ending, said: fields.Values) -> Task:
-    evidence = fields.evidence_of(said)
+async def conclude(
+    txn: Transaction,
+    lease: Lease,
+    ending: Ending,
+    said: Said,
+    final: bool = False,
+    condition: str | None = None,
+) -> Task:
+    evidence = said.as_evidence()
     if ending is Ending.COMPLETED:
         return outcomes.complete(txn, lease, evidence)
     if ending is Ending.FAILED:
-        return await outcomes.fail(txn, lease, evidence, said.get("final", False))
+        return await outcomes.fail(txn, lease, evidence, final)
     if ending is Ending.UNPREPARED:
-        if "condition" not in said:
+        if condition is None:
             raise Invalid("A preparation failure needs its condition: {}.", ", ".join(Condition))
-        return outcomes.fail_to_prepare(txn, lease, evidence, Condition(said["condition"]))
+        return outcomes.fail_to_prepare(txn, lease, evidence, Condition(condition))
     return leases.end(txn, lease, ending, evidence)
 
 
@@ -183,7 +214,7 @@ def ended(task: Task, lease: Lease | None, ending: Ending) -> Ended:
 
 
 def lease_ids(field: str, raw: object) -> set[int]:
-    ids = fields.items_of(field, raw, MOST_LEASES)
+    ids = nested.items_of(field, raw, MOST_LEASES)
     arg = _RESULT["lease_id"]
     return {id if type(id) is int else int(str(read_value(arg, id, 0))) for id in ids}
 
@@ -195,12 +226,8 @@ def check_fence(lease: Lease, fence: int) -> None:
         raise Stale("Fence {} is not the live one. Stop work on that task.", fence)
 
 
-async def _end(txn: Transaction, actor: Actor, ending: Ending, said: fields.Values) -> Ended:
-    lease = await _live(txn, actor, said["lease_id"], said["fence"])
-    return ended(await conclude(txn, lease, ending, said), lease, ending)
-
-
 async def _live(txn: Transaction, actor: Actor, id: int, fence: int) -> Lease:
+    expiry.STEP.require(txn)
     lease = await _lease(txn, actor, id)
     if holder := txn.model[Allocator].agents.rows.get(lease.agent):
         holders.require_owner(actor, holder)
@@ -215,24 +242,24 @@ async def _lease(txn: Transaction, actor: Actor, id: int) -> Lease:
     return lease
 
 
-def _read_results(raw: object) -> list[fields.Values]:
-    items = fields.items_of("results", raw, MOST_LEASES)
+def _read_results(raw: object) -> list[LeaseReport]:
+    items = nested.items_of("results", raw, MOST_LEASES)
     try:
-        return [fields.read_object(_RESULT, it, "lease_id", "fence", "outcome") for it in items]
+        return [LeaseReport(**nested.read_object(_RESULT, it, *_REQUIRED)) for it in items]
     except Invalid as refusal:
-        raise fields.placed("results", refusal) from None
+        raise nested.placed("results", refusal) from None
 
 
-async def _apply(txn: Transaction, actor: Actor, worker: Agent, said: fields.Values) -> Receipt:
+async def _apply(txn: Transaction, actor: Actor, worker: Agent, said: LeaseReport) -> Recorded:
     """A result that is sent again, because its answer was lost, is accepted again."""
-    id, ending = said["lease_id"], _ENDINGS[said["outcome"]]
+    id, ending = said.lease_id, _ENDINGS[said.outcome]
     try:
         lease = txn.model[Allocator].leases.rows.get(id) or await _lease(txn, actor, id)
         if lease.agent != worker.id:
             raise NotFound("{} has no lease {}.", worker.name, id)
-        if lease.outcome is not ending or lease.fence != said["fence"]:
-            check_fence(lease, said["fence"])
-            await conclude(txn, lease, ending, said)
+        if lease.outcome is not ending or lease.fence != said.fence:
+            check_fence(lease, said.fence)
+            await conclude(txn, lease, ending, said, said.final, said.condition)
     except Refusal as refusal:
-        return Receipt(id, refusal.code, False, refusal.text)
-    return Receipt(id, said["outcome"], True)
+        return Recorded(id, refusal.code, False, refusal.text)
+    return Recorded(id, said.outcome, True)

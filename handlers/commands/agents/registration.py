@@ -1,7 +1,6 @@
 """Joining, leaving and heartbeats."""
 
 from heapq import nsmallest
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -16,10 +15,11 @@ from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
 from onelane.common.exit_codes import Outcome
+from onelane.handlers.commands.agents.offers import Offer, unless_none
 from onelane.handlers.commands.agents.protocol import lease_ids
 from onelane.handlers.commands.base.paging import PAGE, cells, more, page_of
 from onelane.handlers.commands.base.results import Listing, Result
-from onelane.handlers.commands.tasks import fields, holders
+from onelane.handlers.commands.tasks import holders
 from onelane.handlers.commands.tasks.views import Assignment, assignment
 
 _STATUS = {
@@ -117,41 +117,43 @@ class Agents(Result, frozen=True):
 
 
 async def join(
-    txn: Transaction, actor: Actor, agent: str | None = None, **offer: Any
+    txn: Transaction,
+    actor: Actor,
+    offer: Offer,
+    agent: str | None = None,
+    can: tuple[str, ...] | None = None,
 ) -> Later[Registered]:
-    if "can" in offer:
-        offer["capabilities"] = offer.pop("can")
-    return await heartbeat(txn, actor, agent, **offer)
+    return await heartbeat(txn, actor, offer, agent, capabilities=can)
 
 
 async def heartbeat(
     txn: Transaction,
     actor: Actor,
+    offer: Offer,
     agent: str | None = None,
     generation: str | None = None,
+    capabilities: tuple[str, ...] | None = None,
     active: object = (),
     healthy: bool = True,
-    **offer: Any,
 ) -> Later[Registered]:
-    """What is not said stays as it was."""
     name, claimed = holders.name_of(actor, agent), lease_ids("active", active)
-    profile, hints = _read_offer(offer)
     if worker := holders.find(txn, actor, name):
         holders.require_owner(actor, worker)
         agents.check_generation(worker, generation)
     else:
         worker = await _register(txn, actor, name)
+    profile = offer.profile(worker.profile, capabilities)
     if not worker.vetted and worker.account == actor.account:
-        profile |= {"trust": actor.trust, "confinement": actor.confinement}
-    described = agents.describe(
-        txn,
+        profile = replace(profile, trust=actor.trust, confinement=actor.confinement)
+    said = replace(
         worker,
-        generation,
-        profile=replace(worker.profile, **profile),
-        hints=replace(worker.hints, **hints),
-        slots=offer.get("slots", worker.slots),
+        profile=profile,
+        hints=offer.hints(worker.hints),
+        slots=unless_none(offer.slots, worker.slots),
         healthy=healthy,
+        generation=generation or worker.generation,
     )
+    described = agents.describe(txn, worker, said)
     return Later(lambda: _registered(txn, txn.latest(described), claimed))
 
 
@@ -194,14 +196,22 @@ async def listed(txn: Transaction, actor: Actor, limit: int = PAGE, cursor: int 
 
 
 async def trust(
-    txn: Transaction, actor: Actor, agent: str, unconfined: bool = False, **granted: Any
+    txn: Transaction,
+    actor: Actor,
+    agent: str,
+    trust: int | None = None,
+    confinement: str | None = None,
+    unconfined: bool = False,
 ) -> Later[Registered]:
     worker = holders.joined(txn, actor, agent)
-    if unconfined:
-        granted["confinement"] = None
-    if not granted:
+    if trust is None and confinement is None and not unconfined:
         raise Invalid("Give `--trust N`, `--confinement KIND` or `--unconfined`.")
-    agents.entrust(txn, worker, replace(worker.profile, **granted), actor.name)
+    profile = replace(
+        worker.profile,
+        trust=unless_none(trust, worker.profile.trust),
+        confinement=None if unconfined else confinement or worker.profile.confinement,
+    )
+    agents.entrust(txn, worker, profile, actor.name)
     vetted = txn.update(worker, vetted=True)
     return Later(lambda: _registered(txn, txn.latest(vetted), set()))
 
@@ -211,18 +221,6 @@ async def repaired(txn: Transaction, actor: Actor, agent: str | None = None) -> 
     seen = list(txn.model[Allocator].observations_of[worker.id])
     repairs.resolve(txn, seen)
     return Repaired(name=worker.name, resolved=len(seen))
-
-
-def _read_offer(offer: fields.Values) -> tuple[dict[str, Any], dict[str, Any]]:
-    profile = {name: offer[name] for name in ("platform", "arch") if name in offer}
-    hints = {"strength": offer["strength"]} if "strength" in offer else {}
-    for name in offer.keys() & {"capabilities", "hardware"}:
-        profile[name] = frozenset(offer[name])
-    for name in offer.keys() & {"projects", "repositories"}:
-        hints[name] = fields.names(name, offer[name])
-    if "resources" in offer:
-        profile["resources"] = fields.amounts(offer["resources"])
-    return profile, hints
 
 
 async def _register(txn: Transaction, actor: Actor, name: str) -> Agent:

@@ -13,7 +13,6 @@ from onelane.bot.core.text import Text, count, joined, lines, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import rounds
 from onelane.bot.scheduling.explain import wanted
-from onelane.bot.scheduling.fleet import members
 from onelane.bot.scheduling.matching import Matching
 from onelane.bot.scheduling.outlook import head_of, prospect, survey, unused_slots
 from onelane.bot.scheduling.queues import id_of
@@ -120,6 +119,8 @@ class Capacity(Result, frozen=True):
 
 
 async def ready(txn: Transaction, actor: Actor, limit: int = PAGE, cursor: int = 0) -> Later[Ready]:
+    rounds.STEP.require(txn)
+
     def answer() -> Ready:
         state = txn.model[Allocator]
         seen = survey(state, actor.tenant)
@@ -140,6 +141,7 @@ async def ready(txn: Transaction, actor: Actor, limit: int = PAGE, cursor: int =
 async def allocate(
     txn: Transaction, actor: Actor, dry_run: bool = False
 ) -> Preview | Later[Allocated]:
+    rounds.STEP.require(txn)
     if dry_run:
         return await preview(txn, actor)
     state = txn.model[Allocator]
@@ -163,6 +165,7 @@ async def allocate(
 
 
 async def preview(txn: Transaction, actor: Actor, limit: int = PAGE) -> Preview:
+    rounds.STEP.require(txn)
     await rounds.refresh(txn)
 
     def pairings(as_if_idle: bool) -> list[Pairing]:
@@ -174,6 +177,8 @@ async def preview(txn: Transaction, actor: Actor, limit: int = PAGE) -> Preview:
 
 
 async def capacity(txn: Transaction, actor: Actor, limit: int = PAGE) -> Later[Capacity]:
+    rounds.STEP.require(txn)
+
     def answer() -> Capacity:
         state = txn.model[Allocator]
         fleet, seen = state.pools[actor.tenant].fleet, survey(state, actor.tenant)
@@ -198,7 +203,7 @@ def _shortage(txn: Transaction, demand: Demand, short_by: int) -> Shortage:
     state = txn.model[Allocator]
     pool = state.pools[demand.tenant]
     able = pool.fleet.able(demand) & pool.fleet.present
-    slots = sum(pool.fleet.agents[id].slots for id in members(able))
+    slots = sum(pool.fleet.agents[id].slots for id in pool.fleet.positions.members(able))
     reason = prospect(state, head_of(state, pool.lines[demand]))
     return Shortage(demand, short_by, able.bit_count(), slots, reason)
 

@@ -48,7 +48,7 @@ class Arg(NamedTuple):
 
 
 class Verb(NamedTuple):
-    """`run` names `async def run(txn, actor, **arguments) -> Result` in `handlers.commands`.
+    """`run` names `async def run(txn, actor, ...) -> Result` in `handlers.commands`: see `binding`.
 
     An argument that was not given is not passed, so the function's defaults apply.
     """

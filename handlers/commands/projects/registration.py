@@ -12,7 +12,7 @@ from onelane.handlers.commands.base.paging import PAGE, cells, more
 from onelane.handlers.commands.base.results import Listing, Result
 
 
-class Registered(Result, frozen=True):
+class ProjectShown(Result, frozen=True):
     name: str
     active: bool
     repository: str | None
@@ -26,7 +26,7 @@ class Registered(Result, frozen=True):
 
 class Projects(Result, frozen=True):
     total: int
-    projects: list[Registered]
+    projects: list[ProjectShown]
     cursor: int | None
 
     def describe(self) -> Text:
@@ -42,15 +42,23 @@ class Projects(Result, frozen=True):
         return Listing(("Project", "State", "Repository", "Branch"), rows)
 
 
-async def add(txn: Transaction, actor: Actor, name: str, **place: str) -> Registered:
-    return _registered(txn.ensure(_stored(txn, actor.tenant, name), **place))
+async def add(
+    txn: Transaction,
+    actor: Actor,
+    name: str,
+    repository: str | None = None,
+    branch: str | None = None,
+) -> ProjectShown:
+    project = _stored(txn, actor.tenant, name)
+    repository, branch = repository or project.repository, branch or project.branch
+    return _registered(txn.ensure(project, repository=repository, branch=branch))
 
 
-async def pause(txn: Transaction, actor: Actor, name: str) -> Registered:
+async def pause(txn: Transaction, actor: Actor, name: str) -> ProjectShown:
     return _switch(txn, actor.tenant, name, active=False)
 
 
-async def resume(txn: Transaction, actor: Actor, name: str) -> Registered:
+async def resume(txn: Transaction, actor: Actor, name: str) -> ProjectShown:
     return _switch(txn, actor.tenant, name, active=True)
 
 
@@ -65,7 +73,7 @@ async def listed(txn: Transaction, actor: Actor, limit: int = PAGE, cursor: int 
     )
 
 
-def _switch(txn: Transaction, tenant: str, name: str, *, active: bool) -> Registered:
+def _switch(txn: Transaction, tenant: str, name: str, *, active: bool) -> ProjectShown:
     if txn.model[Allocator].project(tenant, name) is None:
         raise NotFound("There is no project {}. See `/allocate project list`.", name)
     return _registered(txn.ensure(_stored(txn, tenant, name), active=active))
@@ -76,5 +84,5 @@ def _stored(txn: Transaction, tenant: str, name: str) -> Project:
     return found or txn.insert(Project(txn.next_id(Project), tenant, name))
 
 
-def _registered(it: Project) -> Registered:
-    return Registered(name=it.name, active=it.active, repository=it.repository, branch=it.branch)
+def _registered(it: Project) -> ProjectShown:
+    return ProjectShown(name=it.name, active=it.active, repository=it.repository, branch=it.branch)

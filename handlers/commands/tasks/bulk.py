@@ -1,8 +1,7 @@
 """Hold, resume, approve, cancel and retry: by id, or by filter."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid
@@ -12,8 +11,9 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import leases
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import graph, lifecycle, lookup
+from onelane.bot.tasks.events import Cancelled, Held, Resumed, Retried, TaskEvent
 from onelane.bot.tasks.lookup import label
-from onelane.bot.tasks.rows import UNAPPROVED, State, Task
+from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.tasks import holders
@@ -42,6 +42,12 @@ class Changed(Result, frozen=True):
         return Outcome.OK if self.count else Outcome.NOTHING_TO_DO
 
 
+class Choice(Filter, frozen=True, kw_only=True):
+    ids: tuple[str, ...] = ()
+    all: bool = False
+    dry_run: bool = False
+
+
 class _Selection(NamedTuple):
     chosen: list[Task]
     dry_run: bool
@@ -55,30 +61,28 @@ class _Selection(NamedTuple):
         return Changed(action=action, count=len(self.chosen), tasks=shown, dry_run=self.dry_run)
 
 
-async def hold(txn: Transaction, actor: Actor, reason: str = "", **choice: Any) -> Changed:
-    """A live lease runs on; the hold stops the next."""
-    selection = await _select(txn, actor, lambda it: it.resident and it.hold is None, **choice)
-    await _update(txn, selection, hold=reason.rstrip(".") or "no reason was given")
+async def hold(txn: Transaction, actor: Actor, choice: Choice, reason: str = "") -> Changed:
+    selection = await _select(txn, actor, choice, Held, lambda it: it.hold is None)
+    reason = reason.rstrip(".") or "no reason was given"
+    async for some in in_slices(selection.targets):
+        for task in some:
+            lifecycle.hold(txn, task, Held(task.id, actor.name, HoldKind.MANUAL, reason))
     return selection.result(txn, "held")
 
 
-async def resume(txn: Transaction, actor: Actor, **choice: Any) -> Changed:
+async def resume(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
     """Approving by filter takes `approve`, so that it cannot happen by accident."""
-    passed_over = (None,) if choice.get("ids") else (None, UNAPPROVED)
-    selection = await _select(txn, actor, lambda it: it.hold not in passed_over, **choice)
-    await _update(txn, selection, hold=None, ready_at=txn.now)
-    return selection.result(txn, "resumed")
+    kinds = (HoldKind.MANUAL, HoldKind.APPROVAL) if choice.ids else (HoldKind.MANUAL,)
+    return (await _release(txn, actor, choice, *kinds)).result(txn, "resumed")
 
 
-async def approve(txn: Transaction, actor: Actor, **choice: Any) -> Changed:
-    selection = await _select(txn, actor, lambda it: it.hold == UNAPPROVED, **choice)
-    await _update(txn, selection, hold=None, ready_at=txn.now)
-    return selection.result(txn, "approved")
+async def approve(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
+    return (await _release(txn, actor, choice, HoldKind.APPROVAL)).result(txn, "approved")
 
 
-async def cancel(txn: Transaction, actor: Actor, **choice: Any) -> Changed:
+async def cancel(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
     state = txn.model[Allocator]
-    selection = await _select(txn, actor, lambda it: it.resident, **choice)
+    selection = await _select(txn, actor, choice, Cancelled, lambda it: True)
     for task in selection.chosen if actor.role < Role.ADMIN else ():
         lease = state.lease_of.get(task.id)
         if lease and not holders.is_holder(actor, holder := state.agents[lease.agent]):
@@ -95,48 +99,44 @@ async def cancel(txn: Transaction, actor: Actor, **choice: Any) -> Changed:
     return selection.result(txn, "cancelled")
 
 
-async def retry(txn: Transaction, actor: Actor, **choice: Any) -> Changed:
-    selection = await _select(txn, actor, partial(_can_retry, txn), (State.FAILED,), **choice)
-    fresh = {"attempts": 0, "refusals": 0, "refunds": 0, "not_before": None}
-    await lifecycle.reopen(txn, selection.targets, **fresh)
+async def retry(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
+    selection = await _select(txn, actor, choice, Retried, _gains_by_a_retry, (State.FAILED,))
+    await lifecycle.retry(txn, selection.targets, actor.name)
     return selection.result(txn, "retried")
 
 
-def _can_retry(txn: Transaction, task: Task) -> bool:
-    if txn.model[Allocator].state_of(task) is State.OPEN:
-        return task.not_before is not None or task.attempts >= task.max_attempts
-    return task.state in (State.FAILED, State.CANCELLED)
+def _gains_by_a_retry(task: Task) -> bool:
+    return not task.resident or task.not_before is not None or task.attempts >= task.max_attempts
+
+
+async def _release(txn: Transaction, actor: Actor, choice: Choice, *kinds: HoldKind) -> _Selection:
+    selection = await _select(txn, actor, choice, Resumed, lambda it: it.hold in kinds)
+    async for some in in_slices(selection.targets):
+        for task in some:
+            lifecycle.release(txn, task, actor.name)
+    return selection
 
 
 async def _select(
     txn: Transaction,
     actor: Actor,
+    choice: Choice,
+    event: type[TaskEvent],
     applies: Callable[[Task], bool],
     states: tuple[State, ...] = _UNFINISHED,
-    *,
-    ids: tuple[str, ...] = (),
-    all: bool = False,
-    dry_run: bool = False,
-    **criteria: Any,
 ) -> _Selection:
-    wanted, found = Filter(**criteria), dict[int, Task]()
-    state_of = txn.model[Allocator].state_of
-    if ids:
-        for task in (await lookup.resolve(txn, actor.tenant, ids)).values():
+    found, state_of = dict[int, Task](), txn.model[Allocator].state_of
+    possible = [state for state in State if event in lifecycle.TRANSITIONS[state]]
+    if choice.ids:
+        for task in (await lookup.resolve(txn, actor.tenant, choice.ids)).values():
             for stage in await lookup.covered_by(txn, task):
-                if state_of(stage) in wanted.states(*State) and wanted.admits(stage):
+                state = state_of(stage)
+                if state in possible and state in choice.states(*State) and choice.admits(stage):
                     found[stage.id] = stage
-    elif all or wanted != Filter():
-        # No verb applies to a done task, and there can be millions of those.
-        scanned = [it for it in wanted.states(*states) if it is not State.DONE]
+    elif choice != Choice(dry_run=choice.dry_run):
+        scanned = [state for state in choice.states(*states) if state in possible]
         async for page in lookup.scan(txn, actor.tenant, scanned):
-            found.update((task.id, task) for task in page.tasks if wanted.admits(task))
+            found.update((task.id, task) for task in page.tasks if choice.admits(task))
     else:
         raise Invalid("Say which tasks: give their ids, a filter such as `--project`, or `--all`.")
-    return _Selection([task for task in found.values() if applies(task)], dry_run)
-
-
-async def _update(txn: Transaction, selection: _Selection, **fields: object) -> None:
-    async for some in in_slices(selection.targets):
-        for task in some:
-            txn.update(task, **fields)
+    return _Selection([task for task in found.values() if applies(task)], choice.dry_run)

@@ -1,6 +1,8 @@
 """Verbs on tasks."""
 
 from onelane.bot.core.actors import Role
+from onelane.bot.tasks.rows import State
+from onelane.bot.tasks.terms import Stage
 from onelane.handlers.commands.base.declare import (
     CURSOR,
     LANE,
@@ -11,45 +13,16 @@ from onelane.handlers.commands.base.declare import (
     Verb,
     operand,
 )
+from onelane.handlers.commands.tasks.field_args import CLEARABLE, FIELD_ARGS
 
-STAGES = ("author", "review", "integrate", "test", "publish", "finalize")
-STATES = ("open", "leased", "done", "failed", "cancelled")
+STAGES = tuple(map(str, Stage))
+STATES = tuple(map(str, State))
 
 ID = operand("id", Kind.WORD, "A task's id, or enough of its start to be unique.")
 AFTER = Arg("after", Kind.WORDS, "The tasks that it waits for.")
-PRIORITY = Arg("priority", Kind.INTEGER, "Higher runs first.", bounds=(-1_000_000, 1_000_000))
-PLATFORM = Arg("platform", Kind.WORD, "An operating system, such as linux or darwin.")
-ARCH = Arg("arch", Kind.WORD, "A processor architecture, such as arm64.")
-HARDWARE = Arg("hardware", Kind.WORDS, "Devices, such as gpu.")
-RESOURCES = Arg("resources", Kind.PAIRS, "Amounts in whole numbers, such as cpus=4,memory_gb=16.")
-TRUST = Arg("trust", Kind.INTEGER, "A level of machine trust; 0 is the lowest.", bounds=(0, 100))
-CONFINEMENT = Arg("confinement", Kind.WORD, "A kind of confinement, such as sandbox.")
-STRENGTH = Arg("strength", Kind.INTEGER, "Model strength, on a scale of your own.")
-FENCE = Arg("fence", Kind.INTEGER, "The lease's fence.", bounds=(0, 2**62))
-EVIDENCE = (
-    Arg("notes", Kind.TEXT, "What happened, for whoever works on it next."),
-    Arg("branch", Kind.LINE, "The branch that holds the work."),
-    Arg("pr", Kind.PULL, "The pull request's number or URL."),
-    Arg("evidence", Kind.PAIRS, "Anything else that is worth keeping."),
-)
-FINAL = Arg("final", Kind.FLAG, "Do not try it again.")
 
-TITLE = operand("title", Kind.LINE, "What is to be done, in one line.")
-FIELDS = (
-    Arg("body", Kind.TEXT, "The whole of the instructions."),
-    AFTER,
-    Arg("needs", Kind.WORDS, "Capabilities that its agent must have."),
-    PRIORITY,
-    Arg("project", Kind.WORD, "Its project."),
-    Arg("to", Kind.NAME, "The only agent that may run it."),
-    Arg("join", Kind.WORD, "What it waits for.", choices=("all_success", "all_settled")),
-    Arg("attempts", Kind.INTEGER, "How often it may be tried; 3 by default.", bounds=(1, 1_000)),
-    Arg("stage", Kind.WORD, "Its stage.", choices=STAGES),
-    Arg("branch", Kind.LINE, "The branch that it lands on, if not its project's."),
-    Arg("exclusive", Kind.WORDS, "Resources that only one task may hold at a time."),
-    *(PLATFORM, ARCH, HARDWARE, RESOURCES, TRUST, CONFINEMENT, STRENGTH),
-    Arg("metadata", Kind.PAIRS, "Anything for its agent. Scheduling ignores it."),
-)
+TITLE = FIELD_ARGS["title"]._replace(positional=True, required=True)
+FIELDS = (AFTER, *(arg for arg in FIELD_ARGS.values() if arg.name != TITLE.name))
 HELD = Arg("held", Kind.FLAG, "Hold it until it is resumed.")
 ADD = (
     TITLE,
@@ -73,7 +46,6 @@ _SELECTION = (
     Arg("all", Kind.FLAG, "Every task that it applies to."),
     Arg("dry_run", Kind.FLAG, "Only say which tasks it would change."),
 )
-_CLEARABLE = ("to", "stage", "branch", "platform", "arch", "confinement", "metadata", "after")
 
 
 def _verb(names: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
@@ -96,11 +68,11 @@ VERBS = (
         "editing:edit",
         Role.MEMBER,
         ID,
-        Arg("title", Kind.LINE, TITLE.help),
+        FIELD_ARGS["title"],
         *FIELDS,
         Arg("add_after", Kind.WORDS, "More tasks to wait for."),
         Arg("drop_after", Kind.WORDS, "Tasks to stop waiting for."),
-        Arg("clear", Kind.WORDS, "Fields to empty.", choices=(*_CLEARABLE, "needs", "exclusive")),
+        Arg("clear", Kind.WORDS, "Fields to empty.", choices=(*CLEARABLE, "after")),
     ),
     _verb(
         "repair",
@@ -117,7 +89,7 @@ VERBS = (
         "editing:package",
         Role.MEMBER,
         operand("ids", Kind.WORDS, "The tasks in the package."),
-        PRIORITY,
+        FIELD_ARGS["priority"],
         Arg("after", Kind.WORDS, "Tasks that they all wait for."),
         Arg("in_order", Kind.FLAG, "Each waits for the one before it."),
     ),
@@ -128,6 +100,14 @@ VERBS = (
         "reading:why",
         Role.READER,
         ID,
+    ),
+    _verb(
+        "events",
+        "List what has happened to a task or a chain, or to all tasks, oldest first.",
+        "history:listed",
+        Role.READER,
+        ID._replace(required=False),
+        *(LIMIT, CURSOR),
     ),
     _verb(
         "list",

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+
+from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid, Refusal
@@ -13,18 +14,16 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.explain import Explanation, explain
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import cycles, editing, graph, lookup
+from onelane.bot.tasks.fields import FIELDS
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Edge, State, Task
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.tasks import fields
+from onelane.handlers.commands.tasks.fields import FieldValues
 from onelane.handlers.commands.tasks.views import Brief, brief
 
-_LISTS = ("after", "needs", "exclusive")
-# What a chain's stages have in common. Who may run each is its own affair.
-_OF_THE_CHAIN = ("title", "body", "metadata", "priority", "attempts", "project", "branch")
 
-
-class Edited(Result, frozen=True):
+class Updated(Result, frozen=True):
     task: Brief
     reasons: list[Explanation]
 
@@ -43,44 +42,45 @@ class Packaged(Result, frozen=True):
 @dataclass(slots=True)
 class _Revision:
     task: Task
+    wanted: Task
     edges: list[Edge] = field(default_factory=list)
     after: set[int] = field(default_factory=set)
-    changes: dict[str, object] = field(default_factory=dict)
 
 
 async def edit(
     txn: Transaction,
     actor: Actor,
     id: str,
+    given: FieldValues,
+    after: tuple[str, ...] | None = None,
     add_after: tuple[str, ...] = (),
     drop_after: tuple[str, ...] = (),
     clear: tuple[str, ...] = (),
-    **values: Any,
-) -> Later[Edited]:
-    values = {name: () if name in _LISTS else None for name in clear} | values
-    if not (values or add_after or drop_after):
+) -> Later[Updated]:
+    values = {name: None for name in clear if name in FIELDS} | given
+    if after is None and "after" in clear:
+        after = ()
+    if not (values or add_after or drop_after) and after is None:
         raise Invalid('Say what to change, such as `--priority 5` or `--title "..."`.')
     task = await lookup.task_named(txn, actor.tenant, id)
     stages = await _revisions(txn, await lookup.covered_by(txn, task))
-    shared = {name: values[name] for name in _OF_THE_CHAIN if name in values}
+    shared = {name: value for name, value in values.items() if FIELDS[name].given.whole_chain}
     dropped = await _ids(txn, actor, drop_after)
     first = next(iter(stages.values()))
-    if "after" in values:
-        first.after = await _ids(txn, actor, values["after"])
-        if first.task.unresolved:
-            first.changes["unresolved"] = None
+    if after is not None:
+        first.after = await _ids(txn, actor, after)
+        first.wanted = replace(first.wanted, unresolved=None)
     first.after |= await _ids(txn, actor, add_after)
     for stage in stages.values():
-        given = fields.task_fields(values if stage.task is task else shared, stage.task.terms)
-        stage.changes |= editing.differences(stage.task, given)
+        stage.wanted = fields.with_values(stage.wanted, values if stage.task is task else shared)
         stage.after -= dropped
-    await _revise(txn, stages)
+    await _revise(txn, actor, stages)
     return _edited(txn, task)
 
 
 async def repair(
     txn: Transaction, actor: Actor, id: str, after: tuple[str, ...] = (), drop: bool = False
-) -> Later[Edited]:
+) -> Later[Updated]:
     task = await lookup.task_named(txn, actor.tenant, id)
     if not task.unresolved:
         raise Refusal("{} has no repair finding. See `/allocate why {}`.", label(task), task.key)
@@ -88,8 +88,8 @@ async def repair(
         raise Invalid("Give either `--after ID` for what was meant, or `--drop`.")
     revisions = await _revisions(txn, [task])
     revisions[task.id].after |= await _ids(txn, actor, after)
-    revisions[task.id].changes["unresolved"] = None
-    await _revise(txn, revisions)
+    revisions[task.id].wanted = replace(task, unresolved=None)
+    await _revise(txn, actor, revisions)
     return _edited(txn, task)
 
 
@@ -112,9 +112,10 @@ async def package(
         revisions[stages[0].id].after |= common
     for earlier, later in pairwise(members) if in_order else ():
         revisions[members[later][0].id].after.add(earlier)
-    for revision in revisions.values() if priority is not None else ():
-        revision.changes["priority"] = priority
-    await _revise(txn, revisions)
+    if priority is not None:
+        for revision in revisions.values():
+            revision.wanted = replace(revision.task, priority=priority)
+    await _revise(txn, actor, revisions)
     return Packaged(ids=[stages[-1].key for stages in members.values()])
 
 
@@ -124,31 +125,31 @@ async def _ids(txn: Transaction, actor: Actor, names: tuple[str, ...]) -> set[in
 
 async def _revisions(txn: Transaction, tasks: Iterable[Task]) -> dict[int, _Revision]:
     """Each starts as the task stands."""
-    revisions = {task.id: _Revision(task) for task in tasks}
+    revisions = {task.id: _Revision(task, task) for task in tasks}
     for edge in await lookup.edges_of(txn, revisions):
         revisions[edge.task].edges.append(edge)
         revisions[edge.task].after.add(edge.prerequisite)
     return revisions
 
 
-async def _revise(txn: Transaction, revisions: dict[int, _Revision]) -> None:
+async def _revise(txn: Transaction, actor: Actor, revisions: dict[int, _Revision]) -> None:
     for it in revisions.values():
         if it.task.state is State.DONE:
             raise Refusal("{} is done, and stays as it was. Add a new task.", label(it.task))
-        editing.check(txn, it.task, it.changes)
+        editing.check(txn, it.task, it.wanted)
     wanted = {id: it.after for id, it in revisions.items()}
     if any(it.after - {edge.prerequisite for edge in it.edges} for it in revisions.values()):
         await cycles.refuse(txn, wanted)
     known = await lookup.by_id(txn, Task, set().union(*wanted.values()))
     for it in revisions.values():
         prerequisites = [known[id] for id in sorted(it.after)]
-        if graph.relink(txn, it.task, it.edges, prerequisites) or it.changes:
-            editing.revise(txn, it.task, it.changes)
+        relinked = graph.relink(txn, it.task, it.edges, prerequisites)
+        editing.revise(txn, it.task, it.wanted, actor.name, relinked=relinked)
 
 
-def _edited(txn: Transaction, task: Task) -> Later[Edited]:
-    def answer() -> Edited:
+def _edited(txn: Transaction, task: Task) -> Later[Updated]:
+    def answer() -> Updated:
         latest = txn.latest(task)
-        return Edited(task=brief(txn, latest), reasons=explain(txn.model[Allocator], latest))
+        return Updated(task=brief(txn, latest), reasons=explain(txn.model[Allocator], latest))
 
     return Later(answer)

@@ -8,15 +8,17 @@ from functools import lru_cache
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid
 from onelane.bot.core.slices import in_slices
+from onelane.bot.tasks import fields as declared
 from onelane.bot.tasks.importing import Entry
-from onelane.bot.tasks.rows import DEFAULT_ATTEMPTS, Join, State
+from onelane.bot.tasks.rows import HoldKind, State, Task
+from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.declare import Arg, Kind
 from onelane.handlers.commands.tasks import fields
-from onelane.handlers.commands.tasks.adding import initial_hold
 from onelane.handlers.commands.tasks.backlog_files import LINE
 from onelane.handlers.commands.tasks.declarations import FIELDS, HELD, TITLE
 
@@ -28,14 +30,17 @@ _OWN = (
 # Positional, so that an error names the column and not an option.
 _ARGS = {arg.name: arg._replace(positional=True) for arg in (TITLE, *FIELDS, HELD, *_OWN)}
 _ALIASES = {
-    **dict.fromkeys(("name", "summary"), "title"),
+    **{column: name for name, field in declared.FIELDS.items() for column in field.given.columns},
     **dict.fromkeys(("depends_on", "dependencies", "deps", "blocked_by"), "after"),
-    "description": "body",
-    "capabilities": "needs",
     "status": "state",
     "task_id": "id",
-    "max_attempts": "attempts",
 }
+# A record with no id is known by these. Other fields count only where they are set, so that a new
+# field does not make a file that was imported before into new tasks.
+_IDENTIFYING = ("title", "terms", "body", "metadata", "priority", "join_policy", "max_attempts")
+_OTHERS = [
+    it for it in declared.FIELDS.values() if it.owner is Task and it.attribute not in _IDENTIFYING
+]
 _STATES = {
     **dict.fromkeys(("open", "leased", "todo", "to do", "ready", "pending"), State.OPEN),
     **dict.fromkeys(("new", "backlog", "blocked", "in progress"), State.OPEN),
@@ -44,22 +49,13 @@ _STATES = {
     "cancelled": State.CANCELLED,
     "canceled": State.CANCELLED,
 }
-_DEFAULTS = {
-    "body": "",
-    "metadata": None,
-    "priority": 0,
-    "join_policy": Join.ALL_SUCCESS,
-    "max_attempts": DEFAULT_ATTEMPTS,
-}
 
 
 class Reader:
     def __init__(self, actor: Actor, held: bool, prefix: str) -> None:
         self.extra_columns: dict[str, None] = {}
-        self._actor = actor
-        self._held = held
+        self._blanks = {it: fields.blank(actor, held=held or it) for it in (False, True)}
         self._prefix = prefix
-        self._terms = fields.plain_terms(actor.tenant)
         self._twins = Counter[str]()
 
     async def read(self, records: Sequence[object]) -> list[Entry]:
@@ -71,7 +67,7 @@ class Reader:
                 try:
                     entries.append(self._entry(place, record))
                 except Invalid as refusal:
-                    raise fields.placed(place, refusal) from None
+                    raise nested.placed(place, refusal) from None
         if self._prefix:
             own = {entry.name for entry in entries}
             for entry in entries:
@@ -84,20 +80,28 @@ class Reader:
         if not isinstance(record, dict):
             raise Invalid("It must be an object, with a title.")
         known, extra = _columns(record)
-        values = fields.read_object(_ARGS, known, "title")
+        values = nested.read_object(_ARGS, known, "title")
         if extra:
             values["metadata"] = extra | values.get("metadata", {})
-        given = _DEFAULTS | fields.task_fields(values, self._terms)
         self.extra_columns.update(dict.fromkeys(extra))
-        state = _state(values["state"]) if "state" in values else State.OPEN
-        is_held = self._held or values.get("held", False)
-        hold = values.get("hold") or initial_hold(self._actor, is_held)
-        after = values.get("after", ())
-        name = values.get("id") or self._name(given, after)
-        return Entry(place, name, given, after, hold, state, values.get("last_stage"))
+        id, after, last_stage = (
+            values.pop("id", None),
+            values.pop("after", ()),
+            values.pop("last_stage", None),
+        )
+        draft = self._blanks[values.pop("held", False)]
+        if state := values.pop("state", None):
+            draft = replace(draft, state=_state(state))
+        if reason := values.pop("hold", None):
+            kind = HoldKind.APPROVAL if reason == fields.AWAITING_APPROVAL else HoldKind.MANUAL
+            draft = replace(draft, hold=kind, hold_reason=reason)
+        draft = fields.with_values(draft, values)
+        return Entry(place, id or self._name(draft, after), draft, after, last_stage)
 
-    def _name(self, given: dict[str, Any], after: tuple[str, ...]) -> str:
+    def _name(self, draft: Task, after: tuple[str, ...]) -> str:
         """A record with no id is known by what it says. Identical ones are each a task."""
+        given = {attribute: getattr(draft, attribute) for attribute in _IDENTIFYING}
+        given.update((it.attribute, it.of(draft)) for it in _OTHERS if it.of(draft) != it.default)
         content = msgspec.json.encode([given, sorted(after)], order="sorted")
         digest = hashlib.blake2b(content, digest_size=10).hexdigest()
         self._twins[digest] += 1

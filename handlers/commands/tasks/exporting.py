@@ -7,9 +7,10 @@ from onelane.bot.core.operations import InTurns
 from onelane.bot.core.text import Text, count, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import lookup
-from onelane.bot.tasks.rows import DEFAULT_ATTEMPTS, HIGHEST_PRIORITY, Join, State, Task
+from onelane.bot.tasks.rows import State, Task
 from onelane.handlers.commands.base.paging import more
 from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.tasks import fields
 from onelane.handlers.commands.tasks.search import Search
 
 
@@ -44,31 +45,13 @@ def _exported_id(task: Task) -> str:
 
 
 def _record(task: Task, after: list[str], last_stage: Task | None) -> dict[str, Any]:
-    terms, demand = task.terms, task.terms.demand
     record = {
         "id": _exported_id(task),
         "title": task.title,
         "state": task.state.value,
         "after": after + list(task.unresolved or ()),
-        "priority": min(task.priority, HIGHEST_PRIORITY),
-        "project": terms.project,
-        "needs": list(demand.needs),
-        "to": demand.target,
-        "join": task.join_policy is not Join.ALL_SUCCESS and task.join_policy.value,
-        "attempts": task.max_attempts != DEFAULT_ATTEMPTS and task.max_attempts,
-        "stage": terms.stage and terms.stage.value,
+        "project": task.terms.project,
         "last_stage": last_stage and _exported_id(last_stage),
-        "branch": terms.branch,
-        "exclusive": list(terms.exclusive),
-        "platform": demand.platform,
-        "arch": demand.arch,
-        "hardware": list(demand.hardware),
-        "resources": dict(demand.resources),
-        "trust": demand.trust,
-        "confinement": demand.confinement,
-        "strength": terms.strength,
-        "hold": task.hold,
-        "metadata": task.metadata,
-        "body": task.body,
+        "hold": task.hold_reason,
     }
-    return {name: value for name, value in record.items() if value}
+    return {name: value for name, value in record.items() if value} | fields.values_of(task)

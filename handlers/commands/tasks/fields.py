@@ -1,132 +1,71 @@
-"""From arguments to a task's fields, the same for `add`, `edit`, a batch and an import."""
+"""Between a task's fields and their values as users give them: to `add`, `edit`, or in a file."""
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from enum import Enum, EnumType
+from functools import partial
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
-from onelane.bot.core.errors import Invalid, Refusal, TooLarge
-from onelane.bot.core.text import shortened
-from onelane.bot.tasks.lifecycle import serialised
-from onelane.bot.tasks.rows import Join
-from onelane.bot.tasks.terms import Amounts, Demand, Evidence, Stage, Terms
-from onelane.handlers.commands.base.declare import Arg, Kind
-from onelane.handlers.commands.base.values import LONGEST_TEXT, read_value
-from onelane.handlers.commands.tasks.declarations import EVIDENCE
+from onelane.bot.core.actors import Actor, Role
+from onelane.bot.tasks import fields, lifecycle
+from onelane.bot.tasks.fields import FIELDS, Field
+from onelane.bot.tasks.rows import HoldKind, Task
+from onelane.bot.tasks.terms import Amounts, Demand, Terms
+from onelane.handlers.commands.base.binding import OpenGroup
+from onelane.handlers.commands.base.declare import Kind
+from onelane.handlers.commands.base.nested import amounts, sorted_names, storable
+from onelane.handlers.commands.tasks.field_args import FIELD_ARGS
 
-Values = Mapping[str, Any]
-
-_MOST_NAMES = 200
-_DEEPEST_JSON = 32
-_AMOUNT = Arg("resources", Kind.INTEGER, "", bounds=(0, 2**53))
-_RESOURCE = Arg("resources", Kind.WORD, "")
-_DEMAND = {
-    **{name: name for name in ("needs", "platform", "arch", "hardware", "resources")},
-    "trust": "trust",
-    "confinement": "confinement",
-    "to": "target",
-}
-_TERMS = ("project", "stage", "branch", "exclusive", "strength")
-_TASK = {"title": "title", "body": "body", "priority": "priority", "attempts": "max_attempts"}
-_EVIDENCE = frozenset(arg.name for arg in EVIDENCE)
-_SCHEDULING = frozenset((*_DEMAND, *_TERMS))
+AWAITING_APPROVAL = "waiting for a member to approve it"
 
 
-def task_fields(values: Values, base: Terms) -> dict[str, Any]:
-    """Only the fields that were given, and always the terms."""
-    fields = {field: values[name] for name, field in _TASK.items() if name in values}
-    if "join" in values:
-        fields["join_policy"] = Join(values["join"])
-    if "metadata" in values:
-        fields["metadata"] = storable("metadata", values["metadata"])
-    given = tuple(
-        (name, amounts(value) if name == "resources" else value)
+class FieldValues(OpenGroup):
+    names = FIELDS.keys()
+
+
+def blank(actor: Actor, *, held: bool) -> Task:
+    """A task is a prompt that an agent will run, so a non-member's arrives held."""
+    task = lifecycle.draft(actor.name, "", Terms(Demand(actor.tenant)))
+    if actor.role < Role.MEMBER:
+        return replace(task, hold=HoldKind.APPROVAL, hold_reason=AWAITING_APPROVAL)
+    return replace(task, hold=HoldKind.MANUAL, hold_reason="it was added held") if held else task
+
+
+def with_values(task: Task, values: Mapping[str, Any]) -> Task:
+    """None empties a field."""
+    stored = {
+        name: FIELDS[name].default if value is None else _TO_STORED[name](value)
         for name, value in values.items()
-        if name in _SCHEDULING
-    )
-    fields["terms"] = _terms(base, given)
-    return fields
+    }
+    return fields.applied(task, stored)
 
 
-def plain_terms(tenant: str) -> Terms:
-    return Terms(Demand(tenant))
+def values_of(task: Task) -> dict[str, Any]:
+    """The fields that differ from their defaults, as `with_values` takes them."""
+    stored = ((field, field.of(task)) for field in FIELDS.values())
+    return {field.name: _as_given(field, it) for field, it in stored if it != field.default}
 
 
-@lru_cache(4_096)
-def _terms(base: Terms, given: tuple[tuple[str, Any], ...]) -> Terms:
-    """Cached, so that like tasks share one object."""
-    values = {name: names(name, it) if isinstance(it, tuple) else it for name, it in given}
-    if values.get("stage"):
-        values["stage"] = Stage(str(values["stage"]))
-    demand = {field: values[name] for name, field in _DEMAND.items() if name in values}
-    terms = {name: values[name] for name in _TERMS if name in values}
-    return serialised(replace(base, demand=replace(base.demand, **demand), **terms), base)
+def _to_stored(field: Field) -> Callable[[Any], Any]:
+    if isinstance(field.type, EnumType):
+        return field.type
+    if field.type == Amounts:
+        return amounts
+    match FIELD_ARGS[field.name].kind:
+        case Kind.WORDS:
+            return partial(sorted_names, field.name)
+        case Kind.PAIRS:
+            return partial(storable, field.name)
+    return lambda value: value
 
 
-def names(field: str, given: Sequence[Any]) -> tuple[Any, ...]:
-    if len(given) > _MOST_NAMES:
-        raise TooLarge("{} has {} items; the limit is {}.", field, len(given), _MOST_NAMES)
-    return tuple(sorted(given))
+_TO_STORED = {name: _to_stored(field) for name, field in FIELDS.items()}
 
 
-def amounts(pairs: Values) -> Amounts:
-    read = {read_value(_RESOURCE, k, 0): read_value(_AMOUNT, v, 0) for k, v in pairs.items()}
-    return names("resources", list(read.items()))
-
-
-def storable(field: str, data: dict[str, Any] | None) -> dict[str, Any] | None:
-    if not data:
-        return None
-    level: list[Any] = [data]
-    for _ in range(_DEEPEST_JSON):
-        nested = (it.values() if isinstance(it, dict) else it for it in level)
-        if not (level := [it for items in nested for it in items if isinstance(it, dict | list)]):
-            break
-    else:
-        raise TooLarge("{} is nested more than {} deep.", field, _DEEPEST_JSON)
-    try:
-        encoded = msgspec.json.encode(data)
-        decoded: dict[str, Any] = msgspec.json.decode(encoded)
-    except (TypeError, ValueError, OverflowError, msgspec.DecodeError) as error:
-        raise Invalid("{} cannot be stored as JSON: {}.", field, ascii(str(error))) from error
-    if len(encoded) > LONGEST_TEXT:
-        raise TooLarge("{} has {} bytes; the limit is {}.", field, len(encoded), LONGEST_TEXT)
-    return decoded
-
-
-def evidence_of(values: Values) -> Evidence | None:
-    if _EVIDENCE.isdisjoint(values):
-        return None
-    data = storable("evidence", values.get("evidence"))
-    parts = values.get("branch"), values.get("pr"), values.get("notes"), data
-    return Evidence(*parts) if any(parts) else None
-
-
-def items_of(field: str, raw: object, most: int) -> Sequence[Any]:
-    if not isinstance(raw, list | tuple):
-        raise Invalid("{} must be a list.", field)
-    if len(raw) > most:
-        raise TooLarge("{} has {} items; the limit is {}.", field, len(raw), most)
-    return raw
-
-
-def read_object(args: Mapping[str, Arg], raw: object, *required: str) -> dict[str, Any]:
-    """One item of a list, read just as a verb's arguments are."""
-    if not isinstance(raw, dict):
-        raise Invalid("It must be an object, with {}.", ", ".join(required))
-    values = {}
-    for name, value in raw.items():
-        if (arg := args.get(name)) is None:
-            raise Invalid("There is no field {}.", shortened(ascii(name), 80))
-        if value is not None:
-            values[name] = read_value(arg, value, 0)
-    for name in required:
-        if name not in values:
-            raise Invalid("It has no {}.", name)
-    return values
-
-
-def placed(place: str, refusal: Refusal) -> Refusal:
-    return type(refusal)("{}: {} Nothing was changed.", place.capitalize(), refusal.text)
+def _as_given(field: Field, value: object) -> object:
+    if isinstance(value, tuple):
+        return dict(value) if field.type == Amounts else list(value)
+    if type(value) is int:
+        return min(value, field.given.bounds[1])  # the hub's own tasks outrank what users may give
+    return value.value if isinstance(value, Enum) else value

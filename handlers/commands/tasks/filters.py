@@ -1,11 +1,10 @@
 """Choosing tasks by what they are."""
 
-from msgspec import Struct
-
 from onelane.bot.tasks.rows import State, Task
+from onelane.handlers.commands.base.binding import Group
 
 
-class Filter(Struct, frozen=True):
+class Filter(Group, frozen=True, kw_only=True):
     project: str | None = None
     needs: tuple[str, ...] = ()
     stage: str | None = None

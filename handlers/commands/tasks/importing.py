@@ -8,8 +8,8 @@ from onelane.bot.core.text import Text, count, joined, lines, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import importing
 from onelane.bot.tasks.importing import Plan
+from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.results import Result
-from onelane.handlers.commands.tasks import fields
 from onelane.handlers.commands.tasks.entries import Reader
 
 MOST_RECORDS = 250_000
@@ -78,7 +78,7 @@ async def import_records(
 ) -> InTurns[Imported]:
     async def work(writer: Runner) -> Imported:
         reader = Reader(actor, held, prefix)
-        entries = await reader.read(fields.items_of("records", records, MOST_RECORDS))
+        entries = await reader.read(nested.items_of("records", records, MOST_RECORDS))
         plan = await importing.run(
             writer, actor.tenant, entries, actor.name, update=update, dry_run=dry_run
         )
@@ -89,7 +89,7 @@ async def import_records(
 
 def _imported(plan: Plan, dry_run: bool, update: bool, extra_columns: list[str]) -> Imported:
     updated, skipped = (plan.changed, []) if update else ([], plan.changed)
-    findings = [entry for entry in plan.new + updated if entry.fields["unresolved"]]
+    findings = [entry for entry in plan.new + updated if entry.draft.unresolved]
     return Imported(
         dry_run=dry_run,
         added=len(plan.new),
@@ -99,7 +99,7 @@ def _imported(plan: Plan, dry_run: bool, update: bool, extra_columns: list[str])
         first_skipped=[entry.name for entry in skipped[:_MOST_LISTED]],
         findings=len(findings),
         first_findings=[
-            Finding(it.name, it.place, it.fields["unresolved"]) for it in findings[:_MOST_LISTED]
+            Finding(it.name, it.place, it.draft.unresolved or ()) for it in findings[:_MOST_LISTED]
         ],
         expanded=dict(sorted(plan.expanded.items())[:_MOST_LISTED]),
         kept_as_metadata=[shortened(name, 80) for name in extra_columns[:_MOST_LISTED]],

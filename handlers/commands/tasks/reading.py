@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import StepIsAside
 from onelane.bot.core.operations import InTurns
 from onelane.bot.core.text import Text, count, joined, lines, moment, say, shortened, who
 from onelane.bot.core.transaction import Transaction
@@ -15,16 +16,21 @@ from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lookup
-from onelane.bot.tasks.rows import Ending, Join, Lease, State, Task
-from onelane.bot.tasks.terms import Evidence, Terms
+from onelane.bot.tasks.fields import FIELDS
+from onelane.bot.tasks.rows import Ending, HoldKind, Join, Lease, State, Task
+from onelane.bot.tasks.terms import Demand, Evidence, Terms
 from onelane.handlers.commands.base.paging import PAGE, cells, more
 from onelane.handlers.commands.base.results import Listing, Result
+from onelane.handlers.commands.tasks import fields
 from onelane.handlers.commands.tasks.filters import Filter
 from onelane.handlers.commands.tasks.search import Search
 from onelane.handlers.commands.tasks.views import Brief, brief
 
 _MOST_SHOWN = 50
 _MOST_NAMED = 10
+_SAID_ELSEWHERE = {"title", "body", "metadata", "priority", "project", "attempts"}.union(
+    name for name, field in FIELDS.items() if field.owner is Demand
+)
 
 
 class Try(Struct, frozen=True):
@@ -53,7 +59,9 @@ class Shown(Result, frozen=True):
     join: Join
     attempts: int
     max_attempts: int
-    hold: str | None
+    hold: str | None  # why it is held
+    hold_kind: HoldKind | None
+    fields: dict[str, Any]  # all that were given, as `add` takes them
     source: str | None
     creator: str
     created_at: float
@@ -71,11 +79,17 @@ class Shown(Result, frozen=True):
             *(self.state.title(), self.priority, self.terms.project, wanted(self.terms.demand)),
             *(self.attempts, count(self.max_attempts, "attempt"), who(self.creator)),
         )
+        others = joined(
+            f"{name} {','.join(value) if isinstance(value, list) else value}"
+            for name, value in self.fields.items()
+            if name not in _SAID_ELSEWHERE
+        )
         after = joined(say("`{}` ({})", it.id, it.state) for it in self.after[:_MOST_NAMED])
         stages = joined(say("{} `{}` ({})", it.stage, it.id, it.state) for it in self.stages)
         return lines(
             say("`{}` {}", self.id, self.title),
             facts,
+            others and say("With {}.", others),
             shortened(self.body, 2_000),
             after and say("After {}: {}.", count(self.prerequisites, "task"), after),
             stages and say("Stages: {}.", stages),
@@ -130,7 +144,9 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
         join=task.join_policy,
         attempts=task.attempts,
         max_attempts=task.max_attempts,
-        hold=task.hold,
+        hold=task.hold_reason,
+        hold_kind=task.hold,
+        fields=fields.values_of(task),
         source=task.source,
         creator=task.creator,
         created_at=task.created_at,
@@ -147,23 +163,25 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
 async def why(txn: Transaction, actor: Actor, id: str) -> Why:
     task = await _settled(txn, actor, id)
     state = txn.model[Allocator].state_of(task)
-    return Why(id=task.key, title=task.title, state=state, reasons=await explain.why(txn, task))
+    reasons = await explain.why(txn, task)
+    if state is State.OPEN and rounds.STEP.is_aside(txn):
+        reasons.insert(0, Explanation(Code.HUB_FAULT, task.key, StepIsAside(rounds.STEP.name).text))
+    return Why(id=task.key, title=task.title, state=state, reasons=reasons)
 
 
 async def listed(
     txn: Transaction,
     actor: Actor,
+    chosen: Filter,
     held: bool = False,
     limit: int = PAGE,
     cursor: int = 0,
-    **criteria: Any,
 ) -> Listed | InTurns[Listed]:
     def admits(task: Task) -> object:
         return (not held or task.hold or task.unresolved) and chosen.admits(task)
 
-    chosen = Filter(**criteria)
     states = chosen.states(State.OPEN, State.LEASED)
-    await rounds.step(txn)
+    await rounds.STEP.take(txn)
     return await Search(actor.tenant, states, admits, limit, _listed).run(txn, cursor)
 
 
@@ -179,7 +197,7 @@ def standing(txn: Transaction, task: Task) -> Standing:
 async def _settled(txn: Transaction, actor: Actor, id: str) -> Task:
     """The task as it stands once this batch's earlier changes have had their round."""
     task = await lookup.task_named(txn, actor.tenant, id)
-    await rounds.step(txn)
+    await rounds.STEP.take(txn)
     return txn.latest(task)
 
 

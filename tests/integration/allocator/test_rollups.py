@@ -4,7 +4,7 @@ import asyncio
 
 from onelane.bot.scheduling import retention
 from onelane.bot.tasks import rollups
-from onelane.bot.tasks.rollups import Period
+from onelane.bot.tasks.rollups import Rollup
 from onelane.handlers.commands.base.results import as_json
 from tests.support.work import add, join, report
 
@@ -18,7 +18,7 @@ async def summarise(seat):
 
 async def stored(seat):
     async def select(txn):
-        return await txn.store.rows(Period, list(range(1_000)))
+        return await txn.store.rows(Rollup, list(range(1_000)))
 
     return await seat.writer.run(select)
 

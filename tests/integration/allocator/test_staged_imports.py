@@ -33,9 +33,10 @@ def interrupted(monkeypatch):
     write, written, resumed = importing._write, asyncio.Event(), asyncio.Event()
 
     async def write_and_wait(*arguments):
-        await write(*arguments)
+        made = await write(*arguments)
         written.set()
         await resumed.wait()
+        return made
 
     async def start(seat, records=RECORDS, **options):
         monkeypatch.setattr(importing, "_write", write_and_wait)
@@ -53,14 +54,14 @@ def interrupted(monkeypatch):
 
 async def stored(seat):
     async def count(txn):
-        tables = ("tasks", "edges", "intakes")
+        tables = ("tasks", "edges", "staged_imports")
         return [(await txn.store.driver.fetch(f"SELECT count(*) FROM {it}"))[0][0] for it in tables]
 
     return await seat.writer.run(count)
 
 
 async def undone(seat):
-    while await seat.look(lambda model: len(model[Backlog].intakes.rows)):
+    while await seat.look(lambda model: len(model[Backlog].staged_imports.rows)):
         pass
 
 

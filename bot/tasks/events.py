@@ -1,0 +1,117 @@
+"""What can happen to a task. `lifecycle` says when each may, and records it."""
+
+from collections.abc import Collection
+from typing import TypeAlias
+
+import msgspec
+
+from onelane.bot.core.events import NEIGHBOURS, Event, EventRun, Numbered, in_runs
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.tasks.rows import Ending, HoldKind, State
+
+_RUNS_PER_QUERY = 50
+
+
+class Added(Event, frozen=True, tag="added"):
+    by: str
+    state: State = State.OPEN  # an import can bring tasks that are already finished
+
+
+class Edited(Event, frozen=True, tag="edited"):
+    by: str
+    fields: tuple[str, ...]
+
+
+class Held(Event, frozen=True, tag="held"):
+    by: str
+    hold: HoldKind
+    reason: str
+
+
+class Resumed(Event, frozen=True, tag="resumed"):
+    by: str
+
+
+class Approved(Event, frozen=True, tag="approved"):
+    by: str
+
+
+class Leased(Event, frozen=True, tag="leased"):
+    by: str  # here, and wherever a lease ends, its holder
+    lease: int
+
+
+class Completed(Event, frozen=True, tag="completed"):
+    by: str
+    lease: int
+
+
+class Requeued(Event, frozen=True, tag="requeued"):
+    by: str
+    lease: int
+    ending: Ending
+
+
+class Failed(Event, frozen=True, tag="failed"):
+    by: str
+    lease: int
+    ending: Ending
+
+
+class MarkedDone(Event, frozen=True, tag="marked_done"):
+    """Nobody held it: its work was done elsewhere."""
+
+    by: str
+
+
+class Cancelled(Event, frozen=True, tag="cancelled"):
+    by: str
+    lease: int | None = None
+
+
+class Retried(Event, frozen=True, tag="retried"):
+    by: str
+
+
+class Refunded(Event, frozen=True, tag="refunded"):
+    """Its last failure was not its fault, so it has that attempt back."""
+
+    by: str
+
+
+TaskEvent: TypeAlias = (
+    Added
+    | Edited
+    | Held
+    | Resumed
+    | Approved
+    | Leased
+    | Completed
+    | Requeued
+    | Failed
+    | MarkedDone
+    | Cancelled
+    | Retried
+    | Refunded
+)
+_DECODER = msgspec.json.Decoder(list[TaskEvent])
+
+
+def newest(txn: Transaction) -> int:
+    """The cursor from which only later transactions' events are read."""
+    return txn.model.last_ids.get(EventRun.table, 0)
+
+
+async def after(
+    txn: Transaction, tenant: str, cursor: int, most: int, tasks: Collection[int] | None = None
+) -> list[Numbered[TaskEvent]]:
+    """A tenant's committed events, or those of some of its tasks, in order."""
+    near = () if tasks is None else (list({id // NEIGHBOURS for id in tasks}),)
+    query = "events_near" if near else "events_after"
+    found: list[Numbered[TaskEvent]] = []
+    while len(found) < most and cursor < newest(txn):
+        runs = await txn.store.select(EventRun, query, tenant, cursor, _RUNS_PER_QUERY, *near)
+        read = in_runs(runs, _DECODER, cursor)
+        found += (it for it in read if tasks is None or it.event.subject in tasks)
+        cursor = runs[-1].id if len(runs) == _RUNS_PER_QUERY else newest(txn)
+    return found[:most]

@@ -1,0 +1,61 @@
+"""Whatever field is declared, every verb and file format carries it."""
+
+import pytest
+
+from onelane.bot.scheduling.state import Allocator
+from onelane.handlers.commands.base.declare import Kind
+from onelane.handlers.commands.tasks.backlog_files import FORMATS, read_records, write_records
+from onelane.handlers.commands.tasks.field_args import CLEARABLE, FIELD_ARGS
+from tests.support.seat import agent
+from tests.support.work import add, join, report
+
+SAMPLES = {Kind.FLAG: True, Kind.INTEGER: 7, Kind.WORDS: ["a", "b"], Kind.PAIRS: {"a": 2}}
+VALUES = {
+    name: arg.choices[-1] if arg.choices else SAMPLES.get(arg.kind, f"some-{name}")
+    for name, arg in FIELD_ARGS.items()
+}
+
+
+async def fields(seat, id, **arguments):
+    return (await seat.do("task show", id=id, **arguments)).fields
+
+
+async def test_add_batch_and_edit_keep_every_field(seat):
+    added = await add(seat, **VALUES)
+    [batched] = (await seat.do("task batch", tasks=[VALUES])).tasks
+    edited = await add(seat)
+    for name, value in VALUES.items():
+        await seat.do("task edit", id=edited, **{name: value})
+    assert [await fields(seat, id) for id in (added, batched.id, edited)] == [VALUES] * 3
+
+    await seat.do("task edit", id=edited, clear=CLEARABLE)
+    assert (await fields(seat, edited)).keys() == VALUES.keys() - CLEARABLE
+
+
+@pytest.mark.parametrize("format", FORMATS)
+async def test_a_file_carries_every_field_out_and_in(seat, format):
+    id = await add(seat, **VALUES)
+    records = read_records(write_records((await seat.do("task export")).records, format), format)
+    await seat.do("task import", records=[{"id": id, "title": "old"}], tenant="updated")
+    for tenant in ("new", "updated"):
+        await seat.do("task import", records=records, tenant=tenant, update=True)
+        assert await fields(seat, id, tenant=tenant) == VALUES
+
+
+async def test_a_record_with_no_id_keeps_the_name_that_earlier_releases_gave_it(seat):
+    await seat.do("task import", records=[{"title": "Fix it", "needs": "b,a", "priority": 2}])
+    [record] = (await seat.do("task export")).records
+    assert record["id"] == "row-b05ebc79ee36351c3ca6-1"
+
+
+async def test_agents_that_come_and_go_leave_nothing_behind(seat):
+    await join(seat, "stays", capabilities="other")
+    for number in range(20):
+        await add(seat, needs="python")
+        await join(seat, name := f"a{number}", capabilities="python", projects="default")
+        await report(seat, name)
+        await seat.do("agent leave", agent(name))
+    await join(seat, "last")
+    fleet = await seat.look(lambda model: model[Allocator].pools["default"].fleet)
+    assert (fleet.everyone, fleet.advertising, fleet.proven) == (0b11, {}, {})
+    assert fleet.workloads.keys() <= fleet.agents.keys()

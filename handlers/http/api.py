@@ -14,7 +14,7 @@ from onelane.bot.core.writer import Writer
 from onelane.common.api import LARGEST_BATCH_BODY, LARGEST_BODY, LONGEST_WAIT, USUAL_WAIT
 from onelane.handlers.commands.base.declare import Kind, Verb
 from onelane.handlers.commands.base.values import read_value
-from onelane.handlers.commands.remote import AWAITED, WAIT
+from onelane.handlers.commands.remote import WAIT
 from onelane.handlers.http import bodies, openapi, padding, routes
 from onelane.handlers.http.calls import LONGEST_KEY, Call, RetryKey
 from onelane.handlers.http.polls import Polls
@@ -54,7 +54,7 @@ class Api:
             await self._writer.decide(tokens.authenticate, digest)
             self._admitted.add(digest)
         arguments = await _arguments(request, verb)
-        wait = _seconds(arguments.pop(WAIT.name, None)) if verb.name in AWAITED else None
+        wait = _seconds(arguments.pop(WAIT.name, None)) if verb.awaits else None
         retry = _retry_key(request, verb, arguments)
         call = Call(digest, verb, arguments, retry, table=request.query.get("table") == "true")
         if wait is not None:

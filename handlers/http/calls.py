@@ -27,12 +27,6 @@ Answer = dict[str, Any]
 
 LONGEST_KEY = 255
 
-_SPOKEN_AS_AN_AGENT = ("agent join", "agent heartbeat", "agent fetch")
-_REPEATED = (
-    *_SPOKEN_AS_AN_AGENT,
-    *(f"{noun} renew" for noun in ("lease", "task", "redmain", "blocker")),
-)
-
 
 class KeyReused(Refusal):
     code = "key_reused"
@@ -82,7 +76,7 @@ class Call:
 
     def as_status(self) -> "Call":
         """Where its lane stands now with the blocker that it is about."""
-        status = BY_SPELLING[f"{self.verb.name.split()[0]} status"]
+        status = BY_SPELLING[self.verb.status or self.verb.name]
         names = {arg.name for arg in status.args} - {"fence"}
         arguments = {name: value for name, value in self.arguments.items() if name in names}
         return replace(self, verb=status, arguments=arguments, retry=None)
@@ -91,9 +85,9 @@ class Call:
         """Leave to work is never given from memory: the lease or tenure may have ended since."""
         if not receipt.answer.startswith(retry.fingerprint):
             raise KeyReused("That Idempotency-Key was used for a different request. Use a new key.")
-        if self.verb.name in _REPEATED:
+        if self.verb.runs_again:
             return await replace(self, retry=None)(txn)
-        present = await self.as_status()(txn) if self._is_about_a_blocker() else None
+        present = await self.as_status()(txn) if self.verb.status else None
 
         def replay() -> Answer:
             kept = txn.latest(receipt).answer.removeprefix(retry.fingerprint)
@@ -103,14 +97,11 @@ class Call:
 
         return Later(replay)
 
-    def _is_about_a_blocker(self) -> bool:
-        return self.verb.name.split()[0] in ("redmain", "blocker")
-
     def _check_bounds(self, txn: Transaction, token: Token, actor: Actor) -> None:
         """Which agents are whose is the allocator's to check. These are the token's own bounds."""
         if (lane := self._given(txn, LANE.name)) and not may_use(actor, lane):
             raise _not_its_name(token, lane)
-        if self.verb.name in _SPOKEN_AS_AN_AGENT:
+        if self.verb.as_agent:
             agent = self._given(txn, "agent")
             if agent and not may_use(actor, agent):
                 raise _not_its_name(token, agent)

@@ -10,11 +10,16 @@ from onelane.bot.core.writer import Writer
 from onelane.bot.ownership.blockers.rows import Episode, Tenure
 from onelane.bot.ownership.claims.rows import Board, Sighting
 from onelane.bot.scheduling import agents
-from onelane.handlers.commands.remote import AWAITED, Awaited
+from onelane.bot.tasks.rows import Lease, StagedImport, Task
+from onelane.handlers.commands.base.declare import Awaited
 from onelane.handlers.http.calls import Answer, Call
 
-_HOLDS = "holds"
 _ROWS_OF_HOLDS = (Episode, Tenure, Board, Sighting)
+_WOKEN_BY = {
+    Awaited.ELECTION: _ROWS_OF_HOLDS,
+    Awaited.END_OF_HOLD: _ROWS_OF_HOLDS,
+    Awaited.EVENTS: (Task, Lease, StagedImport),
+}
 _LOOK_AGAIN_SECONDS = 10  # for what no commit announces, such as a board that has gone stale
 # How long a poll waits before it may be ended early. Its client is likely to ask again at once.
 _SHORTEST_WAIT = 1.0
@@ -45,8 +50,9 @@ class Polls:
         writer.subscribe(self._committed)
 
     async def answer(self, call: Call, wait: float) -> Answer:
-        """Run a verb of `AWAITED`, then look again until there is news or the time is up."""
-        awaited = AWAITED[call.verb.name]
+        """Run a verb that can wait, then look again until there is news or the time is up."""
+        awaited = call.verb.awaits
+        assert awaited is not None
         now = asyncio.get_running_loop().time()
         shortest = _SHORTEST_ELECTION_WAIT if awaited is Awaited.ELECTION else _SHORTEST_WAIT
         poll = _Poll(now + wait, now + shortest)
@@ -73,7 +79,7 @@ class Polls:
         loop, seen = asyncio.get_running_loop(), self._commits
         answer: Answer = await self._writer.run(call)
         while not (awaited.is_over(answer) or self._is_closed or poll.deadline <= loop.time()):
-            topic = answer["agent_id"] if awaited is Awaited.WORK else _HOLDS
+            topic = answer["agent_id"] if awaited is Awaited.WORK else awaited
             if self._last_news.get(topic, 0) <= seen:
                 await self._sleep(poll, topic, min(poll.deadline - loop.time(), self._look_again))
             seen = self._commits
@@ -93,8 +99,9 @@ class Polls:
 
     def _committed(self, changes: Changes) -> None:
         self._commits += 1
-        if not changes.keys().isdisjoint(_ROWS_OF_HOLDS):
-            self._wake(_HOLDS)
+        for awaited, kinds in _WOKEN_BY.items():
+            if not changes.keys().isdisjoint(kinds):
+                self._wake(awaited)
         for agent in agents.with_news(changes):
             self._wake(agent)
 

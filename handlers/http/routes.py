@@ -29,6 +29,7 @@ REST = (
     _rest("GET /v1/tasks/{id}", "task show"),
     _rest("PATCH /v1/tasks/{id}", "task edit"),
     _rest("GET /v1/tasks/{id}/why", "task why"),
+    _rest("GET /v1/events", "task events"),
     _rest("GET /v1/agents", "agent list"),
     _rest("POST /v1/agents/{agent}/heartbeat", "agent heartbeat"),
     _rest("POST /v1/agents/{agent}/fetch", "agent fetch"),

@@ -7,6 +7,7 @@ import pytest
 from onelane.bot.core.errors import StepIsAside
 from onelane.bot.core.text import plain, say
 from onelane.bot.messaging.outbox import Alarm, Outbox
+from onelane.bot.ownership.blockers.agenda import Agenda
 from onelane.bot.scheduling import expiry, rounds, signals
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.seat.step_alarms import ALARM
@@ -70,6 +71,20 @@ async def test_no_lease_is_renewed_or_given_while_leases_cannot_expire(seat, mon
         assert plain(refusal.value.text).startswith("Could not check; hold")
     await seat.wait(6)
     assert await titles(seat, "a") == ["waiting"]
+
+
+async def test_nobody_is_told_to_go_ahead_while_owners_are_not_tracked(seat, monkeypatch):
+    await seat.do("blocker report", agent("b"), key="npm", stops="node")
+    await join(seat, "a", slots=2, capabilities="node")
+    with monkeypatch.context() as patch:
+        patch.setattr(Agenda, "pressing", crash)
+        with pytest.raises(StepIsAside):
+            await seat.do("blocker status", agent("b"), key="npm")
+        await add(seat, "stopped", needs="node")
+        await add(seat, "unrelated")
+        assert (await titles(seat, "a"), len(await alarmed(seat))) == (["unrelated"], 1)
+    await seat.wait(6)
+    assert (await seat.do("blocker status", agent("b"), key="npm")).verdict == "yours"
 
 
 async def test_operations_that_crash_before_they_write_cost_no_reload(seat):

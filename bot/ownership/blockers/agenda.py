@@ -12,7 +12,7 @@ from onelane.bot.ownership.blockers.rows import Blockers, Episode, Hold, Reporte
 
 class Agenda:
     def __init__(self, model: Model) -> None:
-        blockers = model[Blockers]
+        self.blockers = blockers = model[Blockers]
         self.earliest = math.inf  # no deadline comes before this
         self.holds: tuple[Hold, ...] | None = None  # of those with no board, until one changes
         self._pressing = set[int]()

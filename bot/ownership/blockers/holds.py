@@ -12,14 +12,18 @@ from onelane.common.api import RED_MAIN
 
 
 def holds(txn: Transaction) -> tuple[Hold, ...]:
+    """While owners are not being tracked, blockers go on holding, and main counts as unknown."""
     agenda = txn.model[Agenda]
     if agenda.holds is None:
-        agenda.holds = tuple(_of_other_blockers(txn.model[Blockers]))
+        agenda.holds = tuple(_of_other_blockers(agenda.blockers))
     return tuple(_of_red_mains(txn)) + agenda.holds
 
 
 def _of_red_mains(txn: Transaction) -> Iterator[Hold]:
     for board in txn.model[Bridge].boards:
+        if Blockers not in txn.model:
+            yield Hold(RED_MAIN, board.tenant, (), board.repository, board.branch, unknown=True)
+            continue
         main = standing.on_board(txn, board, None)
         if main.verdict is not Verdict.GREEN:
             unknown = main.verdict is Verdict.UNKNOWN and main.episode is None

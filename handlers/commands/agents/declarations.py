@@ -7,6 +7,7 @@ from onelane.handlers.commands.base.declare import (
     LIMIT,
     TENANT,
     Arg,
+    Awaited,
     Kind,
     Verb,
     operand,
@@ -84,7 +85,7 @@ VERBS = (
         "holding:renew",
         Role.MEMBER,
         *(ID, *EVIDENCE, FENCE, LANE),
-    ),
+    )._replace(runs_again=True),
     _verb(
         "agent join, allocate join",
         "Offer to take tasks, or change what you offer.",
@@ -93,7 +94,7 @@ VERBS = (
         _AGENT,
         Arg("can", Kind.WORDS, "Your capabilities."),
         *(*_OFFER, LANE),
-    ),
+    )._replace(runs_again=True, as_agent=True),
     _verb(
         "agent leave, allocate leave",
         "Stop taking tasks, and hand back those that you hold.",
@@ -141,7 +142,7 @@ VERBS = (
         *_OFFER,
         Arg("healthy", Kind.FLAG, "False while it should be given nothing new."),
         Arg("active", Kind.DATA, "The ids of the leases that it is working on."),
-    ),
+    )._replace(runs_again=True, as_agent=True),
     _verb(
         "agent fetch",
         "Report results, and get the leases that the hub has made for a worker.",
@@ -150,14 +151,14 @@ VERBS = (
         *(_AGENT, _GENERATION),
         Arg("results", Kind.DATA, "Objects with a lease_id, a fence and an outcome."),
         Arg("known", Kind.DATA, "The ids of leases to leave out of the answer."),
-    ),
+    )._replace(runs_again=True, as_agent=True, awaits=Awaited.WORK),
     _verb(
         "lease renew",
         "Extend a lease, and learn of edits to its task.",
         "protocol:renew",
         Role.MEMBER,
         *_LEASE,
-    ),
+    )._replace(runs_again=True),
     _verb("lease complete", "Complete a lease's task.", "protocol:complete", Role.MEMBER, *_LEASE),
     _verb("lease fail", "Report a failed attempt.", "protocol:fail", Role.MEMBER, *_LEASE, FINAL),
     _verb(

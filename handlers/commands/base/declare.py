@@ -1,5 +1,6 @@
 """The vocabulary for declaring verbs. It is plain data, so that the CLI starts quickly."""
 
+from collections.abc import Mapping
 from enum import StrEnum, auto
 from typing import NamedTuple
 
@@ -47,6 +48,24 @@ class Arg(NamedTuple):
         return value if self.required else f"[{value}]"
 
 
+class Awaited(StrEnum):
+    """What a verb can wait for, on the doors that can wait."""
+
+    WORK = auto()
+    ELECTION = auto()
+    END_OF_HOLD = auto()
+    EVENTS = auto()
+
+    def is_over(self, answer: Mapping[str, object]) -> bool:
+        if self is Awaited.WORK:
+            return bool(answer["assignments"] or answer["results"] or answer["lost"])
+        if self is Awaited.EVENTS:
+            return bool(answer["events"])
+        if answer["verdict"] == "pending":
+            return answer["owner"] is None  # it is on offer to this lane, which has to reply
+        return self is Awaited.ELECTION or answer["verdict"] in ("green", "yours")
+
+
 class Verb(NamedTuple):
     """`run` names `async def run(txn, actor, ...) -> Result` in `handlers.commands`: see `binding`.
 
@@ -58,6 +77,10 @@ class Verb(NamedTuple):
     run: str  # "module:function"
     role: Role
     args: tuple[Arg, ...] = ()
+    awaits: Awaited | None = None
+    runs_again: bool = False  # when it is retried, since its first answer may no longer be true
+    as_agent: bool = False  # it speaks as the agent that it names, so a token must allow that name
+    status: str | None = None  # the verb that says where its lane now stands with its blocker
 
     @property
     def name(self) -> str:

@@ -1,7 +1,7 @@
 """The verbs of `/redmain` and `/blocker`."""
 
 from onelane.bot.core.actors import Role
-from onelane.handlers.commands.base.declare import LANE, Arg, Kind, Verb, operand
+from onelane.handlers.commands.base.declare import LANE, Arg, Awaited, Kind, Verb, operand
 
 REPO = Arg("repo", Kind.WORD, "Which repository, on a hub that watches several.")
 BACK = Arg("back", Kind.INTEGER, "How many episodes to go back from the latest.")
@@ -26,12 +26,12 @@ _AS_OWNER = (LANE, _FENCE)
 
 def _redmain(verbs: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
     spellings = tuple(f"redmain {verb}".strip() for verb in verbs.split("|"))
-    return Verb(spellings, summary, f"blockers.{run}", role, (*args, REPO))
+    return Verb(spellings, summary, f"blockers.{run}", role, (*args, REPO), status="redmain status")
 
 
 def _blocker(verbs: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
     spellings = tuple(f"blocker {verb}".strip() for verb in verbs.split("|"))
-    return Verb(spellings, summary, f"blockers.{run}", role, args)
+    return Verb(spellings, summary, f"blockers.{run}", role, args, status="blocker status")
 
 
 _READER, _REPORTER = Role.READER, Role.REPORTER
@@ -46,8 +46,10 @@ VERBS = (
         operand("sha", Kind.SHA, "The first failing commit, or its URL.", required=False),
         _NOTE,
         LANE,
-    ),
-    _redmain("accept", "Take the red that you were offered.", "owning:accept", _REPORTER, LANE),
+    )._replace(awaits=Awaited.ELECTION),
+    _redmain(
+        "accept", "Take the red that you were offered.", "owning:accept", _REPORTER, LANE
+    )._replace(awaits=Awaited.ELECTION),
     _redmain(
         "assign|handover",
         "Name the owner, or hand over.",
@@ -64,7 +66,9 @@ VERBS = (
         Arg("branch", Kind.LINE, "Its branch, which passes to the next owner."),
         *_AS_OWNER,
     ),
-    _redmain("renew", "Say that you are still on it.", "owning:renew", _REPORTER, _REF, *_AS_OWNER),
+    _redmain(
+        "renew", "Say that you are still on it.", "owning:renew", _REPORTER, _REF, *_AS_OWNER
+    )._replace(runs_again=True),
     _redmain(
         "fixed", "Say that the fix is in, pending CI.", "redmain:fixed", _REPORTER, *_AS_OWNER
     ),
@@ -115,7 +119,7 @@ VERBS = (
     ),
     _blocker(
         "renew", "Say that you are still on it.", "owning:renew", _REPORTER, _KEY, _REF, *_AS_OWNER
-    ),
+    )._replace(runs_again=True),
     _blocker(
         "release|decline",
         "Give it up, or turn down an offer. The hold stays.",

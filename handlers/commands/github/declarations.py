@@ -11,6 +11,7 @@ VERBS = (
         "github.ci:rerun",
         Role.REPORTER,
         (LANE, REPO),
+        status="redmain status",
     ),
     Verb(
         ("redmain allow",),
@@ -18,5 +19,6 @@ VERBS = (
         "github.ci:allow",
         Role.ADMIN,
         (operand("number", Kind.PULL, "The pull request's number or URL."), REPO),
+        status="redmain status",
     ),
 )

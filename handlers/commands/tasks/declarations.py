@@ -9,6 +9,7 @@ from onelane.handlers.commands.base.declare import (
     LIMIT,
     TENANT,
     Arg,
+    Awaited,
     Kind,
     Verb,
     operand,
@@ -108,7 +109,7 @@ VERBS = (
         Role.READER,
         ID._replace(required=False),
         *(LIMIT, CURSOR),
-    ),
+    )._replace(awaits=Awaited.EVENTS),
     _verb(
         "list",
         "List tasks, oldest first; by default, the unfinished.",

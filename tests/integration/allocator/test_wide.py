@@ -7,7 +7,8 @@ import pytest
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import graph, lifecycle
 from onelane.bot.tasks.backlog import Backlog
-from onelane.bot.tasks.rows import State, Wait
+from onelane.bot.tasks.events import Cancelled
+from onelane.bot.tasks.rows import Wait
 from tests.support.work import add, join, titles
 
 WIDTH = 7
@@ -37,13 +38,12 @@ async def test_dependents_that_are_cancelled_with_their_prerequisite_wait_for_no
     assert await waits(seat) == []
 
 
-async def test_a_task_that_reopens_in_the_operation_that_failed_it_parks_nothing(seat, root):
-    async def fail_and_reopen(txn):
-        await lifecycle.reopen(
-            txn, [lifecycle.close(txn, txn.model[Allocator].tasks[1], State.FAILED)]
-        )
+async def test_a_task_that_reopens_in_the_operation_that_cancelled_it_parks_nothing(seat, root):
+    async def cancel_and_reopen(txn):
+        task = txn.model[Allocator].tasks[1]
+        await lifecycle.retry(txn, [lifecycle.close(txn, task, Cancelled(task.id, "a"))], "a")
 
-    await seat.writer.run(fail_and_reopen)
+    await seat.writer.run(cancel_and_reopen)
     assert await waits(seat) == [Wait.PENDING] * WIDTH
 
 

@@ -32,7 +32,7 @@ async def test_no_request_gets_a_5xx_or_an_answer_that_breaks_its_schema(
     api, admin, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(
-        "onelane.handlers.commands.remote.Awaited.is_over", lambda *_: True
+        "onelane.handlers.commands.base.declare.Awaited.is_over", lambda *_: True
     )  # no long polls
     lease = await admin.lease()
     await admin.do("redmain report", sha=SHA, lane="w1")

@@ -27,6 +27,13 @@ def asleep(monkeypatch):
     return start
 
 
+async def test_a_reader_of_events_wakes_when_something_happens(api, asleep):
+    reading = await asleep(api.call("task events", wait=600))
+    added = await api.call("task add", title="news")
+    [event] = (await reading)["events"]
+    assert (event["kind"], event["task_id"]) == ("added", added["id"])
+
+
 async def test_a_fetch_wakes_when_a_task_is_added(api, asleep):
     await api.do("agent heartbeat", agent="w1")
     fetch = await asleep(api.do("agent fetch", agent="w1", wait=3600))

@@ -10,9 +10,8 @@ import click
 
 from onelane.handlers.cli import output
 from onelane.handlers.cli.verbs import VerbCommand
-from onelane.handlers.commands.base.declare import Verb
+from onelane.handlers.commands.base.declare import Awaited, Verb
 from onelane.handlers.commands.remote import WAIT
-from onelane.handlers.commands.base.declare import Awaited
 from onelane.worker.client.endpoint import HubUnreachable
 
 _POLL_SECONDS = 30  # under any reverse proxy's idle timeout

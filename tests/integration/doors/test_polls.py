@@ -28,8 +28,8 @@ def asleep(monkeypatch):
 
 
 async def test_a_reader_of_events_wakes_when_something_happens(api, asleep):
-    reading = await asleep(api.call("task events", wait=600))
-    added = await api.call("task add", title="news")
+    reading = await asleep(api.do("task events", wait=600))
+    added = await api.do("task add", title="news")
     [event] = (await reading)["events"]
     assert (event["kind"], event["task_id"]) == ("added", added["id"])
 

@@ -18,6 +18,7 @@ def main() -> None:
     _put_users_folders_last()
     # Collecting every module on the way out would be a seventh of a short command's time.
     atexit.register(gc.freeze)
+    gc.disable()  # nor is there garbage to find in what is being imported
 
     # The guard runs before each command that an agent types, so it cannot wait for click to load.
     if sys.argv[1:2] == ["guard"]:
@@ -27,6 +28,8 @@ def main() -> None:
 
     from onelane.handlers.cli.main import cli
 
+    gc.freeze()
+    gc.enable()
     cli(prog_name="onelane")
 
 

@@ -1,5 +1,6 @@
 """What the hub and its clients agree on, beside the verbs."""
 
+UNNAMED_SEAT = "local"  # that of a hub with no Slack, unless ONELANE_SEAT says otherwise
 RED_MAIN = "red-main"  # the blocker's key, and the capability of an agent that fixes it
 LOOPBACK = ("127.0.0.1", "::1", "localhost")  # never reached through a proxy
 USUAL_WAIT = 60

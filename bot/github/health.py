@@ -18,8 +18,8 @@ def trouble(txn: Transaction, earlier: Trouble | None, failure: GitHubFailed) ->
     return Trouble(str(failure), earlier.since if earlier else txn.now, failure.needs_a_person)
 
 
-def write_failed(txn: Transaction, board_id: int, failure: GitHubFailed) -> None:
-    branch = txn.model[GitHubState].branch_on[board_id]
+def write_failed(txn: Transaction, branch_id: int, failure: GitHubFailed) -> None:
+    branch = txn.model[GitHubState].branch_on[branch_id]
     txn.ensure(branch, write_trouble=trouble(txn, branch.write_trouble, failure))
     review(txn)
 
@@ -58,7 +58,7 @@ def expect_a_verdict(txn: Transaction, branch: WatchedBranch, chain: Chain) -> N
     undecided = rule.undecided(head, signals)
     has_verdict = any(result.is_decisive for result in signals.on(head))
     if has_verdict and not undecided and branch.colour is not None:
-        alarms.clear(txn, NO_VERDICT_ALARM, branch.board_id, say("CI has given a verdict."))
+        alarms.clear(txn, NO_VERDICT_ALARM, branch.branch_id, say("CI has given a verdict."))
         return
     has_ever_run = any(commit.results for commit in chain)
     is_blind = branch.colour is None and not (undecided and has_ever_run)
@@ -77,4 +77,4 @@ def expect_a_verdict(txn: Transaction, branch: WatchedBranch, chain: Chain) -> N
         joined(seen) or "nothing ran",
         f"It still counts as {branch.colour}." if branch.colour else "The gate writes nothing yet.",
     )
-    alarms.sound(txn, NO_VERDICT_ALARM, branch.board_id, text)
+    alarms.sound(txn, NO_VERDICT_ALARM, branch.branch_id, text)

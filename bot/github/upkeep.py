@@ -13,8 +13,8 @@ async def step(txn: Transaction) -> None:
     for each in github.fix_tasks:
         if each.episode_id not in blockers.episodes.rows:
             fix_task.wind_up(txn, each)
-    for board_id, episode in list(blockers.episode_on.items()):
-        if branch := github.of(board_id):
+    for branch_id, episode in list(blockers.episode_on.items()):
+        if branch := github.of(branch_id):
             fix_task.advance(txn, branch, episode)
             if _suggests_news(txn, txn.latest(episode)):
                 want_read(txn, branch)

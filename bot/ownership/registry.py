@@ -1,77 +1,96 @@
-"""Which boards this seat serves."""
+"""Which branches this seat serves, and which of them have boards."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
 from onelane.bot.core.actors import DEFAULT_TENANT, Actor
 from onelane.bot.core.errors import Invalid, NotFound
 from onelane.bot.core.text import Text, joined, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers import episodes, tenures
-from onelane.bot.ownership.blockers.rows import Blockers, Ending
-from onelane.bot.ownership.claims.rows import Board, Bridge, PostingState
+from onelane.bot.ownership.blockers import episodes
+from onelane.bot.ownership.blockers.rows import Blockers, Branch, Branches, Ending
+from onelane.bot.ownership.claims.rows import Board, Bridge
+from onelane.bot.ownership.election import attachment
 
 
 class BoardSpec(Struct, frozen=True):
     channel: str
     workspace_url: str
+
+
+class BranchSpec(Struct, frozen=True):
     repository: str | None = None
-    branch: str | None = None
+    name: str | None = None
+    board: BoardSpec | None = None
     tenant: str = DEFAULT_TENANT
 
 
-def register(txn: Transaction, specs: Sequence[BoardSpec]) -> list[Board]:
-    """Make the boards match the settings, at start-up. Each must then be read afresh."""
-    boards = txn.model[Bridge].boards
-    unlisted = [board for board in boards if all(s.channel != board.channel for s in specs)]
-    served = [_serve(txn, spec, unlisted) for spec in specs]
-    for board in unlisted:
-        _leave_channel(txn, board)
-        if episode := txn.model[Blockers].episode_on.get(board.id):
-            episodes.close(txn, episode, Ending.DISMISSED, say("its board was removed"))
-        txn.update(board, active=False)
-    return served
+def register(txn: Transaction, specs: Sequence[BranchSpec]) -> list[Branch]:
+    """Make the branches match the settings, at start-up. Each board must then be read afresh."""
+    if not all(spec.board for spec in specs):
+        attachment.require_no_board(txn)
+    known = _recognise(txn, specs)
+    for branch in txn.model[Branches]:
+        if branch not in known.values():
+            _retire(txn, branch)
+    return [_serve(txn, spec, known.get(spec)) for spec in specs]
 
 
-def choose(txn: Transaction, actor: Actor, repository: str | None = None) -> Board:
-    """The board that a command names, or was typed in, or else the only one."""
-    ours = boards = [board for board in txn.model[Bridge].boards if board.tenant == actor.tenant]
+def choose(txn: Transaction, actor: Actor, repository: str | None = None) -> Branch:
+    """The branch that a command names, or in whose channel it was typed, or else the only one."""
+    ours = found = [it for it in txn.model[Branches] if it.tenant == actor.tenant]
     if repository is not None:
-        boards = [b for b in boards if (b.repository or repository).lower() == repository]
-    if not boards:
-        raise NotFound("No board here watches that. This tenant's boards: {}.", _names(ours))
-    if len(boards) == 1:
-        return boards[0]
-    for board in boards:
-        if actor.address and actor.address.channel == board.channel:
-            return board
+        found = [it for it in found if (it.repository or repository).lower() == repository]
+    if not found:
+        raise NotFound("This hub does not watch that repository. It watches: {}.", _names(ours))
+    if len(found) == 1:
+        return found[0]
+    here = txn.model[Bridge].board_in.get((actor.address and actor.address.channel) or "")
+    for branch in found:
+        if here is not None and here.id == branch.id:
+            return branch
     raise Invalid("Say which repository with --repo: {}.", _names(ours))
 
 
-def _names(boards: list[Board]) -> Text:
-    return joined(board.repository or "no repository" for board in boards) or say("none")
+def choose_board(txn: Transaction, actor: Actor, repository: str | None = None) -> Board:
+    if board := txn.model[Bridge].boards.rows.get(choose(txn, actor, repository).id):
+        return board
+    raise NotFound("This hub has no Slack, so there are no claims. `/redmain` shows the owner.")
 
 
-def _serve(txn: Transaction, spec: BoardSpec, unlisted: list[Board]) -> Board:
-    """The channel's board, or else the repository's, which leaves `unlisted`, or a new one."""
-    settings = asdict(spec)
-    board = txn.model[Bridge].board_in.get(spec.channel)
-    if board is None:
-        board = next((old for old in unlisted if old.repository == spec.repository), None)
-        if board is None:
-            return txn.insert(Board(txn.next_id(Board), **settings))
-        unlisted.remove(board)
-        _leave_channel(txn, board)
-    return txn.update(board, **settings, cold=True, retry_at=0.0)
+def _names(branches: list[Branch]) -> Text:
+    return joined(branch.repository or "no repository" for branch in branches) or say("none")
 
 
-def _leave_channel(txn: Transaction, board: Board) -> None:
-    """Our claims there are left to expire. An open episode keeps its hold."""
-    for seen in list(txn.model[Bridge].sightings_on[board.id]):
-        txn.delete(seen)
-    for posting in list(txn.model[Bridge].postings_on[board.id]):
-        txn.update(posting, state=PostingState.DONE)
-    if tenure := txn.model[Blockers].tenure_on(board.id):
-        tenures.suspend(txn, tenure, Ending.LAPSED, say("the board moved to another channel"))
+def _recognise(txn: Transaction, specs: Sequence[BranchSpec]) -> dict[BranchSpec, Branch]:
+    """The stored branch that each spec stands for, so that an open red outlasts new settings."""
+    channels = {board.id: board.channel for board in txn.model[Bridge].boards}
+    tests: list[Callable[[BranchSpec, Branch], bool]] = [
+        lambda spec, old: spec.board is not None and spec.board.channel == channels.get(old.id),
+        lambda spec, old: spec.repository == old.repository,
+        lambda spec, old: None in (spec.repository, old.repository),  # GitHub came, or went
+    ]
+    known: dict[BranchSpec, Branch] = {}
+    for is_same in tests:
+        for spec in specs:
+            for old in txn.model[Branches]:
+                if spec not in known and old not in known.values() and is_same(spec, old):
+                    known[spec] = old
+    return known
+
+
+def _serve(txn: Transaction, spec: BranchSpec, branch: Branch | None) -> Branch:
+    if branch is None:
+        branch = txn.insert(Branch(txn.next_id(Branch), spec.tenant, spec.repository, spec.name))
+    if spec.board is not None:
+        attachment.attach(txn, branch, spec.board.channel, spec.board.workspace_url)
+    return txn.ensure(branch, tenant=spec.tenant, repository=spec.repository, name=spec.name)
+
+
+def _retire(txn: Transaction, branch: Branch) -> None:
+    if board := txn.model[Bridge].boards.rows.get(branch.id):
+        attachment.remove(txn, board)
+    if episode := txn.model[Blockers].episode_on.get(branch.id):
+        episodes.close(txn, episode, Ending.DISMISSED, say("its repository is no longer watched"))
+    txn.update(branch, active=False)

@@ -5,6 +5,7 @@ from onelane.bot.core.text import Text, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership import upkeep
 from onelane.bot.ownership.blockers import (
+    episodes,
     reporters,
     standing,
     tenures,
@@ -24,7 +25,7 @@ def report(
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     # A lane that met the red before the last fix's CI finished does not know that it is red still.
     must_wait = vacancies.is_unconfirmed(episode) and txn.model[Blockers].ci.will_decide(
-        episode.board_id
+        episode.branch_id
     )
     is_next = tenure is None and not must_wait and _is_next(txn, episode, reporter)
     takes_it = is_next or (tenure is not None and tenure.reporter_id == reporter.id)
@@ -61,5 +62,4 @@ def _is_next(txn: Transaction, episode: Episode, reporter: Reporter) -> bool:
 
 def _awaits_a_name(txn: Transaction, episode: Episode, reporter: Reporter) -> bool:
     """It is first, and will stand as soon as the red has a sha."""
-    is_unnamed = episode.board_id is not None and episode.item is None
-    return is_unnamed and reporters.next_in_turn(txn, episode) is reporter
+    return episodes.lacks_a_sha(txn, episode) and reporters.next_in_turn(txn, episode) is reporter

@@ -14,9 +14,18 @@ from onelane.bot.ownership.blockers import (
     vacancies,
 )
 from onelane.bot.ownership.blockers.agenda import Agenda
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Tenure, Turn
+from onelane.bot.ownership.blockers.rows import (
+    Blockers,
+    Branch,
+    Branches,
+    Ending,
+    Episode,
+    Happening,
+    Tenure,
+    Turn,
+)
 from onelane.bot.ownership.blockers.standing import Verdict
-from onelane.bot.ownership.claims.rows import Board, Bridge
+from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.ownership.election import contest, duplicates, sightings
 
 
@@ -34,7 +43,8 @@ def advance_all(txn: Transaction) -> None:
     _follow_the_agenda(txn)
     for board in txn.model[Bridge].boards:
         sightings.raise_doubts(txn, board)
-        _end_the_wait(txn, board)
+    for branch in txn.model[Branches]:
+        _end_the_wait(txn, branch)
 
 
 def advance(txn: Transaction, episode: Episode) -> None:
@@ -66,15 +76,15 @@ def _follow_the_agenda(txn: Transaction) -> None:
             continue
         writes, wake_at, txn.wake_at = txn.writes, txn.wake_at, math.inf
         advance(txn, episode)
-        if episode.board_id is None and txn.writes == writes:
+        if episode.branch_id is None and txn.writes == writes:
             agenda.put_off(id, txn.wake_at)
         txn.wake_at = min(txn.wake_at, wake_at)
     txn.due(agenda.earliest)
 
 
-def _end_the_wait(txn: Transaction, board: Board) -> None:
-    awaiting = txn.model[Blockers].awaiting[board.id]
-    if awaiting and standing.on_board(txn, board, None).verdict is Verdict.GREEN:
+def _end_the_wait(txn: Transaction, branch: Branch) -> None:
+    awaiting = txn.model[Blockers].awaiting[branch.id]
+    if awaiting and standing.on_branch(txn, branch, None).verdict is Verdict.GREEN:
         for reporter in list(awaiting):
             txn.update(reporter, turn=Turn.DONE)
             reporters.tell(txn, reporter, say("Main is green. The hold is over."))
@@ -117,7 +127,7 @@ def _run_its_election(txn: Transaction, episode: Episode, tenure: Tenure) -> Non
 def _check_on_its_owner(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
     if tenure.is_won:
         liveness.advance(txn, episode, tenure)
-        if episode.board_id and (tenure := txn.latest(tenure)).resident:
+        if episode.branch_id and (tenure := txn.latest(tenure)).resident:
             liveness.expect_a_pr(txn, episode, tenure)
 
 

@@ -13,7 +13,7 @@ from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership import upkeep
 from onelane.bot.ownership.blockers.agenda import Agenda
-from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.bot.ownership.blockers.rows import Blockers, Branches
 from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.scheduling import expiry, rounds
 from onelane.bot.scheduling.state import Allocator
@@ -21,7 +21,17 @@ from onelane.bot.seat import step_alarms
 from onelane.bot.tasks import staged_imports
 from onelane.bot.tasks.backlog import Backlog
 
-PARTS: list[Part] = [Outbox, Bridge, Blockers, Agenda, Backlog, Allocator, GitHubState, Access]
+PARTS: list[Part] = [
+    Outbox,
+    Branches,
+    Bridge,
+    Blockers,
+    Agenda,
+    Backlog,
+    Allocator,
+    GitHubState,
+    Access,
+]
 
 _OWNERSHIP = Step("keeping track of who owns each blocker", upkeep.step, upholds=Blockers)
 _FIX_TASKS = Step("finding agents to fix a red main", github.step, needs=(_OWNERSHIP,))

@@ -4,13 +4,42 @@ Each one records a pulse. Whichever finds another silent strikes it off, and tak
 leaves it vacant.
 """
 
+from collections.abc import Sequence
+
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.replicas import Replica, pulse_seconds, roster
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.outbox import Outbox
+from onelane.bot.ownership import registry
+from onelane.bot.ownership.blockers.rows import Branch
 from onelane.bot.ownership.claims.rows import Bridge
+from onelane.bot.ownership.election import attachment
+from onelane.bot.ownership.registry import BranchSpec
 
 _PULSES_MISSED = 4
+
+
+async def join(txn: Transaction, name: str, specs: Sequence[BranchSpec]) -> list[Branch]:
+    """A replica's first pulse. With its settings in one transaction, all that are live agree."""
+    has_slack = all(spec.board for spec in specs)
+    await pulse(txn, name)
+    if has_slack and not txn.model[Bridge].boards.rows and len(await roster(txn)) > 1:
+        raise Refusal("A hub with no Slack is running on it. Stop that, then start this one.")
+    return registry.register(txn, specs)
+
+
+def require_agreement(txn: Transaction, *, has_slack: bool) -> None:
+    """For each later pulse: Slack may have been added or detached while a replica was frozen."""
+    if has_slack != bool(txn.model[Bridge].boards.rows):
+        change = "detached from" if has_slack else "added to"
+        raise Refusal("Slack was {} this seat. Restart this hub with the new settings.", change)
+
+
+async def detach_slack(txn: Transaction, *, force: bool) -> list[str]:
+    has_boards = bool(txn.model[Bridge].boards.rows)
+    if has_boards and any(_is_live(txn, replica) for replica in (await roster(txn)).values()):
+        raise Refusal("A hub is running on this database. Stop every one of them first.")
+    return attachment.detach_all(txn, force=force)
 
 
 async def pulse(txn: Transaction, name: str) -> int | None:

@@ -122,10 +122,10 @@ def service(manager: str | None, renew: bool, as_json: bool) -> None:
 
     if renew:
         services.renew_saved(as_json)
-    folder = Path.cwd()
-    if not (folder / ".env").is_file():
+    folder, settings = Path.cwd(), _settings()
+    if settings.model_fields_set and not (folder / ".env").is_file():
         raise Failure("no_settings", "A service reads .env. Run this in the folder of the hub's.")
-    name = services.name_for(_settings().onelane_seat or "hub")
+    name = services.name_for(settings.onelane_seat)
     # Without these, the service would look for its database and its authorities in other places.
     inherited = ("XDG_DATA_HOME", "SSL_CERT_FILE")
     environment = {key: os.environ[key] for key in inherited if os.environ.get(key)}
@@ -153,11 +153,7 @@ def _settings() -> "DatabaseSettings":
 
 
 def _database() -> str:
-    settings = _settings()
-    if settings.database_url is None and settings.onelane_seat is None:
-        where = "Run this in the folder of the hub's .env, or set DATABASE_URL or ONELANE_SEAT."
-        raise Failure("no_settings", f"Nothing says which database. {where}")
-    return settings.database
+    return _settings().database
 
 
 def _copy(verb: str, copying: Coroutine[None, None, T]) -> T:

@@ -3,6 +3,7 @@
 from onelane.bot.core.actors import Role
 from onelane.handlers.commands.access import declarations as access
 from onelane.handlers.commands.agents import declarations as agents
+from onelane.handlers.commands.alarms import declarations as alarms
 from onelane.handlers.commands.allocator import declarations as allocator
 from onelane.handlers.commands.base.declare import Kind, Verb, operand
 from onelane.handlers.commands.blockers import declarations as blockers
@@ -26,6 +27,7 @@ VERBS: tuple[Verb, ...] = (
     *projects.VERBS,
     *github.VERBS,
     *stats.VERBS,
+    *alarms.VERBS,
     *access.VERBS,
     HELP,
 )

@@ -9,7 +9,7 @@ from onelane.bot.core.text import count, duration, permalink
 from onelane.bot.ownership.claims.calls import LOOKBACK_SECONDS
 from onelane.bot.ownership.claims.messages import Message
 from onelane.handlers.doctor.report import Findings
-from onelane.handlers.settings.board import BoardSettings
+from onelane.handlers.settings.board import ClaimSettings
 from onelane.handlers.slack.scan import read_board
 from onelane.handlers.slack.workspace import Workspace
 
@@ -19,7 +19,7 @@ async def list_authors(
     web: AsyncWebClient,
     workspace: Workspace,
     channel: str,
-    settings: BoardSettings,
+    settings: ClaimSettings,
 ) -> None:
     started = time.time()
     # One person can both paste a claim and have a script post as them.
@@ -46,7 +46,7 @@ async def list_authors(
         found.add(f"CLAIMs by {author}", True, f"{_reading(messages[0], settings)} ({tally})", mend)
 
 
-def _reading(message: Message, settings: BoardSettings) -> str:
+def _reading(message: Message, settings: ClaimSettings) -> str:
     if message.is_ours:
         return "this seat's own"
     if not message.can_own(settings.onelane_siblings):

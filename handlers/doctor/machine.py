@@ -15,7 +15,7 @@ from onelane.handlers.settings import DatabaseSettings
 from onelane.handlers.settings.http import HttpSettings
 from onelane.storage.database import is_postgres, reading, sqlite_path
 from onelane.storage.migrate import Pulse, pulses_of, versions_of
-from onelane.storage.sql import MIGRATIONS
+from onelane.storage.sql import MIGRATIONS, QUERIES
 from onelane.worker.client import endpoint
 
 _ASK_SECONDS = 5
@@ -47,6 +47,26 @@ async def check_database(
         return None
     found.add("Database", True, detail)
     return len(replicas)
+
+
+async def check_needs_no_slack(found: Findings, settings: DatabaseSettings) -> None:
+    url = settings.database
+    try:
+        has_board = (is_postgres(url) or sqlite_path(url).exists()) and await _has_board(url)
+    except StoreError:
+        found.add("Slack", None, "the database, which says whether it is needed, cannot be read")
+        return
+    if has_board:
+        mend = "Set the three SLACK_ settings again, or run `onelane slack detach`."
+        found.add("Slack", False, "it is not set, but this database has a Slack board", mend)
+    else:
+        mend = "To add Slack, start with `onelane manifest`."
+        found.add("Slack", True, "not set, so this hub shares red main with no other seat", mend)
+
+
+async def _has_board(url: str) -> bool:
+    async with reading(url) as driver:
+        return bool(await versions_of(driver) and await driver.fetch(QUERIES["any_board"]))
 
 
 def check_hub(found: Findings, http: HttpSettings, running: int) -> None:

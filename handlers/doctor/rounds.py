@@ -11,7 +11,7 @@ from onelane.handlers.doctor.report import Findings, explained
 from onelane.handlers.doctor.sample import Sample
 from onelane.handlers.settings import DatabaseSettings, Settings
 from onelane.handlers.settings.base import AppToken, FromEnvironment
-from onelane.handlers.settings.board import BoardSettings
+from onelane.handlers.settings.board import BoardSettings, ClaimSettings
 from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.http import HttpSettings
 from onelane.handlers.settings.startup import CannotStart
@@ -31,9 +31,13 @@ class _SocketSettings(FromEnvironment):
 async def examine(*, sample: bool) -> Findings:
     found = Findings()
     settings = _check_settings(found)
-    board = _part(BoardSettings)
-    hubs = await _check_machine(found, board.timing if board else Timing())
-    if board is None:
+    board, claims = _part(BoardSettings), _part(ClaimSettings)
+    hubs = await _check_machine(found, claims.timing if claims else Timing())
+    if settings and not settings.has_slack:
+        await machine.check_needs_no_slack(found, settings)
+        if sample:
+            found.add("Sample", None, "it needs Slack")
+    elif board is None:
         found.add("Slack", None, _NEEDS_SETTINGS)
     else:
         await _check_slack(found, board, hubs, settings, sample)
@@ -61,7 +65,7 @@ def _part(kind: type[S]) -> S | None:
 
 async def _check_machine(found: Findings, timing: Timing) -> int | None:
     database, http = _part(DatabaseSettings), _part(HttpSettings)
-    if database is None or database.onelane_seat is None:
+    if database is None:
         found.add("Database", None, _NEEDS_SETTINGS)
         return None
     hubs = await machine.check_database(found, database, http, timing)
@@ -91,7 +95,7 @@ async def _check_slack(
 
 
 async def _check_board(
-    found: Findings, web: AsyncWebClient, workspace: Workspace, settings: BoardSettings, name: str
+    found: Findings, web: AsyncWebClient, workspace: Workspace, settings: ClaimSettings, name: str
 ) -> str | None:
     if channel := await _check_channel(found, web, workspace, name):
         with found.checking("CLAIM authors"):

@@ -1,23 +1,38 @@
 """Starting the watch. Nothing here calls GitHub, so an outage cannot keep the hub from serving."""
 
+import structlog
+
 from onelane.bot.github import registry
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.ci.poller import Poller
 from onelane.bot.github.gate.gatekeeper import Gatekeeper
+from onelane.bot.ownership.registry import BranchSpec
 from onelane.handlers.github.access import connected
 from onelane.handlers.hub.context import Hub
+from onelane.handlers.settings.github import GitHubSettings
+
+log = structlog.get_logger()
+
+
+def branches(settings: GitHubSettings) -> dict[BranchSpec, str | None]:
+    """The seat's branches, each with the Slack channel that it names for itself, if any."""
+    if settings.watched and settings.github_credential is None:
+        log.warning("github_not_watched", mend="ONELANE_REPO needs GITHUB_TOKEN or a GitHub App")
+    if not settings.watched or settings.github_credential is None:
+        return {BranchSpec(): None}
+    return {BranchSpec(each.name, each.branch): each.channel for each in settings.watched}
 
 
 async def start(hub: Hub) -> None:
     settings = hub.settings
     rules = {each.name: settings.rules_for(each) for each in settings.watched}
     await hub.writer.decide(registry.register, rules)
-    boards = {board.id: board.repository for board in hub.boards if board.repository}
-    if not boards:
+    watched = {branch.id: branch.repository for branch in hub.branches if branch.repository}
+    if not watched:
         return
     github = await hub.stack.enter_async_context(connected(settings))
     seconds = settings.onelane_poll_seconds
-    for board_id, name in boards.items():
+    for branch_id, name in watched.items():
         repository = Repository(github, name)
-        hub.keep_leading("github-poller", Poller(hub.writer, repository, board_id, seconds).step)
-        hub.keep_leading("github-gate", Gatekeeper(hub.writer, repository, board_id, seconds).step)
+        hub.keep_leading("github-poller", Poller(hub.writer, repository, branch_id, seconds).step)
+        hub.keep_leading("github-gate", Gatekeeper(hub.writer, repository, branch_id, seconds).step)

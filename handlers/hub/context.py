@@ -8,7 +8,7 @@ from functools import partial
 
 from onelane.bot.core.writer import Writer
 from onelane.bot.messaging.courier import Courier, Transport
-from onelane.bot.ownership.claims.rows import Board
+from onelane.bot.ownership.blockers.rows import Branch
 from onelane.handlers.hub.leadership import Leadership
 from onelane.handlers.hub.loops import Loop, Loops, stop
 from onelane.handlers.hub.metrics import Metrics
@@ -23,7 +23,7 @@ class Hub:
     leadership: Leadership
     metrics: Metrics
     loops: Loops = field(default_factory=Loops)
-    boards: list[Board] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=list)
     probes: dict[str, Callable[[], Awaitable[bool]]] = field(default_factory=dict)  # for /readyz
 
     def deliver_through(self, transport: Transport) -> None:

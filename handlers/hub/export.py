@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
+from onelane.bot.github.state.rows import WatchedBranch
 from onelane.bot.ownership.blockers import standing
-from onelane.bot.ownership.blockers.rows import Episode, Tenure
+from onelane.bot.ownership.blockers.rows import Branches, Episode, Tenure
 from onelane.bot.ownership.blockers.standing import Standing, Verdict
 from onelane.bot.ownership.claims import wire
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
@@ -33,11 +34,11 @@ class _Snapshot(NamedTuple):
 async def start(hub: Hub) -> None:
     if (root := hub.settings.onelane_export_dir) is None:
         return
-    for board in hub.boards:
+    for branch in hub.branches:
         folder = root.expanduser()
-        if len(hub.boards) > 1:
-            folder /= board.repository or board.channel
-        export = _Export(hub.writer, board.id, folder)
+        if len(hub.branches) > 1 and branch.repository:
+            folder /= branch.repository
+        export = _Export(hub.writer, branch.id, folder)
         try:
             await export.refresh()
         except OSError as error:
@@ -48,12 +49,12 @@ async def start(hub: Hub) -> None:
 
 
 class _Export:
-    def __init__(self, writer: Writer, board_id: int, folder: Path) -> None:
+    def __init__(self, writer: Writer, branch_id: int, folder: Path) -> None:
         self._writer = writer
-        self._board_id = board_id
+        self._branch_id = branch_id
         self._folder = folder
         self._ended_to = 0
-        self._changed = writer.signal(Board, Sighting, Episode, Tenure)
+        self._changed = writer.signal(Board, Sighting, Episode, Tenure, WatchedBranch)
 
     async def step(self) -> None:
         self._changed.clear()
@@ -68,10 +69,10 @@ class _Export:
         return previous == self._ended_to
 
     async def _look(self, txn: Transaction) -> _Snapshot:
-        page = (self._board_id, self._ended_to, _HISTORY_PAGE)
+        page = (self._branch_id, self._ended_to, _HISTORY_PAGE)
         tenures = await txn.store.select(Tenure, "won_tenures_after", *page)
-        board = txn.model[Bridge].boards[self._board_id]
-        found = standing.on_board(txn, board, None)
+        board = txn.model[Bridge].boards.rows.get(self._branch_id)
+        found = standing.on_branch(txn, txn.model[Branches][self._branch_id], None)
         incident, claim = _incident(found), _claim(txn, board, found)
         ended_to = max((it.id for it in tenures if it.ended_at), default=self._ended_to)
         status = _status(txn, found, incident, claim)
@@ -120,7 +121,7 @@ def _incident(found: Standing) -> Document | None:
     return {"id": name, "sha": sha and sha[: wire.CANONICAL_DIGITS], "openedAt": _iso(opened_at)}
 
 
-def _claim(txn: Transaction, board: Board, found: Standing) -> Document | None:
+def _claim(txn: Transaction, board: Board | None, found: Standing) -> Document | None:
     if (tenure := found.tenure) and found.episode and tenure.is_won:
         return _of_tenure(txn, found.episode, tenure) | {
             "heartbeatAt": _iso(tenure.alive_at),
@@ -128,7 +129,7 @@ def _claim(txn: Transaction, board: Board, found: Standing) -> Document | None:
             "pr": tenure.pr,
             "paused": found.rival is not None,
         }
-    if (rival := found.rival) is None:
+    if board is None or (rival := found.rival) is None:
         return None
     return {
         "incident": rival.claim.item,

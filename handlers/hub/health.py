@@ -45,6 +45,8 @@ async def _checks(hub: Hub) -> dict[str, bool]:
     stored = dict.fromkeys(("database", "board", "notices"), False)
     with suppress(Unavailable, TimeoutError):
         stored = await asyncio.wait_for(hub.writer.decide(_stored_checks), _DATABASE_SECONDS)
+    if not hub.settings.has_slack:
+        del stored["board"]
     doors = {name: await is_up() for name, is_up in hub.probes.items()}
     return {**doors, "loops": not hub.loops.stuck(), **stored}
 

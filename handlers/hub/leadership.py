@@ -23,7 +23,9 @@ log = structlog.get_logger()
 
 
 class Leadership:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, *, has_slack: bool | None = None) -> None:
+        """With `has_slack`, it stops its pulse if the seat comes to differ from it in that."""
+        self._has_slack = has_slack
         self.name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
         self.term: int | None = None
         self._writer = writer
@@ -68,6 +70,8 @@ class Leadership:
 
     async def _pulse(self, txn: Transaction) -> tuple[int | None, float]:
         """A leader that cannot reach Slack makes way, since another replica may be able to."""
+        if self._has_slack is not None:
+            succession.require_agreement(txn, has_slack=self._has_slack)
         term = await succession.pulse(txn, self.name)
         if term is not None and term == self.term and self._is_cut_off(txn):
             roster = await replicas.roster(txn)

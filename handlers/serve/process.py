@@ -8,7 +8,7 @@ import signal
 import uvloop
 
 from onelane.handlers.hub import logs
-from onelane.handlers.serve import wiring
+from onelane.handlers.serve import wiring, without_slack
 from onelane.handlers.settings import Settings
 
 
@@ -25,6 +25,8 @@ async def _until_signalled(settings: Settings) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with wiring.running(settings):
+    async with wiring.running(settings) as hub:
+        if hub.slack is None:
+            print(without_slack.welcome(hub), flush=True)
         gc.freeze()  # or each full collection walks all that was imported, and stalls the hub
         await stopping.wait()

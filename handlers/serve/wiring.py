@@ -3,13 +3,15 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
 from onelane.bot.core import replicas
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.store import Store, StoreError
-from onelane.bot.ownership import registry
+from onelane.bot.ownership.registry import BranchSpec
+from onelane.bot.seat import succession
 from onelane.bot.seat.assembly import writer_for
 from onelane.bot.tasks import staged_imports
 from onelane.handlers.github import service as github
@@ -18,6 +20,7 @@ from onelane.handlers.hub import export, periodic_jobs
 from onelane.handlers.hub.context import Hub
 from onelane.handlers.hub.leadership import Leadership
 from onelane.handlers.hub.metrics import Metrics
+from onelane.handlers.serve import seat_files, without_slack
 from onelane.handlers.settings import Settings
 from onelane.handlers.settings.startup import CannotStart
 from onelane.handlers.slack import door as slack
@@ -34,22 +37,35 @@ class RunningHub(Hub):
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[RunningHub]:
+    await _find_the_database(settings)
     async with AsyncExitStack() as stack:
         hub = await _assemble(stack, settings)
-        hub.slack = await slack.connect(hub)
-        await _join(hub)
+        branches = github.branches(settings)
+        specs = list(branches)
+        if access := settings.slack:
+            hub.slack = await slack.connect(hub, access)
+            specs = await slack.with_boards(hub.slack, access.channel, branches)
+        else:
+            await seat_files.require_own_database(hub)
+        await _join(hub, specs)
+        await seat_files.record(hub)
         await hub.writer.decide(staged_imports.abandon_orphans)
-        hub.boards = await hub.writer.decide(
-            registry.register, await slack.board_specs(hub, hub.slack)
-        )
         await http.start(hub)
         await github.start(hub)
         await export.start(hub)
-        slack.start(hub, hub.slack)
+        await (slack.start(hub, hub.slack) if hub.slack else without_slack.start(hub))
         stack.enter_context(periodic_jobs.scheduled(hub.writer, hub.loops))
         log.info("hub_started", seat=settings.onelane_seat, replica=hub.leadership.name)
         yield hub
     log.info("hub_stopped")
+
+
+async def _find_the_database(settings: Settings) -> None:
+    if doubt := settings.wrong_folder:
+        raise CannotStart(doubt)
+    if (access := settings.slack) and (earlier := settings.file_before_slack):
+        await slack.check(access, settings.onelane_slack_api_url)  # a typing slip moves nothing
+        seat_files.take_over(earlier, settings.onelane_seat)
 
 
 async def _open_store(stack: AsyncExitStack, settings: Settings) -> Store:
@@ -69,11 +85,14 @@ async def _assemble(stack: AsyncExitStack, settings: Settings) -> RunningHub:
     store = await _open_store(stack, settings)
     writer = writer_for(store, settings.policy)
     stack.push_async_callback(writer.close)
-    return RunningHub(settings, writer, stack, Leadership(writer), Metrics())
+    leadership = Leadership(writer, has_slack=settings.has_slack)
+    return RunningHub(settings, writer, stack, leadership, Metrics())
 
 
-async def _join(hub: Hub) -> None:
+async def _join(hub: Hub, specs: list[BranchSpec]) -> None:
     try:
+        joining = partial(succession.join, name=hub.leadership.name, specs=specs)
+        hub.branches = await hub.writer.run(joining)
         await hub.leadership.pulse()
     except Refusal as refusal:
         raise CannotStart(f"The database cannot be used. {refusal}") from refusal

@@ -1,25 +1,34 @@
 """The hub's settings, from the environment or `.env`."""
 
+import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from onelane.bot.core.policy import Policy
-from onelane.common.environment import data_folder
 from onelane.handlers.settings.base import (
     EVERYONE,
+    NOT_SET,
     AppToken,
-    FromEnvironment,
+    BotToken,
     Label,
     Members,
     Positive,
     UserIds,
 )
-from onelane.handlers.settings.board import BoardSettings
+from onelane.handlers.settings.board import ClaimSettings
 from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.http import HttpSettings
+from onelane.handlers.settings.seat import DatabaseSettings
+
+__all__ = ["DatabaseSettings", "Settings", "SlackAccess"]
+
+OPERATOR = "operator"  # the one admin of a hub with no Slack, whose messages go to its log
+
+_SLACK = ("slack_bot_token", "slack_app_token", "slack_bridge_channel")
+_NEEDED_WITH_SLACK = (*_SLACK, "onelane_seat", "onelane_human", "onelane_admins")
 
 
 def _check_webhook(url: SecretStr) -> SecretStr:
@@ -28,31 +37,24 @@ def _check_webhook(url: SecretStr) -> SecretStr:
     return url
 
 
-class DatabaseSettings(FromEnvironment):
-    """Enough to find a hub's data, for commands that need no Slack."""
+class SlackAccess(NamedTuple):
+    bot_token: str
+    app_token: str
+    channel: str
 
-    onelane_seat: Label | None = None
-    """This swarm's name on the board."""
-    database_url: SecretStr | None = None
-    """sqlite:///PATH or postgresql://... By default, a file in the user's data folder."""
-
-    @property
-    def database(self) -> str:
-        if self.database_url is not None:
-            return self.database_url.get_secret_value()
-        name = re.sub(r"[^\w.-]", "_", (self.onelane_seat or "").lower())
-        return f"sqlite:///{data_folder() / name}.db"
+    def __repr__(self) -> str:
+        return f"SlackAccess({self.channel!r})"
 
 
-class Settings(DatabaseSettings, BoardSettings, HttpSettings, GitHubSettings):
-    slack_app_token: AppToken
-    """An app-level token with connections:write, from the Slack app's Basic Information page."""
-    onelane_seat: Label
-    """This swarm's name on the board."""
-    onelane_human: Label
-    """The person whom other seats should talk to."""
-    onelane_admins: Annotated[UserIds, Field(min_length=1)]
-    """Slack user ids, comma-separated (profile, More, Copy member ID). Alarms reach them."""
+class Settings(DatabaseSettings, ClaimSettings, HttpSettings, GitHubSettings):
+    slack_bot_token: BotToken | None = None
+    """Slack needs the Bot User OAuth Token, from the app's OAuth & Permissions page."""
+    slack_app_token: AppToken | None = None
+    """Slack needs an app-level token with connections:write, from the app's Basic Information."""
+    onelane_human: Label = Field(default_factory=lambda: os.environ.get("USER") or OPERATOR)
+    """The person whom other seats should talk to. Slack needs it."""
+    onelane_admins: UserIds = Field((), min_length=1, validate_default=False)
+    """Slack needs user ids, comma-separated (profile, More, Copy member ID). Alarms reach them."""
     onelane_members: Members = ()
     """Who, beside the admins, may give agents work: Slack user ids, or `workspace`."""
     onelane_lease_seconds: Positive = 900.0
@@ -68,6 +70,31 @@ class Settings(DatabaseSettings, BoardSettings, HttpSettings, GitHubSettings):
     onelane_command_suffix: Annotated[str, Field(pattern=r"^[a-z0-9_-]{0,22}$")] = ""
     """What follows this seat's slash commands: `clara` for /redmain-clara."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _all_of_slack_or_none(cls, given: dict[str, object]) -> dict[str, object]:
+        if any(given.get(name) is not None for name in _SLACK):
+            return dict.fromkeys(_NEEDED_WITH_SLACK, NOT_SET) | given
+        return given
+
+    @model_validator(mode="after")
+    def _no_channel_without_slack(self) -> Self:
+        named = [f"{it.name} has a `channel` in onelane.toml" for it in self.watched if it.channel]
+        named += ["ONELANE_ALARM_CHANNEL is set"] if self.onelane_alarm_channel else []
+        if named and not self.has_slack:
+            raise ValueError(
+                f"{named[0]}, but Slack is not. Set SLACK_BOT_TOKEN, SLACK_APP_TOKEN and "
+                "SLACK_BRIDGE_CHANNEL, or remove that."
+            )
+        return self
+
+    @property
+    def slack(self) -> SlackAccess | None:
+        bot, app, channel = self.slack_bot_token, self.slack_app_token, self.slack_bridge_channel
+        if bot is None or app is None or channel is None:
+            return None
+        return SlackAccess(bot.get_secret_value(), app.get_secret_value(), channel)
+
     @property
     def webhook(self) -> str | None:
         return self.onelane_alarm_webhook.get_secret_value() if self.onelane_alarm_webhook else None
@@ -77,7 +104,7 @@ class Settings(DatabaseSettings, BoardSettings, HttpSettings, GitHubSettings):
         return Policy(
             seat=self.onelane_seat,
             human=self.onelane_human,
-            admins=self.onelane_admins,
+            admins=self.onelane_admins if self.has_slack else (OPERATOR,),
             members=None if EVERYONE in self.onelane_members else frozenset(self.onelane_members),
             siblings=frozenset(self.onelane_siblings),
             timing=self.timing,

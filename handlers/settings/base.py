@@ -11,6 +11,7 @@ from onelane.common.environment import DOTENV, DOTENV_ENCODING
 from onelane.handlers.settings.startup import CannotStart
 
 EVERYONE = "WORKSPACE"
+NOT_SET = object()  # stands in for a setting that others make necessary, so that it is reported
 
 
 def _split_ids(raw: object) -> object:
@@ -73,5 +74,6 @@ class FromEnvironment(BaseSettings):
         if not error["loc"]:
             return problem
         name = str(error["loc"][0])
-        problem = "is not set" if error["type"] == "missing" else f"is wrong: {problem}"
+        is_missing = error["type"] == "missing" or error["input"] is NOT_SET
+        problem = "is not set" if is_missing else f"is wrong: {problem}"
         return f"{name.upper()} {problem}. {cls.model_fields[name].description}"

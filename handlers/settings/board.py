@@ -8,13 +8,7 @@ from onelane.bot.core.policy import Timing
 from onelane.handlers.settings.base import BotToken, FromEnvironment, Positive, UserIds
 
 
-class BoardSettings(FromEnvironment):
-    """All that it takes to read the board."""
-
-    slack_bot_token: BotToken
-    """The Bot User OAuth Token, from the Slack app's OAuth & Permissions page."""
-    slack_bridge_channel: str
-    """The id or #name of the channel where seats post their claims."""
+class ClaimSettings(FromEnvironment):
     onelane_siblings: UserIds = ()
     """People whose own CLAIM posts count, as Slack user ids."""
     claim_ttl_ms: Annotated[int, Field(ge=2_000, le=86_400_000)] = 900_000
@@ -36,3 +30,12 @@ class BoardSettings(FromEnvironment):
                 "Make CLAIM_TTL_MS at least twice as long as ONELANE_SETTLE_SECONDS."
             )
         return self
+
+
+class BoardSettings(ClaimSettings):
+    """All that it takes to read the board."""
+
+    slack_bot_token: BotToken
+    """The Bot User OAuth Token, from the Slack app's OAuth & Permissions page."""
+    slack_bridge_channel: str
+    """The id or #name of the channel where seats post their claims."""

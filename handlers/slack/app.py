@@ -2,12 +2,14 @@
 
 import logging
 import re
+from collections.abc import Sequence
 
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.authorization.async_authorize import AsyncAuthorize
 from slack_sdk.web.async_client import AsyncWebClient
 
+from onelane.bot.ownership.claims.rows import Board
 from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import surfaces
 from onelane.handlers.slack.board_events import BoardEvents
@@ -32,7 +34,7 @@ class _AsOurselves(AsyncAuthorize):
         return self._known
 
 
-def build_app(hub: Hub, door: SlackDoor) -> AsyncApp:
+def build_app(hub: Hub, door: SlackDoor, boards: Sequence[Board]) -> AsyncApp:
     writer, web, workspace = door.writer, door.web, door.workspace
     app = AsyncApp(
         client=AsyncWebClient(base_url=web.base_url, session=web.session, retry_handlers=[]),
@@ -50,7 +52,7 @@ def build_app(hub: Hub, door: SlackDoor) -> AsyncApp:
     app.command(re.compile(".*"))(SlashCommands(writer, workspace, door.voice).handle)
     app.event("app_mention")(Mentions(writer, workspace).handle)
     app.event("message")(
-        BoardEvents(writer, workspace.us, {board.channel for board in hub.boards}).handle
+        BoardEvents(writer, workspace.us, {board.channel for board in boards}).handle
     )
     surfaces.listen(hub, door, app)
     return app

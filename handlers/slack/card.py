@@ -2,7 +2,9 @@
 
 import re
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from onelane.bot.core.text import (
     Text,
@@ -60,7 +62,7 @@ def summary(txn: Transaction, kit: Kit, episode: Episode, recap: Recap) -> Card:
     lasted = duration((episode.closed_at or txn.now) - episode.opened_at)
     if episode.ending is Ending.DISMISSED:
         title = say(":white_circle: *Dismissed:* `{}`", episode.title)
-    elif episode.board_id:
+    elif episode.branch_id:
         title = say(":large_green_circle: *Main is green:* `{}`", episode.title)
     else:
         title = say(":large_green_circle: *Cleared:* `{}`", episode.title)
@@ -73,7 +75,7 @@ def summary(txn: Transaction, kit: Kit, episode: Episode, recap: Recap) -> Card:
         kit.section(lines(title, shortened(episode.why, 500)), timeline) | _mark(txn, episode),
         kit.fields(
             say("*Time to an owner*\n{}", to_owner),
-            say("*Time {}*\n{}", "red" if episode.board_id else "blocked", lasted),
+            say("*Time {}*\n{}", "red" if episode.branch_id else "blocked", lasted),
             say("*The fix*\n{}", fix or "none recorded"),
             say("*Reports turned away*\n{}", f"{recap.turned_away:,}"),
         ),
@@ -83,9 +85,9 @@ def summary(txn: Transaction, kit: Kit, episode: Episode, recap: Recap) -> Card:
 
 
 def headline(txn: Transaction, episode: Episode) -> Text:
-    if (board := episodes.board_of(txn, episode)) is None:
+    if (branch := episodes.branch_of(txn, episode)) is None:
         return say(":large_orange_circle: *Blocked:* `{}`", episode.title)
-    where = say(" in {}", board.repository) if board.repository else ""
+    where = say(" in {}", branch.repository) if branch.repository else ""
     if episode.item is None:
         doubt = "with no failing commit given"
         if awaits_github(txn, episode):
@@ -123,39 +125,40 @@ def owner(txn: Transaction, episode: Episode) -> Text:
 
 
 def controls(txn: Transaction, episode: Episode) -> list[Button]:
-    def button(label: str, verb: str, **fields: Any) -> Button:
-        return buttons.on_episode(
-            txn.model, episode, label, verb, confirm=_CONFIRM.get(verb), **fields
-        )
+    return [
+        buttons.on_episode(txn.model, episode, replace(it, confirm=_CONFIRM.get(it.verb)))
+        for it in _choices(txn, episode)
+    ]
 
-    board, tenure = episodes.board_of(txn, episode), txn.model[Blockers].tenure_of.get(episode.id)
-    over = [button("It has cleared", "clear")]
-    if board is not None:
-        over = [] if board.repository else [button("Main is green", "green")]
+
+def _choices(txn: Transaction, episode: Episode) -> list[Button]:
+    branch, tenure = episodes.branch_of(txn, episode), txn.model[Blockers].tenure_of.get(episode.id)
+    over = [Button("It has cleared", "clear")]
+    if branch is not None:
+        over = [] if branch.repository else [Button("Main is green", "green")]
     if tenure is None:
         if episodes.rivals_of(txn, episode) or awaits_github(txn, episode):
             return []
-        if board is not None and episode.item is None:
-            take = button("I'll take it", "report", style="primary", form="sha")
-            return [take, button("Dismiss", "dismiss")]
-        take = button("I'll take it", "report", style="primary")
-        return [take, button("Assign", "assign", form="owner"), *over]
+        take = Button("I'll take it", "report", style="primary")
+        if episodes.lacks_a_sha(txn, episode):
+            return [replace(take, form="sha"), Button("Dismiss", "dismiss")]
+        return [take, Button("Assign", "assign", form="owner"), *over]
     if tenure.contested_at is not None:
-        return [button("Keep ours", "keep"), button("Yield", "yield")]
+        return [Button("Keep ours", "keep"), Button("Yield", "yield")]
     if not tenure.is_won:
-        return [button("Release", "release")]
-    is_fixing = board is not None and tenure.phase is Phase.WORKING
+        return [Button("Release", "release")]
+    is_fixing = branch is not None and tenure.phase is Phase.WORKING
     return [
-        button("Still on it", "renew"),
-        button("Hand over", "assign", form="owner"),
-        button("Release", "release"),
-        *([button("Fixed", "fixed")] if is_fixing else over),
+        Button("Still on it", "renew"),
+        Button("Hand over", "assign", form="owner"),
+        Button("Release", "release"),
+        *([Button("Fixed", "fixed")] if is_fixing else over),
     ]
 
 
 def awaits_github(txn: Transaction, episode: Episode) -> bool:
     is_in_doubt = episode.item is None or vacancies.is_unconfirmed(episode)
-    return is_in_doubt and txn.model[Blockers].ci.will_decide(episode.board_id)
+    return is_in_doubt and txn.model[Blockers].ci.will_decide(episode.branch_id)
 
 
 def _red(item: str) -> Text:
@@ -176,17 +179,16 @@ def _progress(tenure: Tenure, rival: Text | None) -> Text:
 
 
 def _cause(txn: Transaction, episode: Episode) -> Text:
-    board = episodes.board_of(txn, episode)
-    if board is None:
+    if episode.branch_id is None:
         return say("{}", shortened(episode.why, 500))
     reported = say("First failing commit: `{}`", episode.sha[:12]) if episode.sha else ""
-    return lines(what_broke(txn, episode) or reported, caveat(txn, board.id) or "")
+    return lines(what_broke(txn, episode) or reported, caveat(txn, episode.branch_id) or "")
 
 
 def _facts(txn: Transaction, episode: Episode) -> list[Text]:
     stops = joined(shortened(stop, 60) for stop in episode.stops[:_STOPS_NAMED])
     facts = {
-        "Fix": _work(txn, episode) or ("no PR here yet" if episode.board_id else ""),
+        "Fix": _work(txn, episode) or ("no PR here yet" if episode.branch_id else ""),
         "Since": moment(episode.opened_at),
         "Stops": _and_more(stops, len(episode.stops) - _STOPS_NAMED),
         "Until": moment(episode.until) if episode.until else "",
@@ -195,7 +197,7 @@ def _facts(txn: Transaction, episode: Episode) -> list[Text]:
 
 
 def _work(txn: Transaction, episode: Episode) -> Text:
-    branch, pr = txn.model[GitHubState].of(episode.board_id), Text()
+    branch, pr = txn.model[GitHubState].of(episode.branch_id), Text()
     if episode.pr:
         pr = say("PR {}", pull_link(branch, episode.pr) if branch else f"#{episode.pr}")
     return joined([pr, link(episode.ref, shortened(episode.ref, 60)) if episode.ref else ""])

@@ -15,8 +15,8 @@ from onelane.bot.core.writer import Writer
 from onelane.bot.github.state.rows import ChainLink, WatchedBranch
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.outbox import Blocks, Notice, Outbox
-from onelane.bot.ownership.blockers import episodes, timeline
-from onelane.bot.ownership.blockers.rows import Blockers, Episode, Happening, Reporter, Tenure
+from onelane.bot.ownership.blockers import episodes
+from onelane.bot.ownership.blockers.rows import Blockers, Branches, Episode, Reporter, Tenure
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
 from onelane.bot.stats.episodes import recap
 from onelane.bot.tasks.lookup import by_id
@@ -73,15 +73,14 @@ class Cards:
         shown, open_ = _shown(txn.model), txn.model[Blockers].episodes.rows
         for id, closed in (await by_id(txn, Episode, shown.keys() - open_.keys())).items():
             await self._conclude(txn, closed, shown.pop(id))
-        room = _MOST_LESSER_CARDS - sum(open_[id].board_id is None for id in shown)
+        room = _MOST_LESSER_CARDS - sum(open_[id].branch_id is None for id in shown)
         recounts, pause = {}, math.inf
         for episode in txn.model[Blockers].episodes:
-            await _note_owning_seat(txn, episode)
             if bulletin := shown.get(episode.id):
                 recounts[episode.id], wait = self._redraw(txn, episode, bulletin)
                 pause = min(pause, wait)
-            elif (episode.board_id or room > 0) and self._post(txn, episode):
-                room -= episode.board_id is None
+            elif (episode.branch_id or room > 0) and self._post(txn, episode):
+                room -= episode.branch_id is None
         return recounts, min(pause, _LONGEST_LAG_SECONDS)
 
     def _post(self, txn: Transaction, episode: Episode) -> bool:
@@ -130,18 +129,10 @@ def episode_under(model: Model, address: Address) -> Episode | None:
     return None
 
 
-async def _note_owning_seat(txn: Transaction, episode: Episode) -> None:
-    """Put another seat's ownership on the timeline, once, since its claim will not stay."""
-    rivals = episodes.rivals_of(txn, episode)
-    if rivals and episode.id not in txn.model[Blockers].tenure_of:
-        seat = f"seat {rivals[0].claim.seat}"
-        if (await recap(txn, episode)).last_owner != seat:
-            timeline.add(txn, episode.id, Happening.ASSIGNED, seat, say("its claim"))
-
-
 def _place(txn: Transaction, episode: Episode) -> Address | None:
     """Only the seat that has it speaks in the channel, so a card waits for the first election."""
-    ours = (board for board in txn.model[Bridge].boards if board.tenant == episode.tenant)
+    branches = txn.model[Branches]
+    ours = (it for it in txn.model[Bridge].boards if branches[it.id].tenant == episode.tenant)
     if (board := episodes.board_of(txn, episode) or next(ours, None)) is None:
         return None
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
@@ -163,7 +154,8 @@ def _question(txn: Transaction, episode: Episode) -> Question | None:
     """Only a card in the channel, for a red that this seat has merely seen, can be spare."""
     board, rivals = episodes.board_of(txn, episode), episodes.rivals_of(txn, episode)
     is_ours = episode.first_owned_at is not None or episode.id in txn.model[Blockers].tenure_of
-    if board is None or board.repository is None or episode.item is None or is_ours:
+    is_watched = txn.model[Blockers].ci.of(episode.branch_id) is not None
+    if board is None or not is_watched or episode.item is None or is_ours:
         return None
     if (bulletin := txn.model[Outbox].bulletins.get(_topic(episode))) is None:
         return None if rivals else Question(board.channel, episode.item, None, None)

@@ -14,11 +14,11 @@ log = structlog.get_logger()
 
 
 @contextmanager
-def crash_as_refusal(event: str, **fields: object) -> Iterator[None]:
+def crash_as_refusal(event: str, verb: str | None = None) -> Iterator[None]:
     try:
         yield
     except Refusal:
         raise
     except Exception as error:
-        log.exception(event, **fields)
+        log.exception(event, verb=verb)
         raise Refusal("{}", BROKEN) from error

@@ -1,13 +1,15 @@
 """Opening the Slack door: asking who and where the hub is, then starting its loops."""
 
+from collections.abc import Mapping
 from functools import partial
 
-import structlog
 from msgspec.structs import replace
 
+from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.ownership.election.mirror import Mirror
-from onelane.bot.ownership.registry import BoardSpec
+from onelane.bot.ownership.registry import BoardSpec, BranchSpec
 from onelane.handlers.hub.context import Hub
+from onelane.handlers.settings import SlackAccess
 from onelane.handlers.settings.startup import CannotStart
 from onelane.handlers.slack import acknowledging
 from onelane.handlers.slack.app import build_app
@@ -17,52 +19,56 @@ from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.directory import Directory
 from onelane.handlers.slack.markup import Voice
 from onelane.handlers.slack.postman import SlackPostman
+from onelane.handlers.slack.workspace import check_app_token, find_channel, identify
 
-log = structlog.get_logger()
+
+async def check(access: SlackAccess, api_url: str) -> None:
+    """Raise what `connect` would, with no database."""
+    async with slack_session() as session:
+        web = web_client(access.bot_token, api_url, session)
+        await find_channel(web, await identify(web), access.channel)
+        await check_app_token(web, access.app_token)
 
 
-async def connect(hub: Hub) -> SlackDoor:
+async def connect(hub: Hub, access: SlackAccess) -> SlackDoor:
     settings, writer = hub.settings, hub.writer
     trace = hub.metrics.slack_trace(settings.onelane_slack_api_url)
     session = await hub.stack.enter_async_context(slack_session(trace))
-    app_token = settings.slack_app_token.get_secret_value()
-    bot_token = settings.slack_bot_token.get_secret_value()
-    web = web_client(bot_token, settings.onelane_slack_api_url, session)
-    directory = Directory(writer, web, app_token)
+    web = web_client(access.bot_token, settings.onelane_slack_api_url, session)
+    directory = Directory(writer, web, access.app_token)
     workspace = await directory.workspace()
     if setting := settings.onelane_alarm_channel:
         channel = await directory.channel(workspace, setting)
         writer.policy = replace(writer.policy, alarm_channel=channel)
     voice = Voice(workspace.bot_name, settings.onelane_command_suffix)
-    connection = Connection(app_token, writer, hub.leadership.name)
+    connection = Connection(access.app_token, writer, hub.leadership.name)
     hub.probes["socket"] = connection.is_up
     return SlackDoor(writer, session, web, directory, workspace, voice, connection)
 
 
-async def board_specs(hub: Hub, door: SlackDoor) -> list[BoardSpec]:
-    settings = hub.settings
-    default = await door.directory.channel(door.workspace, settings.slack_bridge_channel)
-    if settings.watched and settings.github_credential is None:
-        log.warning("github_not_watched", mend="ONELANE_REPO needs GITHUB_TOKEN or a GitHub App")
-    if not settings.watched or settings.github_credential is None:
-        return [BoardSpec(default, door.workspace.url)]
-    specs: dict[str, BoardSpec] = {}
-    for each in settings.watched:
-        channel = await door.directory.channel(door.workspace, each.channel or default)
+async def with_boards(
+    door: SlackDoor, default_channel: str, branches: Mapping[BranchSpec, str | None]
+) -> list[BranchSpec]:
+    """Each branch, with the board in its own channel, or else in the default one."""
+    default = await door.directory.channel(door.workspace, default_channel)
+    specs: dict[str, BranchSpec] = {}
+    for spec, own in branches.items():
+        channel = await door.directory.channel(door.workspace, own) if own else default
         if channel in specs:
             raise CannotStart(
-                f"{specs[channel].repository} and {each.name} share a channel, where a claim on "
-                "one would hold the other. Give each its own `channel` in onelane.toml."
+                f"{specs[channel].repository} and {spec.repository} share a channel, where a claim "
+                "on one would hold the other. Give each its own `channel` in onelane.toml."
             )
-        specs[channel] = BoardSpec(channel, door.workspace.url, each.name, each.branch)
+        specs[channel] = replace(spec, board=BoardSpec(channel, door.workspace.url))
     return list(specs.values())
 
 
-def start(hub: Hub, door: SlackDoor) -> None:
+async def start(hub: Hub, door: SlackDoor) -> None:
     client = BoardClient(door.web, door.workspace.us)
-    for board in hub.boards:
+    boards = await hub.writer.decide(lambda txn: list(txn.model[Bridge].boards))
+    for board in boards:
         hub.keep_leading("mirror", Mirror(hub.writer, client, board).step)
     hub.deliver_through(SlackPostman(door.web, door.session, door.voice, hub.settings.webhook))
     # It unwinds after the socket closes, and before the courier does.
     hub.stack.push_async_callback(acknowledging.finish)
-    hub.keep_running("socket", partial(door.connection.run, build_app(hub, door)))
+    hub.keep_running("socket", partial(door.connection.run, build_app(hub, door, boards)))

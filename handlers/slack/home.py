@@ -11,8 +11,7 @@ from onelane.bot.github.ci.summary import caveat
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Blocks, Outbox
 from onelane.bot.ownership.blockers import standing
-from onelane.bot.ownership.blockers.rows import Blockers, Episode
-from onelane.bot.ownership.claims.rows import Board, Bridge
+from onelane.bot.ownership.blockers.rows import Blockers, Branch, Branches, Episode
 from onelane.bot.scheduling.buttons import on_lease
 from onelane.bot.scheduling.explain import explain
 from onelane.bot.scheduling.outlook import Survey, survey
@@ -27,7 +26,7 @@ from onelane.handlers.slack.kit import Json, Kit, actions, header
 
 # Together these keep a view under Slack's 100 blocks.
 _ALARMS = 5
-_BOARDS = 5
+_BRANCHES = 5
 _BLOCKERS = 6
 _LEASES = 8
 _READY = 5
@@ -84,15 +83,15 @@ def _blockers(txn: Transaction, kit: Kit, actor: Actor) -> Blocks:
     blockers = txn.model[Blockers]
     ours = [episode for episode in blockers.episodes if episode.tenant == actor.tenant]
     quiet = [
-        board
-        for board in txn.model[Bridge].boards
-        if board.tenant == actor.tenant and board.id not in blockers.episode_on
+        branch
+        for branch in txn.model[Branches]
+        if branch.tenant == actor.tenant and branch.id not in blockers.episode_on
     ]
 
     def urgency(episode: Episode) -> tuple[bool, bool]:
         tenure = blockers.tenure_of.get(episode.id)
         is_mine = tenure and blockers.reporters[tenure.reporter_id].account == actor.account
-        return episode.board_id is None, not is_mine
+        return episode.branch_id is None, not is_mine
 
     blocks = [header("Blockers")]
     for episode in nsmallest(_BLOCKERS, ours, key=urgency):
@@ -100,19 +99,19 @@ def _blockers(txn: Transaction, kit: Kit, actor: Actor) -> Blocks:
         words = lines(card.headline(txn, episode), shortened(episode.why, 200), owner)
         blocks += [kit.section(words), *actions(card.controls(txn, episode))]
     blocks += _more(kit, len(ours) - _BLOCKERS, say("`/blocker status` lists them."))
-    blocks += [_quiet_board(txn, kit, actor, board) for board in quiet[:_BOARDS]]
-    return blocks + _more(kit, len(quiet) - _BOARDS, say("See `/redmain status --repo NAME`."))
+    blocks += [_quiet_branch(txn, kit, actor, branch) for branch in quiet[:_BRANCHES]]
+    return blocks + _more(kit, len(quiet) - _BRANCHES, say("See `/redmain status --repo NAME`."))
 
 
-def _quiet_board(txn: Transaction, kit: Kit, actor: Actor, board: Board) -> Json:
-    found = standing.on_board(txn, board, actor)
+def _quiet_branch(txn: Transaction, kit: Kit, actor: Actor, branch: Branch) -> Json:
+    found = standing.on_branch(txn, branch, actor)
     if found.verdict is standing.Verdict.GREEN:
         light = ":large_green_circle:"
     else:
         light = ":red_circle:" if found.rival else ":warning:"
-    where = say("{}:", board.repository) if board.repository else ""
-    words = lines(joined([light, where, found.words], " "), caveat(txn, board.id) or "")
-    target = {"repo": board.repository} if board.repository else {}
+    where = say("{}:", branch.repository) if branch.repository else ""
+    words = lines(joined([light, where, found.words], " "), caveat(txn, branch.id) or "")
+    target = {"repo": branch.repository} if branch.repository else {}
     report = Button("Report red", "redmain report", target, form="sha")
     return kit.section(words, None if found.rival else report)
 

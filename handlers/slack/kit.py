@@ -82,9 +82,9 @@ def field(name: str, title: str, element: Json, hint: str = "", *, optional: boo
     return block | hinted | {"element": element | {"action_id": name}}
 
 
-def text_box(initial: str = "", **settings: object) -> Json:
-    filled = {"initial_value": initial} if initial else {}
-    return {"type": "plain_text_input", **settings, **filled}
+def text_box(initial: str = "", *, max_length: int | None = None, multiline: bool = False) -> Json:
+    given = {"initial_value": initial, "max_length": max_length, "multiline": multiline}
+    return {"type": "plain_text_input"} | {name: it for name, it in given.items() if it}
 
 
 def modal(title: str, blocks: Blocks) -> Json:

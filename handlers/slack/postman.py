@@ -32,9 +32,7 @@ class SlackPostman:
     async def deliver(self, notice: Notice) -> MessageRef:
         address = notice.address
         if address is None:
-            if self._webhook is None:
-                raise CallFailed(Fault.REFUSED, "ONELANE_ALARM_WEBHOOK is no longer set")
-            await post_json(self._session, self._webhook, {"text": escape(plain(notice.text))})
+            await call_webhook(self._session, self._webhook, notice)
             return None
         limit = LONGEST_EDIT if notice.topic or notice.ts else LONGEST_POST
         kit = Kit(self._voice, in_thread=bool(address.thread_ts))
@@ -84,6 +82,12 @@ class SlackPostman:
             if _first_block_id(message.get("blocks")) == mark:
                 return address.channel, message["ts"]
         return None
+
+
+async def call_webhook(session: aiohttp.ClientSession, url: str | None, notice: Notice) -> None:
+    if url is None:
+        raise CallFailed(Fault.REFUSED, "ONELANE_ALARM_WEBHOOK is no longer set")
+    await post_json(session, url, {"text": escape(plain(notice.text))})
 
 
 async def respond(

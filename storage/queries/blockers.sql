@@ -1,5 +1,12 @@
+-- name: resident_branches
+SELECT * FROM branches WHERE active ORDER BY id;
+
 -- name: resident_boards
-SELECT * FROM boards WHERE active ORDER BY id;
+SELECT * FROM boards ORDER BY id;
+
+-- name: any_board
+-- It also runs on a database that has yet to be migrated.
+SELECT id FROM boards LIMIT 1;
 
 -- name: resident_sightings
 SELECT * FROM sightings ORDER BY id;
@@ -17,9 +24,9 @@ SELECT * FROM reporters WHERE turn <> 'done' ORDER BY id;
 SELECT * FROM tenures WHERE ended_at IS NULL ORDER BY id;
 
 -- name: earlier_episode
--- A blocker's latest episode but $4. The board's id is 0 for any blocker but red main.
+-- A blocker's latest episode but $4. The branch's id is 0 for any blocker but red main.
 SELECT * FROM episodes
-WHERE tenant = $1 AND key = $2 AND COALESCE(board_id, 0) = $3
+WHERE tenant = $1 AND key = $2 AND COALESCE(branch_id, 0) = $3
 ORDER BY id DESC LIMIT 1 OFFSET $4;
 
 -- name: timeline

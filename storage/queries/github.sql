@@ -1,5 +1,5 @@
--- name: resident_branches
-SELECT * FROM branches ORDER BY id;
+-- name: resident_watched_branches
+SELECT * FROM watched_branches ORDER BY id;
 
 -- name: resident_chain_links
 SELECT * FROM chain_links ORDER BY id;
@@ -10,5 +10,5 @@ SELECT * FROM gate_heads ORDER BY id;
 -- name: resident_reruns
 SELECT * FROM reruns ORDER BY id;
 
--- name: resident_mints
-SELECT * FROM mints ORDER BY id;
+-- name: resident_fix_tasks
+SELECT * FROM fix_tasks ORDER BY id;

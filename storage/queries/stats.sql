@@ -11,7 +11,7 @@ SELECT opened_at,
     closed_at, ending,
     (SELECT count(*) FROM timeline WHERE episode_id = episodes.id AND kind = 'turned_away')
 FROM episodes
-WHERE tenant = $1 AND opened_at >= $2 AND (board_id IS NOT NULL) = $3
+WHERE tenant = $1 AND opened_at >= $2 AND (branch_id IS NOT NULL) = $3
 ORDER BY opened_at DESC, id DESC LIMIT $4;
 
 -- name: tasks_set_aside

@@ -20,7 +20,7 @@ from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.parse import parse
 from tests.simulation.network import as_message
 
-BOARD = registry.BoardSpec("CBRIDGE", "https://slack.invalid/")
+BOARD = registry.BranchSpec(board=registry.BoardSpec("CBRIDGE", "https://slack.invalid/"))
 
 
 def lane(name):
@@ -89,7 +89,7 @@ class Hub:
             assert (txn.writes, txn.wake_at) == (writes, wake_at)
 
     def _board(self):
-        return self.model[Bridge].board_in[BOARD.channel]
+        return self.model[Bridge].board_in[BOARD.board.channel]
 
     def _wake_in(self, seconds):
         at = self.clock.now + seconds + 1e-4

@@ -13,7 +13,10 @@ from tests.support.seat import person
 async def populate(seat):
     """Some of everything: work in each state, a blocker with an owner, an alarm and a token."""
     decide = seat.writer.decide
-    await decide(registry.register, [registry.BoardSpec("C1", "https://example.slack.com/")])
+    await decide(
+        registry.register,
+        [registry.BranchSpec(board=registry.BoardSpec("C1", "https://example.slack.com/"))],
+    )
     await decide(alarms.sound, "kept", "", say("since the first schema"))
     await decide(receipts.keep, "token:swarm", "key")
     await decide(tokens.issue, "swarm", tokens.digest_of("secret"), tokens.Grant(Role.MEMBER))

@@ -26,7 +26,7 @@ _MOST_NAMED = 10
 def during_the_hold(
     txn: Transaction, branch: WatchedBranch, arrivals: Chain, chain: Chain, reading: Reading
 ) -> None:
-    episode = txn.model[Blockers].episode_on.get(branch.board_id)
+    episode = txn.model[Blockers].episode_on.get(branch.branch_id)
     if episode is None or not arrivals:
         return
     situation = statuses.situation(txn, branch)
@@ -69,7 +69,7 @@ def fix_failed(txn: Transaction, branch: WatchedBranch, episode: Episode) -> Non
         passed=tuple(number for number in branch.passed if number not in merged),
     )
     if episode.pr in merged:
-        episode = txn.update(episode, pr=None, branch=None)
+        episode = txn.update(episode, pr=None, fix_branch=None)
     timeline.add(
         txn, episode.id, Happening.REF, None, say("still red after the fix"), branch.landed
     )

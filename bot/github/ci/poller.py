@@ -24,11 +24,11 @@ _SHORTEST_PAUSE = 1.0
 
 class Poller:
     def __init__(
-        self, writer: Writer, repository: Repository, board_id: int, seconds: float
+        self, writer: Writer, repository: Repository, branch_id: int, seconds: float
     ) -> None:
         self._writer = writer
         self._repository = repository
-        self._board_id = board_id
+        self._branch_id = branch_id
         self._seconds = seconds
         self._reads_wanted = 0
         self._wanted = asyncio.Event()
@@ -74,13 +74,15 @@ class Poller:
         self, txn: Transaction
     ) -> tuple[ReadStart, WatchedBranch, list[ChainCommit], list[Head]]:
         github = txn.model[GitHubState]
-        branch = github.branch_on[self._board_id]
-        episode = txn.model[Blockers].episode_on.get(self._board_id)
+        branch = github.branch_on[self._branch_id]
+        episode = txn.model[Blockers].episode_on.get(self._branch_id)
         is_unconfirmed = episode is not None and vacancies.is_unconfirmed(episode)
-        start = ReadStart(self._board_id, txn.now, episode.id if episode else None, is_unconfirmed)
-        return start, branch, github.chain(branch), list(github.heads_on[self._board_id])
+        start = ReadStart(self._branch_id, txn.now, episode.id if episode else None, is_unconfirmed)
+        return start, branch, github.chain(branch), list(github.heads_on[self._branch_id])
 
     def _wake_if_wanted(self, changes: Changes) -> None:
-        ours = (it for it in changes.after(WatchedBranch).values() if it.board_id == self._board_id)
+        ours = (
+            it for it in changes.after(WatchedBranch).values() if it.branch_id == self._branch_id
+        )
         if any(branch.reads_wanted > self._reads_wanted for branch in ours):
             self._wanted.set()

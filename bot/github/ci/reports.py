@@ -7,25 +7,24 @@ from onelane.bot.github.ci import verdicts
 from onelane.bot.github.state.rows import GitHubState, want_read
 from onelane.bot.github.state.rule import Colour
 from onelane.bot.ownership.blockers import episodes, vacancies
-from onelane.bot.ownership.blockers.rows import Episode
-from onelane.bot.ownership.claims.rows import Board
+from onelane.bot.ownership.blockers.rows import Branch, Episode
 
 
-def open_red_main(txn: Transaction, board: Board, sha: str | None, actor: Actor) -> Episode:
+def open_red_main(txn: Transaction, branch: Branch, sha: str | None, actor: Actor) -> Episode:
     """An episode has no sha, and so no claim, until GitHub has been asked which commit failed."""
-    branch = txn.model[GitHubState].of(board.id)
-    if branch is None or branch.read_trouble is not None:
-        return episodes.open_red_main(txn, board, sha, actor.account)
-    episode = episodes.open_red_main(txn, board, None, actor.account)
+    watched = txn.model[GitHubState].of(branch.id)
+    if watched is None or not watched.is_readable:
+        return episodes.open_red_main(txn, branch, sha, actor.account)
+    episode = episodes.open_red_main(txn, branch, None, actor.account)
     if episode.sha is None or vacancies.is_unconfirmed(episode):
-        txn.update(branch, reported_sha=branch.reported_sha or sha)
-        want_read(txn, branch)
+        txn.update(watched, reported_sha=watched.reported_sha or sha)
+        want_read(txn, watched)
     return episode
 
 
 def end_by_hand(txn: Transaction, episode: Episode, actor: Actor) -> None:
     """Call this as an episode is closed on somebody's word."""
-    if (branch := txn.model[GitHubState].of(episode.board_id)) is None:
+    if (branch := txn.model[GitHubState].of(episode.branch_id)) is None:
         return
     if branch.colour is Colour.RED and actor.role < Role.ADMIN:
         raise Forbidden(

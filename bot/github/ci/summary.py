@@ -14,7 +14,7 @@ _LONGEST_NAME = 60
 
 def what_broke(txn: Transaction, episode: Episode) -> Text | None:
     """The failing workflows and jobs, and the commits since the last green."""
-    branch = txn.model[GitHubState].of(episode.board_id)
+    branch = txn.model[GitHubState].of(episode.branch_id)
     if branch is None or not episode.resident:
         return None
     chain = txn.model[GitHubState].chain(branch)
@@ -32,9 +32,9 @@ def what_broke(txn: Transaction, episode: Episode) -> Text | None:
     return lines(say("Failing:"), failures, heading, _bulleted(suspects))
 
 
-def caveat(txn: Transaction, board_id: int | None) -> Text | None:
+def caveat(txn: Transaction, branch_id: int | None) -> Text | None:
     """Why what the hub says of this branch may be out of date, or the gate is stuck."""
-    if (branch := txn.model[GitHubState].of(board_id)) is None:
+    if (branch := txn.model[GitHubState].of(branch_id)) is None:
         return None
     if trouble := branch.read_trouble:
         if branch.read_at is None:
@@ -61,7 +61,7 @@ def pull_link(branch: WatchedBranch, number: int) -> Text:
 
 def _missing_fix(txn: Transaction, branch: WatchedBranch) -> int | None:
     """A number that was mistyped, or whose pull request is closed or targets another branch."""
-    tenure = txn.model[Blockers].tenure_on(branch.board_id)
+    tenure = txn.model[Blockers].tenure_on(branch.branch_id)
     if tenure is None or tenure.pr is None or txn.model[GitHubState].is_open(branch, tenure.pr):
         return None
     has_merged = tenure.pr in txn.model[GitHubState].merged(branch)

@@ -1,4 +1,4 @@
-"""Bringing a board's episode into line with what GitHub shows."""
+"""Bringing a branch's episode into line with what GitHub shows."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -20,7 +20,14 @@ from onelane.bot.github.state.rows import ChainLink, GitHubState, WatchedBranch
 from onelane.bot.github.state.rule import Colour, Reading
 from onelane.bot.messaging import notices
 from onelane.bot.ownership.blockers import episodes, reporters, timeline, vacancies
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Vacancy
+from onelane.bot.ownership.blockers.rows import (
+    Blockers,
+    Branches,
+    Ending,
+    Episode,
+    Happening,
+    Vacancy,
+)
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Bridge
 
@@ -28,7 +35,7 @@ from onelane.bot.ownership.claims.rows import Bridge
 class ReadStart(NamedTuple):
     """How things stood when a read began. It cannot answer a question that was raised later."""
 
-    board_id: int
+    branch_id: int
     at: float
     episode_id: int | None
     was_unconfirmed: bool
@@ -40,7 +47,7 @@ def record(
     survey: BranchSurvey,
     listed: Mapping[str, heads.ListedHead] | GitHubFailed,
 ) -> None:
-    branch = txn.model[GitHubState].branch_on[start.board_id]
+    branch = txn.model[GitHubState].branch_on[start.branch_id]
     before = txn.model[GitHubState].chain(branch)
     # An admin may have overruled a failure while the read was under way.
     pardons = {commit.sha: commit.pardoned for commit in before}
@@ -57,7 +64,7 @@ def record(
         read_at=start.at,
         read_trouble=None,
     )
-    txn.ensure(txn.model[Bridge].boards[branch.board_id], branch=branch.name)
+    txn.ensure(txn.model[Branches][branch.branch_id], name=branch.name)
     known = {commit.sha for commit in before}
     arrivals = [commit for commit in chain if commit.sha not in known] if before else []
     merges_while_red.during_the_hold(txn, branch, arrivals, chain, reading)
@@ -69,7 +76,7 @@ def record(
     _end_if_green(txn, start, chain, reading)
     if reading.first is not None:
         _open(txn, txn.latest(branch), chain, reading, reading.first.sha)
-    if episode := txn.model[Blockers].episode_on.get(branch.board_id):
+    if episode := txn.model[Blockers].episode_on.get(branch.branch_id):
         _answer_doubts(txn, start, episode, chain, reading)
     elif reading.colour is Colour.GREEN:
         txn.ensure(branch, colour=Colour.GREEN)
@@ -79,12 +86,12 @@ def record(
 
 def could_not_read(txn: Transaction, start: ReadStart, failure: GitHubFailed) -> None:
     """Everything stays as it was, but a lane's report no longer waits for GitHub."""
-    branch = txn.model[GitHubState].branch_on[start.board_id]
+    branch = txn.model[GitHubState].branch_on[start.branch_id]
     txn.ensure(branch, read_trouble=health.trouble(txn, branch.read_trouble, failure))
-    episode = txn.model[Blockers].episode_on.get(branch.board_id)
+    episode = txn.model[Blockers].episode_on.get(branch.branch_id)
     if episode is not None and episode.sha is None and branch.read_trouble is None:
-        episodes.open_red_main(txn, txn.model[Bridge].boards[branch.board_id], branch.reported_sha)
-        if branch.reported_sha is None:
+        _open_red_main(txn, branch, branch.reported_sha)
+        if branch.reported_sha is None and episodes.lacks_a_sha(txn, episode):
             ask = say("GitHub cannot be read, so name the failing commit: `/redmain report SHA`.")
             for reporter in txn.model[Blockers].reporters_of[episode.id]:
                 reporters.answer(txn, reporter, ask)
@@ -100,6 +107,10 @@ def overrule(txn: Transaction, branch: WatchedBranch) -> None:
     _forget_episode(txn, branch)
 
 
+def _open_red_main(txn: Transaction, branch: WatchedBranch, sha: str | None) -> Episode:
+    return episodes.open_red_main(txn, txn.model[Branches][branch.branch_id], sha)
+
+
 def _store(txn: Transaction, branch: WatchedBranch, chain: Chain) -> None:
     unstored = deque(chain)
     for link in txn.model[GitHubState].links_of(branch):
@@ -108,13 +119,13 @@ def _store(txn: Transaction, branch: WatchedBranch, chain: Chain) -> None:
         else:
             txn.delete(link)
     for commit in unstored:
-        txn.insert(ChainLink(txn.next_id(ChainLink), branch.board_id, commit))
+        txn.insert(ChainLink(txn.next_id(ChainLink), branch.branch_id, commit))
 
 
 def _end_if_green(txn: Transaction, start: ReadStart, chain: Chain, reading: Reading) -> None:
     """A green that came and went while the hub was away ends its episode too."""
-    branch = txn.model[GitHubState].branch_on[start.board_id]
-    episode = txn.model[Blockers].episode_on.get(branch.board_id)
+    branch = txn.model[GitHubState].branch_on[start.branch_id]
+    episode = txn.model[Blockers].episode_on.get(branch.branch_id)
     if episode is None or episode.id != start.episode_id:
         return
     floor = position(chain, branch.must_pass)
@@ -134,7 +145,10 @@ def _forget_episode(txn: Transaction, branch: WatchedBranch) -> None:
     merged = txn.model[GitHubState].merged(branch)
     if pulls := joined(summary.pull_link(branch, n) for n in branch.dequeued if n not in merged):
         news = say("The hold removed {} from the merge queue. It is over, so queue again.", pulls)
-        notices.tell(txn, Address(channel=txn.model[Bridge].boards[branch.board_id].channel), news)
+        if board := txn.model[Bridge].boards.rows.get(branch.branch_id):
+            notices.tell(txn, Address(channel=board.channel), news)
+        else:
+            notices.tell_admins(txn, news)
     txn.update(
         branch,
         colour=None if branch.colour is None else Colour.GREEN,
@@ -150,13 +164,12 @@ def _forget_episode(txn: Transaction, branch: WatchedBranch) -> None:
 def _open(
     txn: Transaction, branch: WatchedBranch, chain: Chain, reading: Reading, first: str
 ) -> None:
-    board = txn.model[Bridge].boards[branch.board_id]
-    episode = episodes.open_red_main(txn, board, first)
+    episode = _open_red_main(txn, branch, first)
     is_news = branch.colour is not Colour.RED
     txn.ensure(branch, colour=Colour.RED, must_pass=chain[reading.last_failed].sha)
     if is_news or reading.is_start_certain:
         episode = episodes.name(txn, txn.ensure(episode, sha=first))
-    if not episode.named:
+    if not episode.named and (board := episodes.board_of(txn, episode)):
         # Another seat may have met this red at a later commit. Last week's is before the green.
         names = (boards.name_for(txn, board, commit.sha) for commit in chain[reading.began :])
         if item := next(filter(None, names), None):
@@ -172,7 +185,7 @@ def _open(
 def _answer_doubts(
     txn: Transaction, start: ReadStart, episode: Episode, chain: Chain, reading: Reading
 ) -> None:
-    branch = txn.model[GitHubState].branch_on[start.board_id]
+    branch = txn.model[GitHubState].branch_on[start.branch_id]
     if episode.id != start.episode_id:
         return
     if branch.must_pass is None:
@@ -194,6 +207,4 @@ def _take_the_lanes_word(
     unproven = chain[reading.last_green + 1 :] if reading.last_green >= 0 else chain[-1:]
     suspect = unproven[position(unproven, branch.reported_sha) or 0]
     txn.update(branch, must_pass=chain[-1].sha)
-    episodes.open_red_main(
-        txn, txn.model[Bridge].boards[branch.board_id], episode.sha or suspect.sha
-    )
+    _open_red_main(txn, branch, episode.sha or suspect.sha)

@@ -21,11 +21,11 @@ log = structlog.get_logger()
 
 class Gatekeeper:
     def __init__(
-        self, writer: Writer, repository: Repository, board_id: int, poll_seconds: float
+        self, writer: Writer, repository: Repository, branch_id: int, poll_seconds: float
     ) -> None:
         self._writer = writer
         self._repository = repository
-        self._board_id = board_id
+        self._branch_id = branch_id
         self._poll_seconds = poll_seconds
         self._changed = writer.signal(WatchedBranch, Head, Rerun, Episode, Tenure, Board, Sighting)
 
@@ -43,7 +43,7 @@ class Gatekeeper:
         """Do the most urgent thing, if there is one. A failure is recorded, and then raised."""
         spare = self._repository.github.writes_to_spare
         write = await self._writer.decide(
-            status_writes.most_urgent, self._board_id, spare, self._poll_seconds
+            status_writes.most_urgent, self._branch_id, spare, self._poll_seconds
         )
         try:
             if isinstance(write, Rerun):
@@ -52,7 +52,7 @@ class Gatekeeper:
                 await self._reconcile(write)
         except GitHubFailed as failure:
             log.warning("gate_failed", repository=self._repository.name, error=str(failure))
-            await self._writer.decide(health.write_failed, self._board_id, failure)
+            await self._writer.decide(health.write_failed, self._branch_id, failure)
             raise
         return write is not None
 
@@ -67,7 +67,7 @@ class Gatekeeper:
             await self._write(write, shown)
 
     async def _shown(self, write: StatusWrite) -> Status | None:
-        if found := await self._repository.status(write.head.sha, write.context):
+        if found := await self._repository.status(write.head.sha, write.branch.rules.context):
             return Status(found.state, found.description or "", *_signature(found.target_url))
         return None
 
@@ -75,10 +75,10 @@ class Gatekeeper:
         await self._repository.github.await_write_turn()
         if not await self._writer.decide(status_writes.begin_write, write):
             return
-        status, url = write.status, _signed_url(write.board, write.status)
+        status, url = write.status, _signed_url(write.link, write.status)
         try:
             await self._repository.set_status(
-                write.head.sha, write.context, status.state, status.description, url
+                write.head.sha, write.branch.rules.context, status.state, status.description, url
             )
         except GitHubFailed as failure:
             if failure.status != 422:
@@ -97,9 +97,9 @@ class Gatekeeper:
         await self._writer.decide(status_writes.finish_rerun, rerun, refusal)
 
 
-def _signed_url(board: Board, status: Status) -> str:
+def _signed_url(link: str, status: Status) -> str:
     signature = urlencode({"onelane": status.stance, "seat": status.seat})
-    return f"{board.workspace_url}archives/{board.channel}#{signature}"
+    return f"{link}#{signature}"
 
 
 def _signature(url: str | None) -> tuple[Stance | None, str | None]:

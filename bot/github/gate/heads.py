@@ -34,7 +34,7 @@ async def read(
 
 
 def record(txn: Transaction, branch: WatchedBranch, listed: Mapping[str, ListedHead]) -> None:
-    known = {head.sha: head for head in txn.model[GitHubState].heads_on[branch.board_id]}
+    known = {head.sha: head for head in txn.model[GitHubState].heads_on[branch.branch_id]}
     for sha, head in known.items():
         # A retargeted head stays until its status has been cleared.
         if sha not in listed and head.place is not HeadPlace.RETARGETED:
@@ -43,7 +43,7 @@ def record(txn: Transaction, branch: WatchedBranch, listed: Mapping[str, ListedH
         if sha in known:
             txn.ensure(known[sha], place=place, pulls=pulls)
         else:
-            txn.insert(Head(txn.next_id(Head), branch.board_id, sha, place, pulls))
+            txn.insert(Head(txn.next_id(Head), branch.branch_id, sha, place, pulls))
 
 
 async def _queued(repository: Repository, branch: str) -> dict[str, ListedHead]:

@@ -24,7 +24,7 @@ from onelane.bot.github.state.rows import (
 from onelane.bot.messaging import notices
 from onelane.bot.ownership.blockers import timeline
 from onelane.bot.ownership.blockers.rows import Blockers, Happening
-from onelane.bot.ownership.claims.rows import Board, Bridge
+from onelane.bot.ownership.claims.rows import Bridge
 
 # Statuses are read back in turn, in case another hub or a person has changed one.
 AUDIT_SECONDS_WHEN_HELD = 3.0
@@ -39,17 +39,17 @@ class StatusWrite(NamedTuple):
     head: Head
     status: Status
     situation: Situation
-    context: str
-    board: Board
+    branch: WatchedBranch
+    link: str  # where a reader of the status can learn more
 
 
 def most_urgent(
-    txn: Transaction, board_id: int, writes_to_spare: int, poll_seconds: float
+    txn: Transaction, branch_id: int, writes_to_spare: int, poll_seconds: float
 ) -> Rerun | StatusWrite | None:
     github = txn.model[GitHubState]
-    if rerun := next(iter(github.reruns_on[board_id]), None):
+    if rerun := next(iter(github.reruns_on[branch_id]), None):
         return rerun
-    branch, heads = github.branch_on[board_id], github.heads_on[board_id]
+    branch, heads = github.branch_on[branch_id], github.heads_on[branch_id]
     now = statuses.situation(txn, branch)
     if writes_to_spare <= len(github.heads.rows):
         now = replace(now, is_frugal=True)
@@ -61,7 +61,9 @@ def most_urgent(
     if want is None:
         return None
     head, status = want
-    return StatusWrite(head, status, now, branch.rules.context, txn.model[Bridge].boards[board_id])
+    board = txn.model[Bridge].boards.rows.get(branch_id)
+    link = f"{board.workspace_url}archives/{board.channel}" if board else f"{branch.url}/commits"
+    return StatusWrite(head, status, now, branch, link)
 
 
 def begin_write(txn: Transaction, write: StatusWrite) -> bool:
@@ -119,7 +121,7 @@ def give_up(
     news = say(
         "The gate cannot mark {} of {} as {}: {}. Pushing to its pull request mends that.",
         short(write.head.sha),
-        write.board.repository,
+        write.branch.repository,
         write.status.state,
         failure,
     )
@@ -132,12 +134,12 @@ def finish_rerun(txn: Transaction, rerun: Rerun, refusal: GitHubFailed | None) -
         return
     news = say("GitHub did not re-run {}: {}.", rerun.name, refusal)
     notices.answer(txn, rerun.address, news)
-    if episode := txn.model[Blockers].episode_on.get(rerun.board_id):
+    if episode := txn.model[Blockers].episode_on.get(rerun.branch_id):
         timeline.add(txn, episode.id, Happening.RERUN, None, news)
 
 
 def _branch(txn: Transaction, write: StatusWrite) -> WatchedBranch:
-    return txn.model[GitHubState].branch_on[write.board.id]
+    return txn.model[GitHubState].branch_on[write.branch.branch_id]
 
 
 def _riskiest(now: Situation, wants: list[_Want]) -> _Want | None:

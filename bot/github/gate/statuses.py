@@ -25,9 +25,10 @@ from onelane.bot.github.state.rows import (
     WatchedBranch,
 )
 from onelane.bot.ownership.blockers import episodes, vacancies
-from onelane.bot.ownership.blockers.rows import Blockers, Episode
+from onelane.bot.ownership.blockers.rows import Blockers, Branches, Episode
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Bridge
+from onelane.common.api import UNNAMED_SEAT
 
 MERGES = frozenset({"merge", "merges"})  # what a person's blocker stops, to hold the gate
 QUEUED = (HeadPlace.QUEUED, HeadPlace.QUEUED_BEHIND)
@@ -64,10 +65,11 @@ class Risk(IntEnum):
 
 
 def situation(txn: Transaction, branch: WatchedBranch) -> Situation:
-    episode = txn.model[Blockers].episode_on.get(branch.board_id)
-    board = txn.model[Bridge].boards[branch.board_id]
-    rivals = frozenset(rival.claim.seat.lower() for rival in boards.rivals(txn, board))
-    frozen_by = _persons_hold(txn, board.tenant)
+    episode = txn.model[Blockers].episode_on.get(branch.branch_id)
+    board = txn.model[Bridge].boards.rows.get(branch.branch_id)
+    claims = boards.rivals(txn, board) if board else ()
+    rivals = frozenset(rival.claim.seat.lower() for rival in claims)
+    frozen_by = _persons_hold(txn, txn.model[Branches][branch.branch_id].tenant)
     seat, name = txn.policy.seat.lower(), branch.name or "main"
     if episode is None or episode.sha is None:
         is_known = branch.colour is not None or frozen_by is not None
@@ -82,7 +84,7 @@ def situation(txn: Transaction, branch: WatchedBranch) -> Situation:
     if not rivals:
         return replace(red, is_frugal=vacancies.is_unconfirmed(episode))
     owner = episodes.rivals_of(txn, episode)[0].claim.seat
-    heads = txn.model[GitHubState].heads_on[branch.board_id]
+    heads = txn.model[GitHubState].heads_on[branch.branch_id]
     if any(head.shown and head.shown.seat == owner.lower() for head in heads):
         return replace(red, owner=owner, is_anothers_gate=True)
     fix = branch.named_pr or _rivals_fix(txn, branch, episode, owner.lower(), heads)
@@ -169,7 +171,7 @@ def should_write(now: Situation, head: Head, status: Status, shown: Status | Non
         return False
     if shown is None:
         return head.place is not HeadPlace.RETARGETED
-    if shown.seat == now.seat:
+    if shown.seat in (now.seat, UNNAMED_SEAT):  # the second is ours from before we had Slack
         return True
     if shown.seat is None:  # set by hand: a person's hold stays, and their pass does not
         return shown.state == "success" and status.state != "success"

@@ -36,8 +36,8 @@ class Trouble(Struct, frozen=True):
 
 
 class WatchedBranch(Row, frozen=True):
-    table: ClassVar[str] = "branches"
-    board_id: int
+    table: ClassVar[str] = "watched_branches"
+    branch_id: int
     repository: str
     rules: Rules
     name: str | None = None
@@ -75,7 +75,7 @@ class ChainLink(Row, frozen=True):
     """A commit on a branch's chain. Later commits have greater ids."""
 
     table: ClassVar[str] = "chain_links"
-    board_id: int
+    branch_id: int
     commit_data: ChainCommit
 
 
@@ -112,7 +112,7 @@ class Head(Row, frozen=True):
     """A commit that needs the gate's status. A status is a commit's, not a pull request's."""
 
     table: ClassVar[str] = "gate_heads"
-    board_id: int
+    branch_id: int
     sha: str
     place: HeadPlace
     pulls: tuple[Pull, ...]
@@ -126,7 +126,7 @@ class Head(Row, frozen=True):
 
 class Rerun(Row, frozen=True):
     table: ClassVar[str] = "reruns"
-    board_id: int
+    branch_id: int
     run: int
     name: str
     address: Address | None
@@ -135,7 +135,7 @@ class Rerun(Row, frozen=True):
 class FixTask(Row, frozen=True):
     """An episode's search for an agent to fix it."""
 
-    table: ClassVar[str] = "mints"
+    table: ClassVar[str] = "fix_tasks"
     episode_id: int
     task: int | None = None
     lease: int | None = None  # the last one that was entered for the election
@@ -147,37 +147,37 @@ class FixTask(Row, frozen=True):
 class GitHubState:
     def __init__(self, model: Model) -> None:
         self.branches = model.tables.add(WatchedBranch)
-        self.branch_on = Index(self.branches, lambda branch: branch.board_id)
+        self.branch_on = Index(self.branches, lambda branch: branch.branch_id)
         self.links = model.tables.add(ChainLink)
-        self.links_on = Groups(self.links, lambda link: link.board_id)
+        self.links_on = Groups(self.links, lambda link: link.branch_id)
         self.heads = model.tables.add(Head)
-        self.heads_on = Groups(self.heads, lambda head: head.board_id)
+        self.heads_on = Groups(self.heads, lambda head: head.branch_id)
         self.reruns = model.tables.add(Rerun)
-        self.reruns_on = Groups(self.reruns, lambda rerun: rerun.board_id)
+        self.reruns_on = Groups(self.reruns, lambda rerun: rerun.branch_id)
         self.fix_tasks = model.tables.add(FixTask)
         self.fix_task_of = Index(self.fix_tasks, lambda fix: fix.episode_id)
         self._readings: dict[tuple[int, CiSignals], Reading] = {}
         self.links.watch(lambda old, new: self._readings.clear())
         model[Blockers].ci = Ci(self.branch_on, self.fix_task_of)
 
-    def of(self, board_id: int | None) -> WatchedBranch | None:
-        return None if board_id is None else self.branch_on.get(board_id)
+    def of(self, branch_id: int | None) -> WatchedBranch | None:
+        return None if branch_id is None else self.branch_on.get(branch_id)
 
     def links_of(self, branch: WatchedBranch) -> list[ChainLink]:
-        return sorted(self.links_on[branch.board_id], key=lambda link: link.id)
+        return sorted(self.links_on[branch.branch_id], key=lambda link: link.id)
 
     def chain(self, branch: WatchedBranch) -> list[ChainCommit]:
         return [link.commit_data for link in self.links_of(branch)]
 
     def reading(self, branch: WatchedBranch) -> Reading:
         """Cached, because every held lane keeps asking what broke."""
-        key = branch.board_id, branch.rules.signals
+        key = branch.branch_id, branch.rules.signals
         if key not in self._readings:
             self._readings[key] = read(self.chain(branch), branch.rules.signals)
         return self._readings[key]
 
     def is_open(self, branch: WatchedBranch, number: int) -> bool:
-        return any(p.number == number for h in self.heads_on[branch.board_id] for p in h.pulls)
+        return any(p.number == number for h in self.heads_on[branch.branch_id] for p in h.pulls)
 
     def merged(self, branch: WatchedBranch) -> set[int]:
         """The pull requests that are known to have landed on the chain."""

@@ -1,6 +1,6 @@
 """Which episodes a transaction must look at, so that it need not look at them all.
 
-What happens to a blocker with no board depends only on the time, and on its episode, its tenure and
+What happens to a blocker other than red main depends only on the time, its episode, its tenure and
 its reporters. Until one of those rows changes, or a deadline comes, nothing can happen to it.
 """
 
@@ -14,7 +14,7 @@ class Agenda:
     def __init__(self, model: Model) -> None:
         self.blockers = blockers = model[Blockers]
         self.earliest = math.inf  # no deadline comes before this
-        self.holds: tuple[Hold, ...] | None = None  # of those with no board, until one changes
+        self.holds: tuple[Hold, ...] | None = None  # of all but red main, until one changes
         self._pressing = set[int]()
         self._deadlines: dict[int, float] = {}  # of those that are put off
         blockers.episodes.watch(self._episode_changed)

@@ -4,7 +4,16 @@ from onelane.bot.core.text import Text, duration, plain, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
 from onelane.bot.ownership.blockers import reporters, tenures, timeline
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Reporter, Turn
+from onelane.bot.ownership.blockers.rows import (
+    Blockers,
+    Branch,
+    Branches,
+    Ending,
+    Episode,
+    Happening,
+    Reporter,
+    Turn,
+)
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims import wire
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
@@ -12,12 +21,12 @@ from onelane.common.api import RED_MAIN
 
 
 def open_red_main(
-    txn: Transaction, board: Board, sha: str | None, opened_by: str | None = None
+    txn: Transaction, branch: Branch, sha: str | None, opened_by: str | None = None
 ) -> Episode:
-    """The board's open episode, which a report with any sha joins, or else a new one."""
-    episode = txn.model[Blockers].episode_on.get(board.id)
+    """The branch's open episode, which a report with any sha joins, or else a new one."""
+    episode = txn.model[Blockers].episode_on.get(branch.id)
     if episode is None:
-        new = Episode(txn.next_id(Episode), board.tenant, RED_MAIN, board.id, txn.now, opened_by)
+        new = Episode(txn.next_id(Episode), branch.tenant, RED_MAIN, branch.id, txn.now, opened_by)
         episode = txn.insert(new)
         timeline.add(txn, episode.id, Happening.OPENED, None, say("main is red"))
     if sha and (episode.sha is None or sha.startswith(episode.sha)):
@@ -47,9 +56,9 @@ def open_blocker(
 
 def name(txn: Transaction, episode: Episode) -> Episode:
     """The board's name for a red wins over ours, until ours is published."""
-    if episode.named or (board := board_of(txn, episode)) is None:
+    if episode.named or episode.branch_id is None:
         return episode
-    if item := boards.name_for(txn, board, episode.sha):
+    if (board := board_of(txn, episode)) and (item := boards.name_for(txn, board, episode.sha)):
         return txn.update(episode, item=item, named=True)
     return txn.ensure(episode, item=episode.sha and wire.item_for(episode.sha))
 
@@ -61,7 +70,7 @@ def close(
     if tenure := txn.model[Blockers].tenure_of.get(episode.id):
         tenures.end(txn, tenure, ending, why)
     news = closing_words(txn, episode, ending, why)
-    awaits_board = episode.board_id if _still_held_by(txn, episode) else None
+    awaits_board = episode.branch_id if _still_held_by(txn, episode) else None
     for reporter in list(txn.model[Blockers].reporters_of[episode.id]):
         must_stop = tenure is not None and reporter.id == tenure.reporter_id
         if (must_stop or not awaits_board) and (by is None or reporter.id != by.id):
@@ -74,11 +83,11 @@ def close(
 
 
 def closing_words(txn: Transaction, episode: Episode, ending: Ending, why: Text) -> Text:
-    outcome = "is green" if episode.board_id else "has cleared"
+    outcome = "is green" if episode.branch_id else "has cleared"
     if ending is Ending.DISMISSED:
         outcome = "was dismissed"
     subject = say("`{}`", episode.title)
-    if episode.board_id and ending is not Ending.DISMISSED:
+    if episode.branch_id and ending is not Ending.DISMISSED:
         subject = say("Main (`{}`)", episode.title)
     lasted = duration(txn.now - episode.opened_at)
     holder = _still_held_by(txn, episode)
@@ -98,8 +107,19 @@ def allow_a_turn(txn: Transaction, episode: Episode) -> None:
     txn.update(episode, ownerless_at=txn.now)
 
 
+def lacks_a_sha(txn: Transaction, episode: Episode) -> bool:
+    """Whether it can have no owner yet: a claim needs the commit, and GitHub checks a report."""
+    return episode.item is None and (
+        board_of(txn, episode) is not None or txn.model[Blockers].ci.will_decide(episode.branch_id)
+    )
+
+
+def branch_of(txn: Transaction, episode: Episode) -> Branch | None:
+    return None if episode.branch_id is None else txn.model[Branches][episode.branch_id]
+
+
 def board_of(txn: Transaction, episode: Episode) -> Board | None:
-    return None if episode.board_id is None else txn.model[Bridge].boards[episode.board_id]
+    return txn.model[Bridge].boards.rows.get(episode.branch_id or 0)
 
 
 def rivals_of(txn: Transaction, episode: Episode) -> list[Sighting]:
@@ -108,4 +128,4 @@ def rivals_of(txn: Transaction, episode: Episode) -> list[Sighting]:
 
 
 def ownerless_alarm(episode: Episode) -> str:
-    return "red-main-claim-broken" if episode.board_id else "blocker-unowned"
+    return "red-main-claim-broken" if episode.branch_id else "blocker-unowned"

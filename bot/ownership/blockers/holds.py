@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import standing
 from onelane.bot.ownership.blockers.agenda import Agenda
-from onelane.bot.ownership.blockers.rows import Blockers, Hold
+from onelane.bot.ownership.blockers.rows import Blockers, Branches, Hold
 from onelane.bot.ownership.blockers.standing import Verdict
-from onelane.bot.ownership.claims.rows import Bridge
 from onelane.common.api import RED_MAIN
 
 
@@ -20,14 +19,14 @@ def holds(txn: Transaction) -> tuple[Hold, ...]:
 
 
 def _of_red_mains(txn: Transaction) -> Iterator[Hold]:
-    for board in txn.model[Bridge].boards:
+    for branch in txn.model[Branches]:
+        where = (branch.tenant, (), branch.repository, branch.name)
         if Blockers not in txn.model:
-            yield Hold(RED_MAIN, board.tenant, (), board.repository, board.branch, unknown=True)
+            yield Hold(RED_MAIN, *where, unknown=True)
             continue
-        main = standing.on_board(txn, board, None)
+        main = standing.on_branch(txn, branch, None)
         if main.verdict is not Verdict.GREEN:
             unknown = main.verdict is Verdict.UNKNOWN and main.episode is None
-            where = (board.tenant, (), board.repository, board.branch)
             yield Hold(RED_MAIN, *where, main.owner, unknown=unknown)
 
 

@@ -26,6 +26,7 @@ from onelane.bot.ownership.blockers.rows import (
 )
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims.rows import Bridge
 
 
 def require_lane(actor: Actor) -> None:
@@ -93,9 +94,9 @@ def require_working(tenure: Tenure) -> None:
 
 def set_pr(txn: Transaction, tenure: Tenure, pr: int, branch: str | None) -> None:
     episode = txn.model[Blockers].episodes[tenure.episode_id]
-    if (episode.pr, tenure.pr) != (pr, pr) or branch not in (None, episode.branch):
+    if (episode.pr, tenure.pr) != (pr, pr) or branch not in (None, episode.fix_branch):
         txn.update(tenure, pr=pr)
-        txn.update(episode, pr=pr, branch=branch or episode.branch)
+        txn.update(episode, pr=pr, fix_branch=branch or episode.fix_branch)
         timeline.note(txn, tenure, Happening.REF, say("the fix is PR #{}", pr), f"#{pr}")
 
 
@@ -142,7 +143,7 @@ def release(
 
 def _await_a_merged_fix(txn: Transaction, episode: Episode) -> None:
     """While CI is still running on one, nobody else is asked."""
-    if (ci := txn.model[Blockers].ci.of(episode.board_id)) and ci.has_merged_fix:
+    if (ci := txn.model[Blockers].ci.of(episode.branch_id)) and ci.has_merged_fix:
         txn.update(episode, vacancy=Vacancy.CONFIRM)
 
 
@@ -153,7 +154,7 @@ def assign(
     is_handover = held_by(txn, episode, actor) is not None
     check_fence(txn, episode, fence)
     if force and actor.role < Role.ADMIN and not (current and current.is_won and is_handover):
-        raise Forbidden("Only an admin may use --force. Ask one of ONELANE_ADMINS.")
+        raise Forbidden("Only an admin may use --force. {}", _how_to_be_admin(txn))
     if current is None:
         _require_assignable(txn, episode, actor)
     elif not is_handover:
@@ -212,6 +213,12 @@ def _require_admin_force(episode: Episode, current: Tenure, actor: Actor, force:
         raise Forbidden("{} Only they or an admin may change that.", assigned)
     if not force:
         raise Refusal("{} To take it from them, add --force.", assigned)
+
+
+def _how_to_be_admin(txn: Transaction) -> str:
+    if txn.model[Bridge].boards.rows:
+        return "Ask one of ONELANE_ADMINS."
+    return "Set ONELANE_TOKEN to what `onelane token create NAME --admin` prints."
 
 
 def _tell_taken(txn: Transaction, episode: Episode, old: Tenure, actor: Actor) -> None:

@@ -1,12 +1,11 @@
 """The lanes that have reported an episode: who they are, their order, and how to reach them."""
 
-from functools import partial
-
 from onelane.bot.core.actors import Actor, Address
 from onelane.bot.core.errors import Invalid
 from onelane.bot.core.text import Text, joined, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
+from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.buttons import on_episode
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Reporter, Tenure, Turn
 from onelane.common.api import RED_MAIN
@@ -74,8 +73,12 @@ def ask(
 ) -> None:
     """A person also gets buttons: `yes` is a label and its verb, and `no` labels `release`."""
     episode = txn.model[Blockers].episodes[reporter.episode_id]
-    button = partial(on_episode, txn.model, episode, arguments={"lane": reporter.lane}, once=True)
-    choices = (button(*yes, style="primary"), button(no, "release")) if reporter.is_person else ()
+    as_lane = {"lane": reporter.lane}
+    answers = (
+        Button(*yes, as_lane, style="primary", once=True),
+        Button(no, "release", as_lane, once=True),
+    )
+    choices = [on_episode(txn.model, episode, it) for it in answers] if reporter.is_person else []
     notices.tell(txn, reporter.address, _addressed(reporter, question), choices)
 
 

@@ -1,4 +1,4 @@
-"""Episodes, their reporters and tenures, and the timeline."""
+"""Branches, episodes, their reporters and tenures, and the timeline."""
 
 from enum import StrEnum, auto
 from typing import ClassVar
@@ -7,8 +7,30 @@ from msgspec import Struct
 
 from onelane.bot.core.actors import Address
 from onelane.bot.core.model import Model
-from onelane.bot.core.tables import Groups, Index, Row
+from onelane.bot.core.tables import Groups, Index, Row, Table
 from onelane.bot.ownership.blockers.ci import Ci
+
+
+class Branch(Row, frozen=True):
+    """A branch that can go red. Other seats share it only if it has a board, which has its id."""
+
+    table: ClassVar[str] = "branches"
+    tenant: str
+    repository: str | None  # None when GitHub is not watched
+    name: str | None
+    active: bool = True
+
+    @property
+    def resident(self) -> bool:
+        return self.active
+
+
+class Branches(Table[Branch]):
+    """A part of its own, so that it can be read while `Blockers` is withheld."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        model.tables[Branch] = self
 
 
 class Ending(StrEnum):
@@ -41,7 +63,7 @@ class Episode(Row, frozen=True):
     table: ClassVar[str] = "episodes"
     tenant: str
     key: str
-    board_id: int | None
+    branch_id: int | None  # set for red main, and for no other blocker
     opened_at: float
     opened_by: str | None  # an account; None when the hub opened it
     why: str = ""
@@ -51,7 +73,7 @@ class Episode(Row, frozen=True):
     item: str | None = None
     named: bool = False  # the item is on the board, so it may no longer change
     ref: str | None = None
-    branch: str | None = None  # the latest owner's work, which passes to the next
+    fix_branch: str | None = None  # the latest owner's work, which passes to the next
     pr: int | None = None
     vacancy: Vacancy = Vacancy.ELECT
     offered_to: int | None = None
@@ -62,6 +84,7 @@ class Episode(Row, frozen=True):
     first_owned_at: float | None = None
     closed_at: float | None = None
     ending: Ending | None = None
+    last_owner: str | None = None  # a lane, or another seat
 
     @property
     def resident(self) -> bool:
@@ -180,8 +203,10 @@ class Blockers:
     def __init__(self, model: Model) -> None:
         self.ci = Ci()
         self.episodes = model.tables.add(Episode)
-        self.episode_on = Index(self.episodes, lambda episode: episode.board_id)
-        self.episode_for = Index(self.episodes, lambda e: None if e.board_id else (e.tenant, e.key))
+        self.episode_on = Index(self.episodes, lambda episode: episode.branch_id)
+        self.episode_for = Index(
+            self.episodes, lambda e: None if e.branch_id else (e.tenant, e.key)
+        )
         self.reporters = model.tables.add(Reporter)
         self.reporter = Index(self.reporters, lambda r: (r.episode_id, r.lane, r.account))
         self.reporters_of = Groups(self.reporters, lambda reporter: reporter.episode_id)
@@ -197,8 +222,8 @@ class Blockers:
         self.tenures = model.tables.add(Tenure)
         self.tenure_of = Index(self.tenures, lambda tenure: tenure.episode_id)
 
-    def tenure_on(self, board_id: int) -> Tenure | None:
-        episode = self.episode_on.get(board_id)
+    def tenure_on(self, branch_id: int) -> Tenure | None:
+        episode = self.episode_on.get(branch_id)
         return None if episode is None else self.tenure_of.get(episode.id)
 
     def first_in_queue(self, episode_id: int) -> Reporter | None:

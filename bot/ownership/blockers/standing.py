@@ -8,9 +8,9 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, duration, joined, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import episodes, reporters, tenures, vacancies
-from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Reporter, Tenure
+from onelane.bot.ownership.blockers.rows import Blockers, Branch, Episode, Phase, Reporter, Tenure
 from onelane.bot.ownership.claims import board as boards
-from onelane.bot.ownership.claims.rows import Board, Sighting
+from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
 
 
 class Verdict(StrEnum):
@@ -44,16 +44,17 @@ class Standing(Struct, frozen=True):
 
 
 # Every transaction asks how main stands, and these are the usual answers.
-_GREEN = Standing(Verdict.GREEN, say("Main is green: no report here, and no claim on the board."))
-_GREEN_ON_GITHUB = Standing(
-    Verdict.GREEN, say("Main is green on GitHub, with no claim on the board.")
-)
+_GREEN = Standing(Verdict.GREEN, say("Main is green: nobody has reported it red. You can merge."))
+_GREEN_ON_GITHUB = Standing(Verdict.GREEN, say("Main is green on GitHub. You can merge."))
 
 
-def on_board(txn: Transaction, board: Board, actor: Actor | None) -> Standing:
-    if episode := txn.model[Blockers].episode_on.get(board.id):
+def on_branch(txn: Transaction, branch: Branch, actor: Actor | None) -> Standing:
+    if episode := txn.model[Blockers].episode_on.get(branch.id):
         return in_episode(txn, episode, actor)
-    return _by_the_board(txn, board, None, waiting=False) or _with_no_episode(txn, board)
+    board = txn.model[Bridge].boards.rows.get(branch.id)
+    if board and (standing := _by_the_board(txn, board, None, waiting=False)):
+        return standing
+    return _with_no_episode(txn, branch)
 
 
 def in_episode(txn: Transaction, episode: Episode, actor: Actor | None) -> Standing:
@@ -71,25 +72,25 @@ def of_reporter(txn: Transaction, episode: Episode, me: Reporter | None) -> Stan
         return Standing(verdict, words, episode, tenure, rival)
     if board and (standing := _by_the_board(txn, board, episode, waiting=me is not None)):
         return standing
-    if txn.model[Blockers].ci.will_decide(episode.board_id) and (
+    if txn.model[Blockers].ci.will_decide(episode.branch_id) and (
         standing := _by_github(txn, episode, me)
     ):
         return standing
     if episode.offered_to is None:
-        return Standing(Verdict.UNOWNED, _unowned(episode), episode)
+        return Standing(Verdict.UNOWNED, _unowned(txn, episode), episode)
     offeree = txn.model[Blockers].reporters[episode.offered_to]
     if offeree is me:
         accept = reporters.command(episode, "accept", me.lane)
         words = say("`{}` is offered to you. Say {}; until then, hold.", episode.title, accept)
         return Standing(Verdict.PENDING, words, episode)
     words = say(
-        "`{}` is being offered to {}. {}", episode.title, who(offeree.lane), _hold(bool(me))
+        "`{}` is being offered to {}. {}", episode.title, who(offeree.lane), _hold(txn, bool(me))
     )
     return Standing(Verdict.HELD, words, episode)
 
 
-def _with_no_episode(txn: Transaction, board: Board) -> Standing:
-    ci = txn.model[Blockers].ci.of(board.id)
+def _with_no_episode(txn: Transaction, branch: Branch) -> Standing:
+    ci = txn.model[Blockers].ci.of(branch.id)
     if ci is not None and ci.read_at is None:
         return Standing(Verdict.UNKNOWN, say("Could not check; hold: GitHub has not been read."))
     return _GREEN_ON_GITHUB if ci and ci.has_verdict else _GREEN
@@ -97,7 +98,7 @@ def _with_no_episode(txn: Transaction, board: Board) -> Standing:
 
 def _by_github(txn: Transaction, episode: Episode, me: Reporter | None) -> Standing | None:
     if vacancies.is_unconfirmed(episode):
-        words = say("`{}` may be fixed, and CI will say. {}", episode.title, _hold(bool(me)))
+        words = say("`{}` may be fixed, and CI will say. {}", episode.title, _hold(txn, bool(me)))
         return Standing(Verdict.HELD, words, episode)
     if episode.item is not None or (first := reporters.next_in_turn(txn, episode)) is None:
         return None
@@ -106,7 +107,7 @@ def _by_github(txn: Transaction, episode: Episode, me: Reporter | None) -> Stand
         return Standing(Verdict.PENDING, words, episode, first=first.lane)
     words = say(
         "Red main is already assigned to {}, if GitHub bears it out. {}",
-        *(who(first.lane), _hold(bool(me))),
+        *(who(first.lane), _hold(txn, bool(me))),
     )
     return Standing(Verdict.HELD, words, episode, first=first.lane)
 
@@ -116,7 +117,7 @@ def _by_the_board(
 ) -> Standing | None:
     if rivals := boards.rivals(txn, board):
         item, owner = rivals[0].claim.item, boards.describe(board, rivals[0])
-        words = say("`{}` is already assigned to {}. {}", item, owner, _hold(waiting))
+        words = say("`{}` is already assigned to {}. {}", item, owner, _hold(txn, waiting))
         return Standing(Verdict.HELD, words, episode, None, rivals[0])
     if (why := boards.why_unknown(txn, board)) and (episode is None or episode.item):
         return Standing(Verdict.UNKNOWN, say("Could not check; hold: {}.", why), episode)
@@ -152,17 +153,17 @@ def _as_owner(
 
 def _assigned(txn: Transaction, episode: Episode, tenure: Tenure, *, waiting: bool) -> Text:
     facts = [
-        f"seat {txn.policy.seat}",
+        f"seat {txn.policy.seat}" if txn.model[Bridge].boards.rows else "",
         f"{duration(txn.now - tenure.started_at)} ago",
         f"PR #{tenure.pr}" if tenure.pr else episode.ref or "",
         "fixed and being verified" if tenure.phase is Phase.VERIFYING else "",
     ]
     owner = say("{} ({})", who(tenure.lane), joined(facts))
-    return say("`{}` is already assigned to {}. {}", episode.title, owner, _hold(waiting))
+    return say("`{}` is already assigned to {}. {}", episode.title, owner, _hold(txn, waiting))
 
 
-def _unowned(episode: Episode) -> Text:
-    if episode.board_id and episode.item is None:
+def _unowned(txn: Transaction, episode: Episode) -> Text:
+    if episodes.lacks_a_sha(txn, episode):
         return say(
             "Main is reported red, so hold. Which commit failed first? Say `/redmain report SHA`, "
             "or `/redmain dismiss` if it was a mistake."
@@ -177,5 +178,10 @@ def _unowned(episode: Episode) -> Text:
     return say("`{}` has no owner. Hold, or take it with {}.", episode.title, take)
 
 
-def _hold(waiting: bool) -> Text:
-    return reporters.HOLD if waiting else say("Hold: no branch, no PR.")
+def _hold(txn: Transaction, waiting: bool) -> Text:
+    """With no Slack there is no way to tell a lane later, so nothing is promised."""
+    return (
+        reporters.HOLD
+        if waiting and txn.model[Bridge].boards.rows
+        else say("Hold: no branch, no PR.")
+    )

@@ -24,7 +24,7 @@ NO_PR_ALARM = "red-main-no-pr"
 def begin(txn: Transaction, episode: Episode, reporter: Reporter, why: Text) -> Tenure:
     """On a board this only enters the lane for the election."""
     txn.update(episode, vacancy=Vacancy.ELECT, offered_to=None, offered_until=None)
-    has_board = episode.board_id in txn.model[Bridge].boards.rows
+    has_board = episode.branch_id in txn.model[Bridge].boards.rows
     tenure = transitions.start(txn, reporter, has_board=has_board)
     if tenure.is_won:
         _record_assignment(txn, tenure, why)
@@ -83,9 +83,9 @@ def suspend(txn: Transaction, tenure: Tenure, ending: Ending, why: Text) -> None
 def briefing(txn: Transaction, episode: Episode, tenure: Tenure) -> Text:
     """What an owner needs to know."""
     reporter = txn.model[Blockers].reporters[tenure.reporter_id]
-    left = joined([f"PR #{episode.pr}" if episode.pr else "", episode.branch or ""], " on ")
+    left = joined([f"PR #{episode.pr}" if episode.pr else "", episode.fix_branch or ""], " on ")
     renew = reporters.command(episode, "renew", tenure.lane)
-    if episode.board_id is None:
+    if episode.branch_id is None:
         finish = say("Say {} when it is over.", reporters.command(episode, "clear", tenure.lane))
     elif tenure.pr:
         finish = say("Say {} once it has merged.", reporters.command(episode, "fixed", tenure.lane))
@@ -117,7 +117,7 @@ def _renewal_interval(txn: Transaction) -> str:
 
 def _record_assignment(txn: Transaction, tenure: Tenure, why: Text) -> None:
     episode = txn.model[Blockers].episodes[tenure.episode_id]
-    txn.ensure(episode, first_owned_at=episode.first_owned_at or txn.now)
+    txn.ensure(episode, first_owned_at=episode.first_owned_at or txn.now, last_owner=tenure.lane)
     reporter = txn.model[Blockers].reporters[tenure.reporter_id]
     txn.update(reporter, has_owned=True, turn=Turn.WAITING, expects=None)
     if episode.pr is not None and reporter.turn is Turn.FIRST:  # it resumes its own work

@@ -35,13 +35,13 @@ def confirm_red(txn: Transaction, episode: Episode) -> Episode:
 
 
 def can_be_claimed(txn: Transaction, episode: Episode) -> bool:
-    is_named = episode.board_id is None or episode.item is not None
-    return is_named and not episodes.rivals_of(txn, episode)
+    return not episodes.lacks_a_sha(txn, episode) and not episodes.rivals_of(txn, episode)
 
 
 def fill(txn: Transaction, episode: Episode) -> None:
     """Go as far towards an owner as can be gone now, for an episode that has no tenure."""
     if not can_be_claimed(txn, episode):
+        _note_a_rival_owner(txn, episode)
         _stand_aside(txn, episode)
         return
     if episode.vacancy is Vacancy.MAYBE_FIXED:
@@ -83,7 +83,7 @@ def watch(txn: Transaction, episode: Episode) -> None:
                 episode.title,
                 cause,
                 reporters.command(episode, "assign", operand="LANE"),
-                reporters.command(episode, "green" if episode.board_id else "clear"),
+                reporters.command(episode, "green" if episode.branch_id else "clear"),
             )
             alarms.sound(txn, name, episode.id, text)
 
@@ -101,22 +101,30 @@ def _grace(txn: Transaction, episode: Episode) -> tuple[float, str]:
     timing = txn.policy.timing
     if is_unconfirmed(episode):
         return 2 * timing.ttl, "it was released, and nobody has said if main is green"
-    if episode.board_id and episode.item is None:
+    if episodes.lacks_a_sha(txn, episode):
         return timing.turn, "nobody has given the failing sha"
     if tenure := txn.model[Blockers].tenure_of.get(episode.id):
         return timing.turn, tenure.trouble or "its elections keep failing"
     if txn.model[Blockers].queue_of[episode.id]:
         return timing.turn, "no waiting lane has accepted it"
-    if txn.model[Blockers].ci.of(episode.board_id):
+    if txn.model[Blockers].ci.of(episode.branch_id):
         return timing.turn, "no lane or agent has taken it"
     return 0.0, "no lane is waiting to take it"
+
+
+def _note_a_rival_owner(txn: Transaction, episode: Episode) -> None:
+    """Put another seat's ownership on the timeline, once, since its claim will not stay."""
+    rivals = episodes.rivals_of(txn, episode)
+    if rivals and (seat := f"seat {rivals[0].claim.seat}") != episode.last_owner:
+        txn.update(episode, last_owner=seat)
+        timeline.add(txn, episode.id, Happening.ASSIGNED, seat, say("its claim"))
 
 
 def _stand_aside(txn: Transaction, episode: Episode) -> None:
     """A new claim by another seat overtakes an offer, and shows that main is still red."""
     if offeree := txn.model[Blockers].reporters.rows.get(episode.offered_to or 0):
         txn.ensure(offeree, expects=offeree.lane)
-    is_our_call = not txn.model[Blockers].ci.will_decide(episode.board_id)
+    is_our_call = not txn.model[Blockers].ci.will_decide(episode.branch_id)
     is_overtaken = episode.vacancy is Vacancy.OFFER or (
         episode.vacancy is Vacancy.CONFIRM and is_our_call
     )
@@ -140,8 +148,8 @@ def _offer(txn: Transaction, episode: Episode, reporter: Reporter) -> None:
 
 def _ask_whether_green(txn: Transaction, episode: Episode) -> None:
     txn.update(episode, vacancy=Vacancy.CONFIRM)
-    board = episodes.board_of(txn, episode)
-    if board is not None and board.repository is not None:
+    branch = episodes.branch_of(txn, episode)
+    if branch is not None and branch.repository is not None:
         return  # GitHub will say
     for reporter in txn.model[Blockers].reporters_of[episode.id]:
         news = say(

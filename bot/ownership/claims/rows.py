@@ -11,15 +11,11 @@ from onelane.bot.ownership.claims.wire import Claim
 
 
 class Board(Row, frozen=True):
-    """One Slack channel, which serves one watched branch."""
+    """The Slack channel in which seats agree on who owns one branch. It has that branch's id."""
 
     table: ClassVar[str] = "boards"
     channel: str
-    tenant: str
-    repository: str | None  # None when GitHub is not watched
-    branch: str | None
     workspace_url: str
-    active: bool = True
     cold: bool = True  # not read since the hub started
     read_at: float = 0.0  # when the last complete read started
     thorough_at: float = 0.0  # likewise, for one that re-fetched expired claims too
@@ -27,10 +23,6 @@ class Board(Row, frozen=True):
     retry_at: float = 0.0
     failing_since: float | None = None
     failure: str | None = None
-
-    @property
-    def resident(self) -> bool:
-        return self.active
 
     def permalink(self, ts: str) -> str:
         return permalink(self.workspace_url, self.channel, ts)

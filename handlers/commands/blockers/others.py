@@ -128,4 +128,4 @@ def _summary(txn: Transaction, episode: Episode) -> OpenBlocker:
 
 def _refuse_red_main(key: str) -> None:
     if key.replace("_", "-").startswith((RED_MAIN, "redmain")):
-        raise Invalid("Red main is agreed with other seats, so it has its own command: `/redmain`.")
+        raise Invalid("Red main has its own command: `/redmain`.")

@@ -98,6 +98,6 @@ def close(
     me = reporters.find(txn, episode, ownership.speaking(txn, episode, actor))
     episodes.close(txn, episode, ending, why, by=me)
     words = episodes.closing_words(txn, episode, ending, why)
-    board = episodes.board_of(txn, episode)
-    found = standing.on_board(txn, board, actor) if board else Standing(Verdict.GREEN, words)
+    branch = episodes.branch_of(txn, episode)
+    found = standing.on_branch(txn, branch, actor) if branch else Standing(Verdict.GREEN, words)
     return ruling(replace(found, episode=episode), words)

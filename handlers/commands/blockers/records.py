@@ -83,7 +83,7 @@ class History(Result, frozen=True, kw_only=True):
 
 
 async def board(txn: Transaction, actor: Actor, repo: str | None = None) -> BoardView:
-    chosen, bridge = registry.choose(txn, actor, repo), txn.model[Bridge]
+    chosen, bridge = registry.choose_board(txn, actor, repo), txn.model[Bridge]
     live = boards.rivals(txn, chosen)
     claims = [_theirs(txn, chosen, seen, seen in live) for seen in bridge.sightings_on[chosen.id]]
     claims += [_ours(txn, chosen, p, p.ts) for p in bridge.postings_on[chosen.id] if p.ts]
@@ -103,8 +103,8 @@ async def history(
     page: int = 1,
     repo: str | None = None,
 ) -> History:
-    board_id = registry.choose(txn, actor, repo).id if key is None else 0
-    blocker = (actor.tenant, key or RED_MAIN, board_id)
+    branch_id = registry.choose(txn, actor, repo).id if key is None else 0
+    blocker = (actor.tenant, key or RED_MAIN, branch_id)
     found = await txn.store.select(Episode, "earlier_episode", *blocker, back)
     if not found:
         missing = "such episode" if back else "episode"

@@ -10,10 +10,17 @@ from onelane.bot.github.ci import reports as github_reports
 from onelane.bot.github.ci import summary
 from onelane.bot.ownership import registry, reports
 from onelane.bot.ownership.blockers import episodes, ownership, standing, timeline
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Tenure
+from onelane.bot.ownership.blockers.rows import (
+    Blockers,
+    Branch,
+    Branches,
+    Ending,
+    Episode,
+    Happening,
+    Tenure,
+)
 from onelane.bot.ownership.blockers.standing import Standing
 from onelane.bot.ownership.claims import wire
-from onelane.bot.ownership.claims.rows import Board
 from onelane.bot.ownership.election import duplicates, sightings
 from onelane.handlers.commands.blockers import owning
 from onelane.handlers.commands.blockers.target import (
@@ -28,22 +35,22 @@ from onelane.handlers.commands.blockers.target import (
 async def status(
     txn: Transaction, actor: Actor, fence: int | None = None, repo: str | None = None
 ) -> Ruling:
-    board = registry.choose(txn, actor, repo)
-    if fence is None and board.id not in txn.model[Blockers].episode_on:
-        return _with_github(txn, board, standing.on_board(txn, board, actor))
+    branch = registry.choose(txn, actor, repo)
+    if fence is None and branch.id not in txn.model[Blockers].episode_on:
+        return _with_github(txn, branch, standing.on_branch(txn, branch, actor))
     episode = open_episode(txn, actor, None, repo, fence)
     ownership.check_fence(txn, episode, fence)
-    return _with_github(txn, board, standing_now(txn, episode, actor))
+    return _with_github(txn, branch, standing_now(txn, episode, actor))
 
 
 async def report(
     txn: Transaction, actor: Actor, sha: str | None = None, note: str = "", repo: str | None = None
 ) -> Ruling:
-    board = registry.choose(txn, actor, repo)
+    branch = registry.choose(txn, actor, repo)
     ownership.require_lane(actor)
     if sha is not None and wire.item_for(sha) == wire.DUMMY_ITEM:
         raise Invalid("{} is the protocol's dummy sha, which owns nothing. Give a real one.", sha)
-    episode = github_reports.open_red_main(txn, board, sha, actor)
+    episode = github_reports.open_red_main(txn, branch, sha, actor)
     return ruling(reports.report(txn, episode, actor, joined([sha or "no sha", note], ": ")))
 
 
@@ -72,10 +79,10 @@ async def green(
     txn: Transaction, actor: Actor, fence: int | None = None, repo: str | None = None
 ) -> Ruling:
     episode = open_episode(txn, actor, None, repo, fence)
-    board = episodes.board_of(txn, episode)
-    if board is not None and board.repository is not None and actor.role < Role.ADMIN:
+    branch = episodes.branch_of(txn, episode)
+    if branch is not None and branch.repository is not None and actor.role < Role.ADMIN:
         raise Forbidden(
-            "GitHub says when {} is green. Only an admin may overrule it.", board.repository
+            "GitHub says when {} is green. Only an admin may overrule it.", branch.repository
         )
     return owning.close(txn, episode, actor, fence, Ending.CLEARED)
 
@@ -104,17 +111,17 @@ async def give_way(
 async def void(
     txn: Transaction, actor: Actor, ts: str, force: bool = False, repo: str | None = None
 ) -> Ruling:
-    board = registry.choose(txn, actor, repo)
+    board = registry.choose_board(txn, actor, repo)
     claim = sightings.void(txn, board, ts, force=force).claim
     if episode := txn.model[Blockers].episode_on.get(board.id):
         detail = say("seat {}'s claim, by {}", claim.seat, actor.account)
         timeline.add(txn, episode.id, Happening.VOIDED, None, detail, board.permalink(ts))
     done = say("Voided seat {}'s claim. Any edit to it brings it back.", claim.seat)
-    return ruling(standing.on_board(txn, board, actor), done)
+    return ruling(standing.on_branch(txn, txn.model[Branches][board.id], actor), done)
 
 
-def _with_github(txn: Transaction, board: Board, found: Standing) -> Ruling:
-    caveat = summary.caveat(txn, board.id)
+def _with_github(txn: Transaction, branch: Branch, found: Standing) -> Ruling:
+    caveat = summary.caveat(txn, branch.id)
     broken = summary.what_broke(txn, found.episode) if found.episode else None
     message = lines(found.words, caveat or "", broken or "")
     return replace(ruling(found), message=message, github=caveat)

@@ -82,5 +82,5 @@ def open_episode(
     if fence is not None:
         raise Stale("The tenure with fence {} is over, and so is its episode.", fence)
     if key is None:
-        raise NotFound("No red is open on this seat. To open one, say `/redmain report SHA`.")
+        raise NotFound("Main is not reported red. To report it, say `/redmain report SHA`.")
     raise NotFound("No blocker `{}` is open. `/blocker status` lists those that are.", key)

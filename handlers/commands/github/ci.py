@@ -19,7 +19,7 @@ async def rerun(txn: Transaction, actor: Actor, repo: str | None = None) -> Ruli
         raise Forbidden("Only members and the owner of `{}` may start a run.", episode.title)
     runs = _failed_runs(txn, branch)
     for run in runs:
-        txn.insert(Rerun(txn.next_id(Rerun), branch.board_id, run.id, run.name, actor.address))
+        txn.insert(Rerun(txn.next_id(Rerun), branch.branch_id, run.id, run.name, actor.address))
     names = joined(link(run.url, run.name) for run in runs)
     timeline.add(txn, episode.id, Happening.RERUN, actor.name, names)
     done = say("Asking GitHub to run the failed jobs of {} again. Hold until they pass.", names)
@@ -47,7 +47,7 @@ async def allow(txn: Transaction, actor: Actor, number: int, repo: str | None = 
 
 def _watched(txn: Transaction, actor: Actor, repo: str | None) -> tuple[Episode, WatchedBranch]:
     episode = open_episode(txn, actor, None, repo)
-    if branch := txn.model[GitHubState].of(episode.board_id):
+    if branch := txn.model[GitHubState].of(episode.branch_id):
         return episode, branch
     raise NotFound("This hub does not watch GitHub. Set ONELANE_REPO, and GITHUB_TOKEN or an App.")
 
@@ -58,7 +58,7 @@ def _failed_runs(txn: Transaction, branch: WatchedBranch) -> list[CiResult]:
     runs = {result.id: result for result in failing if result.source is CiSource.WORKFLOW}
     if not runs:
         raise Refusal("No Actions run is failing. Any other CI must be re-run where it ran.")
-    busy = {each.run for each in txn.model[GitHubState].reruns_on[branch.board_id]} | _running(
+    busy = {each.run for each in txn.model[GitHubState].reruns_on[branch.branch_id]} | _running(
         chain
     )
     if busy >= runs.keys():

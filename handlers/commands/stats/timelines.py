@@ -32,8 +32,8 @@ async def export(
     repo: str | None = None,
 ) -> Timeline:
     if episode is None:
-        board_id = registry.choose(txn, actor, repo).id if key is None else 0
-        blocker = (actor.tenant, key or RED_MAIN, board_id)
+        branch_id = registry.choose(txn, actor, repo).id if key is None else 0
+        blocker = (actor.tenant, key or RED_MAIN, branch_id)
         found = await txn.store.select(Episode, "earlier_episode", *blocker, back)
     else:
         found = await txn.store.select(Episode, "episode", actor.tenant, key or RED_MAIN, episode)

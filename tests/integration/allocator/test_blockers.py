@@ -10,7 +10,9 @@ from tests.support.work import add, codes, held, join, report, state, titles, wo
 
 @pytest.fixture
 async def board(seat):
-    spec = registry.BoardSpec("CBOARD", "https://example.slack.com", "acme/web", "main")
+    spec = registry.BranchSpec(
+        "acme/web", "main", board=registry.BoardSpec("CBOARD", "https://example.slack.com")
+    )
     [board] = await seat.writer.decide(registry.register, [spec])
     await seat.do("project add", name="default", repository="Acme/Web", branch="main")
     return board

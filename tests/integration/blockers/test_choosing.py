@@ -1,4 +1,4 @@
-"""Which board a command means, on a seat that has several."""
+"""Which branch a command means, on a seat that has several."""
 
 import pytest
 
@@ -12,7 +12,10 @@ NOWHERE = Actor(account="token:ci", role=Role.MEMBER)
 
 @pytest.fixture
 async def choose(seat):
-    specs = [registry.BoardSpec(f"C{it.upper()}", "", f"acme/{it}") for it in ("api", "web")]
+    specs = [
+        registry.BranchSpec(f"acme/{it}", board=registry.BoardSpec(f"C{it.upper()}", ""))
+        for it in ("api", "web")
+    ]
     await seat.writer.decide(registry.register, specs)
     return lambda *given: seat.writer.decide(registry.choose, *given)
 
@@ -25,7 +28,7 @@ async def test_a_named_repository_comes_before_the_channel(choose):
 async def test_a_command_that_fits_no_board_or_several_is_told_what_there_is(choose):
     with pytest.raises(Invalid, match="--repo: acme/api, acme/web"):
         await choose(NOWHERE)
-    with pytest.raises(NotFound, match="boards: acme/api, acme/web"):
+    with pytest.raises(NotFound, match="watches: acme/api, acme/web"):
         await choose(NOWHERE, "acme/docs")
-    with pytest.raises(NotFound, match="boards: none"):
+    with pytest.raises(NotFound, match="watches: none"):
         await choose(Actor(account="token:ci", role=Role.MEMBER, tenant="other"))

@@ -45,7 +45,9 @@ class Rig:
         opened = await Seat.open(postgres or self.folder / f"{seat}.db", self.clock, seat=seat)
         if not postgres:
             await opened.store.driver.execute("PRAGMA synchronous = OFF")
-        spec = boards.BoardSpec("CBRIDGE", "https://slack.invalid/", self.repo.name)
+        spec = boards.BranchSpec(
+            self.repo.name, board=boards.BoardSpec("CBRIDGE", "https://slack.invalid/")
+        )
         [board] = await opened.writer.decide(boards.register, [spec])
         await opened.writer.decide(registry.register, {self.repo.name: Rules(**rules)})
         credential = credential or self.github.token
@@ -76,12 +78,12 @@ class Rig:
 
 
 class Hub:
-    def __init__(self, rig, seat, repository, board_id):
-        self.rig, self.seat, self.board_id = rig, seat, board_id
+    def __init__(self, rig, seat, repository, branch_id):
+        self.rig, self.seat, self.branch_id = rig, seat, branch_id
         self.name = seat.writer.policy.seat
         self.client = repository.github
-        self.poll = Poller(seat.writer, repository, board_id, 30).poll
-        self.gatekeeper = Gatekeeper(seat.writer, repository, board_id, 30)
+        self.poll = Poller(seat.writer, repository, branch_id, 30).poll
+        self.gatekeeper = Gatekeeper(seat.writer, repository, branch_id, 30)
 
     async def tick(self, seconds=30):
         """One turn of every loop."""
@@ -97,7 +99,7 @@ class Hub:
 
     async def mirror(self):
         def board(txn):
-            return txn.model[Bridge].boards[self.board_id]
+            return txn.model[Bridge].boards[self.branch_id]
 
         decide = self.seat.writer.decide
         while not isinstance(call := await decide(lambda t: plan.next_call(t, board(t))), Idle):

@@ -11,7 +11,7 @@ def states(repo, pull):
 
 
 def reads_wanted(hub):
-    return hub.seat.look(lambda model: model[GitHubState].of(hub.board_id).reads_wanted)
+    return hub.seat.look(lambda model: model[GitHubState].of(hub.branch_id).reads_wanted)
 
 
 async def test_a_hub_that_has_yet_to_see_green_does_not_put_the_hold_back(rig, repo, hub, broken):

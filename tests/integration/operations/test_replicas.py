@@ -48,9 +48,15 @@ async def start(replica):
         yield start_task
 
 
+async def a_board(seat):
+    spec = registry.BranchSpec(board=registry.BoardSpec("C1", ""))
+    [branch] = await seat.writer.decide(registry.register, [spec])
+    return await seat.look(lambda model: model[Bridge].boards[branch.id])
+
+
 async def test_the_lead_passes_only_after_silence_and_the_board_is_then_unread(replica):
     one, two = await replica(), await replica()
-    [board] = await one.writer.decide(registry.register, [registry.BoardSpec("C1", "")])
+    board = await a_board(one)
     await one.writer.decide(lambda txn: txn.update(board, cold=False))
     await two.wait(SILENCE - 1)
     await two.leadership.pulse()
@@ -102,7 +108,7 @@ async def fail_to_read(seats, board, error, seconds):
 
 async def test_a_leader_cut_off_from_slack_makes_way_and_its_heir_has_a_fair_try(replica):
     one, two = await replica(), await replica()
-    [board] = await one.writer.decide(registry.register, [registry.BoardSpec("C1", "")])
+    board = await a_board(one)
     await fail_to_read([one, two], board, UNREACHABLE, 30)
     assert two.leadership.term is None
     await fail_to_read([one, two], board, UNREACHABLE, 3)
@@ -118,7 +124,7 @@ async def test_a_leader_cut_off_from_slack_makes_way_and_its_heir_has_a_fair_try
 @pytest.mark.parametrize(("replicas", "error"), [(1, UNREACHABLE), (2, "not_in_channel")])
 async def test_a_leader_stays_when_no_other_replica_could_do_better(replica, replicas, error):
     seats = [await replica() for _ in range(replicas)]
-    [board] = await seats[0].writer.decide(registry.register, [registry.BoardSpec("C1", "")])
+    board = await a_board(seats[0])
     term = seats[0].leadership.term
     await fail_to_read(seats, board, error, 90)
     assert seats[0].leadership.term == term
@@ -130,7 +136,7 @@ async def test_a_claim_is_renewed_by_the_replica_that_can_still_reach_slack(worl
     [claim] = world.claims()
     with socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))
-        leader.web.base_url = f"http://127.0.0.1:{refusing.getsockname()[1]}/"
+        leader.slack.web.base_url = f"http://127.0.0.1:{refusing.getsockname()[1]}/"
         await world.eventually(heir, lambda model: heir.leadership.term is not None)
         beat = claim.text
         await world.slack.until(lambda: claim.text != beat, 20)

@@ -57,12 +57,13 @@ async def test_a_good_seat_passes_and_nothing_is_written(doctor, world, tmp_path
 
 async def test_the_command_shows_every_missing_setting_at_once(world, github, tmp_path):
     urls = {"ONELANE_SLACK_API_URL": world.slack.api_url, "GITHUB_API_URL": github.api_url}
+    urls["SLACK_BRIDGE_CHANNEL"] = "#bridge"
     process = await asyncio.create_subprocess_exec(
         *ONELANE, "doctor", "--json", env=os.environ | urls, cwd=tmp_path, stdout=-1
     )
     checks = json.loads((await process.communicate())[0])["checks"]
     missing = [it for it in checks if it["detail"].endswith("is not set")]
-    assert (process.returncode, len(missing)) == (1, 6)
+    assert (process.returncode, len(missing)) == (1, 5)
     assert all(it["mend"] for it in missing)
 
 

@@ -45,6 +45,8 @@ def test_six_settings_are_enough_however_the_file_is_saved(dotenv, line):
 
 def test_every_missing_setting_is_named_at_once(dotenv):
     dotenv.write_text((ROOT / ".env.example").read_text())
+    assert Settings.load().slack is None
+    dotenv.write_text(dotenv.read_text() + "SLACK_BOT_TOKEN=wrong\n")
     with pytest.raises(CannotStart) as error:
         Settings.load()
     assert {line.split()[0] for line in str(error.value).splitlines()} == set(SIX)

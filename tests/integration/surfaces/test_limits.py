@@ -30,9 +30,7 @@ async def populate(seat, size, title):
         return f"{prefix}{number}" + ("<" * 190 if title == HOSTILE else "")
 
     boards = [
-        BoardSpec(
-            channel=f"C{n}", tenant="default", repository=f"o/r{n}", branch="main", workspace_url=""
-        )
+        registry.BranchSpec(f"o/r{n}", "main", BoardSpec(f"C{n}", ""))
         for n in range(min(size, 14) or 1)
     ]
     await seat.writer.decide(registry.register, boards)

@@ -1,0 +1,54 @@
+"""What a hub with no Slack does in its place: it tells the log, and says how to begin."""
+
+import aiohttp
+import structlog
+
+from onelane.bot.core.text import plain
+from onelane.bot.messaging.courier import MessageRef
+from onelane.bot.messaging.outbox import Notice
+from onelane.handlers.hub.context import Hub
+from onelane.handlers.slack.client import slack_session
+from onelane.handlers.slack.postman import call_webhook
+from onelane.storage.database import is_postgres, sqlite_path
+from onelane.worker.client import endpoint
+
+_IN_THE_LOG = ("", "")  # a bulletin that has landed is kept, and so is not logged until it changes
+
+log = structlog.get_logger()
+
+
+class LogTransport:
+    def __init__(self, session: aiohttp.ClientSession, webhook: str | None) -> None:
+        self._session = session
+        self._webhook = webhook
+
+    async def deliver(self, notice: Notice) -> MessageRef:
+        if notice.address is None:
+            await call_webhook(self._session, self._webhook, notice)
+            return None
+        log.warning("notice", text=plain(notice.text))
+        return _IN_THE_LOG
+
+
+async def start(hub: Hub) -> None:
+    session = await hub.stack.enter_async_context(slack_session())
+    hub.deliver_through(LogTransport(session, hub.settings.webhook))
+
+
+def welcome(hub: Hub) -> str:
+    database = hub.settings.database
+    place = "PostgreSQL" if is_postgres(database) else sqlite_path(database)
+    url = endpoint.read(endpoint.file_for(hub.settings.onelane_seat)).url
+    return f"""
+Onelane is running at {url}, with no Slack. Its data is in {place}.
+
+Next, in another terminal:
+  onelane task add "Fix the login test"      queue some work
+  onelane work --worktree -- COMMAND         in a clone: run COMMAND on each task
+  onelane hooks install                      in a clone: refuse pushes while main is red
+  onelane redmain report SHA --lane NAME     say that main is red; the first lane owns it
+
+Alarms appear in this log, and `onelane alarms` lists the open ones.
+To act as an admin: export ONELANE_TOKEN=$(onelane token create me --admin)
+To add Slack, start with `onelane manifest`. Everything here is kept.
+"""

@@ -43,7 +43,7 @@ _BARE = (
     *("help", "stats", "redmain stats", "blocker stats", "allocate stats", "allocate throughput"),
     *("allocate", "allocate preview", "allocate capacity", "allocate rounds", "allocate signals"),
     *("allocate collisions", "allocate observations", "task ready", "task list"),
-    *("agent list", "project list", "token list", "redmain board", "blocker list"),
+    *("agent list", "project list", "token list", "alarms", "redmain board", "blocker list"),
 )
 _BULK = ("task hold", "task resume", "task approve", "task cancel", "task retry")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.base.declare import LANE, TENANT, Verb
 from onelane.handlers.commands.remote import VERBS
-from onelane.handlers.settings import Settings
+from onelane.handlers.settings import NEEDED_WITH_SLACK, Settings
 
 PAGE = Path(__file__).with_name("reference.md")
 
@@ -31,10 +31,12 @@ def _row(*cells: object) -> str:
 
 
 def _settings() -> Iterator[str]:
-    yield "## Settings\n\nFrom the environment, or `.env`.\n"
+    yield "## Settings\n\nFrom the environment, or `.env`. Slack needs the first six.\n"
     yield "| Name | Default | Meaning |\n|---|---|---|"
-    for name, field in sorted(Settings.model_fields.items(), key=lambda f: not f[1].is_required()):
-        default = "required" if field.is_required() else field.default and f"`{field.default}`"
+    for name, field in sorted(
+        Settings.model_fields.items(), key=lambda f: f[0] not in NEEDED_WITH_SLACK
+    ):
+        default = field.default and f"`{field.default}`"
         yield _row(f"`{name.upper()}`", default or "", " ".join((field.description or "").split()))
 
 

@@ -18,7 +18,7 @@ class Role(IntEnum):
 
 
 class Address(Struct, frozen=True, omit_defaults=True):
-    """A place in Slack. With only a `user`, it is their direct messages."""
+    """Where to reach somebody. With only a `user`, it is their direct messages, or the log."""
 
     user: str | None = None
     channel: str | None = None

@@ -7,9 +7,11 @@ from onelane.bot.github.state import rule
 from onelane.bot.github.state.history import Chain, short
 from onelane.bot.github.state.rows import GitHubState, Trouble, WatchedBranch
 from onelane.bot.messaging import alarms
+from onelane.bot.ownership.claims.rows import Bridge
 
 FAILING_ALARM = "github-failing"
 NO_VERDICT_ALARM = "github-no-verdict"
+SHARED_GATE_ALARM = "github-gate-shared"
 
 _OUTAGE_SECONDS = 300
 
@@ -22,6 +24,17 @@ def write_failed(txn: Transaction, branch_id: int, failure: GitHubFailed) -> Non
     branch = txn.model[GitHubState].branch_on[branch_id]
     txn.ensure(branch, write_trouble=trouble(txn, branch.write_trouble, failure))
     review(txn)
+
+
+def note_another_hub(txn: Transaction, branch: WatchedBranch, seat: str) -> None:
+    """With no board, a status that another seat signed is the only sign of that seat."""
+    if branch.branch_id not in txn.model[Bridge].boards.rows:
+        text = say(
+            "Seat {}'s hub also writes the merge gate of {}. With no Slack the two cannot agree, "
+            "so a red could get two owners. Stop one, or give both the same SLACK_BRIDGE_CHANNEL.",
+            *(seat, branch.repository),
+        )
+        alarms.sound(txn, SHARED_GATE_ALARM, branch.branch_id, text)
 
 
 def writes_recovered(txn: Transaction, branch: WatchedBranch) -> None:

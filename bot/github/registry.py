@@ -16,6 +16,7 @@ def register(txn: Transaction, rules: Mapping[str, Rules]) -> None:
     """Make the watched branches match the seat's branches and their settings, at start-up."""
     github, branches = txn.model[GitHubState], txn.model[Branches]
     for watched in github.branches:
+        alarms.clear(txn, health.SHARED_GATE_ALARM, watched.branch_id, say("the hub restarted."))
         branch = branches.rows.get(watched.branch_id)
         if branch is None or branch.repository != watched.repository:
             _forget(txn, watched)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from onelane.bot.core.text import duration
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers.rows import Ending, Entry, Episode, Happening
+from onelane.bot.ownership.blockers.rows import Ending, Episode, Happening, TimelineEntry
 
 MOST_EPISODES = 10_000
 
@@ -53,7 +53,7 @@ class _Span(Struct, frozen=True):
 
 async def recap(txn: Transaction, episode: Episode) -> Recap:
     [stored] = await txn.store.select(Recap, "episode_recap", episode.id)
-    recent = txn.pending(Entry, lambda entry: entry.episode_id == episode.id)
+    recent = txn.pending(TimelineEntry, lambda entry: entry.episode_id == episode.id)
     assigned = [entry for entry in recent if entry.kind is Happening.ASSIGNED]
     turned_away = sum(entry.kind is Happening.TURNED_AWAY for entry in recent)
     return Recap(

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from onelane.bot.core.text import duration, moment, plain
-from onelane.bot.ownership.blockers.rows import Entry, Episode
+from onelane.bot.ownership.blockers.rows import Episode, TimelineEntry
 from onelane.bot.stats.episodes import Recap
 
 # GitHub makes a mention of an @name whatever is escaped, so that goes in a code span.
 _MARKUP = re.compile(r"(?P<mention>(?<!\w)@[\w/-]+)|[\\`*_\[\]<>|&~$#]")
 
 
-def timeline(episode: Episode, recap: Recap, entries: Sequence[Entry], *, is_whole: bool) -> str:
+def timeline(
+    episode: Episode, recap: Recap, entries: Sequence[TimelineEntry], *, is_whole: bool
+) -> str:
     opened, closed = episode.opened_at, episode.closed_at
     facts = {
         "Opened": plain(moment(opened)),
@@ -37,7 +39,7 @@ def timeline(episode: Episode, recap: Recap, entries: Sequence[Entry], *, is_who
     return "\n".join(document)
 
 
-def _row(entry: Entry, opened_at: float) -> str:
+def _row(entry: TimelineEntry, opened_at: float) -> str:
     cells = (
         plain(moment(entry.at)).removesuffix(" UTC"),
         duration(entry.at - opened_at),

@@ -8,14 +8,14 @@ from slack_sdk.web.async_client import AsyncWebClient
 from onelane.bot.core.text import count, duration, permalink
 from onelane.bot.ownership.claims.calls import LOOKBACK_SECONDS
 from onelane.bot.ownership.claims.messages import Message
-from onelane.handlers.doctor.report import Findings
+from onelane.handlers.doctor.report import Diagnoses
 from onelane.handlers.settings.board import ClaimSettings
 from onelane.handlers.slack.scan import read_board
 from onelane.handlers.slack.workspace import Workspace
 
 
 async def list_authors(
-    found: Findings,
+    found: Diagnoses,
     web: AsyncWebClient,
     workspace: Workspace,
     channel: str,

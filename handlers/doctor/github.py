@@ -10,7 +10,7 @@ from onelane.bot.github.api.repository import Repository, unless_gone
 from onelane.bot.github.state.history import CiSource
 from onelane.bot.github.state.rows import Rules
 from onelane.common.certificates import distrust
-from onelane.handlers.doctor.report import Finding, explained
+from onelane.handlers.doctor.report import Diagnosis, explained
 from onelane.handlers.github.access import connected
 from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.startup import CannotStart
@@ -47,10 +47,10 @@ class _ProtectedBranch(Struct):
     protection: _Protection | None = None
 
 
-async def check(settings: GitHubSettings) -> list[Finding]:
+async def check(settings: GitHubSettings) -> list[Diagnosis]:
     if not settings.watched:
         mend = "To have the hub see a red main and hold merges, set ONELANE_REPO and GITHUB_TOKEN."
-        return [Finding("GitHub", True, "no repository is watched", mend)]
+        return [Diagnosis("GitHub", True, "no repository is watched", mend)]
     try:
         async with connected(settings) as github:
             return [
@@ -59,10 +59,10 @@ async def check(settings: GitHubSettings) -> list[Finding]:
                 for finding in await _check(Repository(github, each.name), settings.rules_for(each))
             ]
     except CannotStart as error:
-        return [Finding("GitHub credentials", False, "there are none", str(error))]
+        return [Diagnosis("GitHub credentials", False, "there are none", str(error))]
 
 
-async def _check(repository: Repository, rules: Rules) -> list[Finding]:
+async def _check(repository: Repository, rules: Rules) -> list[Diagnosis]:
     try:
         branch = rules.branch or (await repository.about()).default_branch
         head = await repository.head(branch)
@@ -70,9 +70,9 @@ async def _check(repository: Repository, rules: Rules) -> list[Finding]:
         if distrust(failure):
             return [explained("the branch can be read", False, f"{failure}.")]
         mend = "Check the name, branch and credentials, and grant Metadata and Contents: read."
-        return [Finding("the branch can be read", _verdict(failure), str(failure), mend)]
+        return [Diagnosis("the branch can be read", _verdict(failure), str(failure), mend)]
     findings = [
-        Finding("the branch can be read", True),
+        Diagnosis("the branch can be read", True),
         await _permitted("Pull requests: read", repository.open_pulls(branch)),
         await _permitted("Commit statuses: write", _write_to_nothing(repository, rules)),
     ]
@@ -84,25 +84,25 @@ async def _check(repository: Repository, rules: Rules) -> list[Finding]:
     findings.append(required)
     if required.ok:
         detail = f"GitHub refuses them even on green, as only pull requests get {rules.context}"
-        findings.append(Finding(f"direct pushes to {branch}", True, detail, _FOR_DIRECT_PUSHES))
+        findings.append(Diagnosis(f"direct pushes to {branch}", True, detail, _FOR_DIRECT_PUSHES))
     return findings
 
 
-async def _can_read_checks(repository: Repository, head: str) -> Finding:
+async def _can_read_checks(repository: Repository, head: str) -> Diagnosis:
     finding = await _permitted("Checks: read", repository.checks(head))
     if finding.ok is False and repository.github.has_fine_grained_token:
         return explained("check runs can be read", False, f"{finding.detail}.")
     return finding
 
 
-async def _permitted(permission: str, call: Awaitable[object]) -> Finding:
+async def _permitted(permission: str, call: Awaitable[object]) -> Diagnosis:
     try:
         await call
     except GitHubFailed as failure:
         ok = _verdict(failure)
         mend = "Try again later." if ok is None else f"Grant the token or App {permission}."
-        return Finding(permission, ok, str(failure), mend)
-    return Finding(permission, True)
+        return Diagnosis(permission, ok, str(failure), mend)
+    return Diagnosis(permission, True)
 
 
 async def _write_to_nothing(repository: Repository, rules: Rules) -> None:
@@ -114,7 +114,7 @@ async def _write_to_nothing(repository: Repository, rules: Rules) -> None:
             raise
 
 
-async def _is_required(repository: Repository, branch: str, context: str) -> Finding:
+async def _is_required(repository: Repository, branch: str, context: str) -> Diagnosis:
     subject = f"{context} is required on {branch}"
     github, name = repository.github, repository.name
     try:
@@ -123,19 +123,19 @@ async def _is_required(repository: Repository, branch: str, context: str) -> Fin
         is_enforced = classic.enforcement_level != "off"
         if is_enforced and context.lower() in map(str.lower, classic.contexts):
             admins_are_exempt = classic.enforcement_level == "non_admins"
-            return Finding(subject, True, "admins can bypass it" if admins_are_exempt else "")
+            return Diagnosis(subject, True, "admins can bypass it" if admins_are_exempt else "")
         listing = github.get_all(name, f"/rules/branches/{quote(branch)}", list[_Rule])
         rules = await unless_gone(listing) or []
     except GitHubFailed as failure:
-        return Finding(subject, None, str(failure), "Look under Settings, Rules, on GitHub.")
+        return Diagnosis(subject, None, str(failure), "Look under Settings, Rules, on GitHub.")
     required = (c for r in rules if r.parameters for c in r.parameters.required_status_checks)
     if any(each.context.lower() == context.lower() for each in required):
-        return Finding(subject, True)
+        return Diagnosis(subject, True)
     mend = (
         f"Under Settings, Rules, add a ruleset for {branch} that requires the status {context}. "
         f"GitHub will then refuse direct pushes, even on green. {_FOR_DIRECT_PUSHES}"
     )
-    return Finding(subject, False, "it is not, so a held pull request can still merge", mend)
+    return Diagnosis(subject, False, "it is not, so a held pull request can still merge", mend)
 
 
 def _verdict(failure: GitHubFailed) -> bool | None:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from onelane.handlers.doctor.report import Findings
+from onelane.handlers.doctor.report import Diagnoses
 from onelane.worker.guard import install
 
 _UNITS = (".config/systemd/user/*.service", "Library/LaunchAgents/*.plist")
@@ -15,7 +15,7 @@ def outdated_services() -> list[Path]:
     return [path for path in units if _starts_a_gone_command(path)]
 
 
-def check(found: Findings) -> None:
+def check(found: Diagnoses) -> None:
     for hook in install.outdated(Path.cwd()):
         detail = f"{hook.path} is from an earlier version, and can let a push to main through"
         found.add("Hooks", False, detail, "Run `onelane hooks renew`.")

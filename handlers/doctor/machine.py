@@ -9,7 +9,7 @@ import aiohttp
 
 from onelane.bot.core.policy import Timing
 from onelane.bot.core.store import StoreError
-from onelane.handlers.doctor.report import Findings, explained
+from onelane.handlers.doctor.report import Diagnoses, explained
 from onelane.handlers.hub.outgoing import new_session
 from onelane.handlers.settings import DatabaseSettings
 from onelane.handlers.settings.http import HttpSettings
@@ -23,7 +23,7 @@ _MEND = "Check DATABASE_URL."
 
 
 async def check_database(
-    found: Findings, settings: DatabaseSettings, http: HttpSettings | None, timing: Timing
+    found: Diagnoses, settings: DatabaseSettings, http: HttpSettings | None, timing: Timing
 ) -> int | None:
     """Return how many hubs of this seat are running, or None if that cannot be told."""
     url = settings.database
@@ -49,7 +49,7 @@ async def check_database(
     return len(replicas)
 
 
-async def check_needs_no_slack(found: Findings, settings: DatabaseSettings) -> None:
+async def check_needs_no_slack(found: Diagnoses, settings: DatabaseSettings) -> None:
     url = settings.database
     try:
         has_board = (is_postgres(url) or sqlite_path(url).exists()) and await _has_board(url)
@@ -69,7 +69,7 @@ async def _has_board(url: str) -> bool:
         return bool(await versions_of(driver) and await driver.fetch(QUERIES["any_board"]))
 
 
-def check_hub(found: Findings, http: HttpSettings, running: int) -> None:
+def check_hub(found: Diagnoses, http: HttpSettings, running: int) -> None:
     host, port = http.listen
     if running:
         found.add("Hub", True, f"{running} running")

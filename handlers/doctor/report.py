@@ -13,16 +13,16 @@ from onelane.handlers.settings.startup import CannotStart
 _INDENT = "\n" + " " * 11
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     subject: str
     ok: bool | None  # None when it could not be checked
     detail: str = ""
     mend: str = ""
 
 
-class Findings(list[Finding]):
+class Diagnoses(list[Diagnosis]):
     def add(self, subject: str, ok: bool | None, detail: str = "", mend: str = "") -> None:
-        self.append(Finding(subject, ok, detail, mend))
+        self.append(Diagnosis(subject, ok, detail, mend))
 
     @contextmanager
     def checking(self, subject: str) -> Iterator[Callable[[str], None]]:
@@ -43,13 +43,13 @@ class Findings(list[Finding]):
                 self.add(subject, False, f"Slack refused ({failure.error})", mend)
 
 
-def explained(subject: str, ok: bool | None, words: str) -> Finding:
+def explained(subject: str, ok: bool | None, words: str) -> Diagnosis:
     """From one of the hub's own errors, which give the cause and then the mend."""
     cause, _, mend = words.partition(". ")
-    return Finding(subject, ok, cause, mend)
+    return Diagnosis(subject, ok, cause, mend)
 
 
-def answer(findings: Sequence[Finding]) -> dict[str, Any]:
+def answer(findings: Sequence[Diagnosis]) -> dict[str, Any]:
     checks = [
         {
             "subject": redacted(finding.subject),
@@ -70,7 +70,7 @@ def answer(findings: Sequence[Finding]) -> dict[str, Any]:
     return {"checks": checks, "message": message, "exit_code": int(outcome)}
 
 
-def _result(finding: Finding) -> str:
+def _result(finding: Diagnosis) -> str:
     if finding.ok:
         return "note" if finding.mend else "ok"
     return "unchecked" if finding.ok is None else "failed"

@@ -7,7 +7,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from onelane.bot.core.policy import Timing
 from onelane.handlers.doctor import github, installs, machine, slack
 from onelane.handlers.doctor.authors import list_authors
-from onelane.handlers.doctor.report import Findings, explained
+from onelane.handlers.doctor.report import Diagnoses, explained
 from onelane.handlers.doctor.sample import Sample
 from onelane.handlers.settings import DatabaseSettings, Settings
 from onelane.handlers.settings.base import AppToken, FromEnvironment
@@ -28,8 +28,8 @@ class _SocketSettings(FromEnvironment):
     """Only so that a good token is checked while other settings are wrong."""
 
 
-async def examine(*, sample: bool) -> Findings:
-    found = Findings()
+async def examine(*, sample: bool) -> Diagnoses:
+    found = Diagnoses()
     settings = _check_settings(found)
     board, claims = _part(BoardSettings), _part(ClaimSettings)
     hubs = await _check_machine(found, claims.timing if claims else Timing())
@@ -46,7 +46,7 @@ async def examine(*, sample: bool) -> Findings:
     return found
 
 
-def _check_settings(found: Findings) -> Settings | None:
+def _check_settings(found: Diagnoses) -> Settings | None:
     try:
         settings = Settings.load()
     except CannotStart as error:
@@ -63,7 +63,7 @@ def _part(kind: type[S]) -> S | None:
         return None  # the check of all the settings has said why
 
 
-async def _check_machine(found: Findings, timing: Timing) -> int | None:
+async def _check_machine(found: Diagnoses, timing: Timing) -> int | None:
     database, http = _part(DatabaseSettings), _part(HttpSettings)
     if database is None:
         found.add("Database", None, _NEEDS_SETTINGS)
@@ -75,7 +75,11 @@ async def _check_machine(found: Findings, timing: Timing) -> int | None:
 
 
 async def _check_slack(
-    found: Findings, board: BoardSettings, hubs: int | None, settings: Settings | None, sample: bool
+    found: Diagnoses,
+    board: BoardSettings,
+    hubs: int | None,
+    settings: Settings | None,
+    sample: bool,
 ) -> None:
     async with slack_for(board) as web:
         workspace = await slack.check_bot(found, web)
@@ -95,7 +99,7 @@ async def _check_slack(
 
 
 async def _check_board(
-    found: Findings, web: AsyncWebClient, workspace: Workspace, settings: ClaimSettings, name: str
+    found: Diagnoses, web: AsyncWebClient, workspace: Workspace, settings: ClaimSettings, name: str
 ) -> str | None:
     if channel := await _check_channel(found, web, workspace, name):
         with found.checking("CLAIM authors"):
@@ -104,7 +108,7 @@ async def _check_board(
 
 
 async def _check_channel(
-    found: Findings, web: AsyncWebClient, workspace: Workspace, name: str
+    found: Diagnoses, web: AsyncWebClient, workspace: Workspace, name: str
 ) -> str | None:
     channel = None
     with found.checking(f"Channel {name}") as passed:
@@ -114,7 +118,7 @@ async def _check_channel(
 
 
 async def _check_other_channels(
-    found: Findings,
+    found: Diagnoses,
     web: AsyncWebClient,
     workspace: Workspace,
     settings: Settings,
@@ -132,7 +136,7 @@ async def _check_other_channels(
         await _check_channel(found, web, workspace, settings.onelane_alarm_channel)
 
 
-async def _check_github(found: Findings) -> None:
+async def _check_github(found: Diagnoses) -> None:
     if (settings := _part(GitHubSettings)) is None:
         found.add("GitHub", None, _NEEDS_SETTINGS)
     else:

@@ -11,7 +11,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from onelane.bot.core.text import permalink
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.ownership.claims import wire
-from onelane.handlers.doctor.report import Findings
+from onelane.handlers.doctor.report import Diagnoses
 from onelane.handlers.settings import Settings
 from onelane.handlers.slack.client import BoardClient, checked
 from onelane.handlers.slack.workspace import Workspace
@@ -25,7 +25,7 @@ _SETTLES_WAITED = 3
 class Sample:
     def __init__(
         self,
-        found: Findings,
+        found: Diagnoses,
         web: AsyncWebClient,
         workspace: Workspace,
         channel: str,

@@ -10,7 +10,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from onelane.bot.core.policy import Timing
 from onelane.bot.core.text import count
 from onelane.bot.messaging.failures import CallFailed, Fault
-from onelane.handlers.doctor.report import Findings
+from onelane.handlers.doctor.report import Diagnoses
 from onelane.handlers.slack.client import checked, untrusted
 from onelane.handlers.slack.workspace import Workspace, check_app_token, identify, require_scopes
 
@@ -20,7 +20,7 @@ _HELLO_SECONDS = 10
 _RECOUNT_SECONDS = 1
 
 
-async def check_bot(found: Findings, web: AsyncWebClient) -> Workspace | None:
+async def check_bot(found: Diagnoses, web: AsyncWebClient) -> Workspace | None:
     workspace = None
     with found.checking("Bot token") as passed:
         workspace = await identify(web, needs=())
@@ -37,7 +37,7 @@ async def check_bot(found: Findings, web: AsyncWebClient) -> Workspace | None:
     return workspace
 
 
-async def check_clock(found: Findings, web: AsyncWebClient, timing: Timing) -> None:
+async def check_clock(found: Diagnoses, web: AsyncWebClient, timing: Timing) -> None:
     with found.checking("Clock") as passed:
         sent = time.time()
         response = await checked(web.auth_test())
@@ -58,7 +58,7 @@ async def check_clock(found: Findings, web: AsyncWebClient, timing: Timing) -> N
             passed(detail if skew > 0 else "agrees with Slack's")
 
 
-async def check_socket(found: Findings, web: AsyncWebClient, token: str, hubs: int | None) -> None:
+async def check_socket(found: Diagnoses, web: AsyncWebClient, token: str, hubs: int | None) -> None:
     """`hubs` is how many connections are this seat's own, if that is known."""
     with found.checking("App token") as passed:
         others = await _connections(web, token)

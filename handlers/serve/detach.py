@@ -24,4 +24,6 @@ async def detach(settings: Settings, *, force: bool) -> list[str]:
             finally:
                 await writer.close()
     except (StoreError, Refusal) as error:
-        raise CannotStart(f"Slack was not detached: {str(error).removesuffix('.')}.") from error
+        # The advice to a second hub, to use another database, would be wrong here.
+        cause = str(error).partition(", or give this one")[0].removesuffix(".")
+        raise CannotStart(f"Slack was not detached: {cause}.") from error

@@ -12,7 +12,7 @@ from onelane.bot.access.rows import Access
 from onelane.bot.core.store import StoreError
 from onelane.common.api import UNNAMED_SEAT
 from onelane.handlers.hub.context import Hub
-from onelane.handlers.settings.seat import database_file
+from onelane.handlers.settings.seat import database_file, last_ran_with_slack, no_slack_mark
 from onelane.handlers.settings.startup import CannotStart
 from onelane.storage.database import sole_hub
 from onelane.worker.client import endpoint
@@ -39,7 +39,7 @@ async def require_own_database(hub: Hub) -> None:
     """For a hub with no Slack: its seat must not be one that has Slack on another database."""
     seat = hub.settings.onelane_seat
     file = endpoint.file_for(seat)
-    if file.exists() and not _no_slack_mark(seat).exists() and not await _is_ours(hub, file):
+    if last_ran_with_slack(seat) and not await _is_ours(hub, file):
         raise CannotStart(
             f"Seat {seat} last ran with Slack, on another database, and this hub could name a "
             "second owner. Run this in the folder of that seat's .env. For a separate hub, give "
@@ -51,7 +51,7 @@ async def record(hub: Hub) -> None:
     """Note whether the seat has Slack, and keep the token that it had before it was named."""
     seat = hub.settings.onelane_seat
     was_unnamed = await _is_ours(hub, endpoint.file_for(UNNAMED_SEAT))
-    mark = _no_slack_mark(seat)
+    mark = no_slack_mark(seat)
     try:
         if was_unnamed:
             _take_over_endpoint(seat)
@@ -66,13 +66,9 @@ async def record(hub: Hub) -> None:
         ) from error
 
 
-def _no_slack_mark(seat: str) -> Path:
-    return endpoint.file_for(seat).with_suffix(".no-slack")
-
-
 def _take_over_endpoint(seat: str) -> None:
     """Running workers keep their token, and the CLI still finds one hub."""
-    for file_for in (_no_slack_mark, endpoint.file_for):
+    for file_for in (no_slack_mark, endpoint.file_for):
         with suppress(FileNotFoundError):
             file_for(UNNAMED_SEAT).replace(file_for(seat))
 

@@ -49,6 +49,6 @@ Next, in another terminal:
   onelane redmain report SHA --lane NAME     say that main is red; the first lane owns it
 
 Alarms appear in this log, and `onelane alarms` lists the open ones.
-To act as an admin: export ONELANE_TOKEN=$(onelane token create me --admin)
+To act as an admin, set ONELANE_TOKEN to what `onelane token create me --admin` prints.
 To add Slack, start with `onelane manifest`. Everything here is kept.
 """

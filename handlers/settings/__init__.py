@@ -1,6 +1,5 @@
 """The hub's settings, from the environment or `.env`."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
@@ -23,12 +22,12 @@ from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.http import HttpSettings
 from onelane.handlers.settings.seat import DatabaseSettings
 
-__all__ = ["DatabaseSettings", "Settings", "SlackAccess"]
+__all__ = ["NEEDED_WITH_SLACK", "DatabaseSettings", "Settings", "SlackAccess"]
 
 OPERATOR = "operator"  # the one admin of a hub with no Slack, whose messages go to its log
 
 _SLACK = ("slack_bot_token", "slack_app_token", "slack_bridge_channel")
-_NEEDED_WITH_SLACK = (*_SLACK, "onelane_seat", "onelane_human", "onelane_admins")
+NEEDED_WITH_SLACK = (*_SLACK, "onelane_seat", "onelane_human", "onelane_admins")
 
 
 def _check_webhook(url: SecretStr) -> SecretStr:
@@ -51,7 +50,7 @@ class Settings(DatabaseSettings, ClaimSettings, HttpSettings, GitHubSettings):
     """Slack needs the Bot User OAuth Token, from the app's OAuth & Permissions page."""
     slack_app_token: AppToken | None = None
     """Slack needs an app-level token with connections:write, from the app's Basic Information."""
-    onelane_human: Label = Field(default_factory=lambda: os.environ.get("USER") or OPERATOR)
+    onelane_human: Label = OPERATOR
     """The person whom other seats should talk to. Slack needs it."""
     onelane_admins: UserIds = Field((), min_length=1, validate_default=False)
     """Slack needs user ids, comma-separated (profile, More, Copy member ID). Alarms reach them."""
@@ -74,7 +73,7 @@ class Settings(DatabaseSettings, ClaimSettings, HttpSettings, GitHubSettings):
     @classmethod
     def _all_of_slack_or_none(cls, given: dict[str, object]) -> dict[str, object]:
         if any(given.get(name) is not None for name in _SLACK):
-            return dict.fromkeys(_NEEDED_WITH_SLACK, NOT_SET) | given
+            return dict.fromkeys(NEEDED_WITH_SLACK, NOT_SET) | given
         return given
 
     @model_validator(mode="after")

@@ -14,6 +14,15 @@ def database_file(seat: str) -> Path:
     return endpoint.file_for(seat).with_suffix(".db")
 
 
+def no_slack_mark(seat: str) -> Path:
+    """It exists while the seat's last start on this machine was with no Slack."""
+    return endpoint.file_for(seat).with_suffix(".no-slack")
+
+
+def last_ran_with_slack(seat: str) -> bool:
+    return endpoint.file_for(seat).exists() and not no_slack_mark(seat).exists()
+
+
 class DatabaseSettings(FromEnvironment):
     """Enough to find a hub's data, for commands that call no Slack."""
 
@@ -39,7 +48,8 @@ class DatabaseSettings(FromEnvironment):
         """The unnamed hub's database, which a seat that has none takes over when it adds Slack."""
         is_new = self.database_url is None and not database_file(self.onelane_seat).exists()
         earlier = database_file(UNNAMED_SEAT)
-        return earlier if self.has_slack and is_new and earlier.exists() else None
+        is_spare = earlier.exists() and not last_ran_with_slack(UNNAMED_SEAT)
+        return earlier if self.has_slack and is_new and is_spare else None
 
     @property
     def wrong_folder(self) -> str | None:

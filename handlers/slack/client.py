@@ -132,7 +132,7 @@ class _Pager:
         while wanted:
             newest = max(wanted)
             limit = _REFETCH_PAGE if len(wanted) > 1 else 1
-            page = await self._page(latest=newest, inclusive=True, limit=limit)
+            page = await self._page(latest=newest, limit=limit)
             messages = page["messages"]
             if not messages and page.get("has_more"):
                 raise CallFailed(Fault.NOT_NOW, "history gave an empty page")
@@ -141,11 +141,25 @@ class _Pager:
             wanted = {ts for ts in wanted if ts < min(reached, newest)}
         return found
 
-    async def _page(self, **bounds: Any) -> AsyncSlackResponse:
+    async def _page(
+        self,
+        *,
+        limit: int,
+        oldest: str | None = None,
+        latest: str | None = None,
+        cursor: str | None = None,
+    ) -> AsyncSlackResponse:
         while True:
             try:
                 page = await checked(
-                    self._web.conversations_history(channel=self._channel, **bounds)
+                    self._web.conversations_history(
+                        channel=self._channel,
+                        limit=limit,
+                        oldest=oldest,
+                        latest=latest,
+                        inclusive=None if latest is None else True,
+                        cursor=cursor,
+                    )
                 )
             except CallFailed as failure:
                 # Starting a long read again would meet the same limit at the same page, for ever.

@@ -16,7 +16,7 @@ from onelane.sandbox.stage import Stage
 
 T = TypeVar("T")
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 class WrongOutcome(Exception):
@@ -47,7 +47,7 @@ class Narrator:
     async def expect(self, claim: str, condition: Callable[[], T | None]) -> T:
         """Wait for something in Slack or on GitHub to be so."""
         try:
-            found = await self._stage.github.until(condition, _PATIENCE_SECONDS)
+            found = await self._stage.github.until(condition, _TIMEOUT_SECONDS)
         except TimeoutError:
             raise WrongOutcome(claim) from None
         self.check(claim, found)

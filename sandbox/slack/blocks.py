@@ -94,7 +94,7 @@ def too_large(view: Json) -> bool:
 
 def refuse(problems: list[str], error: str) -> None:
     if problems:
-        raise SlackError(error, response_metadata={"messages": problems})
+        raise SlackError(error, {"response_metadata": {"messages": problems}})
 
 
 def with_ids(blocks: list[Json]) -> list[Json]:

@@ -103,7 +103,7 @@ class Interactions:
         if ("message", callback_id) not in {(s["type"], s["callback_id"]) for s in declared}:
             raise LookupError(f"{app.name} has no message shortcut {callback_id!r}")
         if "commands" not in app.scopes:
-            raise SlackError("missing_scope", needed="commands")
+            raise SlackError("missing_scope", {"needed": "commands"})
         fields = {
             "callback_id": callback_id,
             "action_ts": self._workspace.new_ts(),
@@ -175,7 +175,7 @@ class Interactions:
             for declared in app.setting("features.slash_commands", []):
                 if declared["command"] == name and "commands" in app.scopes:
                     return app, declared
-        raise SlackError("unknown_command", command=name)
+        raise SlackError("unknown_command", {"command": name})
 
     async def _interact(self, reply: Reply, kind: str, fields: Json) -> Reply:
         if not reply.app.setting("settings.interactivity.is_enabled"):
@@ -196,7 +196,7 @@ class Interactions:
 def _refuse_outsider(person: Person) -> None:
     if person.team_id != TEAM_ID:
         reason = "other organisations get no commands or shortcuts, but can mention and click"
-        raise SlackError("not_shared", reason=reason)
+        raise SlackError("not_shared", {"reason": reason})
 
 
 def _view_context(view: View) -> Json:
@@ -233,7 +233,7 @@ def _form_state(view: View, values: Json) -> Json:
         initial = next((element[key] for key in element if key.startswith("initial_")), None)
         value = values.pop(id if id in values else action_id, initial)
         if not value and not block.get("optional"):
-            raise SlackError("required_field", block_id=id)
+            raise SlackError("required_field", {"block_id": id})
         state[id] = {action_id: _state(element, value)}
     if values:
         raise LookupError(f"the modal has no inputs named {sorted(values)}")

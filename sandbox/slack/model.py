@@ -14,10 +14,10 @@ TEAM_DOMAIN = "sandbox"
 class SlackError(Exception):
     """A refusal, under the name that Slack gives it."""
 
-    def __init__(self, error: str, **details: object) -> None:
+    def __init__(self, error: str, details: Json | None = None) -> None:
         super().__init__(f"{error}: {details}" if details else error)
         self.error = error
-        self.body: Json = {"ok": False, "error": error, **details}
+        self.body: Json = {"ok": False, "error": error, **(details or {})}
 
 
 @dataclass(eq=False)

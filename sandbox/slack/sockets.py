@@ -94,13 +94,13 @@ class Sockets:
             self.undelivered += 1
             self._activity.spawn(deliver(first_attempt))
 
-    async def ask(self, app: App, kind: str, payload: Json, **fields: object) -> Json:
+    async def ask(self, app: App, kind: str, payload: Json, retry: Json | None = None) -> Json:
         """Send one envelope on one of the app's connections, and return its ack's payload."""
         links = list(self.links[app])
         if not links:
             raise SlackError("dispatch_failed")
         id = str(uuid4())
-        frame = {"type": kind, "envelope_id": id, "payload": payload, **fields}
+        frame = {"type": kind, "envelope_id": id, "payload": payload, **(retry or {})}
         envelope = Envelope(app, frame | {"accepts_response_payload": kind != "events_api"})
         self.envelopes.append(envelope)
         ack = self._acks[id] = asyncio.get_running_loop().create_future()
@@ -143,7 +143,7 @@ class Sockets:
             reason = "timeout" if attempt else ""
             with suppress(SlackError):
                 await self.ask(
-                    app, "events_api", payload, retry_attempt=attempt, retry_reason=reason
+                    app, "events_api", payload, {"retry_attempt": attempt, "retry_reason": reason}
                 )
                 return
 

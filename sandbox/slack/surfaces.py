@@ -108,7 +108,9 @@ def checked_content(args: Json) -> tuple[str, list[Json]]:
 
 def checked_view(view: object, kind: str) -> Json:
     if not isinstance(view, dict) or view.get("type") != kind:
-        raise SlackError("invalid_arguments", response_metadata={"messages": [f"not a {kind}"]})
+        raise SlackError(
+            "invalid_arguments", {"response_metadata": {"messages": [f"not a {kind}"]}}
+        )
     if too_large(view):
         raise SlackError("view_too_large")
     refuse(view_problems(view), "invalid_arguments")

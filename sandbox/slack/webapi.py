@@ -37,7 +37,7 @@ class WebApi:
 
     def call(self, method: str, token: str, args: Json) -> Json:
         if method not in self._methods:
-            raise SlackError("unknown_method", req_method=method)
+            raise SlackError("unknown_method", {"req_method": method})
         app = self.owner(token)
         if app is None:
             raise SlackError("invalid_auth" if token else "not_authed")
@@ -96,7 +96,7 @@ class WebApi:
             raise SlackError("is_inactive")
         if len(str(args.get("text") or "")) > MAX_UPDATE_TEXT:
             raise SlackError("msg_too_long")
-        self._workspace.edit(message, *checked_content(args), **_extras(args))
+        self._workspace.edit(message, *checked_content(args), _extras(args))
         answer = {"channel": channel.id, "ts": message.ts, "text": message.text}
         return answer | {"message": message.wire()}
 
@@ -170,7 +170,7 @@ class WebApi:
 
 def _require(app: App, scope: str) -> None:
     if scope not in app.scopes:
-        raise SlackError("missing_scope", needed=scope, provided=",".join(app.scopes))
+        raise SlackError("missing_scope", {"needed": scope, "provided": ",".join(app.scopes)})
 
 
 def _can_see(app: App, channel: Channel) -> bool:

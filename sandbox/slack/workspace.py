@@ -4,8 +4,8 @@ import itertools
 import time
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 from onelane.sandbox.slack.activity import Activity
 from onelane.sandbox.slack.model import (
@@ -68,9 +68,10 @@ class Workspace:
         *,
         thread_ts: str | None = None,
         broadcast: bool = False,
-        **fields: Any,
+        blocks: Sequence[Json] = (),
+        extras: Json | None = None,
     ) -> Message:
-        message = Message(channel, author, self.new_ts(), text, **fields)
+        message = Message(channel, author, self.new_ts(), text, [*blocks], extras=extras or {})
         parent = self._thread_parent(channel, thread_ts)
         if parent:
             message.thread_ts = parent.thread_ts = parent.ts
@@ -86,9 +87,15 @@ class Workspace:
         return message
 
     def whisper(
-        self, app: App, channel: Channel, person: Person, text: str, **fields: Any
+        self,
+        app: App,
+        channel: Channel,
+        person: Person,
+        text: str,
+        blocks: list[Json],
+        thread_ts: str | None = None,
     ) -> Message:
-        message = Message(channel, app, self.new_ts(), text, only_for=person, **fields)
+        message = Message(channel, app, self.new_ts(), text, blocks, thread_ts, only_for=person)
         self.told[person].append(message)
         self.announce("posted", message)
         return message
@@ -102,10 +109,12 @@ class Workspace:
         self._store(message)
         return message
 
-    def edit(self, message: Message, text: str, blocks: list[Json], **extras: object) -> None:
+    def edit(
+        self, message: Message, text: str, blocks: list[Json], extras: Json | None = None
+    ) -> None:
         previous = message.wire()
         message.text, message.blocks = text, blocks
-        message.extras |= extras
+        message.extras |= extras or {}
         if not blocks:
             second = f"{int(self.now())}.000000"
             message.extras["edited"] = {"user": message.author.user_id, "ts": second}
@@ -124,7 +133,7 @@ class Workspace:
         else:
             message.deleted = True
             if not message.only_for:
-                self._send_hidden(message, "message_deleted", previous, deleted_ts=message.ts)
+                self._send_hidden(message, "message_deleted", previous, {"deleted_ts": message.ts})
         self.announce("deleted", message)
         if message.is_reply and (parent := self._thread_parent(message.channel, message.thread_ts)):
             parent.record()
@@ -138,7 +147,7 @@ class Workspace:
         return message
 
     def send_changed(self, message: Message, previous: Json) -> None:
-        self._send_hidden(message, "message_changed", previous, message=message.wire())
+        self._send_hidden(message, "message_changed", previous, {"message": message.wire()})
 
     def send_event(self, app: App, event: Json) -> None:
         channel = self.channels.get(str(event.get("channel")))
@@ -181,7 +190,7 @@ class Workspace:
         if not message.is_reply or message.subtype == "thread_broadcast":
             insort(message.channel.timeline, message, key=lambda each: each.ts)
 
-    def _send_hidden(self, target: Message, subtype: str, previous: Json, **fields: object) -> None:
+    def _send_hidden(self, target: Message, subtype: str, previous: Json, fields: Json) -> None:
         target.record()
         ts = self.new_ts()
         event = {"type": "message", "subtype": subtype, "hidden": True, "ts": ts, "event_ts": ts}

@@ -59,6 +59,8 @@ class Gatekeeper:
     async def _reconcile(self, write: StatusWrite) -> None:
         now, head, status = write.situation, write.head, write.status
         shown = await self._shown(write)
+        if shown and shown != head.shown and shown.seat and shown.seat != now.seat:
+            await self._writer.decide(health.note_another_hub, write.branch, shown.seat)
         if not statuses.should_write(now, head, status, shown):
             await self._writer.decide(status_writes.settle, write, shown, wrote=False)
         elif shown != head.shown and statuses.is_contradicted(now, status, shown):

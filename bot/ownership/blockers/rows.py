@@ -176,7 +176,7 @@ class Happening(StrEnum):
     CLOSED = auto()
 
 
-class Entry(Row, frozen=True):
+class TimelineEntry(Row, frozen=True):
     """A line of the timeline, which is only ever added to."""
 
     table: ClassVar[str] = "timeline"

@@ -2,7 +2,7 @@
 
 from onelane.bot.core.text import Text, plain
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers.rows import Entry, Episode, Happening, Tenure
+from onelane.bot.ownership.blockers.rows import Episode, Happening, Tenure, TimelineEntry
 
 
 def add(
@@ -13,7 +13,11 @@ def add(
     detail: Text,
     ref: str | None = None,
 ) -> None:
-    txn.insert(Entry(txn.next_id(Entry), episode_id, txn.now, kind, lane, plain(detail), ref))
+    txn.insert(
+        TimelineEntry(
+            txn.next_id(TimelineEntry), episode_id, txn.now, kind, lane, plain(detail), ref
+        )
+    )
 
 
 def note(
@@ -22,8 +26,10 @@ def note(
     add(txn, tenure.episode_id, kind, tenure.lane, detail, ref)
 
 
-async def of(txn: Transaction, episode: Episode, limit: int, skip: int = 0) -> list[Entry]:
+async def of(txn: Transaction, episode: Episode, limit: int, skip: int = 0) -> list[TimelineEntry]:
     """The latest entries, less the last `skip`, oldest first."""
-    stored = await txn.store.select(Entry, "timeline", episode.id, limit + skip)
-    entries = stored[::-1] + txn.pending(Entry, lambda entry: entry.episode_id == episode.id)
+    stored = await txn.store.select(TimelineEntry, "timeline", episode.id, limit + skip)
+    entries = stored[::-1] + txn.pending(
+        TimelineEntry, lambda entry: entry.episode_id == episode.id
+    )
     return entries[: max(len(entries) - skip, 0)][-limit:]

@@ -98,7 +98,7 @@ TRANSITIONS: dict[Phase, dict[Move | Ending, Phase | None]] = {
 }
 
 
-class IllegalTransition(Exception):
+class IllegalTenureMove(Exception):
     """A fault in the hub, never in what a lane asked for."""
 
 
@@ -112,7 +112,7 @@ def apply(txn: Transaction, tenure: Tenure, event: Move | Ending) -> Tenure:
     tenure = txn.latest(tenure)
     if tenure.ending is not None or event not in TRANSITIONS[tenure.phase]:
         state = tenure.ending or tenure.phase
-        raise IllegalTransition(f"tenure {tenure.id} is {state}, so it cannot take {event.name}")
+        raise IllegalTenureMove(f"tenure {tenure.id} is {state}, so it cannot take {event.name}")
     if isinstance(event, Ending):
         return txn.update(tenure, ended_at=txn.now, ending=event)
     phase = TRANSITIONS[tenure.phase][event]
@@ -124,7 +124,7 @@ def inherit(txn: Transaction, old: Tenure, heir: Reporter) -> Tenure:
     """The heir's tenure, which carries on from one that has just been passed on."""
     old = txn.latest(old)
     if old.ending not in (Ending.HANDED_OVER, Ending.TAKEN):
-        raise IllegalTransition(f"tenure {old.id} was not passed on, so it has no heir")
+        raise IllegalTenureMove(f"tenure {old.id} was not passed on, so it has no heir")
     new = replace(old, id=txn.next_id(Tenure), reporter_id=heir.id, lane=heir.lane)
     new = replace(new, started_at=txn.now, alive_at=txn.now, asked_at=None)
     return txn.insert(replace(new, ended_at=None, ending=None))

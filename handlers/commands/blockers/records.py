@@ -8,7 +8,7 @@ from onelane.bot.core.text import Text, count, duration, joined, link, moment, s
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership import registry
 from onelane.bot.ownership.blockers import timeline
-from onelane.bot.ownership.blockers.rows import Entry, Episode
+from onelane.bot.ownership.blockers.rows import Episode, TimelineEntry
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Board, Bridge, Posting, PostingState, Sighting, Source
 from onelane.common.api import RED_MAIN
@@ -59,7 +59,7 @@ class History(Result, frozen=True, kw_only=True):
     item: str
     opened_at: float
     closed_at: float | None
-    entries: list[Entry]
+    entries: list[TimelineEntry]
     more: bool
 
     def describe(self) -> Text:

@@ -5,7 +5,7 @@ import pytest
 
 from onelane.bot.ownership.blockers import transitions
 from onelane.bot.ownership.blockers.rows import Blockers, Ending, Phase
-from onelane.bot.ownership.blockers.transitions import TRANSITIONS, IllegalTransition, Move
+from onelane.bot.ownership.blockers.transitions import TRANSITIONS, IllegalTenureMove, Move
 
 ROOT = Path(__file__).parents[3]
 
@@ -23,7 +23,7 @@ def test_the_table_uses_every_phase_move_and_ending():
 def test_a_candidate_cannot_skip_its_election(stage, event):
     stage.report("a")
     [tenure] = stage.hub.model[Blockers].tenures
-    with pytest.raises(IllegalTransition, match="is reading"):
+    with pytest.raises(IllegalTenureMove, match="is reading"):
         happen(stage, tenure, event)
     assert stage.verdict("a") == "pending"
 
@@ -36,7 +36,7 @@ def test_a_tenure_that_is_over_stays_over_even_through_an_old_copy(stage):
         transitions.apply(txn, tenure, Ending.RELEASED)
         transitions.apply(txn, tenure, Move.FIXED)
 
-    with pytest.raises(IllegalTransition, match="is released"):
+    with pytest.raises(IllegalTenureMove, match="is released"):
         stage.hub.transact(end_then_fix)
 
 

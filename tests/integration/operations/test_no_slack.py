@@ -109,6 +109,44 @@ async def test_it_is_ready_and_exports(tmp_path):
     assert [it for it in found if not it.ok] == []
 
 
+async def test_github_is_watched_gated_and_fixed_for_several_repositories(world, github, tmp_path):
+    shop, api = github.add_repository(), github.add_repository("acme/api")
+    (tmp_path / "onelane.toml").write_text('[[repository]]\nname = "acme/api"\n')
+    in_shop, in_api, fix = shop.open_pull(), api.open_pull(), api.open_pull("Mend it")
+    api.run(api.push(), "failure")
+    async with serving(**github.settings(shop)) as hub:
+        await github.until(lambda: (shop.gate(in_shop), api.gate(in_api)) == ("success", "pending"))
+        await do(hub, "fixer", "agent heartbeat --capabilities red-main")
+        await world.eventually(hub, has_an_owner)
+        assert (await do(hub, "b", "redmain report --repo acme/api")).owner == "fixer"
+        await do(hub, "fixer", f"redmain pr {fix.number} --repo acme/api")
+        await github.until(lambda: api.gate(fix) == "success")
+        assert api.gate(in_api) == "pending"
+        api.run(api.merge(fix), "success")
+        await github.until(lambda: api.gate(in_api) == "success")
+
+
+async def test_another_hub_on_the_same_gate_raises_an_alarm(world, github):
+    repo = github.add_repository()
+    pull = repo.open_pull()
+    await world.start(**github.settings(repo))
+    await github.until(lambda: repo.gate(pull) == "success")
+    async with serving(ONELANE_SEAT="apart", **github.settings(repo)) as hub:
+        await world.eventually(hub, lambda model: model[Outbox].alarms_named["github-gate-shared"])
+        assert "Seat smith's hub" in (await do(hub, "a", "alarms")).alarms[0].text
+
+
+async def test_a_hold_on_merges_from_before_slack_is_lifted_after_it(world, github):
+    repo = github.add_repository()
+    pull = repo.open_pull()
+    async with serving(**github.settings(repo)) as hub:
+        await do(hub, "a", "blocker report freeze --stops merges")
+        await github.until(lambda: repo.gate(pull) == "pending")
+    async with serving(**smith(world, "DATABASE_URL") | github.settings(repo)) as hub:
+        await do(hub, "a", "blocker clear freeze")
+        await github.until(lambda: repo.gate(pull) == "success")
+
+
 async def test_an_alarm_reaches_the_log_the_webhook_and_the_list_and_leaves_the_outbox(world):
     heard = asyncio.Queue()
 
@@ -188,6 +226,12 @@ async def test_an_owner_with_no_sha_holds_once_there_is_a_board(world):
         assert (await do(hub, "a", "redmain status")).verdict == "yours"
 
 
+async def test_a_seat_with_slack_that_is_called_local_is_not_taken_over(world):
+    named = smith(world, "DATABASE_URL")
+    async with serving(**named | {"ONELANE_SEAT": "local"}):
+        assert settings(**named).database.endswith("smith.db")
+
+
 async def test_a_running_hub_keeps_its_file_from_a_seat_that_would_take_it_over(world):
     async with serving():
         assert "another hub is already using" in await refused(**smith(world, "DATABASE_URL"))
@@ -215,7 +259,7 @@ async def test_a_database_with_a_board_needs_slack_until_it_is_detached(world, m
     await do(hub, "a", f"redmain report {SHA}")
     await world.eventually(hub, has_an_owner)
     alone = smith(world, *SLACK)
-    with pytest.raises(CannotStart, match="another hub is already using"):
+    with pytest.raises(CannotStart, match=r"another hub is already using .* Stop it\.$"):
         await detach(settings(**alone), force=True)
     await world.stop()
     assert "onelane slack detach" in await refused(**alone)

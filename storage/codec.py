@@ -31,12 +31,20 @@ class Codec(Generic[S]):
                 # Equal values decode to one object, which rows share and never change.
                 self._decoders[field.name] = lru_cache(1024)(msgspec.json.Decoder(stored).decode)
                 self._encoders[field.name] = _json
+        self._json_positions = [self.columns.index(name) for name in self._encoders]
 
     def decode(self, rows: Sequence[Values]) -> list[S]:
         if not rows:
             return []
         columns = zip(self.columns, zip(*rows, strict=True), strict=True)
         return list(map(self._kind, *(_converted(it, self._decoders.get(n)) for n, it in columns)))
+
+    def encode_one(self, row: S) -> Values:
+        values = list(msgspec.structs.astuple(row))
+        for position in self._json_positions:
+            if (value := values[position]) is not None:
+                values[position] = _json(value)
+        return values
 
     def encode(
         self, names: Iterable[str], columns: Iterable[Values]

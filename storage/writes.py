@@ -1,6 +1,7 @@
 """From a transaction's changes to few writes."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import filterfalse, islice
 from operator import attrgetter, is_not
 
@@ -23,10 +24,8 @@ def writes_for(commit: Commit, changes: Changes) -> Iterator[Write]:
             yield from _updates(kind, table)
         yield from _inserts(kind, table)
     yield Statement("seat", 1, QUERIES["next_revision"], [commit.revision])
-    codec = codec_for(Commit)
-    values, _ = codec.encode(codec.columns, zip(astuple(commit)))
-    slot = commit.revision % _COMMITS_KEPT
-    yield Statement("commits", 1, QUERIES["record_commit"], [slot, *values.values()])
+    slot, values = commit.revision % _COMMITS_KEPT, codec_for(Commit).encode_one(commit)
+    yield Statement("commits", 1, QUERIES["record_commit"], [slot, *values])
 
 
 def _deletes(kind: type[Row], table: TableChanges) -> Iterator[Write]:
@@ -54,18 +53,32 @@ def _update(kind: type[Row], ids: list[int], columns: Mapping[str, Values]) -> W
     if own:
         spread = {name: [value] * len(ids) for name, value in shared.items()}
         return Update(kind.table, len(ids), ids, own | spread)
-    assignments = ", ".join(f"{name} = ${n}" for n, name in enumerate(shared, start=2))
-    sql = f"UPDATE {kind.table} SET {assignments} WHERE id = ANY($1)"
-    return Statement(kind.table, len(ids), sql, [ids, *shared.values()])
+    is_one = len(ids) == 1
+    sql = _update_sql(kind.table, tuple(shared), "$1" if is_one else "ANY($1)")
+    return Statement(kind.table, len(ids), sql, [ids[0] if is_one else ids, *shared.values()])
+
+
+@cache
+def _update_sql(table: str, names: tuple[str, ...], ids: str) -> str:
+    assignments = ", ".join(f"{name} = ${n}" for n, name in enumerate(names, start=2))
+    return f"UPDATE {table} SET {assignments} WHERE id = {ids}"
 
 
 def _inserts(kind: type[Row], table: TableChanges) -> Iterator[Write]:
     codec, after = codec_for(kind), table.after
     for ids in _slices(filterfalse(table.before.__contains__, after)):
-        columns = zip(*map(astuple, map(after.__getitem__, ids)), strict=True)
-        shared, own = codec.encode(codec.columns, columns)
-        own = own or {"id": [shared.pop("id")]}
-        yield Insert(kind.table, len(ids), shared, own)
+        if len(ids) == 1:
+            sql = _insert_sql(kind.table, codec.columns)
+            yield Statement(kind.table, 1, sql, codec.encode_one(after[ids[0]]))
+        else:
+            columns = zip(*map(astuple, map(after.__getitem__, ids)), strict=True)
+            yield Insert(kind.table, len(ids), *codec.encode(codec.columns, columns))
+
+
+@cache
+def _insert_sql(table: str, names: tuple[str, ...]) -> str:
+    marks = ", ".join(f"${n}" for n in range(1, len(names) + 1))
+    return f"INSERT INTO {table} ({', '.join(names)}) VALUES ({marks})"
 
 
 def _slices(ids: Iterator[int]) -> Iterator[list[int]]:

@@ -28,7 +28,7 @@ async def test_a_large_commit_stores_what_the_model_holds(seat):
     def edit(txn):
         for task in txn.model[Allocator].tasks:
             own = {"title": f"edited {task.id}"} if task.id % 3 else {}
-            txn.update(task, hold="for now", **own)
+            txn.update(task, hold_reason="for now", **own)
 
     await seat.do("task batch", tasks=[{"title": "t", "priority": n % 2} for n in range(MANY)])
     await seat.writer.decide(edit)
@@ -42,7 +42,7 @@ async def test_a_row_that_has_gone_undoes_every_trip(seat, missing):
     async def hold_all(txn):
         await txn.store.execute("forget_tasks", [missing])
         for task in txn.model[Allocator].tasks:
-            txn.update(task, hold="for now")
+            txn.update(task, hold_reason="for now")
 
     await seat.do("task batch", tasks=[{"title": "t"}] * MANY)
     with pytest.raises(Conflict, match="rows of tasks"):

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 
@@ -14,7 +15,17 @@ def _put_users_folders_last() -> None:
     sys.path.sort(key=theirs.__contains__)
 
 
+def _suit_the_locale() -> None:
+    """People's text is Unicode. What the locale cannot spell is shown as `?`, and stored whole."""
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        # Such a locale says nothing about other bytes, so take them for UTF-8.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="replace")
+
+
 def main() -> None:
+    _suit_the_locale()
     _put_users_folders_last()
     # Collecting every module on the way out would be a seventh of a short command's time.
     atexit.register(gc.freeze)

@@ -86,7 +86,9 @@ class RunFiles:
 
 def task_variables(task: Answer) -> dict[str, str]:
     values = {name: str(task[field] or "") for name, field in _TASK_VARIABLES.items()}
-    return {name: it for name, it in values.items() if len(it.encode()) <= _LONGEST_VARIABLE}
+    # In UTF-8, like the task's files: the locale may have no way to spell it.
+    encoded = {name: it.encode() for name, it in values.items()}
+    return {name: os.fsdecode(it) for name, it in encoded.items() if len(it) <= _LONGEST_VARIABLE}
 
 
 def resolved(command: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""One command, in a process group of its own, with a watchdog beside it."""
+"""One command, in a session of its own, with a watchdog beside it."""
 
 import os
 import re
@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from onelane.worker.runner import watchdog
+from onelane.worker.runner.clock import now
 from onelane.worker.runner.home import LaneHome
+from onelane.worker.runner.process_tree import ProcessTree
 
 TAIL_BYTES = 3_000
 
@@ -27,8 +29,11 @@ class Launch(NamedTuple):
 
 
 class Child:
-    def __init__(self, process: subprocess.Popen[bytes], deadlines: IO[bytes]) -> None:
+    def __init__(
+        self, process: subprocess.Popen[bytes], tree: ProcessTree, deadlines: IO[bytes]
+    ) -> None:
         self._process = process
+        self._tree = tree
         self._deadlines = deadlines
         self._is_paused = False
         self._tail = b""
@@ -44,16 +49,18 @@ class Child:
     def running(
         cls, launch: Launch, home: LaneHome, deadline: float, grace: float
     ) -> Iterator["Child"]:
-        """When the block ends, nothing is left of the child's group."""
-        with home.record() as record, ExitStack() as stack:
-            watcher = stack.enter_context(_spawn_watchdog(grace, deadline))
-            stack.callback(watcher.kill)
+        """When the block ends, nothing is left of what the command started."""
+        with home.process_tree() as tree, ExitStack() as stack:
+            watcher = stack.enter_context(_spawn_watchdog(tree, grace, deadline))
             assert watcher.stdin is not None
-            process = _spawn(launch, record.fileno(), watcher.stdin.fileno())
-            stack.callback(_kill, process)
-            child = cls(process, watcher.stdin)
-            stack.callback(child._end, grace)
-            yield child
+            process = _spawn(launch, tree, watcher.stdin.fileno())
+            tree.leader = process.pid
+            child = cls(process, tree, watcher.stdin)
+            try:
+                yield child
+            finally:
+                child._end(grace)
+                watcher.kill()
 
     @property
     def tail(self) -> str:
@@ -71,15 +78,14 @@ class Child:
     def set_paused(self, paused: bool) -> None:
         if paused != self._is_paused:
             self._is_paused = paused
-            watchdog.send(self._process.pid, signal.SIGSTOP if paused else signal.SIGCONT)
+            self._tree.send(signal.SIGSTOP if paused else signal.SIGCONT)
 
     def _end(self, grace: float) -> None:
-        """The group has finished when its leader has, and nothing holds its output open."""
-        last_moment = watchdog.now() + grace
-        watchdog.ask_to_stop(self._process.pid)
-        self.wait(grace)
-        for pump in self._pumps:
-            pump.join(max(last_moment - watchdog.now(), 0))
+        self._tree.stop(now() + grace)
+        self._process.wait()
+        last_moment = now() + grace
+        for pump in self._pumps:  # held up only if nobody is reading the wrapper's own output
+            pump.join(max(last_moment - now(), 0))
 
     def _pump(self, stream: IO[bytes], echo: IO[str]) -> None:
         with stream:
@@ -90,37 +96,31 @@ class Child:
                         chunk = chunk[os.write(echo.fileno(), chunk) :]
 
 
-def _spawn(launch: Launch, record: int, watcher: int) -> subprocess.Popen[bytes]:
+def _spawn(launch: Launch, tree: ProcessTree, watcher: int) -> subprocess.Popen[bytes]:
     """The child gives its own id before it runs, since we may be frozen or killed by then."""
 
     def announce() -> None:  # between fork and exec, where nothing may take a lock
-        for listener in (record, watcher):
-            os.write(listener, b"%d\n" % os.getpid())
+        tree.enter()
+        os.write(watcher, b"%d\n" % os.getpid())
 
     with launch.stdin.open("rb") as stdin:
         return subprocess.Popen(
             launch.command,
-            env=launch.environment,
+            env={**launch.environment, **tree.environment},
             cwd=launch.folder,
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
-            pass_fds=[record],
             preexec_fn=announce,
         )
 
 
-def _spawn_watchdog(grace: float, deadline: float) -> subprocess.Popen[bytes]:
+def _spawn_watchdog(tree: ProcessTree, grace: float, deadline: float) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-IS", watchdog.__file__, str(grace), str(deadline)],
+        watchdog.command_line(tree.mark, grace, deadline),
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         start_new_session=True,
     )
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    watchdog.send(process.pid, signal.SIGKILL)
-    process.wait()

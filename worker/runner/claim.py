@@ -7,10 +7,10 @@ from onelane.worker.client.hub import HubClient, HubRefused, HubUnreachable
 from onelane.worker.runner import hooks
 from onelane.worker.runner.briefing import BadReport, RunFiles, RunReport, resolved
 from onelane.worker.runner.child import Launch
+from onelane.worker.runner.clock import now
 from onelane.worker.runner.home import CannotWork, LaneHome
 from onelane.worker.runner.permits import Lost, QuickClient, TenurePermit
 from onelane.worker.runner.supervisor import Exit, Interrupted, Stop, Supervisor, log
-from onelane.worker.runner.watchdog import now
 
 
 def run_as_owner(

@@ -4,8 +4,6 @@ import fcntl
 import os
 import re
 import shutil
-import signal
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
@@ -14,7 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from onelane.common.environment import data_folder
-from onelane.worker.runner import watchdog
+from onelane.worker.runner.clock import now
+from onelane.worker.runner.process_tree import ProcessTree
 
 _ORPHAN_GRACE_SECONDS = 10
 
@@ -41,8 +40,9 @@ class LaneHome:
                 )
             lock.truncate(0)
             print(os.getpid(), end="", file=lock, flush=True)
-            for record in folder.glob("*.child"):
-                _stop_orphan(record)
+            for record in folder.glob("*.tree"):
+                ProcessTree(int(record.stem)).stop(now() + _ORPHAN_GRACE_SECONDS)
+                record.unlink()
             for abandoned in folder.glob("*.scratch"):
                 shutil.rmtree(abandoned)
             yield cls(folder)
@@ -53,15 +53,15 @@ class LaneHome:
             yield Path(folder)
 
     @contextmanager
-    def record(self) -> Iterator[TextIOWrapper]:
-        """A file for a child's group id. The child inherits its lock, which shows that it lives."""
-        path = self.folder / f"{os.urandom(6).hex()}.child"
-        with path.open("w") as file:
-            _locked(file)
-            try:
-                yield file
-            finally:
-                path.unlink(missing_ok=True)
+    def process_tree(self) -> Iterator[ProcessTree]:
+        """A new one, which the next wrapper stops if this one and its watchdog are both killed."""
+        tree = ProcessTree()
+        record = self.folder / f"{tree.mark}.tree"
+        record.touch()
+        try:
+            yield tree
+        finally:
+            record.unlink(missing_ok=True)
 
 
 def _lock_file(folder: Path) -> TextIOWrapper:
@@ -73,18 +73,6 @@ def _lock_file(folder: Path) -> TextIOWrapper:
             f"{folder} cannot be written ({error.strerror}). "
             "Set XDG_DATA_HOME to a folder that can be."
         ) from None
-
-
-def _stop_orphan(record: Path) -> None:
-    """The lock is what tells a predecessor's child from a stranger that has its number now."""
-    with record.open() as file:
-        if (group := file.read()) and not _locked(file):
-            last_moment = watchdog.now() + _ORPHAN_GRACE_SECONDS
-            watchdog.ask_to_stop(int(group))
-            while not _locked(file) and watchdog.now() < last_moment:
-                time.sleep(0.02)
-            watchdog.send(int(group), signal.SIGKILL)
-    record.unlink()
 
 
 def _locked(file: TextIOWrapper) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer, HubClient, HubRefused
-from onelane.worker.runner.watchdog import now
+from onelane.worker.runner.clock import now
 
 _OVER = ("stale", "forbidden", "not_found")
 _UNDATED_SECONDS = 60.0  # for a forced tenure, which has no deadline until Slack is back

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from onelane.worker.client.hub import HubUnreachable
 from onelane.worker.runner.child import Child, Launch
+from onelane.worker.runner.clock import now
 from onelane.worker.runner.home import LaneHome
 from onelane.worker.runner.permits import Lost, Permit
-from onelane.worker.runner.watchdog import now
 
 _POLL_SECONDS = 0.1
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)

@@ -13,10 +13,10 @@ from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreacha
 from onelane.worker.runner import hooks
 from onelane.worker.runner.attempt import Result, TaskRun, WorkerContext
 from onelane.worker.runner.briefing import BadReport, RunFiles, resolved
+from onelane.worker.runner.clock import now
 from onelane.worker.runner.home import CannotWork, LaneHome
 from onelane.worker.runner.permits import QuickClient
 from onelane.worker.runner.supervisor import Stop, Supervisor, log
-from onelane.worker.runner.watchdog import now
 from onelane.worker.runner.worktree import open_repository
 
 _POLL_SECONDS = 25

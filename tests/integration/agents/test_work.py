@@ -13,8 +13,8 @@ from onelane.worker.client import endpoint
 from tests.support.machine import state_of, until
 from tests.support.world import SHA
 
-# It leaves a grandchild, so that only stopping the whole group stops it.
-LINGER = 'sleep 120 & echo $! > "$MARKS/fence-$ONELANE_FENCE"; wait'
+# It leaves an orphan, in a session of its own where the system has the means.
+LINGER = '($(command -v setsid) sleep 120 & echo $! > "$MARKS/fence-$ONELANE_FENCE"); sleep 120'
 
 
 def work(script, *options):

@@ -51,6 +51,7 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 class FromEnvironment(BaseSettings):
     model_config = SettingsConfigDict(
+        defer_build=True,  # a command loads one of these classes, and need not build its bases
         env_file=DOTENV,
         env_file_encoding=DOTENV_ENCODING,
         env_ignore_empty=True,

@@ -40,7 +40,8 @@ def main() -> None:
     from onelane.handlers.cli.main import cli
 
     gc.freeze()
-    gc.enable()
+    if sys.argv[1:2] != ["token"]:  # which has most of its imports ahead, and ends soon after
+        gc.enable()
     cli(prog_name="onelane")
 
 

@@ -41,10 +41,11 @@ async def settle(txn: Transaction) -> None:
 
 def advance_all(txn: Transaction) -> None:
     _follow_the_agenda(txn)
-    for board in txn.model[Bridge].boards:
+    for board in txn.model[Bridge].boards.rows.values():
         sightings.raise_doubts(txn, board)
-    for branch in txn.model[Branches]:
-        _end_the_wait(txn, branch)
+    for branch in txn.model[Branches].rows.values():
+        if txn.model[Blockers].awaiting[branch.id]:
+            _end_the_wait(txn, branch)
 
 
 def advance(txn: Transaction, episode: Episode) -> None:
@@ -52,19 +53,22 @@ def advance(txn: Transaction, episode: Episode) -> None:
 
     No stage needs an earlier one to run again, and each asks to be woken for what it puts off.
     """
-    if not (episode := txn.latest(episode)).resident:
+    blockers, id = txn.model[Blockers], episode.id
+    latest = blockers.episodes.rows
+    if id not in latest:
         return
-    episodes.name(txn, episode)
+    episode = episodes.name(txn, latest[id])
     if episode.until is not None and txn.due(episode.until):
-        episodes.close(txn, txn.latest(episode), Ending.CLEARED, say("its time ran out"))
+        episodes.close(txn, episode, Ending.CLEARED, say("its time ran out"))
         return
-    tenure_of = txn.model[Blockers].tenure_of
-    _advance_tenure(txn, episode.id)
-    if episode.id not in tenure_of:
-        vacancies.fill(txn, txn.latest(episode))
-        _advance_tenure(txn, episode.id)  # a new one, which cannot end in the moment that it began
-    vacancies.watch(txn, txn.latest(episode))
-    _correct(txn, txn.latest(episode))
+    if tenure := blockers.tenure_of.get(id):
+        _advance_tenure(txn, episode, tenure)
+    if id not in blockers.tenure_of:
+        vacancies.fill(txn, latest[id])
+        if tenure := blockers.tenure_of.get(id):
+            _advance_tenure(txn, latest[id], tenure)  # it cannot end in the moment that it began
+    vacancies.watch(txn, latest[id])
+    _correct(txn, latest[id])
 
 
 def _follow_the_agenda(txn: Transaction) -> None:
@@ -83,9 +87,8 @@ def _follow_the_agenda(txn: Transaction) -> None:
 
 
 def _end_the_wait(txn: Transaction, branch: Branch) -> None:
-    awaiting = txn.model[Blockers].awaiting[branch.id]
-    if awaiting and standing.on_branch(txn, branch, None).verdict is Verdict.GREEN:
-        for reporter in list(awaiting):
+    if standing.on_branch(txn, branch, None).verdict is Verdict.GREEN:
+        for reporter in list(txn.model[Blockers].awaiting[branch.id]):
             txn.update(reporter, turn=Turn.DONE)
             reporters.tell(txn, reporter, say("Main is green. The hold is over."))
 
@@ -105,32 +108,18 @@ def _correct(txn: Transaction, episode: Episode) -> None:
                 timeline.add(txn, episode.id, Happening.TURNED_AWAY, reporter.lane, why)
 
 
-def _advance_tenure(txn: Transaction, episode_id: int) -> None:
-    """Each rule sees the tenure as the one before left it, and any may end it."""
-    blockers = txn.model[Blockers]
-    for rule in (_keep_its_deadline, _run_its_election, _check_on_its_owner, _mind_duplicates):
-        if (tenure := blockers.tenure_of.get(episode_id)) is None:
-            return
-        rule(txn, blockers.episodes[episode_id], tenure)
-
-
-def _keep_its_deadline(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+def _advance_tenure(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+    """Its deadline, its election, its owner's liveness, then rivals. Each may end it."""
+    live, board = txn.model[Blockers].tenures.rows, episodes.board_of(txn, episode)
     if tenure.deadline is not None and txn.due(tenure.deadline):
         tenures.suspend(txn, tenure, Ending.LAPSED, say("its claim could not be renewed in time"))
-
-
-def _run_its_election(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
-    if not tenure.is_won and (board := episodes.board_of(txn, episode)):
+        return
+    if board is not None and not tenure.is_won:
         contest.advance(txn, board, tenure)
-
-
-def _check_on_its_owner(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
-    if tenure.is_won:
-        liveness.advance(txn, episode, tenure)
-        if episode.branch_id and (tenure := txn.latest(tenure)).resident:
-            liveness.expect_a_pr(txn, episode, tenure)
-
-
-def _mind_duplicates(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
-    if tenure.is_won and (board := episodes.board_of(txn, episode)):
-        duplicates.advance(txn, board, tenure)
+        if not (tenure := txn.latest(tenure)).is_won:
+            return
+    liveness.advance(txn, episode, tenure)
+    if episode.branch_id is not None and tenure.id in live:
+        liveness.expect_a_pr(txn, episode, live[tenure.id])
+        if board is not None:
+            duplicates.advance(txn, board, live[tenure.id])

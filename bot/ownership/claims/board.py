@@ -9,7 +9,8 @@ from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
 
 def rivals(txn: Transaction, board: Board) -> list[Sighting]:
     """Other seats' live claims, earliest first."""
-    unreleased = txn.model[Bridge].unreleased_on[board.id]
+    if not (unreleased := txn.model[Bridge].unreleased_on[board.id]):
+        return []
     # A claim expires by the start of a read, never by the clock: it may have been renewed since.
     as_of = board.read_at - txn.policy.timing.margin
     return sorted((seen for seen in unreleased if seen.claim.is_live(as_of)), key=lambda s: s.ts)

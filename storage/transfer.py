@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from onelane.bot.core.events import EventRun
 from onelane.bot.core.store import Changes, Commit, StoreError
 from onelane.bot.ownership.blockers.rows import Tenure
 from onelane.bot.tasks.rows import Lease
@@ -23,7 +24,7 @@ Counts = dict[str, int]  # rows copied, by table
 NOT_COPIED = ("replicas",)  # no replica of the original serves the copy
 
 _ROWS_PER_PAGE = MOST_ROWS
-_FENCES_PER_SECOND = {Lease.table: 100_000, Tenure.table: 0.1}
+_IDS_PER_SECOND = {Lease.table: 100_000, Tenure.table: 0.1, EventRun.table: 1_000_000}
 
 
 class Restored(NamedTuple):
@@ -97,13 +98,14 @@ async def _commit_with_fresh_fences(store: SqlStore) -> None:
     """Agents may still hold fences from after the backup, so those must never be issued again.
 
     A fence is a row's id. Counting on from the clock, faster than fences are ever issued, passes
-    all of them, and does so again if the same backup is restored twice.
+    all of them, and does so again if the same backup is restored twice. The same goes for the
+    numbers of events, which readers keep as cursors.
     """
     [(revision,)] = await store.driver.fetch(QUERIES["lock_seat"], [max(MIGRATIONS)])
     last_ids: dict[str, int] = {}
     for commit in await store.commits_since(revision - 1):
         last_ids = commit.last_ids
-    for table, rate in _FENCES_PER_SECOND.items():
+    for table, rate in _IDS_PER_SECOND.items():
         last_ids[table] = max(last_ids.get(table, 0), int(time.time() * rate))
     await store.commit(Commit(revision + 1, last_ids, None), Changes())
 

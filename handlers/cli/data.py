@@ -65,7 +65,8 @@ def restore(path: Path, keep_token: tuple[str, ...], keep_all_tokens: bool, as_j
 def _after_restoring(grants: "RestoredGrants") -> Iterator[str]:
     from onelane.bot.access.tokens import LOCAL
 
-    # The hub makes its own token again when it starts.
+    if LOCAL in grants.revoked_tokens:
+        yield "The hub renews its own token when it starts. Then restart this machine's workers."
     if revoked := [name for name in grants.revoked_tokens if name != LOCAL]:
         yield (
             f"Revoked these tokens, as any may have been revoked since: {', '.join(revoked)}. "

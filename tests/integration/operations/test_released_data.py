@@ -96,13 +96,9 @@ async def test_its_unfinished_import_is_undone(old):
 
 async def test_no_id_is_counted_from_below_a_stored_one(old):
     seat, _ = old
-    last_ids = (await seat.store.commits_since(0))[-1].last_ids  # a board takes its branch's id
-    for table in set(await seat.store.driver.tables()) - {
-        "seat",
-        "commits",
-        "migrations",
-        "boards",
-    }:
+    last_ids = (await seat.store.commits_since(0))[-1].last_ids
+    uncounted = {"seat", "commits", "migrations", "boards"}  # a board takes its branch's id
+    for table in set(await seat.store.driver.tables()) - uncounted:
         [(highest,)] = await seat.store.driver.fetch(f"SELECT coalesce(max(id), 0) FROM {table}")
         assert highest <= last_ids.get(table, 0), table
 

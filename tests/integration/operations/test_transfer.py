@@ -151,3 +151,18 @@ async def test_a_restore_names_the_rights_in_the_backup_and_refuses_to_keep_othe
 async def test_another_programs_tables_are_not_backed_up(seat, postgres, tmp_path):
     await execute(postgres, "CREATE TABLE guests (name TEXT)")
     assert "guests" not in await transfer.back_up(postgres, tmp_path / "backup.db")
+
+
+async def test_a_cursor_from_after_the_backup_misses_nothing_new(
+    other_seat, database_url, open_seat, tmp_path
+):
+    await transfer.back_up(f"sqlite:///{tmp_path}/other.db", tmp_path / "backup.db")
+    await work.add(other_seat, "Forgotten")
+    cursor = (await other_seat.do("task events", cursor=0)).cursor
+
+    await transfer.restore(tmp_path / "backup.db", database_url)
+    seat = await open_seat()
+    added = await work.add(seat, "New")
+    news = await seat.do("task events", cursor=cursor)
+    assert added in repr(news.events)
+    assert (await seat.do("task events", cursor=news.cursor)).events == []

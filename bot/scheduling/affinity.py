@@ -6,15 +6,19 @@ from onelane.bot.scheduling.agent_sets import AgentSet
 from onelane.bot.scheduling.fleet import Fleet
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Ending, Task
-from onelane.bot.tasks.terms import Stage
+from onelane.bot.tasks.terms import WRITING, Stage
 
-_BLAMELESS = (Ending.REVOKED, Ending.CANCELLED)
+_TROUBLE = {
+    *(Ending.FAILED, Ending.EXPIRED, Ending.RETURNED),
+    *(Ending.REFUSED, Ending.UNPREPARED, Ending.RESTING),
+}
 
 
 class Affinities(Struct, frozen=True):
     """Sets of agents. They depend only on a task's terms and its history."""
 
     untroubled: AgentSet  # all but those who are known to have trouble with it. This outranks load
+    fitting: AgentSet  # for rework, its author; for a review, anyone else. This does too
     suited: list[AgentSet]  # what breaks a tie in load, weightiest first
     strong: AgentSet
 
@@ -32,13 +36,12 @@ def affinities_of(state: Allocator, task: Task) -> Affinities:
     suited = (
         fleet.advertising.get(terms.project),
         project and project.repository and fleet.warm.get(project.repository),
-        # This comes before prior success, which the author has only just earned.
-        terms.stage is Stage.REVIEW and ~_authors(fleet, task),
         fleet.proven.get(terms.project),
     )
     strengths = fleet.strengths.items() if terms.strength else ()
     strong = sum(agents for strength, agents in strengths if strength >= terms.strength)
-    return Affinities(~_troubled(state, fleet, task), [it for it in suited if it], strong)
+    untroubled = ~_troubled(state, fleet, task)
+    return Affinities(untroubled, _fitting(fleet, task), [it for it in suited if it], strong)
 
 
 def _troubled(state: Allocator, fleet: Fleet, task: Task) -> AgentSet:
@@ -46,10 +49,18 @@ def _troubled(state: Allocator, fleet: Fleet, task: Task) -> AgentSet:
     troubled = fleet.positions.of(it.agent for it in seen) if seen else 0
     if task.history:
         last = task.history[-1]
-        if last.task_id == task.key and last.outcome not in _BLAMELESS:
+        if last.task_id == task.key and last.outcome in _TROUBLE:
             troubled |= fleet.by_name([last.agent])
     return troubled
 
 
-def _authors(fleet: Fleet, task: Task) -> AgentSet:
-    return fleet.by_name(it.agent for it in task.history or () if it.stage in (Stage.AUTHOR, None))
+def _fitting(fleet: Fleet, task: Task) -> AgentSet:
+    history = task.history or ()
+    author = task.work and task.work.author
+    if task.terms.stage is Stage.REVIEW:
+        # Outside a chain, a review's author is whoever did its prerequisites.
+        authors = [author] if author else [it.agent for it in history if it.stage in WRITING]
+        return ~fleet.by_name(authors)
+    if len(history) > 1 and history[-2].outcome is Ending.QUESTION:
+        return fleet.by_name([history[-2].agent])
+    return fleet.by_name([author]) if author and task.terms.stage in WRITING else 0

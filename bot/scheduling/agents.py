@@ -8,7 +8,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import leases, repairs
 from onelane.bot.scheduling.constraints import misfit
 from onelane.bot.scheduling.reasons import Code
-from onelane.bot.scheduling.rows import Agent, Hints, Profile
+from onelane.bot.scheduling.rows import Agent, Drain, Hints, Profile
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Ending, Lease
 
@@ -23,7 +23,7 @@ async def register(txn: Transaction, tenant: str, name: str, account: str, perso
     if gone is None:
         return txn.insert(agent)
     if gone.account == account:
-        return txn.update(gone, left_at=None, seen_at=txn.now, fresh=True, healthy=True)
+        return txn.update(gone, left_at=None, seen_at=txn.now, fresh=True, healthy=True, drain=None)
     return txn.update(gone, **{field: getattr(agent, field) for field in agent.__struct_fields__})
 
 
@@ -35,10 +35,12 @@ def check_generation(agent: Agent, generation: str | None) -> None:
 def describe(txn: Transaction, agent: Agent, said: Agent) -> Agent:
     """Take what an agent says of itself. Leases that it can no longer hold go back, unspent."""
     past, kept = agent.past_generations, said.slots
+    has_restarted = False
     if agent.generation is not None and said.generation != agent.generation:
+        has_restarted = True
         past, kept = (*past, agent.generation)[-_GENERATIONS_REMEMBERED:], 0
     for lease in list(txn.model[Allocator].held_by(agent))[kept:]:
-        leases.take(txn, lease, Ending.REVOKED, agent.name)
+        leases.take(txn, lease, Ending.REVOKED, agent.name, excused=not has_restarted)
     agent = txn.ensure(
         agent,
         profile=said.profile,
@@ -47,6 +49,7 @@ def describe(txn: Transaction, agent: Agent, said: Agent) -> Agent:
         healthy=said.healthy,
         generation=said.generation,
         past_generations=past,
+        drain=None if has_restarted else agent.drain,
     )
     return heard_from(txn, agent)
 
@@ -67,28 +70,28 @@ def heard_from(txn: Transaction, agent: Agent) -> Agent:
     return txn.update(agent, seen_at=txn.now, fresh=True)
 
 
-def leave(txn: Transaction, agent: Agent, by: str) -> int:
-    """Return how many leases went back."""
+def leave(txn: Transaction, agent: Agent, by: str, *, excused: bool = True) -> int:
+    """Return how many leases went back. Unless `excused`, they count as handed back."""
     state = txn.model[Allocator]
     held = list(state.held_by(agent))
     for lease in held:
-        leases.take(txn, lease, Ending.REVOKED, by)
+        leases.take(txn, lease, Ending.REVOKED, by, excused=excused)
     repairs.resolve(txn, list(state.observations_of[agent.id]))
     txn.update(agent, left_at=txn.now)
     return len(held)
 
 
 def note_success(txn: Transaction, agent: Agent, project: str) -> None:
-    if project not in agent.hints.succeeded:
-        txn.update(agent, hints=replace(agent.hints, succeeded=(*agent.hints.succeeded, project)))
+    txn.update(agent, hints=replace(agent.hints, succeeded=(*agent.hints.succeeded, project)))
 
 
 def with_news(changes: Changes) -> set[int]:
-    """Those whose leases began or ended, and those that a revocation has cut off."""
+    """Those whose leases began or ended, those that are to drain, and those cut off."""
     older = changes.before(Lease)
     leases = changes.after(Lease).values()
     given_or_taken = {it.agent for it in leases if it.id not in older or it.ended_at is not None}
-    return given_or_taken | {it.id for it in changes.after(Agent).values() if not it.fresh}
+    changed = changes.after(Agent).values()
+    return given_or_taken | {it.id for it in changed if not it.fresh or it.drain is Drain.ORDERED}
 
 
 async def _departed(txn: Transaction, tenant: str, name: str) -> Agent | None:

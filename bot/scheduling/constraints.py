@@ -6,6 +6,8 @@ deadline changes a row when it passes.
 
 from collections.abc import Collection, Mapping
 
+from msgspec.structs import replace
+
 from onelane.bot.ownership.blockers.rows import Hold
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
@@ -13,6 +15,8 @@ from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Join, Project, Task
 from onelane.bot.tasks.terms import LANDING, TRUNKS, Amounts, Demand, Terms
 from onelane.common.api import RED_MAIN
+
+PREPARE = "prepare"  # the capability of an agent that takes on its own repairs
 
 
 def own_obstacles(backlog: Backlog, task: Task) -> list[Code]:
@@ -38,7 +42,8 @@ def own_obstacles(backlog: Backlog, task: Task) -> list[Code]:
 
 def names_of(terms: Terms) -> set[str | None]:
     """The words by which a hold can stop such work."""
-    return {"all", terms.project, terms.stage, *terms.demand.needs}
+    names = {"all", terms.project, terms.stage, *terms.demand.needs}
+    return names.union(LANDING) if terms.awaits_green else names
 
 
 def named_by(hold: Hold) -> Collection[str]:
@@ -49,13 +54,15 @@ def stops(hold: Hold, terms: Terms, project: Project | None) -> bool:
     if hold.tenant != terms.demand.tenant or hold.key == terms.fixes:
         return False
     if hold.key != RED_MAIN:
-        return not names_of(terms).isdisjoint(hold.stops)
-    if terms.stage not in LANDING:
+        return not names_of(replace(terms, awaits_green=False)).isdisjoint(hold.stops)
+    if terms.stage not in LANDING and not terms.awaits_green:
         return False
     # Doubt holds: work that does not say where it lands is taken to land on the red branch.
     repository = project and project.repository
     if repository and hold.repository and repository != hold.repository.lower():
         return False
+    if terms.awaits_green:
+        return True
     branch = terms.branch or (project and project.branch)
     return not branch or branch in ((hold.branch,) if hold.branch else TRUNKS)
 
@@ -79,6 +86,8 @@ def misfit(demand: Demand, agent: Agent) -> Code | None:
         return Code.HARDWARE
     if not profile.capabilities.issuperset(demand.needs):
         return Code.CAPABILITY
+    if profile.stages and demand.stage not in profile.stages and PREPARE not in demand.needs:
+        return Code.STAGE
     if demand.resources and shortage(demand.resources, agent, {}):
         return Code.RESOURCES
     return None
@@ -87,6 +96,8 @@ def misfit(demand: Demand, agent: Agent) -> Code | None:
 def unavailability(agent: Agent, load: int) -> Code | None:
     if not agent.fresh:
         return Code.AGENT_STALE
+    if agent.drain is not None:
+        return Code.AGENT_DRAINING
     if not agent.healthy:
         return Code.AGENT_UNHEALTHY
     return Code.NO_FREE_SLOT if load >= agent.slots else None

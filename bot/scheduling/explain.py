@@ -10,12 +10,13 @@ from msgspec import Struct
 from onelane.bot.core.slices import SLICE
 from onelane.bot.core.text import Text, count, joined, moment, say, who
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling import verdicts
 from onelane.bot.scheduling.constraints import own_obstacles
 from onelane.bot.scheduling.evaluate import evaluate_task
 from onelane.bot.scheduling.outlook import pair_counts, prospect
 from onelane.bot.scheduling.reasons import Code, Reason
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import lookup
+from onelane.bot.tasks import escalation, lookup
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, Join, State, Task
 from onelane.bot.tasks.terms import Demand
@@ -130,7 +131,7 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
     key, project = task.key, task.terms.project
     match reason.code:
         case Code.FINISHED if task.state is State.DONE:
-            return say("It is done."), None
+            return verdicts.summary(task), None
         case Code.FINISHED:
             ended = say("It failed.") if task.state is State.FAILED else say("It was cancelled.")
             return ended, say("`/allocate retry {}` opens it again.", key)
@@ -139,7 +140,9 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
             holder = who(state.agents[lease.agent].name)
             return say("It is leased to {} since {}.", holder, moment(lease.started_at)), None
         case Code.HELD:
-            return say("It is held: {}.", task.hold_reason), _release(state, task)
+            held = say("It is held: {}", escalation.sentence(task.hold_reason or ""))
+            is_escalated = task.hold is not None and task.hold.is_escalation
+            return held, escalation.choices(task) if is_escalated else _release(state, task)
         case Code.REPAIR_FINDING:
             names = joined((task.unresolved or ())[:_NAMES_SHOWN])
             mend = say("Mend it with `/allocate repair {} --after ID`, or `--drop`.", key)
@@ -150,6 +153,8 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
         case Code.DEPENDENCY_FAILED:
             broken = count(len(state.graph.broken[task.id]), "failed or cancelled task")
             mend = say("Retry that, or `/allocate edit {} --join all_settled` to go ahead.", key)
+            if task.chain or task.terms.stage:  # going ahead could be a way round a review
+                mend = say("Retry that, or `/allocate cancel {}`.", task.chain_id)
             return say("It is parked behind {}.", broken), mend
         case Code.DEPENDENCY_PENDING:
             pending = count(len(state.graph.pending[task.id]), "unfinished task")
@@ -198,13 +203,18 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
         return say("No agent has joined."), say("Start a worker, or take it with {}.", join)
     if code is Code.NO_CAPABLE_AGENT:
         counts = joined(f"{n} by {why}" for why, n in pair_counts(state, task).items())
+        if fleet.fit(demand).get(Code.STAGE):
+            nobody = say("Nobody who could run it does the {} stage ({}).", demand.stage, counts)
+            return nobody, say("Start a worker whose `--stages` include {}.", demand.stage)
         nobody = say("Nobody can run it: it needs {} (ruled out: {}).", wanted(demand), counts)
         return nobody, say("Add such an agent ({}), or `/allocate edit {}`.", join, task.key)
     able = fleet.able(demand)
     if code is Code.AGENTS_OFFLINE:
         ids = islice(fleet.positions.members(able), _NAMES_SHOWN)
         names = joined(who(fleet.agents[id].name) for id in ids)
-        offline = say("All who can run it are silent, unhealthy or have no slots: {}.", names)
+        offline = say(
+            "All who can run it are silent, unhealthy, draining or have no slots: {}.", names
+        )
         return offline, say("Restart one, or take it with {}.", join)
     if code is Code.ASSIGNABLE:
         return say("It is runnable and an agent is free: the next round takes it up."), None

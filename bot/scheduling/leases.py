@@ -2,28 +2,39 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from onelane.bot.core.actors import Address
-from onelane.bot.core.text import Text, count, say, shortened, who
+from onelane.bot.core.text import Text, count, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
+from onelane.bot.ownership.blockers.holds import holds
 from onelane.bot.scheduling.agent_sets import lowest_bit
 from onelane.bot.scheduling.buttons import on_lease
-from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task
+from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task, shared_obstacles
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent, Reservation
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import graph, lifecycle
+from onelane.bot.tasks import escalation, handover, lifecycle
 from onelane.bot.tasks.events import Cancelled, Completed, Failed, Leased, MarkedDone, Requeued
 from onelane.bot.tasks.lookup import label
-from onelane.bot.tasks.rows import Attempt, Ending, Lease, Task
+from onelane.bot.tasks.rows import Ending, HoldKind, Lease, State, Tally, Task
 from onelane.bot.tasks.terms import Evidence
+from onelane.common.api import RED_MAIN
+
+MOST_UNSPENT = 5
+VERDICTS = {Ending.CHANGES, Ending.QUESTION, Ending.NO_CHANGE, Ending.SUPERSEDED}
 
 _FIRST_BACKOFF = 5.0
 _LONGEST_BACKOFF = 300.0
-_LONGEST_NOTES_CARRIED = 4_000
+_HOW = {
+    Ending.RETURNED: "handed it back",
+    Ending.REFUSED: "had no room to start it",
+    Ending.UNPREPARED: "could not prepare for it",
+    Ending.REVOKED: "stopped or restarted while running it",
+    Ending.BLOCKED: "was refused for a red main that the hub does not know of",
+}
 
 
 def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
@@ -33,6 +44,8 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
     if obstacles or misfits:
         return [reason.code for reason in obstacles] + misfits
     terms = task.terms
+    if terms.awaits_green:
+        txn.update(task, terms=replace(terms, awaits_green=False))
     lease = Lease(
         txn.next_id(Lease),
         task.tenant,
@@ -50,7 +63,8 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
     txn.insert(lease)
     for resource in terms.exclusive:
         txn.insert(Reservation(txn.next_id(Reservation), task.tenant, resource, lease.id, task.id))
-    lifecycle.end_collision(txn, task)
+    if state.backlog.collision_of:
+        lifecycle.end_collision(txn, task)
     if agent.is_person:
         text = say(
             "{} is yours. Finish with `/allocate done {}`, or `/allocate giveback {}`.",
@@ -68,7 +82,7 @@ def renew(txn: Transaction, lease: Lease, evidence: Evidence | None = None) -> L
         expires_at=_expiry(txn, state.agents[lease.agent]),
         asked=False,
         version=state.tasks[lease.task].version,
-        evidence=_merged(lease.evidence, evidence),
+        evidence=merged(lease.evidence, evidence),
     )
 
 
@@ -79,23 +93,32 @@ def end(
     evidence: Evidence | None = None,
     *,
     final: bool = False,
-    refunded: bool = False,
+    excused: bool = False,
     by: str = "",
 ) -> Task:
-    """Move the task on, and free the slot and the resources. `by` is whoever cancelled it."""
+    """Move the task on, and free the slot and the resources.
+
+    An `excused` ending is none of the task's doing, so it counts towards no bound. `by` is whoever
+    cancelled it, or gave a verdict in its holder's place.
+    """
     state = txn.model[Allocator]
     task, agent = state.tasks.rows[lease.task], state.agents.rows[lease.agent]
-    evidence = _merged(lease.evidence, evidence)
-    if evidence or ending is not Ending.COMPLETED or task.id in state.graph.dependents:
-        task = _remember(txn, task, agent.name, ending, evidence)
-    if ending is Ending.COMPLETED:
+    if lease.evidence:
+        evidence = merged(lease.evidence, evidence)
+    is_completed = ending is Ending.COMPLETED
+    if evidence or not is_completed or task.chain or task.id in state.graph.dependents:
+        speaker = by if by and ending in VERDICTS else agent.name
+        task = handover.record(txn, task, speaker, ending, evidence)
+    if is_completed:
         task = lifecycle.close(txn, task, Completed(task.id, agent.name, lease.id))
     elif ending is Ending.CANCELLED:
         task = lifecycle.close(txn, task, Cancelled(task.id, by, lease.id))
-    elif ending in (Ending.FAILED, Ending.EXPIRED) and not refunded:
+    elif ending in (Ending.FAILED, Ending.EXPIRED) and not excused:
         task = _spend_attempt(txn, task, Failed(task.id, agent.name, lease.id, ending), final)
     else:
-        task = _hand_back(txn, task, agent, Requeued(task.id, agent.name, lease.id, ending))
+        task = _hand_back(
+            txn, task, agent, Requeued(task.id, agent.name, lease.id, ending), excused
+        )
     txn.update(lease, ended_at=txn.now, outcome=ending, evidence=evidence)
     if task.terms.exclusive:
         for reservation in list(state.reservations_of[lease.id]):
@@ -103,12 +126,21 @@ def end(
     return task
 
 
-def take(txn: Transaction, lease: Lease, ending: Ending, by: str) -> Task:
+def take(txn: Transaction, lease: Lease, ending: Ending, by: str, *, excused: bool = True) -> Task:
     """End a lease on someone else's word. Agents find out at their next call; people are told."""
     agent = txn.model[Allocator].agents[lease.agent]
-    task = end(txn, lease, ending, by=by)
+    task = end(txn, lease, ending, by=by, excused=excused and ending is Ending.REVOKED)
     tell_of_taking(txn, agent, task, by)
     return task
+
+
+def keep_last_words(txn: Transaction, lease: Lease, task: Task, evidence: Evidence) -> None:
+    """A run that was cancelled saves its work afterwards. Say where, for whoever retries it."""
+    if (left := merged(lease.evidence, evidence)) != lease.evidence:
+        txn.update(lease, evidence=left)
+        if task.state is State.CANCELLED and task.finished_at == lease.ended_at:
+            holder = txn.model[Allocator].agents[lease.agent].name
+            handover.record(txn, task, holder, Ending.CANCELLED, left)
 
 
 def tell_of_taking(txn: Transaction, holder: Agent, task: Task, by: str) -> None:
@@ -126,7 +158,7 @@ def cancel(txn: Transaction, task: Task, by: str) -> Task:
 def complete_by_hand(txn: Transaction, task: Task, evidence: Evidence | None, by: str) -> Task:
     """Close a task that nobody holds, even a failed one, because its work was done elsewhere."""
     return lifecycle.close(
-        txn, _remember(txn, task, by, Ending.COMPLETED, evidence), MarkedDone(task.id, by)
+        txn, handover.record(txn, task, by, Ending.COMPLETED, evidence), MarkedDone(task.id, by)
     )
 
 
@@ -139,34 +171,56 @@ def tell(txn: Transaction, account: str, text: Text, buttons: Sequence[Button] =
         notices.tell(txn, Address(user=account[1:]), text, buttons)
 
 
-def _remember(
-    txn: Transaction, task: Task, by: str, ending: Ending, evidence: Evidence | None
-) -> Task:
-    attempt = Attempt(task.key, by, ending, task.terms.stage, _carried(evidence))
-    return txn.update(task, history=graph.remembering(task, [attempt]))
-
-
 def _spend_attempt(txn: Transaction, task: Task, failure: Failed, final: bool) -> Task:
     task = txn.update(task, attempts=task.attempts + 1, refusals=0)
     if task.attempts < task.max_attempts and not final:
         event = Requeued(task.id, failure.by, failure.lease, failure.ending)
         return _requeue(txn, task, event, backoff(task.attempts - 1))
-    if task.creator != failure.by:
+    task = lifecycle.close(txn, task, failure)
+    if escalation.person_for(txn, task) != failure.by:
         text = say(
             "{} failed after {}. See `/allocate show {}`, then `/allocate retry {}`.",
             *(label(task), count(task.attempts, "attempt"), task.key, task.key),
         )
-        tell(txn, task.creator, text)
-    return lifecycle.close(txn, task, failure)
+        escalation.tell(txn, task, text)
+    return task
 
 
-def _hand_back(txn: Transaction, task: Task, agent: Agent, event: Requeued) -> Task:
-    if event.ending is Ending.REVOKED:
-        return _requeue(txn, task, event, 0)
-    fleet = txn.model[Allocator].pools[task.tenant].fleet
-    has_taker = fleet.able(task.terms.demand) & fleet.free & ~fleet.positions.bit[agent.id]
-    delay = 0 if has_taker and not task.refusals else backoff(task.refusals)
-    return _requeue(txn, txn.update(task, refusals=task.refusals + 1), event, delay)
+def _hand_back(txn: Transaction, task: Task, agent: Agent, event: Requeued, excused: bool) -> Task:
+    state, ending = txn.model[Allocator], event.ending
+    if ending in VERDICTS:
+        return _requeue(txn, txn.update(task, refusals=0), event, 0)
+    if ending is Ending.BLOCKED:
+        state.hold(holds(txn))
+        waiting = replace(task.terms, awaits_green=True)
+        if (Code.BLOCKER, RED_MAIN) in shared_obstacles(state, waiting):
+            return _requeue(txn, txn.update(task, terms=waiting), event, 0)
+    if ending is Ending.REVOKED:
+        task = _requeue(txn, task, event, 0)
+    else:
+        fleet = state.pools[task.tenant].fleet
+        has_taker = fleet.able(task.terms.demand) & fleet.free & ~fleet.positions.bit[agent.id]
+        delay = 0 if has_taker and not task.refusals else backoff(task.refusals)
+        task = _requeue(txn, txn.update(task, refusals=task.refusals + 1), event, delay)
+    is_orderly = agent.drain is not None and ending in (Ending.RETURNED, Ending.REVOKED)
+    is_waiting = ending is Ending.RESTING or (ending is Ending.REFUSED and task.terms.fixes)
+    return task if excused or is_orderly or is_waiting else _count_unspent(txn, task, event)
+
+
+def _count_unspent(txn: Transaction, task: Task, event: Requeued) -> Task:
+    tally = task.tally or Tally()
+    task = txn.update(task, tally=(tally := replace(tally, unspent=tally.unspent + 1)))
+    if tally.unspent < MOST_UNSPENT or task.hold is not None:
+        return task
+    left = task.history[-1].evidence if task.history else None
+    why = say(
+        "it has come back unfinished {}. The last time, {} {}{}",
+        *(count(tally.unspent, "time"), who(event.by), _HOW[event.ending]),
+        f": {escalation.quoted(left.notes)}" if left and left.notes else "",
+    )
+    return escalation.hold(
+        txn, txn.update(task, not_before=None, refusals=0), HoldKind.STALLED, why
+    )
 
 
 def _requeue(txn: Transaction, task: Task, event: Requeued, delay: float) -> Task:
@@ -179,15 +233,7 @@ def _expiry(txn: Transaction, agent: Agent) -> float:
     return txn.now + (2 * txn.policy.timing.ttl if agent.is_person else txn.policy.lease_seconds)
 
 
-def _merged(old: Evidence | None, new: Evidence | None) -> Evidence | None:
+def merged(old: Evidence | None, new: Evidence | None) -> Evidence | None:
     if old is None or new is None:
         return old or new
-    return Evidence(
-        new.branch or old.branch, new.pr or old.pr, new.notes or old.notes, new.data or old.data
-    )
-
-
-def _carried(evidence: Evidence | None) -> Evidence | None:
-    if evidence is None or evidence.notes is None:
-        return evidence
-    return replace(evidence, notes=shortened(evidence.notes, _LONGEST_NOTES_CARRIED))
+    return Evidence(*(it or was for it, was in zip(astuple(new), astuple(old), strict=True)))

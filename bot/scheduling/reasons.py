@@ -28,10 +28,12 @@ class Code(StrEnum):
     ARCH = auto()
     HARDWARE = auto()
     CAPABILITY = auto()
+    STAGE = auto()
     RESOURCES = auto()
     # An agent that cannot run it now.
     AGENT_STALE = auto()
     AGENT_UNHEALTHY = auto()
+    AGENT_DRAINING = auto()
     NO_FREE_SLOT = auto()
     RESOURCES_IN_USE = auto()
     # The fleet as a whole, which sums up the last two groups.

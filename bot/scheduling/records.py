@@ -59,11 +59,13 @@ class Signal(Row, frozen=True):
 
     table: ClassVar[str] = "signals"
     tenant: str
-    subject: str  # `mismatch`, or `stranded:` and a stage
+    subject: str  # `mismatch`; `stranded:` and a stage; or `lock:` and an exclusive resource
     task_id: str  # one task that shows it
     started_at: float
     level: Level = Level.WATCHING
     ended_at: float | None = None
+    holder: str | None = None  # of a lock: the agent that has it
+    told: str | None = None  # of a lock: the one person who hears of it
 
     @property
     def resident(self) -> bool:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from onelane.bot.core.actors import THE_HUB
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling.constraints import PREPARE
 from onelane.bot.scheduling.records import Condition, Observation
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
@@ -11,8 +12,6 @@ from onelane.bot.tasks import lifecycle
 from onelane.bot.tasks.events import Cancelled
 from onelane.bot.tasks.rows import Task
 from onelane.bot.tasks.terms import Demand, Terms
-
-PREPARE = "prepare"  # the capability of an agent that takes on its own repairs
 
 _PREPARATION_ATTEMPTS = 2
 

@@ -20,6 +20,7 @@ from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Rejection, Round, Unmatched
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator, Pool
+from onelane.bot.tasks import chains
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Collision, Lease, Task
 
@@ -141,6 +142,8 @@ async def _assign(txn: Transaction, tenant: str) -> tuple[int, list[Rejection], 
         known = len(rejections)
         for pick in matching.picks:
             task, agent = pick.task, state.agents.rows[pick.agent]
+            if task.chain and not (task.work and task.work.stages):
+                task = await chains.outline(txn, task)
             if not (refused := leases.claim(txn, task, agent)):
                 assigned += 1
                 continue

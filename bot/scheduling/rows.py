@@ -1,11 +1,12 @@
 """Agents, and the exclusive resources that their leases hold."""
 
+from enum import StrEnum, auto
 from typing import ClassVar
 
 from msgspec import Struct
 
 from onelane.bot.core.tables import Row
-from onelane.bot.tasks.terms import Amounts
+from onelane.bot.tasks.terms import Amounts, Stage
 
 
 class Profile(Struct, frozen=True, omit_defaults=True, cache_hash=True):
@@ -18,6 +19,7 @@ class Profile(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     resources: Amounts = ()
     trust: int = 0  # this and `confinement` are the hub's word, never the agent's
     confinement: str | None = None
+    stages: frozenset[Stage] | None = None  # empty is all of them, and so is None: it never said
 
 
 class Hints(Struct, frozen=True, omit_defaults=True):
@@ -27,6 +29,11 @@ class Hints(Struct, frozen=True, omit_defaults=True):
     repositories: tuple[str, ...] = ()
     strength: int = 0
     succeeded: tuple[str, ...] = ()  # projects, as the hub has seen
+
+
+class Drain(StrEnum):
+    ORDERED = auto()
+    HEARD = auto()  # a fetch has told the agent, so later ones may wait as usual
 
 
 class Agent(Row, frozen=True):
@@ -45,6 +52,7 @@ class Agent(Row, frozen=True):
     generation: str | None = None
     past_generations: tuple[str, ...] = ()
     left_at: float | None = None
+    drain: Drain | None = None
 
     @property
     def resident(self) -> bool:

@@ -79,6 +79,36 @@ class Refunded(Event, frozen=True, tag="refunded"):
     by: str
 
 
+class Reopened(Event, frozen=True, tag="reopened"):
+    """It runs again, because a later stage asked for changes or met a newer commit."""
+
+    by: str
+    cause: Ending
+    reason: str | None = None
+
+
+class Answered(Event, frozen=True, tag="answered"):
+    by: str
+    answer: str
+
+
+class NothingNeeded(Event, frozen=True, tag="no_change"):
+    by: str
+    reason: str | None = None
+
+
+class ReviewSkipped(Event, frozen=True, tag="review_skipped"):
+    by: str
+    reason: str | None = None
+
+
+class Told(Event, frozen=True, tag="told"):
+    """It met a bound. This changes nothing, so it may happen in any state."""
+
+    by: str
+    person: str
+
+
 TaskEvent: TypeAlias = (
     Added
     | Edited
@@ -93,6 +123,11 @@ TaskEvent: TypeAlias = (
     | Cancelled
     | Retried
     | Refunded
+    | Reopened
+    | Answered
+    | NothingNeeded
+    | ReviewSkipped
+    | Told
 )
 _DECODER = msgspec.json.Decoder(list[TaskEvent])
 

@@ -1,14 +1,13 @@
 """Changing the task graph. It has one kind of edge and never has a cycle."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 from onelane.bot.core.slices import SLICE, in_slices
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import lookup
+from onelane.bot.tasks import handover, lookup
 from onelane.bot.tasks.backlog import Backlog
-from onelane.bot.tasks.rows import Attempt, Edge, Ending, State, Task, Wait
+from onelane.bot.tasks.rows import Edge, State, Task, Wait
 
-_LONGEST_HISTORY = 10
 _WAITS = {State.DONE: Wait.OVER, State.FAILED: Wait.BROKEN, State.CANCELLED: Wait.BROKEN}
 
 
@@ -16,25 +15,10 @@ def wait_for(task: Task, prerequisite: Task) -> Wait:
     return _WAITS.get(prerequisite.state, Wait.PENDING) if task.resident else Wait.OVER
 
 
-def remembering(task: Task, attempts: Sequence[Attempt]) -> tuple[Attempt, ...]:
-    """A run of refused starts must not push out the branch that holds the work."""
-    history = [*(old for old in task.history or () if old not in attempts), *attempts]
-    while len(history) > _LONGEST_HISTORY:
-        history.remove(min(history[:-1], key=_worth))
-    return tuple(history)
-
-
-def _worth(attempt: Attempt) -> int:
-    if attempt.evidence and (attempt.evidence.branch or attempt.evidence.pr):
-        return 2
-    return attempt.outcome in (Ending.COMPLETED, Ending.FAILED)
-
-
 def link(txn: Transaction, task: Task, prerequisite: Task) -> None:
     txn.insert(Edge(txn.next_id(Edge), task.id, prerequisite.id, wait_for(task, prerequisite)))
-    if prerequisite.history and prerequisite.state is State.DONE:
-        task = txn.latest(task)
-        txn.ensure(task, history=remembering(task, _bequest(prerequisite)))
+    if prerequisite.state is State.DONE:
+        handover.inherit(txn, task, prerequisite)
 
 
 def relink(
@@ -45,6 +29,11 @@ def relink(
     dropped = [edge for edge in edges if wanted.pop(edge.prerequisite, None) is None]
     for edge in dropped:
         txn.delete(txn.latest(edge))
+    if dropped:
+        handover.forget_prerequisites(txn, task)
+        for kept in prerequisites:
+            if kept.state is State.DONE:
+                handover.inherit(txn, task, kept)
     for prerequisite in wanted.values():
         link(txn, task, prerequisite)
     return bool(dropped or wanted)
@@ -66,14 +55,14 @@ def stop_waiting(txn: Transaction, task: Task) -> None:
 
 
 def _pass_on(txn: Transaction, task: Task) -> Iterator[None]:
-    state, bequest, wait = txn.model[Backlog], _bequest(task), _WAITS[task.state]
+    state, wait = txn.model[Backlog], _WAITS[task.state]
     for number, edge in enumerate(list(state.graph.dependents[task.id].values()), start=1):
         # After the first slice, the rest of the operation has run, and may have changed either end.
         if edge.id in state.edges.rows:
             txn.update(edge, wait=wait)
             dependent = state.tasks[edge.task]
-            if bequest:
-                txn.update(dependent, history=remembering(dependent, bequest))
+            if wait is Wait.OVER:
+                handover.inherit(txn, dependent, task)
             if dependent.id not in state.graph.pending:
                 txn.update(dependent, ready_at=txn.now)
         if not number % SLICE:
@@ -91,13 +80,7 @@ async def unsettle(txn: Transaction, reopened: Mapping[int, Task]) -> None:
     async for edges in in_slices(await lookup.edges_of(txn, reopened)):
         prerequisites = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
         for edge in edges:
-            txn.ensure(edge, wait=wait_for(reopened[edge.task], prerequisites[edge.prerequisite]))
-
-
-def _bequest(task: Task) -> list[Attempt]:
-    """A chain passes on what its earlier stages left; any other task, only its own result."""
-    return [
-        attempt
-        for attempt in task.history or ()
-        if attempt.outcome is Ending.COMPLETED and (task.chain or attempt.task_id == task.key)
-    ]
+            task, prerequisite = reopened[edge.task], prerequisites[edge.prerequisite]
+            txn.ensure(edge, wait=wait_for(task, prerequisite))
+            if prerequisite.state is State.DONE:  # perhaps since the task stopped waiting
+                handover.inherit(txn, task, prerequisite)

@@ -8,7 +8,7 @@ Holds, prerequisites and back-off are not states. They only keep an open task fr
 """
 
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -18,6 +18,7 @@ from onelane.bot.tasks import graph, rollups
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.events import (
     Added,
+    Answered,
     Approved,
     Cancelled,
     Completed,
@@ -26,25 +27,34 @@ from onelane.bot.tasks.events import (
     Held,
     Leased,
     MarkedDone,
+    NothingNeeded,
     Refunded,
+    Reopened,
     Requeued,
     Resumed,
     Retried,
+    ReviewSkipped,
     TaskEvent,
 )
 from onelane.bot.tasks.lookup import KEY_LENGTH
-from onelane.bot.tasks.rows import HoldKind, State, Task
+from onelane.bot.tasks.rows import HoldKind, State, Tally, Task
 from onelane.bot.tasks.terms import Terms
 
 OPEN, LEASED = State.OPEN, State.LEASED
 DONE, FAILED, CANCELLED = State.DONE, State.FAILED, State.CANCELLED
 
+_UNHELD_ENDS: dict[type[TaskEvent], State] = dict.fromkeys(
+    (MarkedDone, NothingNeeded, ReviewSkipped), DONE
+)
+
 TRANSITIONS: dict[State, dict[type[TaskEvent], State]] = {
     OPEN: {
         Leased: LEASED,
-        MarkedDone: DONE,
+        **_UNHELD_ENDS,
         Cancelled: CANCELLED,
-        **dict.fromkeys((Edited, Held, Resumed, Approved, Retried, Refunded), OPEN),
+        **dict.fromkeys(
+            (Edited, Held, Resumed, Approved, Answered, Retried, Refunded, Reopened), OPEN
+        ),
     },
     LEASED: {
         Completed: DONE,
@@ -56,15 +66,20 @@ TRANSITIONS: dict[State, dict[type[TaskEvent], State]] = {
     FAILED: {
         Retried: OPEN,
         Refunded: OPEN,
-        MarkedDone: DONE,
+        Reopened: OPEN,
+        **_UNHELD_ENDS,
         **dict.fromkeys((Edited, Resumed, Approved), FAILED),
     },
     CANCELLED: {
         Retried: OPEN,
-        MarkedDone: DONE,
+        Reopened: OPEN,
+        **_UNHELD_ENDS,
         **dict.fromkeys((Edited, Resumed, Approved), CANCELLED),
     },
-    DONE: {Edited: DONE},  # by an import, which keeps finished tasks in line with their file
+    DONE: {
+        Edited: DONE,  # by an import, which keeps finished tasks in line with their file
+        Reopened: OPEN,
+    },
 }
 
 
@@ -90,6 +105,10 @@ def draft(creator: str, title: str, terms: Terms) -> Task:
     return Task(0, "", terms.demand.tenant, title, terms, creator, 0.0, 0.0)
 
 
+def new_key() -> str:
+    return secrets.token_hex(KEY_LENGTH // 2)
+
+
 def add(txn: Transaction, draft: Task, id: int | None = None) -> Task:
     task = store(txn, draft, id or txn.next_id(Task))
     announce(txn, (task,))
@@ -98,7 +117,7 @@ def add(txn: Transaction, draft: Task, id: int | None = None) -> Task:
 
 def store(txn: Transaction, draft: Task, id: int) -> Task:
     """The first half of `add`, for an import, whose tasks are hidden until it is whole."""
-    key, now = secrets.token_hex(KEY_LENGTH // 2), txn.now
+    key, now = draft.key or new_key(), txn.now
     finished_at = None if draft.state is OPEN else now
     return txn.insert(
         replace(draft, id=id, key=key, created_at=now, ready_at=now, finished_at=finished_at)
@@ -119,31 +138,49 @@ def hold(txn: Transaction, task: Task, event: Held) -> Task:
 def release(txn: Transaction, task: Task, by: str) -> Task:
     kind = Approved if task.hold is HoldKind.APPROVAL else Resumed
     note(txn, task, kind(task.id, by))
-    return txn.update(task, hold=None, hold_reason=None, ready_at=txn.now)
+    return txn.update(task, hold=None, hold_reason=None, ready_at=txn.now, tally=_afresh(task))
 
 
-def close(txn: Transaction, task: Task, event: Completed | MarkedDone | Failed | Cancelled) -> Task:
+def close(
+    txn: Transaction,
+    task: Task,
+    event: Completed | MarkedDone | NothingNeeded | ReviewSkipped | Failed | Cancelled,
+) -> Task:
     task = txn.update(task, state=note(txn, task, event), finished_at=txn.now)
-    graph.settle(txn, task)
-    end_collision(txn, task)
+    backlog = txn.model[Backlog]
+    if backlog.edges.rows:
+        graph.settle(txn, task)
+    if backlog.collision_of:
+        end_collision(txn, task)
     return task
 
 
 async def retry(txn: Transaction, tasks: Collection[Task], by: str) -> None:
     """Give tasks a fresh set of attempts. Those that they had parked wait for them again."""
-    await rollups.take_back_failures(txn, tasks)
-    reopened: dict[int, Task] = {}
+    await reopen(txn, [(task, Retried(task.id, by)) for task in tasks])
+    for task in tasks:
+        if task.hold is HoldKind.STALLED:
+            release(txn, txn.latest(task), by)
+
+
+async def reopen(
+    txn: Transaction, tasks: Sequence[tuple[Task, Retried | Reopened]], *waiting: Task
+) -> None:
+    """Pass as `waiting` the open tasks that must wait again for any of these that were done."""
+    await rollups.take_back_failures(txn, [task for task, _ in tasks])
+    reopened = {task.id: task for task in waiting}
     async for some in in_slices(tasks):
-        for task in some:
+        for task, event in some:
             reopened[task.id] = txn.update(
                 task,
-                state=note(txn, task, Retried(task.id, by)),
+                state=note(txn, task, event),
                 finished_at=None,
                 ready_at=txn.now,
                 attempts=0,
                 refusals=0,
                 refunds=0,
                 not_before=None,
+                tally=_afresh(task),
             )
     await graph.unsettle(txn, reopened)
 
@@ -160,3 +197,7 @@ async def refund(txn: Transaction, task: Task, attempts: int, by: str) -> None:
 def end_collision(txn: Transaction, task: Task) -> None:
     if collision := txn.model[Backlog].collision_of.get(task.key):
         txn.update(collision, ended_at=txn.now)
+
+
+def _afresh(task: Task) -> Tally | None:
+    return task.tally and replace(task.tally, unspent=0)

@@ -61,7 +61,7 @@ async def stages_of(txn: Transaction, task: Task) -> list[Task]:
     if task.chain is None:
         return [task]
     found = await txn.current(Task, lambda it: it.chain == task.chain, "stages_of", task.chain)
-    return sorted(_visible(txn, task.tenant, found), key=lambda stage: stage.id)
+    return sorted(_visible(txn, task.tenant, found), key=lambda it: (it.id == it.chain, it.id))
 
 
 async def covered_by(txn: Transaction, task: Task) -> list[Task]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from onelane.bot.core.tables import Row
 from onelane.bot.tasks.given import Given
 from onelane.bot.tasks.terms import Amounts, Evidence, Stage, Terms
+from onelane.bot.tasks.work import Work
 
 HIGHEST_PRIORITY = 1_000_000  # that users may give; preparations and fixes go above it
 
@@ -30,6 +31,13 @@ class HoldKind(StrEnum):
 
     MANUAL = auto()  # `resume`
     APPROVAL = auto()  # `approve`, by a member
+    QUESTION = auto()  # `answer`
+    REWORK = auto()  # its rounds are spent: `answer` or `resume` gives it another
+    STALLED = auto()  # it kept coming back with no attempt spent: `resume`
+
+    @property
+    def is_escalation(self) -> bool:
+        return self not in (HoldKind.MANUAL, HoldKind.APPROVAL)
 
 
 class Ending(StrEnum):
@@ -41,6 +49,15 @@ class Ending(StrEnum):
     REFUSED = auto()  # its holder had no room to start it
     UNPREPARED = auto()  # its holder's environment needs repair
     REVOKED = auto()  # the hub took it: the agent left, shrank or restarted, or an admin acted
+    CHANGES = auto()  # it sent the work back to its author
+    QUESTION = auto()
+    NO_CHANGE = auto()  # its author found that nothing was needed
+    SUPERSEDED = auto()  # the branch has moved past the commit that was approved
+    BLOCKED = auto()  # main is red
+    RESTING = auto()  # its holder met a usage limit
+    # What a person adds to a history. No lease ends with these.
+    ANSWERED = auto()
+    ACCEPTED = auto()  # they skipped the review
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True):
@@ -53,6 +70,23 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     evidence: Evidence | None = None
 
 
+class Tally(Struct, frozen=True, omit_defaults=True):
+    """What counts towards a task's bounds."""
+
+    unspent: int = 0  # endings that spent no attempt, since a person last released it
+    run: int = 0  # the last of its leases to add tasks
+    added: int = 0  # how many that lease has added
+
+
+class Parent(Struct, frozen=True):
+    """The run that added a task."""
+
+    task_id: str
+    lease_id: int
+    depth: int  # 1 if no run added the parent
+    person: str  # who answers for the parent
+
+
 class Project(Row, frozen=True):
     table: ClassVar[str] = "projects"
     tenant: str
@@ -60,6 +94,7 @@ class Project(Row, frozen=True):
     active: bool = True
     repository: str | None = None
     branch: str | None = None
+    stages: tuple[str, ...] | None = None  # its tasks' default pipeline, as `add` takes it
 
 
 class Task(Row, frozen=True):
@@ -120,6 +155,14 @@ class Task(Row, frozen=True):
     not_before: float | None = None
     history: tuple[Attempt, ...] | None = None
     hold_reason: str | None = None
+    work: Work | None = None
+    tally: Tally | None = None
+    parent: Parent | None = None
+
+    @property
+    def chain_id(self) -> str:
+        """The id that stands for its whole chain, or its own."""
+        return (self.work and self.work.chain_id) or self.key
 
     @property
     def resident(self) -> bool:

@@ -4,7 +4,7 @@ from enum import StrEnum, auto
 from typing import Annotated, Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from onelane.bot.tasks.given import Given
 
@@ -24,6 +24,7 @@ class Stage(StrEnum):
 
 TRUNKS = ("main", "master")
 LANDING = (Stage.INTEGRATE, Stage.PUBLISH)
+WRITING = (Stage.AUTHOR, None)  # a task with no stage counts as an author
 
 
 class Demand(Struct, frozen=True, omit_defaults=True, cache_hash=True):
@@ -45,6 +46,7 @@ class Demand(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     target: Annotated[
         str | None, Given("The only agent that may run it.", name="to", text="name")
     ] = None
+    stage: Stage = Stage.AUTHOR  # `Terms` keeps this in step with its own
 
 
 class Terms(Struct, frozen=True, omit_defaults=True, cache_hash=True):
@@ -63,6 +65,11 @@ class Terms(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     # A preference: weaker agents rank last.
     strength: Annotated[int, Given("Model strength, on a scale of your own.")] = 0
     fixes: str | None = None  # the key of a blocker, whose hold does not apply to it
+    awaits_green: bool = False  # a red main stopped its last run, so it waits as landing work does
+
+    def __post_init__(self) -> None:
+        if (stage := self.stage or Stage.AUTHOR) is not self.demand.stage:
+            force_setattr(self, "demand", replace(self.demand, stage=stage))
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
@@ -70,12 +77,14 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     pr: int | None = None
     notes: str | None = None
     data: dict[str, Any] | None = None
+    commit: str | None = None
 
 
 def serialised(terms: Terms, before: Terms) -> Terms:
     """Only the stages that share a branch or a publication take turns, wherever they now land."""
     exclusive = set(terms.exclusive) - _turn(before) | _turn(terms)
-    return replace(terms, exclusive=tuple(sorted(exclusive)))
+    demand = replace(terms.demand, stage=terms.stage or Stage.AUTHOR)
+    return replace(terms, demand=demand, exclusive=tuple(sorted(exclusive)))
 
 
 def _turn(terms: Terms) -> set[str]:

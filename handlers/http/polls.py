@@ -19,6 +19,7 @@ _WOKEN_BY = {
     Awaited.ELECTION: _ROWS_OF_HOLDS,
     Awaited.END_OF_HOLD: _ROWS_OF_HOLDS,
     Awaited.EVENTS: (Task, Lease, StagedImport),
+    Awaited.END_OF_TASK: (Task,),
 }
 _LOOK_AGAIN_SECONDS = 10  # for what no commit announces, such as a board that has gone stale
 # How long a poll waits before it may be ended early. Its client is likely to ask again at once.

@@ -136,9 +136,13 @@ WHERE tenant = $1 AND coalesce(ended_at, $3) >= $2;
 
 -- name: forgettable_tasks
 -- An imported task stays, so that importing its file again still adds nothing. So does a failed
--- task that has parked another.
+-- task that has parked another, and a stage whose chain may yet send work back to it.
 SELECT id FROM tasks WHERE finished_at < $1 AND source IS NULL
 AND NOT EXISTS (SELECT 1 FROM edges WHERE prerequisite = tasks.id AND wait <> 'over')
+AND NOT EXISTS (
+    SELECT 1 FROM tasks AS stages WHERE stages.chain = tasks.chain
+    AND coalesce(stages.finished_at, $1) >= $1
+)
 LIMIT $2;
 
 -- name: forget_edges

@@ -12,7 +12,7 @@ from onelane.handlers.commands.base.declare import (
     Verb,
     operand,
 )
-from onelane.handlers.commands.tasks.declarations import ID
+from onelane.handlers.commands.tasks.declarations import ID, STAGES
 from onelane.handlers.commands.tasks.field_args import FIELD_ARGS
 
 CONDITIONS = (
@@ -24,6 +24,7 @@ FENCE = Arg("fence", Kind.INTEGER, "The lease's fence.", bounds=(0, 2**62))
 EVIDENCE = (
     Arg("notes", Kind.TEXT, "What happened, for whoever works on it next."),
     Arg("branch", Kind.LINE, "The branch that holds the work."),
+    Arg("commit", Kind.SHA, "The full sha of the work, once it is published."),
     Arg("pr", Kind.PULL, "The pull request's number or URL."),
     Arg("evidence", Kind.PAIRS, "Anything else that is worth keeping."),
 )
@@ -36,6 +37,7 @@ _OFFER = (
     *(FIELD_ARGS[name] for name in ("platform", "arch", "hardware", "resources", "strength")),
     Arg("projects", Kind.WORDS, "Projects that it prefers. It may still be given others."),
     Arg("repositories", Kind.WORDS, "Repositories that it has checked out, as owner/name."),
+    Arg("stages", Kind.WORDS, "The stages that it does; none means all.", choices=STAGES),
 )
 _LEASE = (
     Arg("lease_id", Kind.INTEGER, "The lease.", positional=True, required=True, bounds=(0, 2**62)),
@@ -48,7 +50,10 @@ OUTCOME = Arg(
     Kind.WORD,
     "How it ended.",
     required=True,
-    choices=("completed", "failed", "cancelled", "returned", "refused", "unprepared"),
+    choices=(
+        *("completed", "failed", "cancelled", "returned", "refused", "unprepared"),
+        *("changes", "question", "no_change", "superseded", "blocked", "resting"),
+    ),
 )
 RESULT = (*_LEASE, OUTCOME, FINAL, CONDITION)  # one item of a fetch's `results`
 
@@ -101,6 +106,20 @@ VERBS = (
         "registration:leave",
         Role.MEMBER,
         *(_AGENT, _GENERATION, LANE),
+    ),
+    _verb(
+        "agent drain, allocate drain",
+        "Let an agent finish what it holds, and give it no more. A worker then exits.",
+        "registration:drain",
+        Role.MEMBER,
+        *(_AGENT, LANE),
+    ),
+    _verb(
+        "agent resume, agent undrain, allocate undrain",
+        "Undo a drain, while the agent is still here.",
+        "registration:undrain",
+        Role.MEMBER,
+        *(_AGENT, LANE),
     ),
     _verb(
         "task mine, agent mine, allocate mine",
@@ -176,5 +195,16 @@ VERBS = (
         Role.MEMBER,
         *_LEASE,
         CONDITION._replace(required=True),
+    ),
+    *(
+        _verb(spellings, summary, f"protocol:{run}", Role.MEMBER, *_LEASE)
+        for spellings, run, summary in (
+            ("lease changes", "changes", "Send the work back to its author. Say why in --notes."),
+            ("lease ask, lease question", "ask", "Ask a person the question in --notes."),
+            ("lease no-change", "no_change", "End the chain, as nothing is needed."),
+            ("lease superseded", "superseded", "Have --commit reviewed: it came after approval."),
+            ("lease blocked", "blocked", "Hand a task back until main is green."),
+            ("lease resting", "resting", "Hand a task back because of a usage limit."),
+        )
     ),
 )

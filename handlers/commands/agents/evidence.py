@@ -2,18 +2,25 @@
 
 from typing import Any
 
+from onelane.bot.core.errors import Invalid
 from onelane.bot.tasks.terms import Evidence
 from onelane.handlers.commands.base.binding import Group
 from onelane.handlers.commands.base.nested import storable
+
+_SHA_LENGTHS = (40, 64)
 
 
 class Said(Group, frozen=True, kw_only=True):
     notes: str | None = None
     branch: str | None = None
+    commit: str | None = None
     pr: int | None = None
     evidence: dict[str, Any] | None = None
 
     def as_evidence(self) -> Evidence | None:
-        if not (self.notes or self.branch or self.pr or self.evidence):
+        if not (self.notes or self.branch or self.commit or self.pr or self.evidence):
             return None
-        return Evidence(self.branch, self.pr, self.notes, storable("evidence", self.evidence))
+        if self.commit and len(self.commit) not in _SHA_LENGTHS:
+            raise Invalid("--commit must be a full sha. `git rev-parse {}` gives it.", self.commit)
+        data = storable("evidence", self.evidence)
+        return Evidence(self.branch, self.pr, self.notes, data, self.commit)

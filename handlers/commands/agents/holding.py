@@ -9,9 +9,10 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, Lease, State, Task
-from onelane.handlers.commands.agents import protocol
+from onelane.handlers.commands.agents import endings, protocol
+from onelane.handlers.commands.agents.endings import Ended
 from onelane.handlers.commands.agents.evidence import Said
-from onelane.handlers.commands.agents.protocol import Ended, Renewed
+from onelane.handlers.commands.agents.protocol import Renewed
 from onelane.handlers.commands.tasks import holders
 
 _LEASES_CHECKED = 1_000
@@ -28,7 +29,7 @@ async def done(
             if lease := txn.model[Allocator].lease_of.get(stage.id):
                 leases.take(txn, lease, Ending.REVOKED, actor.name)
             leases.complete_by_hand(txn, txn.latest(stage), evidence, actor.name)
-        return protocol.ended(txn.latest(task), None, Ending.COMPLETED)
+        return endings.ended(txn, txn.latest(task), None, Ending.COMPLETED)
     return await _end(txn, actor, task, Ending.COMPLETED, said, fence)
 
 
@@ -69,9 +70,12 @@ async def _end(
 ) -> Ended:
     lease = await _held(txn, actor, task, fence)
     holder = txn.model[Allocator].agents[lease.agent]
-    task = await protocol.conclude(txn, lease, ending, said, final)
+    overruling = not holders.is_holder(actor, holder)
+    ended = await endings.end(
+        txn, actor, lease, ending, said.as_evidence(), final=final, overruling=overruling
+    )
     leases.tell_of_taking(txn, holder, task, actor.name)
-    return protocol.ended(task, lease, ending)
+    return ended
 
 
 async def _held(txn: Transaction, actor: Actor, task: Task, fence: int | None) -> Lease:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from onelane.bot.scheduling.rows import Hints, Profile
+from onelane.bot.tasks.terms import Stage
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.binding import Group
 
@@ -22,6 +23,7 @@ class Offer(Group, frozen=True, kw_only=True):
     strength: int | None = None
     projects: tuple[str, ...] | None = None
     repositories: tuple[str, ...] | None = None
+    stages: tuple[str, ...] | None = None
 
     def profile(self, old: Profile, capabilities: tuple[str, ...] | None) -> Profile:
         return replace(
@@ -31,6 +33,7 @@ class Offer(Group, frozen=True, kw_only=True):
             arch=self.arch or old.arch,
             hardware=old.hardware if self.hardware is None else frozenset(self.hardware),
             resources=old.resources if self.resources is None else nested.amounts(self.resources),
+            stages=old.stages if self.stages is None else frozenset(map(Stage, self.stages)),
         )
 
     def hints(self, old: Hints) -> Hints:

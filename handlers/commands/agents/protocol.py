@@ -5,16 +5,18 @@ from msgspec import Struct
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid, NotFound, Refusal, Stale
 from onelane.bot.core.operations import Later
-from onelane.bot.core.text import Text, count, lines, moment, say
+from onelane.bot.core.text import Text, lines, moment, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import agents, expiry, leases, outcomes
-from onelane.bot.scheduling.records import Condition
-from onelane.bot.scheduling.rows import Agent
+from onelane.bot.scheduling.rows import Agent, Drain
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lookup
-from onelane.bot.tasks.rows import Ending, Lease, State, Task
+from onelane.bot.tasks.rows import Ending, Lease, Task
+from onelane.bot.tasks.terms import Evidence
 from onelane.common.exit_codes import Outcome
+from onelane.handlers.commands.agents import endings
 from onelane.handlers.commands.agents.declarations import RESULT
+from onelane.handlers.commands.agents.endings import Ended
 from onelane.handlers.commands.agents.evidence import Said
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.results import Result
@@ -31,33 +33,17 @@ _ENDINGS = {choice: Ending(choice) for choice in _RESULT["outcome"].choices}
 _ENDINGS["cancelled"] = Ending.RETURNED
 
 
-class LeaseReport(Said, frozen=True, kw_only=True):
-    """How a lease ended."""
-
+class OnLease(Said, frozen=True, kw_only=True):
     lease_id: int
     fence: int
+
+
+class LeaseReport(OnLease, frozen=True, kw_only=True):
+    """How a lease ended."""
+
     outcome: str
     final: bool = False
     condition: str | None = None
-
-
-class Ended(Result, frozen=True):
-    task_id: str
-    lease_id: int | None  # None when an admin completed a task that nobody held
-    fence: int | None
-    ending: Ending
-    state: State  # the task's
-    attempts_left: int
-    not_before: float | None
-
-    def describe(self) -> Text:
-        if self.state is State.FAILED:
-            return say("`{}` has failed. `/allocate retry {}` reopens it.", *[self.task_id] * 2)
-        if self.state is not State.OPEN:
-            return say("`{}` is {}.", self.task_id, self.state)
-        when = say(" from {}", moment(self.not_before)) if self.not_before else ""
-        left = count(self.attempts_left, "attempt")
-        return say("`{}` is back in the queue{}, with {} left.", self.task_id, when, left)
 
 
 class Renewed(Result, frozen=True):
@@ -88,6 +74,8 @@ class Fetched(Result, frozen=True):
     assignments: list[Assignment]
     results: list[Recorded]
     lost: list[int]  # of the known leases, those that are no longer live
+    draining: bool
+    drain_is_news: bool  # no earlier fetch has said so
 
     def describe(self) -> Text:
         refused = (receipt.message for receipt in self.results if receipt.message)
@@ -95,7 +83,8 @@ class Fetched(Result, frozen=True):
             f"`{it.task_id}` {it.title} (lease {it.lease_id}, fence {it.fence})"
             for it in self.assignments
         )
-        return lines(*refused, given) or say("Nothing new.")
+        draining = say("It is draining, and is given nothing new.") if self.draining else ""
+        return lines(*refused, given, draining) or say("Nothing new.")
 
     def outcome(self) -> Outcome:
         if not all(receipt.accepted for receipt in self.results):
@@ -119,6 +108,8 @@ async def fetch(
     reports = _read_results(results)
     seen = lease_ids("known", known)
     agents.heard_from(txn, worker)
+    if worker.drain is Drain.ORDERED:
+        txn.update(worker, drain=Drain.HEARD)
     receipts = [await _apply(txn, actor, worker, report) for report in reports]
 
     def answer() -> Fetched:
@@ -128,6 +119,8 @@ async def fetch(
             assignments=[assignment(state, it, txn.now) for it in live if it.id not in seen],
             results=receipts,
             lost=sorted(seen.difference(lease.id for lease in live)) if seen else [],
+            draining=worker.drain is not None,
+            drain_is_news=worker.drain is Drain.ORDERED,
         )
 
     return Later(answer)
@@ -137,32 +130,44 @@ async def renew(txn: Transaction, actor: Actor, lease_id: int, fence: int, said:
     return extend(txn, await _live(txn, actor, lease_id, fence), said)
 
 
-async def complete(txn: Transaction, actor: Actor, lease_id: int, fence: int, said: Said) -> Ended:
-    lease = await _live(txn, actor, lease_id, fence)
-    return ended(await conclude(txn, lease, Ending.COMPLETED, said), lease, Ending.COMPLETED)
+async def complete(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
+    return await _end(txn, actor, held, Ending.COMPLETED)
 
 
-async def fail(
-    txn: Transaction, actor: Actor, lease_id: int, fence: int, said: Said, final: bool = False
-) -> Ended:
-    lease = await _live(txn, actor, lease_id, fence)
-    return ended(await conclude(txn, lease, Ending.FAILED, said, final), lease, Ending.FAILED)
+async def fail(txn: Transaction, actor: Actor, held: OnLease, final: bool = False) -> Ended:
+    return await _end(txn, actor, held, Ending.FAILED, final=final)
 
 
-async def hand_back(
-    txn: Transaction, actor: Actor, lease_id: int, fence: int, said: Said, refused: bool = False
-) -> Ended:
-    lease = await _live(txn, actor, lease_id, fence)
-    ending = Ending.REFUSED if refused else Ending.RETURNED
-    return ended(await conclude(txn, lease, ending, said), lease, ending)
+async def hand_back(txn: Transaction, actor: Actor, held: OnLease, refused: bool = False) -> Ended:
+    return await _end(txn, actor, held, Ending.REFUSED if refused else Ending.RETURNED)
 
 
-async def unprepared(
-    txn: Transaction, actor: Actor, lease_id: int, fence: int, said: Said, condition: str
-) -> Ended:
-    lease = await _live(txn, actor, lease_id, fence)
-    task = await conclude(txn, lease, Ending.UNPREPARED, said, condition=condition)
-    return ended(task, lease, Ending.UNPREPARED)
+async def unprepared(txn: Transaction, actor: Actor, held: OnLease, condition: str) -> Ended:
+    return await _end(txn, actor, held, Ending.UNPREPARED, condition=condition)
+
+
+async def changes(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
+    return await _end(txn, actor, held, Ending.CHANGES)
+
+
+async def ask(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
+    return await _end(txn, actor, held, Ending.QUESTION)
+
+
+async def no_change(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
+    return await _end(txn, actor, held, Ending.NO_CHANGE)
+
+
+async def superseded(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
+    return await _end(txn, actor, held, Ending.SUPERSEDED)
+
+
+async def blocked(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
+    return await _end(txn, actor, held, Ending.BLOCKED)
+
+
+async def resting(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
+    return await _end(txn, actor, held, Ending.RESTING)
 
 
 def extend(txn: Transaction, lease: Lease, said: Said) -> Renewed:
@@ -181,38 +186,6 @@ def extend(txn: Transaction, lease: Lease, said: Said) -> Renewed:
     )
 
 
-async def conclude(
-    txn: Transaction,
-    lease: Lease,
-    ending: Ending,
-    said: Said,
-    final: bool = False,
-    condition: str | None = None,
-) -> Task:
-    evidence = said.as_evidence()
-    if ending is Ending.COMPLETED:
-        return outcomes.complete(txn, lease, evidence)
-    if ending is Ending.FAILED:
-        return await outcomes.fail(txn, lease, evidence, final)
-    if ending is Ending.UNPREPARED:
-        if condition is None:
-            raise Invalid("A preparation failure needs its condition: {}.", ", ".join(Condition))
-        return outcomes.fail_to_prepare(txn, lease, evidence, Condition(condition))
-    return leases.end(txn, lease, ending, evidence)
-
-
-def ended(task: Task, lease: Lease | None, ending: Ending) -> Ended:
-    return Ended(
-        task_id=task.key,
-        lease_id=lease.id if lease else None,
-        fence=lease.fence if lease else None,
-        ending=ending,
-        state=task.state,
-        attempts_left=max(task.max_attempts - task.attempts, 0),
-        not_before=task.not_before,
-    )
-
-
 def lease_ids(field: str, raw: object) -> set[int]:
     ids = nested.items_of(field, raw, MOST_LEASES)
     arg = _RESULT["lease_id"]
@@ -220,10 +193,29 @@ def lease_ids(field: str, raw: object) -> set[int]:
 
 
 def check_fence(lease: Lease, fence: int) -> None:
+    if not lease.resident or fence != lease.fence:
+        raise _stale(lease, fence)
+
+
+def _stale(lease: Lease, fence: int) -> Stale:
     if not lease.resident:
-        raise Stale("Lease {} has ended ({}). Stop work on it.", lease.id, lease.outcome)
-    if fence != lease.fence:
-        raise Stale("Fence {} is not the live one. Stop work on that task.", fence)
+        return Stale("Lease {} has ended ({}). Stop work on it.", lease.id, lease.outcome)
+    return Stale("Fence {} is not the live one. Stop work on that task.", fence)
+
+
+async def _end(
+    txn: Transaction,
+    actor: Actor,
+    held: OnLease,
+    ending: Ending,
+    final: bool = False,
+    condition: str | None = None,
+) -> Ended:
+    lease, evidence = await _live(txn, actor, held.lease_id, held.fence), held.as_evidence()
+    overruling = actor.account != txn.model[Allocator].agents[lease.agent].account
+    return await endings.end(
+        txn, actor, lease, ending, evidence, final=final, condition=condition, overruling=overruling
+    )
 
 
 async def _live(txn: Transaction, actor: Actor, id: int, fence: int) -> Lease:
@@ -251,15 +243,34 @@ def _read_results(raw: object) -> list[LeaseReport]:
 
 
 async def _apply(txn: Transaction, actor: Actor, worker: Agent, said: LeaseReport) -> Recorded:
-    """A result that is sent again, because its answer was lost, is accepted again."""
     id, ending = said.lease_id, _ENDINGS[said.outcome]
     try:
-        lease = txn.model[Allocator].leases.rows.get(id) or await _lease(txn, actor, id)
+        state, evidence = txn.model[Allocator], said.as_evidence()
+        lease = state.leases.rows.get(id) or await _lease(txn, actor, id)
         if lease.agent != worker.id:
             raise NotFound("{} has no lease {}.", worker.name, id)
-        if lease.outcome is not ending or lease.fence != said.fence:
-            check_fence(lease, said.fence)
-            await conclude(txn, lease, ending, said, said.final, said.condition)
+        if lease.outcome is not None or said.fence != id:
+            return await _late(txn, lease, said, evidence)
+        if ending is Ending.COMPLETED and state.tasks.rows[lease.task].chain is None:
+            outcomes.complete(txn, lease, evidence)  # there is no verdict for it to contradict
+        elif it := await endings.report(txn, lease, ending, evidence, said.final, said.condition):
+            return Recorded(id, it.ending, True, it.why)
     except Refusal as refusal:
         return Recorded(id, refusal.code, False, refusal.text)
     return Recorded(id, said.outcome, True)
+
+
+async def _late(
+    txn: Transaction, lease: Lease, said: LeaseReport, evidence: Evidence | None
+) -> Recorded:
+    """A result that is sent again, because its answer was lost, is accepted again."""
+    ending = _ENDINGS[said.outcome]
+    if said.fence == lease.fence and lease.outcome is not None:
+        if lease.outcome is ending:
+            return Recorded(lease.id, said.outcome, True)
+        if endings.was_corrected(lease, ending):
+            return Recorded(lease.id, lease.outcome, True)
+        if lease.outcome is Ending.CANCELLED and evidence:
+            task = (await lookup.by_id(txn, Task, [lease.task]))[lease.task]
+            leases.keep_last_words(txn, lease, task, evidence)
+    raise _stale(lease, said.fence)

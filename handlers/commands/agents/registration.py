@@ -12,8 +12,9 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import agents, repairs
 from onelane.bot.scheduling.constraints import unavailability
 from onelane.bot.scheduling.reasons import Code
-from onelane.bot.scheduling.rows import Agent
+from onelane.bot.scheduling.rows import Agent, Drain
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.terms import Stage
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.agents.offers import Offer, unless_none
 from onelane.handlers.commands.agents.protocol import lease_ids
@@ -27,6 +28,7 @@ _STATUS = {
     Code.NO_FREE_SLOT: "busy",
     Code.AGENT_STALE: "silent",
     Code.AGENT_UNHEALTHY: "unhealthy",
+    Code.AGENT_DRAINING: "draining",
 }
 
 
@@ -40,6 +42,8 @@ class Registered(Result, frozen=True):
     arch: str | None
     hardware: list[str]
     resources: dict[str, int]
+    stages: list[Stage]  # empty means all
+    draining: bool
     trust: int
     confinement: str | None
     generation: str | None
@@ -63,6 +67,21 @@ class Left(Result, frozen=True):
 
     def describe(self) -> Text:
         return say("{} has left, and handed back {}.", who(self.name), count(self.returned, "task"))
+
+
+class Draining(Result, frozen=True):
+    name: str
+    draining: bool
+    load: int
+
+    def describe(self) -> Text:
+        if not self.draining:
+            return say("{} takes tasks again.", who(self.name))
+        return say(
+            "{} is draining: it has {} to finish, and gets no more. `/allocate undrain {}` undoes "
+            "this.",
+            *(who(self.name), count(self.load, "task"), who(self.name)),
+        )
 
 
 class Repaired(Result, frozen=True):
@@ -110,8 +129,11 @@ class Agents(Result, frozen=True):
 
     def listing(self) -> Listing:
         rows = [
-            cells(who(it.name), it.status, f"{it.load}/{it.slots} slots", joined(it.capabilities))
+            cells(who(it.name), it.status, f"{it.load}/{it.slots} slots", can)
             for it in self.agents
+            for can in [
+                joined((*it.capabilities, "only " + "/".join(it.stages) if it.stages else ""))
+            ]
         ]
         return Listing(("Agent", "Status", "Load", "Can"), rows)
 
@@ -142,7 +164,9 @@ async def heartbeat(
         agents.check_generation(worker, generation)
     else:
         worker = await _register(txn, actor, name)
-    profile = offer.profile(worker.profile, capabilities)
+    is_new_run = generation not in (None, worker.generation)
+    before = replace(worker.profile, stages=None) if is_new_run else worker.profile
+    profile = offer.profile(before, capabilities)
     if not worker.vetted and worker.account == actor.account:
         profile = replace(profile, trust=actor.trust, confinement=actor.confinement)
     said = replace(
@@ -162,7 +186,18 @@ async def leave(
 ) -> Left:
     worker = holders.own_agent(txn, actor, agent)
     agents.check_generation(worker, generation)
-    return Left(name=worker.name, returned=agents.leave(txn, worker, actor.name))
+    is_itself = generation is not None or holders.is_holder(actor, worker)
+    excused = worker.is_person or not is_itself
+    return Left(name=worker.name, returned=agents.leave(txn, worker, actor.name, excused=excused))
+
+
+async def drain(txn: Transaction, actor: Actor, agent: str | None = None) -> Draining:
+    worker = holders.own_agent(txn, actor, agent)
+    return _draining(txn, txn.ensure(worker, drain=worker.drain or Drain.ORDERED))
+
+
+async def undrain(txn: Transaction, actor: Actor, agent: str | None = None) -> Draining:
+    return _draining(txn, txn.ensure(holders.own_agent(txn, actor, agent), drain=None))
 
 
 async def mine(
@@ -233,6 +268,11 @@ async def _register(txn: Transaction, actor: Actor, name: str) -> Agent:
     return await agents.register(txn, actor.tenant, name, account, is_person)
 
 
+def _draining(txn: Transaction, agent: Agent) -> Draining:
+    load = len(txn.model[Allocator].held_by(agent))
+    return Draining(name=agent.name, draining=agent.drain is not None, load=load)
+
+
 def _registered(txn: Transaction, agent: Agent, claimed: set[int]) -> Registered:
     profile, held = agent.profile, txn.model[Allocator].held_by(agent)
     return Registered(
@@ -245,6 +285,8 @@ def _registered(txn: Transaction, agent: Agent, claimed: set[int]) -> Registered
         arch=profile.arch,
         hardware=sorted(profile.hardware),
         resources=dict(profile.resources),
+        stages=[it for it in Stage if it in (profile.stages or ())],
+        draining=agent.drain is not None,
         trust=profile.trust,
         confinement=profile.confinement,
         generation=agent.generation,

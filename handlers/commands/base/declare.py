@@ -55,10 +55,13 @@ class Awaited(StrEnum):
     ELECTION = auto()
     END_OF_HOLD = auto()
     EVENTS = auto()
+    END_OF_TASK = auto()
 
     def is_over(self, answer: Mapping[str, object]) -> bool:
         if self is Awaited.WORK:
-            return bool(answer["assignments"] or answer["results"] or answer["lost"])
+            return any(answer[it] for it in ("assignments", "results", "lost", "drain_is_news"))
+        if self is Awaited.END_OF_TASK:
+            return answer["verdict"] != "running"
         if self is Awaited.EVENTS:
             return bool(answer["events"])
         if answer["verdict"] == "pending":

@@ -72,7 +72,7 @@ async def hold(txn: Transaction, actor: Actor, choice: Choice, reason: str = "")
 
 async def resume(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
     """Approving by filter takes `approve`, so that it cannot happen by accident."""
-    kinds = (HoldKind.MANUAL, HoldKind.APPROVAL) if choice.ids else (HoldKind.MANUAL,)
+    kinds = tuple(HoldKind) if choice.ids else (HoldKind.MANUAL, HoldKind.STALLED)
     return (await _release(txn, actor, choice, *kinds)).result(txn, "resumed")
 
 
@@ -106,7 +106,8 @@ async def retry(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
 
 
 def _gains_by_a_retry(task: Task) -> bool:
-    return not task.resident or task.not_before is not None or task.attempts >= task.max_attempts
+    is_delayed = task.not_before is not None or task.hold is HoldKind.STALLED
+    return not task.resident or is_delayed or task.attempts >= task.max_attempts
 
 
 async def _release(txn: Transaction, actor: Actor, choice: Choice, *kinds: HoldKind) -> _Selection:

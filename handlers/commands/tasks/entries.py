@@ -102,6 +102,9 @@ class Reader:
         """A record with no id is known by what it says. Identical ones are each a task."""
         given = {attribute: getattr(draft, attribute) for attribute in _IDENTIFYING}
         given.update((it.attribute, it.of(draft)) for it in _OTHERS if it.of(draft) != it.default)
+        if draft.terms.stage:
+            given["terms"] = msgspec.to_builtins(draft.terms)
+            given["terms"]["demand"].pop("stage", None)  # the terms have it already
         content = msgspec.json.encode([given, sorted(after)], order="sorted")
         digest = hashlib.blake2b(content, digest_size=10).hexdigest()
         self._twins[digest] += 1

@@ -9,6 +9,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Attempt, Lease, State, Task
 from onelane.bot.tasks.terms import Stage
+from onelane.bot.tasks.work import NO_WORK, Prerequisite
 
 
 class Brief(Struct, frozen=True):
@@ -45,6 +46,12 @@ class Assignment(Struct, frozen=True):
     attempt: int
     version: int
     history: tuple[Attempt, ...]  # earlier attempts at it, and what its prerequisites left
+    chain_id: str  # or its own id
+    stages: tuple[Stage, ...]
+    commit: str | None  # where the run starts
+    approved: str | None
+    prerequisites: tuple[Prerequisite, ...]
+    round: int
 
 
 def brief(txn: Transaction, task: Task) -> Brief:
@@ -54,7 +61,7 @@ def brief(txn: Transaction, task: Task) -> Brief:
 
 def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:
     task = state.tasks.rows[lease.task]
-    terms = task.terms
+    terms, work = task.terms, task.work or NO_WORK
     project = state.project(task.tenant, terms.project)
     return Assignment(
         task.key,
@@ -75,4 +82,10 @@ def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:
         task.attempts + 1,
         task.version,
         task.history or (),
+        work.chain_id or task.key,
+        work.stages,
+        work.commit,
+        work.approved,
+        work.prerequisites,
+        work.round,
     )

@@ -88,12 +88,13 @@ async def test_landing_takes_turns_however_the_task_was_made(seat):
 
 
 async def test_refused_starts_do_not_push_the_authors_branch_out_of_the_history(seat):
-    await add(seat, stages=STAGES)
+    id = await add(seat, stages=STAGES)
     await join(seat, "w")
     await report(seat, "w", branch="the-work")
 
     for number in range(12):
         await report(seat, "w", "return", refused=True, notes=f"no room {number}")
+        await seat.do("task resume", ids=id)
         await seat.wait(300)
         await join(seat, "w")
 

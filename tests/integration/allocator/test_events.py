@@ -42,6 +42,7 @@ async def test_a_tasks_whole_life_is_on_record(seat):
         ("resumed", "@UADMIN"),
         ("leased", "a"),
         ("failed", "a"),
+        ("told", "onelane"),
         ("retried", "@UADMIN"),
         ("leased", "a"),
         ("cancelled", "@UADMIN"),

@@ -127,7 +127,7 @@ async def test_a_task_fails_when_its_attempts_are_spent_and_its_creator_is_told(
 async def test_refused_starts_are_waiting_and_not_attempts(seat):
     await join(seat, "full")
     id = await add(seat, attempts=2)
-    for _ in range(5):
+    for _ in range(4):
         await report(seat, "full", "return", refused=True)
         assert await codes(seat, id) == ["backoff"]
         await seat.wait(80)

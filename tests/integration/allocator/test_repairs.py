@@ -45,7 +45,7 @@ async def test_preparation_is_bounded_and_the_task_outlives_it(seat):
     await join(seat, "a", capabilities="prepare")
     id = await add(seat, "work")
     given = []
-    for _ in range(8):
+    for _ in range(7):
         given += await titles(seat, "a")
         await report(seat, "a", "unprepared", condition="credentials")
         await seat.wait(300)

@@ -1,0 +1,122 @@
+"""What a run leaves on its task, and what a finished task passes to those that wait for it."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from onelane.bot.core.text import shortened
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.tasks.rows import Attempt, Ending, Task
+from onelane.bot.tasks.terms import WRITING, Evidence, Stage
+from onelane.bot.tasks.work import NO_WORK, Prerequisite, Work
+
+_LONGEST_HISTORY = 10
+_LONGEST_NOTES = 4_000
+# What people and reviewers said. Every later run needs all of it, so it is never cut or dropped.
+_DIALOGUE = {Ending.CHANGES, Ending.QUESTION, Ending.ANSWERED}
+_RESULTS = {Ending.COMPLETED, Ending.NO_CHANGE}
+_OF_THE_CHAIN = {*_DIALOGUE, *_RESULTS, Ending.SUPERSEDED, Ending.ACCEPTED}
+
+
+def record(
+    txn: Transaction, task: Task, by: str, ending: Ending, evidence: Evidence | None
+) -> Task:
+    task = txn.latest(task)
+    attempt = Attempt(task.key, by, ending, task.terms.stage, _carried(ending, evidence))
+    earlier = task.history or ()
+    history = (*earlier, attempt) if ending in _DIALOGUE else _remembering(earlier, [attempt])
+    old = task.work or NO_WORK
+    work = _with_evidence(old, evidence, ending) if evidence else old
+    if ending is Ending.COMPLETED and task.chain:
+        work = _completed(work, task.terms.stage, by)
+    if work != old:
+        return txn.update(task, history=history, work=replace(work, revision=old.revision + 1))
+    return txn.update(task, history=history)
+
+
+def revise(txn: Transaction, task: Task, work: Work) -> Task:
+    return txn.update(task, work=replace(work, revision=work.revision + 1))
+
+
+def inherit(txn: Transaction, task: Task, source: Task) -> None:
+    """Take what a prerequisite left; or, within a chain, what any other stage knows."""
+    if not (source.history or source.work):
+        return
+    task = txn.latest(task)
+    own, theirs = task.work or NO_WORK, source.work or NO_WORK
+    if task.chain and task.chain == source.chain:
+        passed = [it for it in source.history or () if it.outcome in _OF_THE_CHAIN]
+        work = theirs if theirs.revision > own.revision else own
+        needed = (*own.prerequisites, *theirs.prerequisites)
+    else:
+        passed = _results(source)
+        work, needed = own, (*own.prerequisites, *_as_prerequisites(source, passed))
+    if needed != work.prerequisites:
+        work = replace(work, prerequisites=tuple({it.task_id: it for it in needed}.values()))
+    history = _remembering(task.history or (), passed) or None
+    txn.ensure(task, history=history, work=None if work is NO_WORK else work)
+
+
+def forget_prerequisites(txn: Transaction, task: Task) -> None:
+    if (work := txn.latest(task).work) and work.prerequisites:
+        txn.update(task, work=replace(work, prerequisites=()))
+
+
+def _with_evidence(work: Work, evidence: Evidence, ending: Ending) -> Work:
+    if evidence.commit:
+        return replace(work, commit=evidence.commit, branch=evidence.branch or work.branch)
+    if not evidence.branch or evidence.branch == work.branch:
+        return work
+    if ending is Ending.COMPLETED:  # the work has moved, so the old commit is no longer its head
+        return replace(work, commit=None, branch=evidence.branch)
+    return work if work.commit else replace(work, branch=evidence.branch)
+
+
+def _completed(work: Work, stage: Stage | None, by: str) -> Work:
+    if stage in WRITING:
+        return replace(work, author=by, landed=False)
+    if stage is Stage.REVIEW:
+        return replace(work, approved=work.commit)
+    return replace(work, landed=True) if stage is Stage.INTEGRATE else work
+
+
+def _results(task: Task) -> list[Attempt]:
+    """A chain passes on what its earlier stages left; any other task, only its own result."""
+    return [
+        attempt
+        for attempt in task.history or ()
+        if attempt.outcome in _RESULTS and (task.chain or attempt.task_id == task.key)
+    ]
+
+
+def _as_prerequisites(task: Task, results: Sequence[Attempt]) -> tuple[Prerequisite, ...]:
+    """Its own work contains its prerequisites'. If it left none, theirs is still needed."""
+    work = task.work or NO_WORK
+    # A task that finished before commits were recorded has its branch only in its history.
+    named = (it.evidence.branch for it in results[::-1] if it.evidence and not task.work)
+    branch = work.branch or next(filter(None, named), None)
+    if work.no_change or not (work.commit or branch):
+        return work.prerequisites
+    return (Prerequisite(task.key, work.commit, branch, work.landed),)
+
+
+def _remembering(history: Sequence[Attempt], attempts: Sequence[Attempt]) -> tuple[Attempt, ...]:
+    """A run of refused starts must not push out the branch that holds the work."""
+    kept = [*(old for old in history if old not in attempts), *attempts]
+    others = [it for it in kept[:-1] if it.outcome not in _DIALOGUE]
+    for attempt in sorted(others, key=_worth)[: max(len(others) + 1 - _LONGEST_HISTORY, 0)]:
+        kept.remove(attempt)
+    return tuple(kept)
+
+
+def _worth(attempt: Attempt) -> int:
+    left = attempt.evidence
+    if left and (left.branch or left.pr or left.commit):
+        return 2
+    return attempt.outcome in (Ending.COMPLETED, Ending.FAILED)
+
+
+def _carried(ending: Ending, evidence: Evidence | None) -> Evidence | None:
+    if evidence is None or evidence.notes is None or ending in _DIALOGUE:
+        return evidence
+    return replace(evidence, notes=shortened(evidence.notes, _LONGEST_NOTES))

@@ -1,0 +1,35 @@
+"""What a task's runs have produced, which each stage of a chain hands to the next."""
+
+from msgspec import Struct
+
+from onelane.bot.tasks.terms import Stage
+
+
+class Prerequisite(Struct, frozen=True):
+    """Finished work that a task's tree must contain."""
+
+    task_id: str
+    commit: str | None
+    branch: str | None
+    landed: bool = False
+
+
+class Work(Struct, frozen=True, omit_defaults=True):
+    """Every stage of a chain has a copy. The one with the highest `revision` is true."""
+
+    chain_id: str | None = None
+    stages: tuple[Stage, ...] = ()
+    revision: int = 0
+    commit: str | None = None
+    branch: str | None = None
+    author: str | None = None  # the agent that last completed it as its author
+    approved: str | None = None  # the commit that the last review left
+    rejected: str | None = None  # the commit that was last sent back
+    landed: bool = False
+    round: int = 0  # how many times it has been sent back
+    superseded: int = 0  # how many approvals later commits have overtaken
+    no_change: bool = False  # its author found that nothing was needed
+    prerequisites: tuple[Prerequisite, ...] = ()
+
+
+NO_WORK = Work()

@@ -5,5 +5,6 @@ RED_MAIN = "red-main"  # the blocker's key, and the capability of an agent that 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")  # never reached through a proxy
 USUAL_WAIT = 60
 LONGEST_WAIT = 3600
+LOG_START_BYTES = LOG_END_BYTES = 512 << 10  # kept of what one run prints
 LARGEST_BODY = 1 << 20
 LARGEST_BATCH_BODY = 64 << 20

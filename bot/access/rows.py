@@ -1,6 +1,8 @@
-"""Tokens, as the hub keeps them."""
+"""Tokens and credentials, as the hub keeps them."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
+
+from msgspec import Struct
 
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.model import Model
@@ -34,10 +36,47 @@ class Token(Row, frozen=True):
             trust=self.trust,
             confinement=self.confinement,
             agents=self.names,
+            token=self.id,
         )
+
+
+class Statement(Struct, frozen=True, omit_defaults=True):
+    """How a command said that its run ended. The fields are those of a result file."""
+
+    outcome: str
+    notes: str | None = None
+    branch: str | None = None
+    pr: int | None = None
+    evidence: dict[str, Any] | None = None
+    final: bool = False
+    condition: str | None = None
+
+
+class Credential(Row, frozen=True):
+    """It is for a lease, or else for the lane that owns a red main."""
+
+    table: ClassVar[str] = "credentials"
+    digest: str
+    token: int  # its worker's
+    lane: str
+    slot: int | None = None
+    lease: int | None = None
+    reporter: int | None = None
+    statement: Statement | None = None
+
+    @property
+    def place(self) -> tuple[int, str, int | None, int | None]:
+        """The next run in the same place replaces it, so dead ones do not pile up."""
+        return self.token, self.lane, self.slot, self.reporter
 
 
 class Access:
     def __init__(self, model: Model) -> None:
         self.tokens = model.tables.add(Token)
         self.by_digest = Index(self.tokens, lambda token: token.digest)
+        self.credentials = model.tables.add(Credential)
+        self.credential_by_digest = Index(self.credentials, lambda it: it.digest)
+        self.credential_in = Index(self.credentials, lambda it: it.place)
+        self.credential_of: Index[int | None, Credential] = Index(
+            self.credentials, lambda it: it.lease
+        )

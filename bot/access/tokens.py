@@ -7,8 +7,9 @@ import secrets
 from msgspec import Struct
 from msgspec.structs import replace
 
+from onelane.bot.access import credentials
 from onelane.bot.access.rows import Access, Token
-from onelane.bot.core.actors import DEFAULT_TENANT, Role
+from onelane.bot.core.actors import DEFAULT_TENANT, Actor, Role
 from onelane.bot.core.errors import Invalid, NotFound, Refusal
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
@@ -44,12 +45,19 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def authenticate(txn: Transaction, digest: str) -> Token:
-    if token := txn.model[Access].by_digest.get(digest):
-        return token
+def authenticate(txn: Transaction, digest: str) -> tuple[Token, Actor]:
+    """Who has this token or credential. A credential comes with its worker's token."""
+    access = txn.model[Access]
+    if token := access.by_digest.get(digest):
+        return token, token.actor
+    if credential := access.credential_by_digest.get(digest):
+        if actor := credentials.actor_of(txn, credential):
+            return access.tokens[credential.token], actor
+        raise Unauthorized("This run is over, and so is its credential. Stop work.")
     raise Unauthorized(
-        "The token is missing, unknown or revoked. Get one with `onelane token create NAME` on the "
-        "hub's machine, and send it as `Authorization: Bearer TOKEN` or set ONELANE_TOKEN."
+        "The token is missing, unknown or revoked, or was for a run that is over. Get one with "
+        "`onelane token create NAME` on the hub's machine, and send it as "
+        "`Authorization: Bearer TOKEN` or set ONELANE_TOKEN."
     )
 
 

@@ -39,6 +39,9 @@ class Actor(Struct, frozen=True, kw_only=True):
     trust: int = 0
     confinement: str | None = None
     agents: tuple[str, ...] | None = None  # patterns for the names that it may use; None is any
+    token: int | None = None  # the id of the token behind it, over HTTP
+    is_run: bool = False  # a command that a wrapper started, speaking with its run's credential
+    lease: int | None = None  # that run's, unless it was started for a red main
 
     @property
     def name(self) -> str:

@@ -21,6 +21,9 @@ from onelane.bot.ownership.blockers.transitions import Move
 def report(
     txn: Transaction, episode: Episode, actor: Actor, detail: Text, ref: str | None = None
 ) -> Standing:
+    if reporters.is_owned_beside(txn, episode, actor):
+        timeline.add(txn, episode.id, Happening.TURNED_AWAY, actor.name, detail, ref)
+        return standing.in_episode(txn, episode, actor)
     reporter = reporters.join(txn, episode, actor)
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     # A lane that met the red before the last fix's CI finished does not know that it is red still.

@@ -10,12 +10,13 @@ from onelane.bot.core.store import Store
 from onelane.bot.core.writer import Writer
 from onelane.bot.github import upkeep as github
 from onelane.bot.github.state.rows import GitHubState
+from onelane.bot.logs.rows import Logs
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership import upkeep
 from onelane.bot.ownership.blockers.agenda import Agenda
 from onelane.bot.ownership.blockers.rows import Blockers, Branches
 from onelane.bot.ownership.claims.rows import Bridge
-from onelane.bot.scheduling import expiry, rounds
+from onelane.bot.scheduling import expiry, red_leases, rounds
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.seat import step_alarms
 from onelane.bot.tasks import staged_imports
@@ -31,14 +32,16 @@ PARTS: list[Part] = [
     Allocator,
     GitHubState,
     Access,
+    Logs,
 ]
 
 _OWNERSHIP = Step("keeping track of who owns each blocker", upkeep.step, upholds=Blockers)
 _FIX_TASKS = Step("finding agents to fix a red main", github.step, needs=(_OWNERSHIP,))
+_RED_LEASES = Step("keeping each red with the run that fixes it", red_leases.step, (_FIX_TASKS,))
 
 # Deadlines come first, so that no operation can use a lease or a tenure that has run out.
 BEFORE = [_OWNERSHIP, expiry.STEP, staged_imports.STEP]
-AFTER = [replace(_OWNERSHIP, run=upkeep.settle), rounds.STEP, _FIX_TASKS]
+AFTER = [replace(_OWNERSHIP, run=upkeep.settle), rounds.STEP, _FIX_TASKS, _RED_LEASES]
 
 
 def writer_for(store: Store, policy: Policy) -> Writer:

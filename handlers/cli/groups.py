@@ -23,6 +23,7 @@ _SPECIAL = {
     "redmain accept": "blockers:ElectionCommand",
     "redmain wait": "blockers:WaitCommand",
     "blocker wait": "blockers:WaitCommand",
+    "task logs": "logs:LogsCommand",
     "task import": "backlog:Import",
     "task export": "backlog:Export",
     "token list": "tokens:Managing",

@@ -27,7 +27,7 @@ class Failure(click.ClickException):
     """An error with a code that scripts can rely on."""
 
     def __init__(self, code: str, message: str) -> None:
-        super().__init__(_harmless(message))
+        super().__init__(harmless(message))
         self.code = code
         self.exit_code = int(_EXIT_CODES.get(code, Outcome.ERROR))  # type: ignore[misc]
 
@@ -41,9 +41,9 @@ def finish(answer: Mapping[str, Any], as_json: bool) -> NoReturn:
     if as_json:
         click.echo(json.dumps(answer))
     else:
-        click.echo(_harmless(answer["message"]))
+        click.echo(harmless(answer["message"]))
         if (table := answer.get("table")) and table["rows"]:
-            rows = [[_harmless(cell) for cell in row] for row in table["rows"]]
+            rows = [[harmless(cell) for cell in row] for row in table["rows"]]
             (_draw if sys.stdout.isatty() else _align)(table["columns"], rows)
     sys.exit(answer["exit_code"])
 
@@ -85,6 +85,6 @@ def _align(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
 
 
-def _harmless(text: str) -> str:
+def harmless(text: str) -> str:
     """A task's text must not be able to drive the terminal that shows it."""
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r\n", "\n"))

@@ -9,11 +9,12 @@ import click
 
 from onelane.handlers.cli import output
 from onelane.handlers.cli.verbs import VerbCommand
+from onelane.worker.client import endpoint
 
 
 class Managing(VerbCommand):
     def answer(self, arguments: dict[str, Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
-        if os.environ.get("ONELANE_TOKEN"):
+        if os.environ.get("ONELANE_TOKEN") or endpoint.is_in_a_run():
             return super().answer(arguments, options)
         from onelane.handlers.cli import token_store
 
@@ -38,6 +39,8 @@ def create(name: str, admin: bool, as_json: bool, names: tuple[str, ...], **boun
 
     Run it on the hub's machine, with the hub's settings. The hub need not be running.
     """
+    if endpoint.is_in_a_run():
+        raise output.Failure("forbidden", "A command that Onelane runs may not make tokens.")
     from onelane.handlers.cli import token_store
 
     secret = token_store.create(name, admin, bounds | {"names": ",".join(names) if names else None})

@@ -8,6 +8,7 @@ from onelane.handlers.commands.allocator import declarations as allocator
 from onelane.handlers.commands.base.declare import Kind, Verb, operand
 from onelane.handlers.commands.blockers import declarations as blockers
 from onelane.handlers.commands.github import declarations as github
+from onelane.handlers.commands.logs import declarations as logs
 from onelane.handlers.commands.projects import declarations as projects
 from onelane.handlers.commands.stats import declarations as stats
 from onelane.handlers.commands.tasks import declarations as tasks
@@ -18,12 +19,13 @@ HELP = Verb(
     "help:show",
     Role.READER,
     (operand("topic", Kind.LINE, "A command, such as redmain report.", required=False),),
-)
+).open_to_runs()
 VERBS: tuple[Verb, ...] = (
     *blockers.VERBS,
     *allocator.VERBS,
     *tasks.VERBS,
     *agents.VERBS,
+    *logs.VERBS,
     *projects.VERBS,
     *github.VERBS,
     *stats.VERBS,

@@ -12,13 +12,16 @@ from onelane.bot.core.errors import Forbidden, Invalid
 from onelane.bot.core.operations import Promised
 from onelane.bot.core.text import say, shortened
 from onelane.bot.core.transaction import Transaction
+from onelane.handlers.commands.access import runs, statements
 from onelane.handlers.commands.base.binding import bound
-from onelane.handlers.commands.base.declare import LANE, TENANT, Verb
+from onelane.handlers.commands.base.declare import LANE, TENANT, ForRuns, Verb
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.base.values import read_value
 
 _WHO_MAY = {
-    Role.REPORTER: say("people in this workspace; from another organisation you may only read"),
+    Role.REPORTER: say(
+        "people in this workspace; from another organisation you may only see red main"
+    ),
     Role.MEMBER: say("members. Ask an admin to add you to ONELANE_MEMBERS"),
     Role.ADMIN: say("admins. Ask one of ONELANE_ADMINS, or use a token made with --admin"),
 }
@@ -33,6 +36,8 @@ class Command:
     arguments: Mapping[str, object]
 
     async def __call__(self, txn: Transaction) -> Promised[Result]:
+        if self.actor.is_run:
+            runs.require_open(self.verb)
         if self.actor.role < self.verb.role:
             raise Forbidden("`{}` is for {}.", self.verb.name, _WHO_MAY[self.verb.role])
         values = self._values(txn.now)
@@ -41,6 +46,11 @@ class Command:
             actor = replace(actor, lane=str(values.pop(LANE.name)))
         if TENANT.name in values and TENANT in self.verb.args:
             actor = _in_tenant(actor, str(values.pop(TENANT.name)))
+        if actor.is_run and self.verb.for_runs is ForRuns.ON_ITS_OWN_LEASE:
+            await runs.require_own_lease(txn, actor, values)
+            if self.verb.states is not None:
+                return statements.record(txn, actor, self.verb.states, values)
+            values.pop("commit", None)  # only the wrapper knows what has been published
         function = function_of(self.verb.run)
         return await function(txn, actor, **bound(function, values))
 

@@ -21,6 +21,7 @@ from onelane.handlers.http.polls import Polls
 from onelane.handlers.http.routes import Route
 
 _LONGEST_WORK_SECONDS = 600  # such as the largest import, on a small machine
+_MOST_ADMITTED = 20_000  # each run brings a new credential
 
 
 class Api:
@@ -38,7 +39,9 @@ class Api:
         """The same route, for holders of a token alone."""
 
         async def handler(request: web.Request) -> web.StreamResponse:
-            token = await self._writer.decide(tokens.authenticate, _digest(request))
+            token, actor = await self._writer.decide(tokens.authenticate, _digest(request))
+            if spans_tenants and actor.is_run:
+                raise Forbidden("{} is not for a command that Onelane runs.", route.path)
             if spans_tenants and token.tenant != DEFAULT_TENANT:
                 raise Forbidden(
                     "{} covers every tenant. Use a token made without --tenant.", route.path
@@ -52,6 +55,8 @@ class Api:
         # No stranger's body is read. The call checks again, so a revocation counts at once.
         if digest not in self._admitted:
             await self._writer.decide(tokens.authenticate, digest)
+            if len(self._admitted) >= _MOST_ADMITTED:
+                self._admitted.clear()
             self._admitted.add(digest)
         arguments = await _arguments(request, verb)
         wait = _seconds(arguments.pop(WAIT.name, None)) if verb.awaits else None

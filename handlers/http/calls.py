@@ -52,10 +52,11 @@ class Call:
     finished: Operation[Result] | None = None  # what is left of a command that took turns
 
     async def __call__(self, txn: Transaction) -> Promised[Answer]:
-        token = tokens.authenticate(txn, self.digest)
-        actor = token.actor
+        token, actor = tokens.authenticate(txn, self.digest)
         self._check_bounds(txn, token, actor)
         holder = f"token#{token.id}"  # two tenants' tokens may share a name
+        if actor.is_run:
+            holder += f"/{actor.lane}/{actor.lease}"
         if self.retry and (receipt := await receipts.find(txn, holder, self.retry.key)):
             return await self._again(txn, receipt, self.retry)
         writes = txn.writes
@@ -100,6 +101,8 @@ class Call:
     def _check_bounds(self, txn: Transaction, token: Token, actor: Actor) -> None:
         """Which agents are whose is the allocator's to check. These are the token's own bounds."""
         if (lane := self._given(txn, LANE.name)) and not may_use(actor, lane):
+            if actor.is_run:
+                raise Forbidden("This command is the lane `{}`. Drop --lane.", actor.lane)
             raise _not_its_name(token, lane)
         if self.verb.as_agent:
             agent = self._given(txn, "agent")

@@ -7,6 +7,7 @@ from itertools import islice
 
 from onelane.bot.core.store import Changes
 from onelane.bot.core.writer import Writer
+from onelane.bot.logs.rows import LogTotal
 from onelane.bot.ownership.blockers.rows import Episode, Tenure
 from onelane.bot.ownership.claims.rows import Board, Sighting
 from onelane.bot.scheduling import agents
@@ -18,6 +19,7 @@ _ROWS_OF_HOLDS = (Episode, Tenure, Board, Sighting)
 _WOKEN_BY = {
     Awaited.ELECTION: _ROWS_OF_HOLDS,
     Awaited.END_OF_HOLD: _ROWS_OF_HOLDS,
+    Awaited.OUTPUT: (LogTotal, Task),
     Awaited.EVENTS: (Task, Lease, StagedImport),
     Awaited.END_OF_TASK: (Task,),
 }

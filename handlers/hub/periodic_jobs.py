@@ -10,8 +10,10 @@ from datetime import UTC, datetime, timedelta
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
+from onelane.bot.access import credentials
 from onelane.bot.core.operations import Operation
 from onelane.bot.core.writer import Writer
+from onelane.bot.logs import keeping
 from onelane.bot.scheduling import retention as work_retention
 from onelane.bot.seat import retention
 from onelane.handlers.hub.loops import Loops
@@ -22,6 +24,8 @@ _FIRST_PRUNE = timedelta(seconds=10)
 _PRUNERS: dict[str, Operation[bool]] = {
     "prune_work": work_retention.prune,
     "prune_records": retention.prune,
+    "prune_credentials": credentials.prune,
+    "prune_logs": keeping.prune,
 }
 
 

@@ -6,3 +6,6 @@ UPDATE tokens SET revoked_at = $2 WHERE id = $1;
 
 -- name: stop_leasing_to
 UPDATE agents SET fresh = FALSE WHERE tenant = $1 AND account = $2;
+
+-- name: resident_credentials
+SELECT * FROM credentials ORDER BY id;

@@ -37,6 +37,11 @@ class Endpoint(NamedTuple):
 
 
 def find() -> Endpoint:
+    if is_in_a_run() and not exported("ONELANE_TOKEN"):
+        raise NoHub(
+            "This command was started by Onelane, but its ONELANE_TOKEN did not reach here. "
+            "Pass that variable on: no other token is used in its place."
+        )
     url, token = setting("ONELANE_URL"), setting("ONELANE_TOKEN")
     if token is not None and not re.fullmatch(r"[!-~]+", token):
         raise NoHub("ONELANE_TOKEN is not a token. Use what `onelane token create NAME` printed.")
@@ -52,6 +57,11 @@ def find() -> Endpoint:
     if not exported("ONELANE_URL"):
         _refuse_expansions()
     return Endpoint(url, token)
+
+
+def is_in_a_run() -> bool:
+    """Whether a wrapper started this process, and gave it a credential."""
+    return bool(exported("ONELANE_BLOCKED_FILE"))
 
 
 def setting(name: str) -> str | None:

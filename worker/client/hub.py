@@ -24,7 +24,7 @@ _CONNECT_SECONDS = 3.05
 _FIRST_PAUSE = 0.1
 _WORTH_RETRYING = (429, 502, 503, 504)
 # Safe to repeat as they are, and too frequent to be worth a receipt each.
-_REPEATABLE = ("agent heartbeat", "agent fetch", "lease renew")
+_REPEATABLE = ("agent heartbeat", "agent fetch", "lease renew", "lease log", "lease credential")
 _CA_BUNDLE_SETTINGS = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 
 

@@ -2,12 +2,15 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from onelane.common.environment import exported
 from onelane.common.exit_codes import Outcome
+from onelane.worker.client.endpoint import is_in_a_run
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
 from onelane.worker.git import queries
 from onelane.worker.guard import checkout
@@ -95,6 +98,8 @@ class GuardedLane:
             found = self._against_landing(intent, mains)
         else:
             return None
+        if found and found.code == Outcome.HELD and intent.act is not Act.OPEN_PR:
+            _tell_the_wrapper()
         what = _NOUNS[intent.act].format(mains[0])
         return found and Denial(found.code, f"Onelane refused {what}. {found.message}\n{_RAIL}")
 
@@ -118,7 +123,8 @@ class GuardedLane:
             found = None if is_free else Denial(ruling["exit_code"], ruling["message"])
             fix = ruling["pr"] if ruling["verdict"] == "yours" else None
         except HubRefused as error:
-            code = Outcome.LOST if error.code == "stale" else Outcome.COULD_NOT_CHECK
+            is_over = error.code == "stale" or (error.code == "unauthorized" and is_in_a_run())
+            code = Outcome.LOST if is_over else Outcome.COULD_NOT_CHECK
             found = Denial(code, f"{error} Hold.")
         except HubUnreachable as error:
             found = Denial(Outcome.COULD_NOT_CHECK, str(error))
@@ -143,7 +149,9 @@ class GuardedLane:
         return intent.place.variables.get("ONELANE_LANE") or self._options.lane
 
     def _leases(self) -> list[Answer]:
-        return list(self._call("task mine", lane=self._options.lane)["assignments"])
+        """A wrapper's child has one of its lane's."""
+        held, own = self._call("task mine", lane=self._options.lane), exported("ONELANE_LEASE_ID")
+        return [it for it in held["assignments"] if own in (None, str(it["lease_id"]))]
 
     def _as_lane(self, verb: str, **arguments: object) -> Answer:
         owner = {"lane": self._options.lane, "repo": self._options.repo}
@@ -152,6 +160,15 @@ class GuardedLane:
     def _call(self, verb: str, **arguments: object) -> Answer:
         # A hook that is timed out lets the command through, so this must give up first.
         return HubClient.find(timeout=3, retries=1).call(verb, **arguments)
+
+
+def _tell_the_wrapper() -> None:
+    """So that the task waits for green, and spends no attempt."""
+    if path := exported("ONELANE_BLOCKED_FILE"):
+        try:
+            Path(path).touch()
+        except OSError as error:  # as in a sandbox. The refusal must still be given
+            print(f"onelane guard: ONELANE_BLOCKED_FILE cannot be made: {error}", file=sys.stderr)
 
 
 def _holding(lease: Answer) -> str:

@@ -112,6 +112,7 @@ def _enter(txn: Transaction, episode: Episode, fix: FixTask, lease: Lease) -> No
         role=Role.MEMBER,
         lane=agent.name,
         is_person=agent.is_person,
+        lease=lease.id,
         address=Address(user=agent.account[1:]) if agent.account.startswith("@") else None,
     )
     reporter = reporters.join(txn, episode, lane)

@@ -235,5 +235,6 @@ def require_may_close(txn: Transaction, episode: Episode, actor: Actor, fence: i
         require(txn, episode, actor, fence)
         return
     lanes = txn.model[Blockers].reporters_of[episode.id]
-    if episodes.rivals_of(txn, episode) or all(lane.account != actor.account for lane in lanes):
+    has_reported = not actor.is_run and any(lane.account == actor.account for lane in lanes)
+    if episodes.rivals_of(txn, episode) or not has_reported:
         raise Forbidden("Only its owner or an admin may end the hold on `{}`.", episode.title)

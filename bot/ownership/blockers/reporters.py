@@ -16,6 +16,20 @@ _STILL_LOOKING_SECONDS = 60
 
 
 def find(txn: Transaction, episode: Episode, actor: Actor) -> Reporter | None:
+    """A worker's runs share its lane, so each is the reporter only if it was the one to report."""
+    found = _of_lane(txn, episode, actor)
+    return found if found is None or actor.lease in (None, found.lease) else None
+
+
+def is_owned_beside(txn: Transaction, episode: Episode, actor: Actor) -> bool:
+    """Whether the actor's lane owns it, but not through the actor's run."""
+    tenure, lane = txn.model[Blockers].tenure_of.get(episode.id), _of_lane(txn, episode, actor)
+    if tenure is None or lane is None or not lane.account:
+        return False
+    return tenure.reporter_id == lane.id and actor.lease not in (None, lane.lease)
+
+
+def _of_lane(txn: Transaction, episode: Episode, actor: Actor) -> Reporter | None:
     """A lane is its name and its account together, so nobody can speak for another's lane."""
     known = txn.model[Blockers].reporter
     return known.get((episode.id, actor.name, actor.account)) or known.get(
@@ -25,11 +39,13 @@ def find(txn: Transaction, episode: Episode, actor: Actor) -> Reporter | None:
 
 def join(txn: Transaction, episode: Episode, actor: Actor) -> Reporter:
     """Add a lane to the queue. One that is already there keeps its place."""
-    if (known := find(txn, episode, actor)) is None:
+    if (known := _of_lane(txn, episode, actor)) is None:
         lane = (actor.name, actor.account, actor.is_person, actor.address)
-        return txn.insert(Reporter(txn.next_id(Reporter), episode.id, *lane, txn.now))
+        id = txn.next_id(Reporter)
+        return txn.insert(Reporter(id, episode.id, *lane, txn.now, lease=actor.lease))
     turn = Turn.WAITING if known.turn is Turn.PASSED else known.turn
-    return txn.update(heard_from(txn, known, actor), reported_at=txn.now, turn=turn)
+    known = heard_from(txn, known, actor)
+    return txn.update(known, reported_at=txn.now, turn=turn, lease=actor.lease or known.lease)
 
 
 def heard_from(txn: Transaction, reporter: Reporter, actor: Actor) -> Reporter:

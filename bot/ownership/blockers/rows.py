@@ -114,6 +114,7 @@ class Reporter(Row, frozen=True):
     has_owned: bool = False
     expects: str | None = None  # whom it was told of before anyone owned it; empty for nobody
     awaits_board: int | None = None  # its episode is over, but this board still holds it
+    lease: int | None = None  # of the lane's runs, the only one that may speak as it
 
     @property
     def resident(self) -> bool:
@@ -217,6 +218,7 @@ class Blockers:
             self.reporters, lambda r: None if r.expects is None else r.episode_id
         )
         self.awaiting = Groups(self.reporters, lambda reporter: reporter.awaits_board)
+        self.reporters_with_leases = Index(self.reporters, lambda r: r.lease and r.id)
         self._firsts: dict[int, Reporter] = {}  # by episode, for as long as each is known
         self.reporters.watch(self._reporter_changed)
         self.tenures = model.tables.add(Tenure)

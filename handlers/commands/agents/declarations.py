@@ -8,6 +8,7 @@ from onelane.handlers.commands.base.declare import (
     TENANT,
     Arg,
     Awaited,
+    ForRuns,
     Kind,
     Verb,
     operand,
@@ -62,6 +63,10 @@ def _verb(spellings: str, summary: str, run: str, role: Role, *args: Arg) -> Ver
     return Verb(tuple(spellings.split(", ")), summary, f"agents.{run}", role, (*args, TENANT))
 
 
+def _ending(spellings: str, run: str, summary: str) -> Verb:
+    return _verb(spellings, summary, f"protocol:{run}", Role.MEMBER, *_LEASE)
+
+
 VERBS = (
     _verb(
         "task done, allocate done",
@@ -69,28 +74,30 @@ VERBS = (
         "holding:done",
         Role.MEMBER,
         *(ID, *EVIDENCE, FENCE, LANE),
-    ),
+    ).stating("done"),
     _verb(
         "task fail, allocate fail",
         "Report that your attempt failed.",
         "holding:fail",
         Role.MEMBER,
         *(ID, *EVIDENCE, FINAL, FENCE, LANE),
-    ),
+    ).stating("failed"),
     _verb(
         "task giveback, allocate giveback",
         "Hand a task back, spending no attempt. An admin can take any back.",
         "holding:give_back",
         Role.MEMBER,
         *(ID, *EVIDENCE, FENCE, LANE),
-    ),
+    ).stating("returned"),
     _verb(
         "task renew, allocate renew",
         "Say that you are still on a task.",
         "holding:renew",
         Role.MEMBER,
         *(ID, *EVIDENCE, FENCE, LANE),
-    )._replace(runs_again=True),
+    )
+    ._replace(runs_again=True)
+    .open_to_runs(ForRuns.ON_ITS_OWN_LEASE),
     _verb(
         "agent join, allocate join",
         "Offer to take tasks, or change what you offer.",
@@ -125,16 +132,16 @@ VERBS = (
         "task mine, agent mine, allocate mine",
         "List the tasks that you hold.",
         "registration:mine",
-        Role.READER,
+        Role.REPORTER,
         *(_AGENT, LIMIT, CURSOR, LANE),
-    ),
+    ).open_to_runs(),
     _verb(
         "agent list, allocate agents",
         "List agents and their load.",
         "registration:listed",
-        Role.READER,
+        Role.REPORTER,
         *(LIMIT, CURSOR),
-    ),
+    ).open_to_runs(),
     _verb(
         "agent trust, allocate trust",
         "Set an agent's trust and confinement, in place of its token's.",
@@ -177,9 +184,15 @@ VERBS = (
         "protocol:renew",
         Role.MEMBER,
         *_LEASE,
-    )._replace(runs_again=True),
-    _verb("lease complete", "Complete a lease's task.", "protocol:complete", Role.MEMBER, *_LEASE),
-    _verb("lease fail", "Report a failed attempt.", "protocol:fail", Role.MEMBER, *_LEASE, FINAL),
+    )
+    ._replace(runs_again=True)
+    .open_to_runs(ForRuns.ON_ITS_OWN_LEASE),
+    _verb(
+        "lease complete", "Complete a lease's task.", "protocol:complete", Role.MEMBER, *_LEASE
+    ).stating("done"),
+    _verb(
+        "lease fail", "Report a failed attempt.", "protocol:fail", Role.MEMBER, *_LEASE, FINAL
+    ).stating("failed"),
     _verb(
         "lease return",
         "Hand a task back. It spends no attempt.",
@@ -187,7 +200,7 @@ VERBS = (
         Role.MEMBER,
         *_LEASE,
         Arg("refused", Kind.FLAG, "It never started, for want of room."),
-    ),
+    ).stating("returned"),
     _verb(
         "lease unprepared",
         "Report a preparation failure. It spends no attempt.",
@@ -195,16 +208,17 @@ VERBS = (
         Role.MEMBER,
         *_LEASE,
         CONDITION._replace(required=True),
+    ).stating("failed"),
+    _ending(
+        "lease changes", "changes", "Send the work back to its author. Say why in --notes."
+    ).stating("changes"),
+    _ending("lease ask, lease question", "ask", "Ask a person the question in --notes.").stating(
+        "question"
     ),
-    *(
-        _verb(spellings, summary, f"protocol:{run}", Role.MEMBER, *_LEASE)
-        for spellings, run, summary in (
-            ("lease changes", "changes", "Send the work back to its author. Say why in --notes."),
-            ("lease ask, lease question", "ask", "Ask a person the question in --notes."),
-            ("lease no-change", "no_change", "End the chain, as nothing is needed."),
-            ("lease superseded", "superseded", "Have --commit reviewed: it came after approval."),
-            ("lease blocked", "blocked", "Hand a task back until main is green."),
-            ("lease resting", "resting", "Hand a task back because of a usage limit."),
-        )
+    _ending("lease no-change", "no_change", "End the chain, as nothing is needed.").stating(
+        "no_change"
     ),
+    _ending("lease superseded", "superseded", "Have --commit reviewed: it came after approval."),
+    _ending("lease blocked", "blocked", "Hand a task back until main is green."),
+    _ending("lease resting", "resting", "Hand a task back because of a usage limit."),
 )

@@ -6,8 +6,9 @@ from onelane.handlers.commands.base.declare import CURSOR, LIMIT, TENANT, Arg, K
 _PAGE = (LIMIT, CURSOR)
 
 
-def _verb(name: str, summary: str, run: str, *args: Arg) -> Verb:
-    return Verb((f"allocate {name}",), summary, f"allocator.{run}", Role.READER, (*args, TENANT))
+def _view(name: str, summary: str, run: str, *args: Arg) -> Verb:
+    verb = Verb((f"allocate {name}",), summary, f"allocator.{run}", Role.REPORTER, (*args, TENANT))
+    return verb.open_to_runs()
 
 
 VERBS = (
@@ -22,19 +23,19 @@ VERBS = (
         ("task ready", "allocate ready"),
         "List runnable tasks, next first.",
         "allocator.queue:ready",
-        Role.READER,
+        Role.REPORTER,
         (*_PAGE, TENANT),
-    ),
-    _verb("preview", "Show who would get what, now and as slots free up.", "queue:preview", LIMIT),
-    _verb("capacity", "Show what is in short supply, and by how much.", "queue:capacity", LIMIT),
-    _verb(
+    ).open_to_runs(),
+    _view("preview", "Show who would get what, now and as slots free up.", "queue:preview", LIMIT),
+    _view("capacity", "Show what is in short supply, and by how much.", "queue:capacity", LIMIT),
+    _view(
         "throughput",
         "Show how work has been moving.",
         "records:throughput",
         Arg("since", Kind.SPAN, "How far back to look; a day by default."),
     ),
-    _verb("rounds", "List rounds, newest first.", "records:rounds", *_PAGE),
-    _verb("collisions", "List waits for exclusive resources.", "records:collisions", *_PAGE),
-    _verb("signals", "List mismatch episodes and stranded stages.", "records:signals", *_PAGE),
-    _verb("observations", "List repair observations.", "records:observations", *_PAGE),
+    _view("rounds", "List rounds, newest first.", "records:rounds", *_PAGE),
+    _view("collisions", "List waits for exclusive resources.", "records:collisions", *_PAGE),
+    _view("signals", "List mismatch episodes and stranded stages.", "records:signals", *_PAGE),
+    _view("observations", "List repair observations.", "records:observations", *_PAGE),
 )

@@ -56,6 +56,7 @@ class Awaited(StrEnum):
     END_OF_HOLD = auto()
     EVENTS = auto()
     END_OF_TASK = auto()
+    OUTPUT = auto()
 
     def is_over(self, answer: Mapping[str, object]) -> bool:
         if self is Awaited.WORK:
@@ -64,9 +65,19 @@ class Awaited(StrEnum):
             return answer["verdict"] != "running"
         if self is Awaited.EVENTS:
             return bool(answer["events"])
+        if self is Awaited.OUTPUT:
+            return bool(answer["output"] or answer["finished"])
         if answer["verdict"] == "pending":
             return answer["owner"] is None  # it is on offer to this lane, which has to reply
         return self is Awaited.ELECTION or answer["verdict"] in ("green", "yours")
+
+
+class ForRuns(StrEnum):
+    """Whether a command may use a verb with its run's credential."""
+
+    REFUSED = auto()
+    ALLOWED = auto()
+    ON_ITS_OWN_LEASE = auto()
 
 
 class Verb(NamedTuple):
@@ -84,10 +95,19 @@ class Verb(NamedTuple):
     runs_again: bool = False  # when it is retried, since its first answer may no longer be true
     as_agent: bool = False  # it speaks as the agent that it names, so a token must allow that name
     status: str | None = None  # the verb that says where its lane now stands with its blocker
+    for_runs: ForRuns = ForRuns.REFUSED
+    states: str | None = None  # from a run, it only leaves this outcome for the run's wrapper
 
     @property
     def name(self) -> str:
         return self.spellings[0]
+
+    def open_to_runs(self, how: ForRuns = ForRuns.ALLOWED) -> "Verb":
+        return self._replace(for_runs=how)
+
+    def stating(self, outcome: str) -> "Verb":
+        """For a verb that ends a lease. `outcome` is the result file's word."""
+        return self._replace(for_runs=ForRuns.ON_ITS_OWN_LEASE, states=outcome)
 
 
 def operand(name: str, kind: Kind, help: str, *, required: bool = True) -> Arg:

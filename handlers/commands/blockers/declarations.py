@@ -37,7 +37,9 @@ def _blocker(verbs: str, summary: str, run: str, role: Role, *args: Arg) -> Verb
 _READER, _REPORTER = Role.READER, Role.REPORTER
 
 VERBS = (
-    _redmain("status|", "Is main red, and whose is it?", "redmain:status", _READER, *_AS_OWNER),
+    _redmain(
+        "status|", "Is main red, and whose is it?", "redmain:status", _READER, *_AS_OWNER
+    ).open_to_runs(),
     _redmain(
         "report",
         "Say that main is red. The first lane owns it; the rest hold.",
@@ -46,10 +48,12 @@ VERBS = (
         operand("sha", Kind.SHA, "The first failing commit, or its URL.", required=False),
         _NOTE,
         LANE,
-    )._replace(awaits=Awaited.ELECTION),
-    _redmain(
-        "accept", "Take the red that you were offered.", "owning:accept", _REPORTER, LANE
-    )._replace(awaits=Awaited.ELECTION),
+    )
+    ._replace(awaits=Awaited.ELECTION)
+    .open_to_runs(),
+    _redmain("accept", "Take the red that you were offered.", "owning:accept", _REPORTER, LANE)
+    ._replace(awaits=Awaited.ELECTION)
+    .open_to_runs(),
     _redmain(
         "assign|handover",
         "Name the owner, or hand over.",
@@ -65,13 +69,13 @@ VERBS = (
         operand("number", Kind.PULL, "The pull request's number or URL."),
         Arg("branch", Kind.LINE, "Its branch, which passes to the next owner."),
         *_AS_OWNER,
-    ),
-    _redmain(
-        "renew", "Say that you are still on it.", "owning:renew", _REPORTER, _REF, *_AS_OWNER
-    )._replace(runs_again=True),
+    ).open_to_runs(),
+    _redmain("renew", "Say that you are still on it.", "owning:renew", _REPORTER, _REF, *_AS_OWNER)
+    ._replace(runs_again=True)
+    .open_to_runs(),
     _redmain(
         "fixed", "Say that the fix is in, pending CI.", "redmain:fixed", _REPORTER, *_AS_OWNER
-    ),
+    ).open_to_runs(),
     _redmain(
         "release|decline",
         "Give it up, or turn down an offer. The hold stays.",
@@ -79,13 +83,17 @@ VERBS = (
         _REPORTER,
         *_RELEASE,
         *_AS_OWNER,
-    ),
-    _redmain("green", "End the hold: main is green.", "redmain:green", _REPORTER, *_AS_OWNER),
+    ).open_to_runs(),
+    _redmain(
+        "green", "End the hold: main is green.", "redmain:green", _REPORTER, *_AS_OWNER
+    ).open_to_runs(),
     _redmain("dismiss", "End the hold: it was a mistake.", "owning:dismiss", _REPORTER, *_AS_OWNER),
     _redmain("keep", "Of two owners, choose ours.", "redmain:keep", _REPORTER, *_AS_OWNER),
     _redmain("yield", "Of two owners, choose theirs.", "redmain:give_way", _REPORTER, *_AS_OWNER),
-    _redmain("board", "Show the claims on the board.", "records:board", _READER),
-    _redmain("history", "Show an episode's timeline.", "records:history", _READER, *_HISTORY),
+    _redmain("board", "Show the claims on the board.", "records:board", _READER).open_to_runs(),
+    _redmain(
+        "history", "Show an episode's timeline.", "records:history", _READER, *_HISTORY
+    ).open_to_runs(),
     _redmain(
         "void",
         "Ignore an unreadable claim until it is edited.",
@@ -101,15 +109,17 @@ VERBS = (
         _READER,
         _KEY._replace(required=False),
         *_AS_OWNER,
-    ),
+    ).open_to_runs(),
     _blocker(
         "report",
         "Report any other blocker. The first lane owns it; the rest hold.",
         "others:report",
         _REPORTER,
         *(_KEY, _NOTE, _STOPS, _UNTIL, _REF, LANE),
-    ),
-    _blocker("accept", "Take what you were offered.", "owning:accept", _REPORTER, _KEY, LANE),
+    ).open_to_runs(),
+    _blocker(
+        "accept", "Take what you were offered.", "owning:accept", _REPORTER, _KEY, LANE
+    ).open_to_runs(),
     _blocker(
         "assign|handover",
         "Name the owner, or hand over.",
@@ -119,14 +129,20 @@ VERBS = (
     ),
     _blocker(
         "renew", "Say that you are still on it.", "owning:renew", _REPORTER, _KEY, _REF, *_AS_OWNER
-    )._replace(runs_again=True),
+    )
+    ._replace(runs_again=True)
+    .open_to_runs(),
     _blocker(
         "release|decline",
         "Give it up, or turn down an offer. The hold stays.",
         "owning:release",
         _REPORTER,
         *(_KEY, *_RELEASE, *_AS_OWNER),
-    ),
-    _blocker("clear", "End the hold.", "others:clear", _REPORTER, _KEY, _REF, *_AS_OWNER),
-    _blocker("history", "Show its timeline.", "records:history", _READER, _KEY, *_HISTORY),
+    ).open_to_runs(),
+    _blocker(
+        "clear", "End the hold.", "others:clear", _REPORTER, _KEY, _REF, *_AS_OWNER
+    ).open_to_runs(),
+    _blocker(
+        "history", "Show its timeline.", "records:history", _READER, _KEY, *_HISTORY
+    ).open_to_runs(),
 )

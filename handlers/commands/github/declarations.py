@@ -12,7 +12,7 @@ VERBS = (
         Role.REPORTER,
         (LANE, REPO),
         status="redmain status",
-    ),
+    ).open_to_runs(),
     Verb(
         ("redmain allow",),
         "While another seat owns the red, name the pull request that may merge.",

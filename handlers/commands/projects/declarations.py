@@ -23,5 +23,5 @@ VERBS = (
     ),
     _verb("pause", "Stop leasing a project's tasks.", "pause", Role.MEMBER, _NAME),
     _verb("resume", "Lease a project's tasks again.", "resume", Role.MEMBER, _NAME),
-    _verb("list", "List projects.", "listed", Role.READER, LIMIT, CURSOR),
+    _verb("list", "List projects.", "listed", Role.REPORTER, LIMIT, CURSOR).open_to_runs(),
 )

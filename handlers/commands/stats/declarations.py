@@ -8,14 +8,26 @@ _WINDOW = (Arg("since", Kind.SPAN, "How far back to look; a week by default."), 
 _EPISODE = (BACK, Arg("episode", Kind.INTEGER, "An episode's number, in place of --back."))
 
 
-def _verb(name: str, summary: str, run: str, *args: Arg) -> Verb:
-    return Verb((name,), summary, f"stats.{run}", Role.READER, args)
+def _verb(name: str, summary: str, run: str, *args: Arg, role: Role = Role.REPORTER) -> Verb:
+    return Verb((name,), summary, f"stats.{run}", role, args).open_to_runs()
 
 
 VERBS = (
     _verb("stats", "Show how blockers and tasks have gone.", "figures:everything", *_WINDOW),
-    _verb("redmain stats", "Show times to an owner and to green.", "figures:red_main", *_WINDOW),
-    _verb("blocker stats", "Show times to an owner and to clear.", "figures:blockers", *_WINDOW),
+    _verb(
+        "redmain stats",
+        "Show times to an owner and to green.",
+        "figures:red_main",
+        *_WINDOW,
+        role=Role.READER,
+    ),
+    _verb(
+        "blocker stats",
+        "Show times to an owner and to clear.",
+        "figures:blockers",
+        *_WINDOW,
+        role=Role.READER,
+    ),
     _verb("allocate stats", "Show throughput, and why tasks wait.", "figures:allocator", *_WINDOW),
     _verb(
         "redmain timeline",
@@ -23,6 +35,7 @@ VERBS = (
         "timelines:export",
         *_EPISODE,
         REPO,
+        role=Role.READER,
     ),
     _verb(
         "blocker timeline",
@@ -30,5 +43,6 @@ VERBS = (
         "timelines:export",
         operand("key", Kind.WORD, "The blocker's name."),
         *_EPISODE,
+        role=Role.READER,
     ),
 )

@@ -55,14 +55,16 @@ def _verb(names: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
 
 
 VERBS = (
-    _verb("add", "Add a task, or a chain of stages.", "adding:add", Role.REPORTER, *ADD),
+    _verb(
+        "add", "Add a task, or a chain of stages.", "adding:add", Role.REPORTER, *ADD
+    ).open_to_runs(),
     _verb(
         "batch",
         "Add many tasks: all of them, or none.",
         "adding:add_many",
         Role.REPORTER,
         Arg("tasks", Kind.DATA, "A list of objects with the fields of `task add`.", required=True),
-    ),
+    ).open_to_runs(),
     _verb(
         "edit",
         "Change a task, or what it waits for.",
@@ -94,31 +96,35 @@ VERBS = (
         Arg("after", Kind.WORDS, "Tasks that they all wait for."),
         Arg("in_order", Kind.FLAG, "Each waits for the one before it."),
     ),
-    _verb("show", "Show a task, with its attempts.", "reading:show", Role.READER, ID),
+    _verb(
+        "show", "Show a task, with its attempts.", "reading:show", Role.REPORTER, ID
+    ).open_to_runs(),
     _verb(
         "why why-unclaimed",
         "Say why a task is not running, down to the root cause.",
         "reading:why",
-        Role.READER,
+        Role.REPORTER,
         ID,
-    ),
+    ).open_to_runs(),
     _verb(
         "events",
         "List what has happened to a task or a chain, or to all tasks, oldest first.",
         "history:listed",
-        Role.READER,
+        Role.REPORTER,
         ID._replace(required=False),
         *(LIMIT, CURSOR),
-    )._replace(awaits=Awaited.EVENTS),
+    )
+    ._replace(awaits=Awaited.EVENTS)
+    .open_to_runs(),
     _verb(
         "list",
         "List tasks, oldest first; by default, the unfinished.",
         "reading:listed",
-        Role.READER,
+        Role.REPORTER,
         *_FILTERS,
         Arg("held", Kind.FLAG, "Only those that are held, or that have a repair finding."),
         *(LIMIT, CURSOR),
-    ),
+    ).open_to_runs(),
     _verb(
         "hold",
         "Keep tasks from being leased.",

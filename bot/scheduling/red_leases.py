@@ -1,0 +1,67 @@
+"""A blocker belongs to the run that is fixing it, and not to its worker's other slots."""
+
+from onelane.bot.core.text import say
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership import upkeep
+from onelane.bot.ownership.blockers import ownership, tenures, vacancies
+from onelane.bot.ownership.blockers.rows import Blockers, Ending, Phase, Reporter, Tenure, Turn
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.rows import Ending as LeaseEnding
+from onelane.bot.tasks.rows import Lease
+from onelane.common.api import RED_MAIN
+
+
+async def step(txn: Transaction) -> None:
+    blockers, live, writes = txn.model[Blockers], txn.model[Allocator].leases.rows, txn.writes
+    if not blockers.episodes.rows:
+        return
+    for reporter in list(blockers.reporters_with_leases.values()):
+        if reporter.lease not in live:
+            _follow_ending(txn, reporter)
+    for tenure in blockers.tenures:
+        owner = blockers.reporters[tenure.reporter_id]
+        if owner.lease not in live and (lease := _lease_to_fix(txn, owner)):
+            txn.update(
+                owner, lease=lease.id, account=txn.model[Allocator].agents[lease.agent].account
+            )
+    if txn.writes != writes:
+        txn.wake_at = txn.now  # so that the red is offered on at once
+
+
+def _lease_to_fix(txn: Transaction, owner: Reporter) -> Lease | None:
+    """The oldest that the owner's agent holds on a task that needs `red-main`."""
+    state, episode = txn.model[Allocator], txn.model[Blockers].episodes[owner.episode_id]
+    pool = state.pools.get(episode.tenant)
+    agent = pool.fleet.named.get(owner.lane) if pool and episode.key == RED_MAIN else None
+    if agent is None or agent.is_person or owner.account not in ("", agent.account):
+        return None
+    return next((it for it in state.held_by(agent) if _is_a_fix(txn, it)), None)
+
+
+def _is_a_fix(txn: Transaction, lease: Lease) -> bool:
+    return RED_MAIN in txn.model[Allocator].tasks[lease.task].terms.demand.needs
+
+
+def _follow_ending(txn: Transaction, reporter: Reporter) -> None:
+    """Nobody is at work, so only a fix that awaits CI keeps the red."""
+    blockers = txn.model[Blockers]
+    tenure = blockers.tenure_of.get(reporter.episode_id)
+    if tenure is not None and tenure.reporter_id == reporter.id:
+        if _awaits_ci(txn, tenure, reporter):
+            return
+        ending = Ending.RELEASED if tenure.is_won else Ending.REFUSED
+        tenures.vacate(txn, tenure, ending, say("its run ended"))
+    txn.update(reporter, lease=None)
+    if (episode := blockers.episodes.rows.get(reporter.episode_id)) is not None:
+        if episode.offered_to == reporter.id:
+            vacancies.decline(txn, episode, reporter, say("its run ended"))
+        txn.ensure(reporter, turn=Turn.PASSED)
+        upkeep.advance(txn, txn.latest(episode))
+
+
+def _awaits_ci(txn: Transaction, tenure: Tenure, owner: Reporter) -> bool:
+    """A run that opened the fix and then completed has said that it is fixed."""
+    ended = txn.changes.after(Lease).get(owner.lease or 0)
+    if ended is not None and ended.outcome is LeaseEnding.COMPLETED and tenure.pr is not None:
+        ownership.mark_fixed(txn, tenure, say("its task is done"))
+    return txn.latest(tenure).phase is Phase.VERIFYING

@@ -37,7 +37,7 @@ _LIKELY = (
     r"\b(?:xox[a-z]|xapp)[-.]\w[\w.-]*",
     r"\b(?:gh[a-z]|github_pat)_\w{20,}",
     r"\bsk-ant-[\w-]{16,}",
-    r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
+    r"\beyJ[A-Za-z0-9]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
     r"([?&]ticket=)[\w-]+",
     r"(hooks\.slack\.com/)[\w/-]+",
     r"((?i:authorization: (?:bearer|basic|token)) )[\w.+/=~-]{12,}",
@@ -101,15 +101,14 @@ class Scrubber:
         return _blanked(text, self._pattern)
 
     def _safe_cut(self, text: bytes) -> int:
-        recent = max(len(text) - _LONGEST_HELD, 0)
         cut = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
         if len(text) - cut > 2 * _LONGEST_HELD:
-            cut = recent
+            cut = len(text) - _LONGEST_HELD
             for match in self._pattern.finditer(text, cut - _LONGEST_HELD):
                 if match.start() < cut < match.end():
                     cut = match.end()
-        key = text.rfind(b"-----BEGIN ", recent)
-        is_open = 0 <= key < cut and text.find(b"-----END ", key, cut) < 0
+        key = text.rfind(b"-----BEGIN ", max(cut - _LONGEST_HELD, 0), cut)
+        is_open = key >= 0 and text.find(b"-----END ", key, cut) < 0
         return key if is_open and _compiled(_KEY_HEADER).match(text, key) else cut
 
 

@@ -60,11 +60,12 @@ class _Claim:
         return Outcome.NOTHING_TO_DO if ruling["verdict"] == "green" else int(ruling["exit_code"])
 
     def _fix(self, files: RunFiles, ruling: dict[str, object], command: Sequence[str]) -> int:
-        title = f"Fix red main, which first failed at {ruling['sha']}"
+        sha = ruling["sha"] or ""  # a hub with no Slack names an owner without one
+        title = f"Fix red main, which first failed at {sha}" if sha else "Fix red main"
         files.write({"title": title, "body": ruling["message"], **ruling})
         environment = files.environment(self._client.endpoint, self._lane, self._repo) | {
             "ONELANE_RED_ITEM": str(ruling["item"]),
-            "ONELANE_RED_SHA": str(ruling["sha"]),
+            "ONELANE_RED_SHA": str(sha),
         }
         supervisor = Supervisor(self._lane, self._home, self._stop, self._tenure)
         try:

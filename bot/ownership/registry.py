@@ -9,7 +9,7 @@ from onelane.bot.core.errors import Invalid, NotFound
 from onelane.bot.core.text import Text, joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import episodes
-from onelane.bot.ownership.blockers.rows import Blockers, Branch, Branches, Ending
+from onelane.bot.ownership.blockers.rows import Blockers, Branch, Branches, TenureEnding
 from onelane.bot.ownership.claims.rows import Board, Bridge
 from onelane.bot.ownership.election import attachment
 
@@ -92,5 +92,7 @@ def _retire(txn: Transaction, branch: Branch) -> None:
     if board := txn.model[Bridge].boards.rows.get(branch.id):
         attachment.remove(txn, board)
     if episode := txn.model[Blockers].episode_on.get(branch.id):
-        episodes.close(txn, episode, Ending.DISMISSED, say("its repository is no longer watched"))
+        episodes.close(
+            txn, episode, TenureEnding.DISMISSED, say("its repository is no longer watched")
+        )
     txn.update(branch, active=False)

@@ -18,10 +18,10 @@ from onelane.bot.ownership.blockers.rows import (
     Blockers,
     Branch,
     Branches,
-    Ending,
     Episode,
     Happening,
     Tenure,
+    TenureEnding,
     Turn,
 )
 from onelane.bot.ownership.blockers.standing import Verdict
@@ -59,7 +59,7 @@ def advance(txn: Transaction, episode: Episode) -> None:
         return
     episode = episodes.name(txn, latest[id])
     if episode.until is not None and txn.due(episode.until):
-        episodes.close(txn, episode, Ending.CLEARED, say("its time ran out"))
+        episodes.close(txn, episode, TenureEnding.CLEARED, say("its time ran out"))
         return
     if tenure := blockers.tenure_of.get(id):
         _advance_tenure(txn, episode, tenure)
@@ -112,7 +112,9 @@ def _advance_tenure(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
     """Its deadline, its election, its owner's liveness, then rivals. Each may end it."""
     live, board = txn.model[Blockers].tenures.rows, episodes.board_of(txn, episode)
     if tenure.deadline is not None and txn.due(tenure.deadline):
-        tenures.suspend(txn, tenure, Ending.LAPSED, say("its claim could not be renewed in time"))
+        tenures.suspend(
+            txn, tenure, TenureEnding.LAPSED, say("its claim could not be renewed in time")
+        )
         return
     if board is not None and not tenure.is_won:
         contest.advance(txn, board, tenure)

@@ -36,11 +36,11 @@ STEP = Step("ending leases that have run out", _expire)
 
 
 def _ask(txn: Transaction, lease: Lease, person: Agent) -> None:
-    task, patience = txn.model[Allocator].tasks[lease.task], txn.policy.timing.ttl
-    lease = txn.update(lease, asked=True, expires_at=txn.now + patience)
+    task, grace = txn.model[Allocator].tasks[lease.task], txn.policy.timing.ttl
+    lease = txn.update(lease, asked=True, expires_at=txn.now + grace)
     text = say(
         "Still on {}? Say `/allocate renew {}` within {}, or it goes back to the queue.",
-        *(label(task), task.key, duration(patience)),
+        *(label(task), task.key, duration(grace)),
     )
     leases.tell(txn, person.account, text, on_lease(task, lease, once=True))
 

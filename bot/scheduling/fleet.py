@@ -172,6 +172,6 @@ class Fleet:
             groups = [named, self.everyone & ~named]
         fit: Fit = {}
         for group in filter(None, groups):
-            code = misfit(demand, self.agents[self.positions.first(group)])
+            code = misfit(demand, self.agents[next(self.positions.members(group))])
             fit[code] = fit.get(code, 0) | group
         return fit

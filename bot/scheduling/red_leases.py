@@ -4,7 +4,14 @@ from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership import upkeep
 from onelane.bot.ownership.blockers import ownership, tenures, vacancies
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Phase, Reporter, Tenure, Turn
+from onelane.bot.ownership.blockers.rows import (
+    Blockers,
+    Phase,
+    Reporter,
+    Tenure,
+    TenureEnding,
+    Turn,
+)
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Ending as LeaseEnding
 from onelane.bot.tasks.rows import Lease
@@ -49,7 +56,7 @@ def _follow_ending(txn: Transaction, reporter: Reporter) -> None:
     if tenure is not None and tenure.reporter_id == reporter.id:
         if _awaits_ci(txn, tenure, reporter):
             return
-        ending = Ending.RELEASED if tenure.is_won else Ending.REFUSED
+        ending = TenureEnding.RELEASED if tenure.is_won else TenureEnding.REFUSED
         tenures.vacate(txn, tenure, ending, say("its run ended"))
     txn.update(reporter, lease=None)
     if (episode := blockers.episodes.rows.get(reporter.episode_id)) is not None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from onelane.bot.core.text import duration
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers.rows import Ending, Episode, Happening, TimelineEntry
+from onelane.bot.ownership.blockers.rows import Episode, Happening, TenureEnding, TimelineEntry
 
 MOST_EPISODES = 10_000
 
@@ -47,7 +47,7 @@ class _Span(Struct, frozen=True):
     opened_at: float
     first_owned_at: float | None
     closed_at: float | None
-    ending: Ending | None
+    ending: TenureEnding | None
     turned_away: int
 
 
@@ -66,7 +66,7 @@ async def recap(txn: Transaction, episode: Episode) -> Recap:
 async def figures(txn: Transaction, tenant: str, since: float, *, red_main: bool) -> EpisodeFigures:
     """For the episodes that opened at or after `since`."""
     found = await txn.store.select(_Span, "episode_spans", tenant, since, red_main, MOST_EPISODES)
-    real = [span for span in reversed(found) if span.ending is not Ending.DISMISSED]
+    real = [span for span in reversed(found) if span.ending is not TenureEnding.DISMISSED]
     return EpisodeFigures(
         episodes=len(found),
         still_open=sum(span.closed_at is None for span in real),

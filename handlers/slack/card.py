@@ -24,7 +24,7 @@ from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Blocks
 from onelane.bot.ownership.blockers import buttons, episodes, standing, vacancies
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Phase, Tenure
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Tenure, TenureEnding
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.stats.episodes import Recap
 from onelane.handlers.slack.kit import Json, Kit, actions
@@ -60,7 +60,7 @@ def live(txn: Transaction, kit: Kit, episode: Episode) -> Card:
 
 def summary(txn: Transaction, kit: Kit, episode: Episode, recap: Recap) -> Card:
     lasted = duration((episode.closed_at or txn.now) - episode.opened_at)
-    if episode.ending is Ending.DISMISSED:
+    if episode.ending is TenureEnding.DISMISSED:
         title = say(":white_circle: *Dismissed:* `{}`", episode.title)
     elif episode.branch_id:
         title = say(":large_green_circle: *Main is green:* `{}`", episode.title)

@@ -1,5 +1,7 @@
 """A seat with a real database and a clock that the test moves. It has no Slack and no sockets."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor, Address, Role
@@ -50,7 +52,7 @@ class Seat:
         if is_postgres(str(where)):
             driver = await PostgresDriver.connect(where, 60, clock)
         else:
-            driver = await SqliteDriver.connect(where, clock)
+            driver = await SqliteDriver.connect(Path(where), clock)
         await migrate(driver)
         return cls(SqlStore(driver), clock, replace(POLICY, **policy))
 

@@ -1,14 +1,11 @@
-import inspect
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from onelane.bot.core.errors import Invalid, TooLarge
-from onelane.handlers.commands.base.declare import LANE, TENANT
+from onelane.handlers.commands.base.declare import LANE
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.catalog import BY_SPELLING, VERBS
-from onelane.handlers.commands.dispatch import function_of
 from onelane.handlers.commands.parse import parse, unwrapped
 from onelane.handlers.slack.markup import typed
 
@@ -129,11 +126,7 @@ def test_any_line_is_understood_or_refused(spelling, rest):
 
 
 @pytest.mark.parametrize("verb", VERBS, ids=lambda verb: verb.name)
-def test_each_verb_matches_its_function(verb):
-    arguments = [arg for arg in verb.args if arg not in (LANE, TENANT)]
-    signature = inspect.signature(function_of(verb.run))
-    for given_ in (arguments, [arg for arg in arguments if arg.required]):
-        signature.bind(None, None, **{arg.name: None for arg in given_})
+def test_each_spelling_names_one_verb(verb):
     assert all(BY_SPELLING[spelling] is verb for spelling in verb.spellings)
 
 

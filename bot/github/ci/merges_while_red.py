@@ -17,7 +17,14 @@ from onelane.bot.ownership.blockers import (
     transitions,
     vacancies,
 )
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening, Phase, Vacancy
+from onelane.bot.ownership.blockers.rows import (
+    Blockers,
+    Episode,
+    Happening,
+    Phase,
+    TenureEnding,
+    Vacancy,
+)
 from onelane.bot.ownership.blockers.transitions import Move
 
 _MOST_NAMED = 10
@@ -110,7 +117,9 @@ def _await_verdict(
             transitions.apply(txn, tenure, Move.FIXED)
         return
     if tenure is not None:
-        tenures.suspend(txn, tenure, Ending.LOST, say("a fix has merged as {}", short(fix.sha)))
+        tenures.suspend(
+            txn, tenure, TenureEnding.LOST, say("a fix has merged as {}", short(fix.sha))
+        )
     # Even under another seat's claim, which may run out before CI has finished.
     txn.update(episode, vacancy=Vacancy.CONFIRM, offered_to=None, offered_until=None)
 

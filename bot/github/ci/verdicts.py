@@ -23,9 +23,9 @@ from onelane.bot.ownership.blockers import episodes, reporters, timeline, vacanc
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
     Branches,
-    Ending,
     Episode,
     Happening,
+    TenureEnding,
     Vacancy,
 )
 from onelane.bot.ownership.claims import board as boards
@@ -137,7 +137,9 @@ def _end_if_green(txn: Transaction, start: ReadStart, chain: Chain, reading: Rea
     why = say("GitHub shows {} passing", short(chain[reading.last_green].sha))
     if not is_unproven:
         episode = merges_while_red.credit_the_fix(txn, branch, episode, chain, reading)
-    episodes.close(txn, episode, Ending.DISMISSED if is_unproven else Ending.CLEARED, why)
+    episodes.close(
+        txn, episode, TenureEnding.DISMISSED if is_unproven else TenureEnding.CLEARED, why
+    )
     _forget_episode(txn, branch)
 
 

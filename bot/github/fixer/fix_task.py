@@ -16,11 +16,11 @@ from onelane.bot.ownership import upkeep
 from onelane.bot.ownership.blockers import episodes, ownership, reporters, tenures, vacancies
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
-    Ending,
     Episode,
     Phase,
     Reporter,
     Tenure,
+    TenureEnding,
     Turn,
 )
 from onelane.bot.scheduling import fixes, leases
@@ -35,7 +35,7 @@ MOST_ATTEMPTS = 2
 
 _BY = "onelane"
 _TASK_ATTEMPTS = 1_000  # the allocator would count leases that ran out before any start
-_OWNER_FAILED = (Ending.RELEASED, Ending.ORPHANED, Ending.UNVERIFIED)
+_OWNER_FAILED = (TenureEnding.RELEASED, TenureEnding.ORPHANED, TenureEnding.UNVERIFIED)
 _HOLDER_FAILED = (LeaseEnding.FAILED, LeaseEnding.EXPIRED)
 
 
@@ -58,7 +58,9 @@ def advance(txn: Transaction, branch: WatchedBranch, episode: Episode) -> None:
 
 def wind_up(txn: Transaction, fix: FixTask) -> None:
     """Its episode is over."""
-    is_green = txn.pending(Episode, lambda e: e.id == fix.episode_id and e.ending is Ending.CLEARED)
+    is_green = txn.pending(
+        Episode, lambda e: e.id == fix.episode_id and e.ending is TenureEnding.CLEARED
+    )
     lease = txn.model[Allocator].lease_of.get(fix.task or 0)
     if lease is not None and is_green and fix.reporter is not None:
         leases.take(txn, lease, LeaseEnding.COMPLETED, _BY)
@@ -131,7 +133,9 @@ def _follow_attempt(txn: Transaction, episode: Episode, fix: FixTask) -> None:
         has_failed = any(each.ending in _OWNER_FAILED for each in ended)
         _end_attempt(txn, episode, fix, reporter, has_failed=has_failed)
         # A holder that gave up will end its own lease, and leave notes for the next.
-        has_gone_quiet = has_failed and all(each.ending is not Ending.RELEASED for each in ended)
+        has_gone_quiet = has_failed and all(
+            each.ending is not TenureEnding.RELEASED for each in ended
+        )
         if has_gone_quiet and (lease := txn.model[Allocator].leases.rows.get(fix.lease or 0)):
             leases.take(txn, lease, LeaseEnding.FAILED, _BY)
     elif fix.lease not in txn.model[Allocator].leases.rows:
@@ -149,7 +153,7 @@ def _follow_holder(txn: Transaction, episode: Episode, fix: FixTask, tenure: Ten
         return
     has_failed = tenure.is_won and (lease is None or lease.outcome in _HOLDER_FAILED)
     why = say("its fix did not work") if lease is None else say("its lease: {}", lease.outcome)
-    tenures.vacate(txn, tenure, Ending.RELEASED if has_failed else Ending.REFUSED, why)
+    tenures.vacate(txn, tenure, TenureEnding.RELEASED if has_failed else TenureEnding.REFUSED, why)
     reporter = txn.model[Blockers].reporters[tenure.reporter_id]
     _end_attempt(txn, episode, fix, reporter, has_failed=has_failed)
     upkeep.advance(txn, episode)

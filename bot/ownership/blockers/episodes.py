@@ -8,10 +8,10 @@ from onelane.bot.ownership.blockers.rows import (
     Blockers,
     Branch,
     Branches,
-    Ending,
     Episode,
     Happening,
     Reporter,
+    TenureEnding,
     Turn,
 )
 from onelane.bot.ownership.claims import board as boards
@@ -64,7 +64,7 @@ def name(txn: Transaction, episode: Episode) -> Episode:
 
 
 def close(
-    txn: Transaction, episode: Episode, ending: Ending, why: Text, by: Reporter | None = None
+    txn: Transaction, episode: Episode, ending: TenureEnding, why: Text, by: Reporter | None = None
 ) -> None:
     """End the hold, and tell each lane but the one that ended it."""
     if tenure := txn.model[Blockers].tenure_of.get(episode.id):
@@ -82,12 +82,12 @@ def close(
     alarms.clear(txn, ownerless_alarm(episode), episode.id, say("`{}` is over.", episode.title))
 
 
-def closing_words(txn: Transaction, episode: Episode, ending: Ending, why: Text) -> Text:
+def closing_words(txn: Transaction, episode: Episode, ending: TenureEnding, why: Text) -> Text:
     outcome = "is green" if episode.branch_id else "has cleared"
-    if ending is Ending.DISMISSED:
+    if ending is TenureEnding.DISMISSED:
         outcome = "was dismissed"
     subject = say("`{}`", episode.title)
-    if episode.branch_id and ending is not Ending.DISMISSED:
+    if episode.branch_id and ending is not TenureEnding.DISMISSED:
         subject = say("Main (`{}`)", episode.title)
     lasted = duration(txn.now - episode.opened_at)
     holder = _still_held_by(txn, episode)

@@ -4,7 +4,7 @@ from onelane.bot.core.text import Text, duration, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
 from onelane.bot.ownership.blockers import reporters, tenures
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Phase, Tenure
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Tenure, TenureEnding
 
 
 def advance(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
@@ -12,17 +12,19 @@ def advance(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
     if tenure.phase is Phase.VERIFYING:
         if txn.due(tenure.phase_at + 2 * ttl):
             why = say("the fix was not confirmed within {}", duration(2 * ttl))
-            _remove(txn, episode, tenure, Ending.UNVERIFIED, why)
+            _remove(txn, episode, tenure, TenureEnding.UNVERIFIED, why)
     elif episode.until is not None:
         return  # it ends by itself, so there is nothing to stay on
     elif not txn.model[Blockers].reporters[tenure.reporter_id].is_person:
         if txn.due(tenure.alive_at + ttl):
-            _remove(txn, episode, tenure, Ending.ORPHANED, say("no renewal for {}", duration(ttl)))
+            _remove(
+                txn, episode, tenure, TenureEnding.ORPHANED, say("no renewal for {}", duration(ttl))
+            )
     elif tenure.asked_at is None:
         if txn.due(tenure.alive_at + 2 * ttl):
             _ask(txn, episode, tenure)
     elif txn.due(tenure.asked_at + ttl):
-        _remove(txn, episode, tenure, Ending.ORPHANED, say("no answer for {}", duration(ttl)))
+        _remove(txn, episode, tenure, TenureEnding.ORPHANED, say("no answer for {}", duration(ttl)))
 
 
 def expect_a_pr(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
@@ -54,7 +56,9 @@ def _ask(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
     reporters.ask(txn, owner, question, yes=("Still on it", "renew"), no="Release")
 
 
-def _remove(txn: Transaction, episode: Episode, tenure: Tenure, ending: Ending, why: Text) -> None:
+def _remove(
+    txn: Transaction, episode: Episode, tenure: Tenure, ending: TenureEnding, why: Text
+) -> None:
     tenures.vacate(txn, tenure, ending, why)
     news = say("Stop: `{}` is no longer yours ({}). {}", episode.title, why, reporters.HOLD)
     reporters.tell_owner(txn, tenure, news)

@@ -16,12 +16,12 @@ from onelane.bot.ownership.blockers import (
 )
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
-    Ending,
     Episode,
     Happening,
     Phase,
     Reporter,
     Tenure,
+    TenureEnding,
     Vacancy,
 )
 from onelane.bot.ownership.blockers.transitions import Move
@@ -129,15 +129,15 @@ def release(
     elif current is not None and force and held_by(txn, episode, actor) is None:
         check_fence(txn, episode, fence)
         _require_admin_force(episode, current, actor, force)
-        tenures.vacate(txn, current, Ending.TAKEN, say("by {}", actor.account))
+        tenures.vacate(txn, current, TenureEnding.TAKEN, say("by {}", actor.account))
         _tell_taken(txn, episode, current, actor)
         _await_a_merged_fix(txn, episode)
     else:
         tenure = require(txn, episode, actor, fence)
         if refused:
-            tenures.vacate(txn, tenure, Ending.REFUSED, say("could not start"))
+            tenures.vacate(txn, tenure, TenureEnding.REFUSED, say("could not start"))
         else:
-            tenures.vacate(txn, tenure, Ending.RELEASED, say("gave up"))
+            tenures.vacate(txn, tenure, TenureEnding.RELEASED, say("gave up"))
         _await_a_merged_fix(txn, episode)
 
 
@@ -181,9 +181,9 @@ def _seat(
     if current is None:
         tenure = tenures.begin(txn, episode, heir, why)
     elif is_handover:
-        tenure = tenures.pass_on(txn, current, heir, Ending.HANDED_OVER, why)
+        tenure = tenures.pass_on(txn, current, heir, TenureEnding.HANDED_OVER, why)
     else:
-        tenure = tenures.pass_on(txn, current, heir, Ending.TAKEN, why)
+        tenure = tenures.pass_on(txn, current, heir, TenureEnding.TAKEN, why)
         _tell_taken(txn, episode, current, actor)
     if tenure.is_won and (heir.lane, heir.account) != (actor.name, actor.account):
         paused = episodes.rivals_of(txn, episode)

@@ -33,7 +33,7 @@ class Branches(Table[Branch]):
         model.tables[Branch] = self
 
 
-class Ending(StrEnum):
+class TenureEnding(StrEnum):
     """Why a tenure or an episode ended. On the wire, each is `released`."""
 
     CLEARED = auto()  # for red main: green
@@ -83,7 +83,7 @@ class Episode(Row, frozen=True):
     ownerless_at: float | None = None
     first_owned_at: float | None = None
     closed_at: float | None = None
-    ending: Ending | None = None
+    ending: TenureEnding | None = None
     last_owner: str | None = None  # a lane, or another seat
 
     @property
@@ -147,7 +147,7 @@ class Tenure(Row, frozen=True):
     duplicate_at: float | None = None  # when the channel was told of two owners
     kept: bool = False  # people chose ours of the two
     ended_at: float | None = None
-    ending: Ending | None = None
+    ending: TenureEnding | None = None
 
     @property
     def resident(self) -> bool:

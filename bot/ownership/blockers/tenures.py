@@ -6,12 +6,12 @@ from onelane.bot.messaging import alarms
 from onelane.bot.ownership.blockers import reporters, timeline, transitions
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
-    Ending,
     Episode,
     Happening,
     Phase,
     Reporter,
     Tenure,
+    TenureEnding,
     Turn,
     Vacancy,
 )
@@ -39,7 +39,9 @@ def win(txn: Transaction, tenure: Tenure, why: Text, how: Move = Move.WON) -> No
     reporters.answer(txn, reporter, briefing(txn, episode, tenure))
 
 
-def pass_on(txn: Transaction, old: Tenure, heir: Reporter, ending: Ending, why: Text) -> Tenure:
+def pass_on(
+    txn: Transaction, old: Tenure, heir: Reporter, ending: TenureEnding, why: Text
+) -> Tenure:
     """Fence the old lane and seat the new one on the same claim message, with the same PR."""
     end(txn, old, ending, why)
     txn.update(txn.model[Blockers].reporters[old.reporter_id], turn=Turn.PASSED)
@@ -51,20 +53,20 @@ def pass_on(txn: Transaction, old: Tenure, heir: Reporter, ending: Ending, why: 
     return new
 
 
-def end(txn: Transaction, tenure: Tenure, ending: Ending, why: Text) -> None:
+def end(txn: Transaction, tenure: Tenure, ending: TenureEnding, why: Text) -> None:
     transitions.apply(txn, tenure, ending)
     timeline.note(txn, tenure, Happening.ENDED, say("{}: {}", ending, why))
     alarms.clear(txn, NO_PR_ALARM, tenure.id, say("that tenure has ended."))
 
 
-def vacate(txn: Transaction, tenure: Tenure, ending: Ending, why: Text) -> None:
+def vacate(txn: Transaction, tenure: Tenure, ending: TenureEnding, why: Text) -> None:
     """The lane has left, so the others are asked in turn."""
     end(txn, tenure, ending, why)
     txn.update(txn.model[Blockers].reporters[tenure.reporter_id], turn=Turn.PASSED)
     _leave_vacant(txn, tenure, ending, Vacancy.OFFER)
 
 
-def suspend(txn: Transaction, tenure: Tenure, ending: Ending, why: Text) -> None:
+def suspend(txn: Transaction, tenure: Tenure, ending: TenureEnding, why: Text) -> None:
     """The lane did nothing wrong, so it pauses and stands first at the next election."""
     end(txn, tenure, ending, why)
     reporter = txn.model[Blockers].reporters[tenure.reporter_id]
@@ -104,9 +106,11 @@ def briefing(txn: Transaction, episode: Episode, tenure: Tenure) -> Text:
     return joined(parts, " ")
 
 
-def _leave_vacant(txn: Transaction, tenure: Tenure, ending: Ending, vacancy: Vacancy) -> Episode:
+def _leave_vacant(
+    txn: Transaction, tenure: Tenure, ending: TenureEnding, vacancy: Vacancy
+) -> Episode:
     """A finished fix is not a vacancy, however its tenure ends before CI has had its time."""
-    if tenure.phase is Phase.VERIFYING and ending is not Ending.UNVERIFIED:
+    if tenure.phase is Phase.VERIFYING and ending is not TenureEnding.UNVERIFIED:
         vacancy = Vacancy.MAYBE_FIXED
     return txn.update(txn.model[Blockers].episodes[tenure.episode_id], vacancy=vacancy)
 

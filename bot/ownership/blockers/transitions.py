@@ -1,10 +1,9 @@
 """The life of a tenure, as one table.
 
-Theory of operation
--------------------
-A tenure is one lane's time as a blocker's owner, and its id is that lane's fencing token. It is
-always in one phase. Something happens to it, a `Move` or an `Ending`, and `TRANSITIONS` gives the
-phase that follows, or `OVER`. What the table does not list cannot happen, and raises.
+Theory of operation ------------------- A tenure is one lane's time as a blocker's owner, and its id
+is that lane's fencing token. It is always in one phase. Something happens to it, a `Move` or an
+`TenureEnding`, and `TRANSITIONS` gives the phase that follows, or `OVER`. What the table does not
+list cannot happen, and raises.
 
 Where other seats share a board, a lane must first win an election. It may work once it has won:
 
@@ -28,7 +27,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers.rows import Ending, Phase, Reporter, Tenure
+from onelane.bot.ownership.blockers.rows import Phase, Reporter, Tenure, TenureEnding
 
 
 class Move(Enum):
@@ -45,22 +44,22 @@ class Move(Enum):
 
 OVER: Final = None
 
-_IN_ANY_PHASE: dict[Move | Ending, Phase | None] = {
-    Ending.CLEARED: OVER,
-    Ending.DISMISSED: OVER,
-    Ending.RELEASED: OVER,
-    Ending.REFUSED: OVER,
-    Ending.HANDED_OVER: OVER,
-    Ending.TAKEN: OVER,
-    Ending.LAPSED: OVER,
+_IN_ANY_PHASE: dict[Move | TenureEnding, Phase | None] = {
+    TenureEnding.CLEARED: OVER,
+    TenureEnding.DISMISSED: OVER,
+    TenureEnding.RELEASED: OVER,
+    TenureEnding.REFUSED: OVER,
+    TenureEnding.HANDED_OVER: OVER,
+    TenureEnding.TAKEN: OVER,
+    TenureEnding.LAPSED: OVER,
 }
 
-TRANSITIONS: dict[Phase, dict[Move | Ending, Phase | None]] = {
+TRANSITIONS: dict[Phase, dict[Move | TenureEnding, Phase | None]] = {
     Phase.READING: {
         Move.BOARD_FREE: Phase.POSTING,
         Move.FORCED: Phase.WORKING,
         Move.CLOCK_STEPPED_BACK: Phase.READING,
-        Ending.LOST: OVER,
+        TenureEnding.LOST: OVER,
         **_IN_ANY_PHASE,
     },
     Phase.POSTING: {
@@ -68,31 +67,31 @@ TRANSITIONS: dict[Phase, dict[Move | Ending, Phase | None]] = {
         Move.POST_FAILED: Phase.READING,
         Move.FORCED: Phase.WORKING,
         Move.CLOCK_STEPPED_BACK: Phase.POSTING,
-        Ending.LOST: OVER,
+        TenureEnding.LOST: OVER,
         **_IN_ANY_PHASE,
     },
     Phase.SETTLING: {
         Move.WON: Phase.WORKING,
         Move.FORCED: Phase.WORKING,
         Move.CLOCK_STEPPED_BACK: Phase.SETTLING,
-        Ending.LOST: OVER,
+        TenureEnding.LOST: OVER,
         **_IN_ANY_PHASE,
     },
     Phase.WORKING: {
         Move.FIXED: Phase.VERIFYING,
         Move.FIX_FAILED: Phase.WORKING,  # it merged and failed between two reads of CI
         Move.BOARD_ATTACHED: Phase.READING,
-        Ending.ORPHANED: OVER,
-        Ending.YIELDED: OVER,
-        Ending.DELETED: OVER,
+        TenureEnding.ORPHANED: OVER,
+        TenureEnding.YIELDED: OVER,
+        TenureEnding.DELETED: OVER,
         **_IN_ANY_PHASE,
     },
     Phase.VERIFYING: {
         Move.FIXED: Phase.VERIFYING,  # the fix has merged, and CI's time runs from now
         Move.FIX_FAILED: Phase.WORKING,
-        Ending.UNVERIFIED: OVER,
-        Ending.YIELDED: OVER,
-        Ending.DELETED: OVER,
+        TenureEnding.UNVERIFIED: OVER,
+        TenureEnding.YIELDED: OVER,
+        TenureEnding.DELETED: OVER,
         **_IN_ANY_PHASE,
     },
 }
@@ -108,12 +107,12 @@ def start(txn: Transaction, lane: Reporter, *, has_board: bool) -> Tenure:
     return txn.insert(Tenure(txn.next_id(Tenure), *whose, txn.now, phase, txn.now, txn.now))
 
 
-def apply(txn: Transaction, tenure: Tenure, event: Move | Ending) -> Tenure:
+def apply(txn: Transaction, tenure: Tenure, event: Move | TenureEnding) -> Tenure:
     tenure = txn.latest(tenure)
     if tenure.ending is not None or event not in TRANSITIONS[tenure.phase]:
         state = tenure.ending or tenure.phase
         raise IllegalTenureMove(f"tenure {tenure.id} is {state}, so it cannot take {event.name}")
-    if isinstance(event, Ending):
+    if isinstance(event, TenureEnding):
         return txn.update(tenure, ended_at=txn.now, ending=event)
     phase = TRANSITIONS[tenure.phase][event]
     assert phase is not OVER
@@ -123,7 +122,7 @@ def apply(txn: Transaction, tenure: Tenure, event: Move | Ending) -> Tenure:
 def inherit(txn: Transaction, old: Tenure, heir: Reporter) -> Tenure:
     """The heir's tenure, which carries on from one that has just been passed on."""
     old = txn.latest(old)
-    if old.ending not in (Ending.HANDED_OVER, Ending.TAKEN):
+    if old.ending not in (TenureEnding.HANDED_OVER, TenureEnding.TAKEN):
         raise IllegalTenureMove(f"tenure {old.id} was not passed on, so it has no heir")
     new = replace(old, id=txn.next_id(Tenure), reporter_id=heir.id, lane=heir.lane)
     new = replace(new, started_at=txn.now, alive_at=txn.now, asked_at=None)

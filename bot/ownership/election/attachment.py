@@ -6,7 +6,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.blockers import reporters, tenures, timeline, transitions
-from onelane.bot.ownership.blockers.rows import Blockers, Branch, Ending, Happening, Phase
+from onelane.bot.ownership.blockers.rows import Blockers, Branch, Happening, Phase, TenureEnding
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Board, Bridge, PostingState
@@ -33,7 +33,9 @@ def attach(txn: Transaction, branch: Branch, channel: str, workspace_url: str) -
     if board.channel != channel:
         _forget_claims(txn, board)
         if tenure := txn.model[Blockers].tenure_on(board.id):
-            tenures.suspend(txn, tenure, Ending.LAPSED, say("the board moved to another channel"))
+            tenures.suspend(
+                txn, tenure, TenureEnding.LAPSED, say("the board moved to another channel")
+            )
     txn.update(board, channel=channel, workspace_url=workspace_url, cold=True, retry_at=0.0)
 
 
@@ -73,7 +75,7 @@ def _send_its_owner_to_the_election(txn: Transaction, branch: Branch) -> None:
     why = say("this seat joined a Slack board, where another may own it")
     episode = txn.model[Blockers].episodes[tenure.episode_id]
     if tenure.phase is Phase.VERIFYING or episode.item is None:  # there is nothing to claim
-        tenures.suspend(txn, tenure, Ending.LAPSED, why)
+        tenures.suspend(txn, tenure, TenureEnding.LAPSED, why)
         return
     txn.update(transitions.apply(txn, tenure, Move.BOARD_ATTACHED), forced=False)
     txn.update(txn.model[Blockers].reporters[tenure.reporter_id], expects=tenure.lane)
@@ -87,7 +89,9 @@ def _carry_on_alone(txn: Transaction, branch_id: int) -> None:
     if tenure.is_won:
         txn.update(tenure, deadline=None, contested_at=None, duplicate_at=None, kept=False)
     else:
-        tenures.suspend(txn, tenure, Ending.LAPSED, say("Slack was detached during its election"))
+        tenures.suspend(
+            txn, tenure, TenureEnding.LAPSED, say("Slack was detached during its election")
+        )
 
 
 def _require_no_live_claim(txn: Transaction, board: Board) -> None:

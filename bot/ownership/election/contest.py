@@ -9,7 +9,7 @@ import random
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import episodes, reporters, tenures, transitions
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Phase, Tenure
+from onelane.bot.ownership.blockers.rows import Blockers, Phase, Tenure, TenureEnding
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
@@ -40,7 +40,7 @@ def lose(txn: Transaction, tenure: Tenure, rival: Sighting | None) -> None:
     if tenure.phase is not Phase.READING:
         back_off(txn, tenure)
     why = say("seat {} claimed it", rival.claim.seat) if rival else say("our claim did not show")
-    tenures.end(txn, tenure, Ending.LOST, why)
+    tenures.end(txn, tenure, TenureEnding.LOST, why)
 
 
 def could_not_check(txn: Transaction, tenure: Tenure, trouble: str) -> None:

@@ -5,7 +5,7 @@ from onelane.bot.core.text import Text, duration, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.ownership.blockers import reporters, tenures, timeline
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Happening, Tenure
+from onelane.bot.ownership.blockers.rows import Blockers, Happening, Tenure, TenureEnding
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Board, Sighting
 from onelane.bot.ownership.election import contest
@@ -31,7 +31,7 @@ def advance(txn: Transaction, board: Board, tenure: Tenure) -> None:
 def give_way(txn: Transaction, tenure: Tenure, why: Text) -> None:
     episode = txn.model[Blockers].episodes[tenure.episode_id]
     contest.back_off(txn, tenure)
-    tenures.end(txn, tenure, Ending.YIELDED, why)
+    tenures.end(txn, tenure, TenureEnding.YIELDED, why)
     close = say(" Close PR #{}.", tenure.pr) if tenure.pr else ""
     news = say("Stop: `{}` goes to the other seat, as {}.{}", episode.title, why, close)
     reporters.tell_owner(txn, tenure, say("{} {}", news, reporters.HOLD))

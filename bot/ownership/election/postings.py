@@ -5,7 +5,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
 from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.bot.ownership.blockers import tenures, transitions
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Phase, Tenure
+from onelane.bot.ownership.blockers.rows import Blockers, Phase, Tenure, TenureEnding
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.calls import Edit, Post, Read
@@ -180,6 +180,6 @@ def _deleted(txn: Transaction, posting: Posting) -> None:
     if tenure is None or posting.release_at is not None:
         return
     if tenure.is_won:
-        tenures.suspend(txn, tenure, Ending.DELETED, say("its claim message was deleted"))
+        tenures.suspend(txn, tenure, TenureEnding.DELETED, say("its claim message was deleted"))
     else:
         contest.lose(txn, tenure, None)

@@ -23,13 +23,13 @@ from onelane.bot.tasks.terms import Demand
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.base.paging import PAGE, cells, more
 from onelane.handlers.commands.base.results import Listing, Result
-from onelane.handlers.commands.tasks.reading import Standing, standing
+from onelane.handlers.commands.tasks.reading import BriefWithReason, standing
 from onelane.handlers.commands.tasks.views import Brief, brief
 
 
 class Ready(Result, frozen=True):
     total: int
-    tasks: list[Standing]
+    tasks: list[BriefWithReason]
     leased: int
     waiting: dict[Code, int]  # those that are not runnable, by their first reason
     cursor: int | None

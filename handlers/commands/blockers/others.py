@@ -6,7 +6,7 @@ from onelane.bot.core.text import Text, count, joined, moment, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership import reports
 from onelane.bot.ownership.blockers import episodes, ownership, timeline
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Episode, Happening
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, Happening, TenureEnding
 from onelane.bot.ownership.blockers.standing import Standing, Verdict
 from onelane.common.api import RED_MAIN
 from onelane.handlers.commands.base.results import Listing, Result
@@ -101,7 +101,7 @@ async def clear(
     txn: Transaction, actor: Actor, key: str, ref: str | None = None, fence: int | None = None
 ) -> Ruling:
     episode = open_episode(txn, actor, key, None, fence)
-    cleared = owning.close(txn, episode, actor, fence, Ending.CLEARED)
+    cleared = owning.close(txn, episode, actor, fence, TenureEnding.CLEARED)
     if ref is not None:
         timeline.add(txn, episode.id, Happening.REF, actor.name, say("what cleared it"), ref)
     return cleared

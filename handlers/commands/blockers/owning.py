@@ -9,7 +9,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.ci import reports as github_reports
 from onelane.bot.ownership import reports
 from onelane.bot.ownership.blockers import episodes, ownership, reporters, standing
-from onelane.bot.ownership.blockers.rows import Ending, Episode
+from onelane.bot.ownership.blockers.rows import Episode, TenureEnding
 from onelane.bot.ownership.blockers.standing import Standing, Verdict
 from onelane.handlers.commands.blockers.target import (
     Ruling,
@@ -86,11 +86,13 @@ async def release(
 async def dismiss(
     txn: Transaction, actor: Actor, fence: int | None = None, repo: str | None = None
 ) -> Ruling:
-    return close(txn, open_episode(txn, actor, None, repo, fence), actor, fence, Ending.DISMISSED)
+    return close(
+        txn, open_episode(txn, actor, None, repo, fence), actor, fence, TenureEnding.DISMISSED
+    )
 
 
 def close(
-    txn: Transaction, episode: Episode, actor: Actor, fence: int | None, ending: Ending
+    txn: Transaction, episode: Episode, actor: Actor, fence: int | None, ending: TenureEnding
 ) -> Ruling:
     ownership.require_may_close(txn, episode, actor, fence)
     github_reports.end_by_hand(txn, episode, actor)

@@ -14,10 +14,10 @@ from onelane.bot.ownership.blockers.rows import (
     Blockers,
     Branch,
     Branches,
-    Ending,
     Episode,
     Happening,
     Tenure,
+    TenureEnding,
 )
 from onelane.bot.ownership.blockers.standing import Standing
 from onelane.bot.ownership.claims import wire
@@ -84,7 +84,7 @@ async def green(
         raise Forbidden(
             "GitHub says when {} is green. Only an admin may overrule it.", branch.repository
         )
-    return owning.close(txn, episode, actor, fence, Ending.CLEARED)
+    return owning.close(txn, episode, actor, fence, TenureEnding.CLEARED)
 
 
 async def keep(

@@ -31,7 +31,7 @@ _MOST_STAGES = 20
 _ARGS = {arg.name: arg for arg in ADD}
 
 
-class Added(Result, frozen=True):
+class AddedOne(Result, frozen=True):
     id: str  # of the last stage, for a chain
     title: str
     state: State
@@ -71,13 +71,13 @@ async def add(
     after: tuple[str, ...] = (),
     stages: tuple[str, ...] = (),
     held: bool = False,
-) -> Later[Added]:
+) -> Later[AddedOne]:
     draft = _draft(actor, given, after, stages, held)
     chain = _create(txn, draft, await lookup.resolve(txn, actor.tenant, draft.after))
 
-    def answer() -> Added:
+    def answer() -> AddedOne:
         latest = [txn.latest(task) for task in chain]
-        return Added(
+        return AddedOne(
             id=latest[-1].key,
             title=latest[-1].title,
             state=txn.model[Allocator].state_of(latest[-1]),

@@ -110,7 +110,7 @@ class Why(Result, frozen=True):
         return lines(say("`{}` {}", self.id, self.title), *(it.describe() for it in self.reasons))
 
 
-class Standing(Brief, frozen=True):
+class BriefWithReason(Brief, frozen=True):
     reason: Code
 
     def cells(self) -> list[Text]:
@@ -119,7 +119,7 @@ class Standing(Brief, frozen=True):
 
 
 class Listed(Result, frozen=True):
-    tasks: list[Standing]
+    tasks: list[BriefWithReason]
     cursor: int | None
 
     def describe(self) -> Text:
@@ -189,9 +189,9 @@ async def _listed(txn: Transaction, tasks: list[Task], cursor: int | None) -> Li
     return Listed(tasks=[standing(txn, task) for task in tasks], cursor=cursor)
 
 
-def standing(txn: Transaction, task: Task) -> Standing:
+def standing(txn: Transaction, task: Task) -> BriefWithReason:
     [reason, *_] = reasons_for(txn.model[Allocator], task)
-    return Standing(**asdict(brief(txn, task)), reason=reason.code)
+    return BriefWithReason(**asdict(brief(txn, task)), reason=reason.code)
 
 
 async def _settled(txn: Transaction, actor: Actor, id: str) -> Task:

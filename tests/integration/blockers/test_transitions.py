@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from onelane.bot.ownership.blockers import transitions
-from onelane.bot.ownership.blockers.rows import Blockers, Ending, Phase
+from onelane.bot.ownership.blockers.rows import Blockers, Phase, TenureEnding
 from onelane.bot.ownership.blockers.transitions import TRANSITIONS, IllegalTenureMove, Move
 
 ROOT = Path(__file__).parents[3]
@@ -16,10 +16,10 @@ def happen(stage, tenure, event):
 
 def test_the_table_uses_every_phase_move_and_ending():
     assert set(TRANSITIONS) == set(Phase)
-    assert {event for row in TRANSITIONS.values() for event in row} == {*Move, *Ending}
+    assert {event for row in TRANSITIONS.values() for event in row} == {*Move, *TenureEnding}
 
 
-@pytest.mark.parametrize("event", [Move.WON, Move.FIXED, Ending.ORPHANED])
+@pytest.mark.parametrize("event", [Move.WON, Move.FIXED, TenureEnding.ORPHANED])
 def test_a_candidate_cannot_skip_its_election(stage, event):
     stage.report("a")
     [tenure] = stage.hub.model[Blockers].tenures
@@ -33,7 +33,7 @@ def test_a_tenure_that_is_over_stays_over_even_through_an_old_copy(stage):
     [tenure] = stage.hub.model[Blockers].tenures
 
     def end_then_fix(txn):
-        transitions.apply(txn, tenure, Ending.RELEASED)
+        transitions.apply(txn, tenure, TenureEnding.RELEASED)
         transitions.apply(txn, tenure, Move.FIXED)
 
     with pytest.raises(IllegalTenureMove, match="is released"):

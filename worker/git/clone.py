@@ -1,0 +1,201 @@
+"""A slot's own repository and files, kept from one task to the next.
+
+It is a clone, and not a linked worktree, because those share their branches, stash, settings and
+shallowness with the user's checkout and with each other.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from onelane.worker.git.command import Git
+from onelane.worker.git.source import Habits, Setting, SourceCheckout
+
+KEPT = "refs/onelane/"  # work that is nowhere else, which no reset touches
+
+_LASTING = {
+    "HEAD",
+    "config",
+    "index",
+    "lfs",
+    "modules",
+    "objects",
+    "packed-refs",
+    "refs",
+    "shallow",
+}
+_SHARED_FILES = ("info/exclude", "info/attributes")
+_OWN_SETTINGS = (
+    ("remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"),
+    ("core.logAllRefUpdates", "true"),  # how commits left on a detached HEAD are found
+    ("core.sparseCheckout", "false"),
+    ("core.fsmonitor", "false"),
+    ("core.splitIndex", "false"),
+    ("gc.auto", "0"),
+)
+_STAND_IN = {"name": "Onelane", "email": "onelane@localhost"}
+_RESETS_BETWEEN_PACKING = 50
+
+
+class SlotClone:
+    def __init__(self, source: SourceCheckout, home: Path) -> None:
+        self.folder = home / source.folder.name
+        self.git_folder = self.folder / ".git"
+        # Were its .git to go, git must not carry on in a repository further up.
+        self.git = Git(self.folder, {"GIT_CEILING_DIRECTORIES": str(home)})
+        self._source = source
+        self._first_config = home / ".config"  # as `git init` wrote it. It marks a finished clone
+        self._first_refs: Mapping[str, str] | None = None
+        self._first_index: tuple[int, int] | None = None
+        self._resets = 0
+
+    def reset(self, habits: Habits) -> None:
+        """Forget the last task's refs, stash, settings, locks and half-done operations."""
+        if not (self._first_config.exists() and (self.git_folder / "HEAD").exists()):
+            self._create()
+        for entry in self.git_folder.iterdir():
+            if entry.name not in _LASTING:
+                _remove(entry)
+        for lock in (self.git_folder / "refs").rglob("*.lock"):
+            lock.unlink()
+        self._configure(habits)
+        self._restore_refs()
+        if self._first_index != self._index_stamp() and hidden_paths(self.git):
+            (self.git_folder / "index").unlink()
+        self._resets += 1
+        if self._resets % _RESETS_BETWEEN_PACKING == 0:
+            self.git("-c", "gc.auto=2000", "gc", "--auto", "--quiet")
+
+    def switch(self, branch: str, commit: str, others: Mapping[str, str]) -> None:
+        """Leave exactly this commit's files, and those that it ignores."""
+        self.git("checkout", "--quiet", "--force", "--no-track", "-B", branch, commit)
+        self.git("clean", "-ffdq")
+        self.git.set_refs({f"refs/heads/{name}": it for name, it in others.items()})
+        upstreams = [
+            (f"branch.{name}.{key}", value)
+            for name in others
+            for key, value in (("remote", "origin"), ("merge", f"refs/heads/{name}"))
+        ]
+        with (self.git_folder / "config").open("ab") as config:
+            config.write(_config_text(upstreams))
+
+    def mark(self) -> None:
+        """Note how things stand before the command runs."""
+        self._first_refs = self.git.refs()
+        self._first_index = self._index_stamp()
+
+    def is_untouched(self) -> bool:
+        """Cheap, and may be wrong only by saying no."""
+        moves = self.git_folder / "logs/HEAD"
+        return (
+            self._first_index == self._index_stamp()
+            and moves.exists()
+            and moves.read_bytes().count(b"\n") == 1
+            and self._first_refs == self.git.refs()
+            and not self.git("status", "--porcelain", "-unormal", "--ignore-submodules=none")
+        )
+
+    def author(self) -> Git:
+        """Git with somebody to commit as, even where nobody has been named."""
+        stand_ins = {
+            f"GIT_{role}_{part.upper()}": value
+            for part, value in _STAND_IN.items()
+            if not self.git.ask("config", f"user.{part}")
+            for role in ("AUTHOR", "COMMITTER")
+        }
+        return self.git.using({k: v for k, v in stand_ins.items() if not os.environ.get(k)})
+
+    def is_shallow(self) -> bool:
+        return (self.git_folder / "shallow").exists()
+
+    def is_damaged(self) -> bool:
+        return self.git.run("fsck", "--connectivity-only", "--no-dangling").code != 0
+
+    def abandon(self) -> Path:
+        """The next reset starts afresh. Return where the files are, which may be the only copy."""
+        self._first_config.unlink(missing_ok=True)
+        kept = self.folder.with_name(f"{self.folder.name}.{time.time_ns()}")
+        return self.folder.rename(kept) if self.folder.exists() else self.folder
+
+    def _create(self) -> None:
+        self.abandon()
+        self.folder.mkdir(parents=True)
+        source = self._source
+        self.git("init", "--quiet", "--template=", f"--object-format={source.object_format}")
+        refs = source.git.refs()
+        for name in ("objects", "lfs/objects"):
+            if (shared := source.git_folder / name).exists():
+                shutil.copytree(
+                    shared,
+                    self.git_folder / name,
+                    ignore=shutil.ignore_patterns("tmp_*", "*.lock"),
+                    copy_function=_link_or_copy,
+                    dirs_exist_ok=True,
+                )
+        self._copy_in("shallow")
+        self.git.set_refs({k: v for k, v in refs.items() if k.startswith("refs/remotes/origin/")})
+        self.git("pack-refs", "--all")
+        self._first_refs = None
+        shutil.copy(self.git_folder / "config", self._first_config)
+
+    def _configure(self, habits: Habits) -> None:
+        settings = _config_text([*habits.settings, *_OWN_SETTINGS])
+        (self.git_folder / "config").write_bytes(self._first_config.read_bytes() + settings)
+        (self.git_folder / "info").mkdir()
+        for name in _SHARED_FILES:
+            self._copy_in(name)
+
+    def _copy_in(self, name: str) -> None:
+        if (original := self._source.git_folder / name).exists():
+            shutil.copyfile(original, self.git_folder / name)
+
+    def _restore_refs(self) -> None:
+        """Tags that it did not make are spared, when we know which those are, to save a fetch."""
+        first, self._first_refs = self._first_refs or {}, None
+        self.git.set_refs(
+            {
+                name: None
+                for name, commit in self.git.refs().items()
+                if not name.startswith((KEPT, "refs/remotes/origin/"))
+                and not (name.startswith("refs/tags/") and first.get(name) == commit)
+            }
+        )
+
+    def _index_stamp(self) -> tuple[int, int] | None:
+        index = self.git_folder / "index"
+        return (index.stat().st_ino, index.stat().st_mtime_ns) if index.exists() else None
+
+
+def hidden_paths(git: Git) -> list[str]:
+    """Those marked assume-unchanged or skip-worktree, whose edits git overlooks."""
+    return [it[2:] for it in git.fields("ls-files", "-v") if it[0].islower() or it[0] == "S"]
+
+
+def _config_text(settings: Iterable[Setting]) -> bytes:
+    def quoted(text: str) -> str:
+        return '"' + text.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n") + '"'
+
+    lines = []
+    for key, value in settings:
+        heading, _, name = key.rpartition(".")
+        section, dot, part = heading.partition(".")
+        lines.append(
+            f"[{section}{f' {quoted(part)}' if dot else ''}]\n\t{name} = {quoted(value)}\n"
+        )
+    return os.fsencode("".join(lines))
+
+
+def _link_or_copy(original: str, copy: str) -> None:
+    try:
+        os.link(original, copy)
+    except OSError:  # another file system, or another user's file
+        shutil.copy2(original, copy)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()

@@ -1,0 +1,101 @@
+"""The checkout that the worker was started in. It is only ever read."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from onelane.worker.git.command import Git
+from onelane.worker.git.faults import CheckoutFault
+
+_OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
+
+# These describe one clone's own layout and branches, and not how its owner likes to work.
+_PARTICULAR = re.compile(
+    r"core\.(bare|worktree|repositoryformatversion|filemode|ignorecase|symlinks|sparse.*)"
+    r"|remote\.origin\.(fetch|mirror|push)|submodule\.(.*\.)?active"
+    r"|(extensions|include|includeif|index|maintenance)\..*|branch\..+\..+"
+)
+_URL_KEY = re.compile(r"(remote|submodule)\..+\.(push)?url")
+_NOT_A_PATH = re.compile(r"[^/]*:|~")
+
+Setting = tuple[str, str]
+
+
+class Habits(NamedTuple):
+    """The settings that a clone elsewhere needs in order to behave as the checkout does."""
+
+    settings: list[Setting]
+    has_origin: bool
+    follows_every_branch: bool
+
+
+@dataclass(frozen=True)
+class SourceCheckout:
+    folder: Path
+    git_folder: Path
+    hooks: Path
+    object_format: str
+
+    @classmethod
+    def around(cls, folder: Path) -> "SourceCheckout":
+        git = Git(folder)
+        version = git("version")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+            raise CheckoutFault(f"--worktree needs git 2.38 or later, and this is {version}.")
+        found = git.run(
+            *("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"),
+            *("--show-object-format", "--verify", "HEAD"),
+        )
+        if found.code != 0:
+            raise CheckoutFault(
+                "--worktree needs a git checkout with a commit. Start the worker in one.\n"
+                + found.err.strip()
+            )
+        top, common, object_format, _ = found.out.splitlines()
+        # The last value is the one that turns hooks off for our own calls.
+        named = git.fields("config", "--type=path", "--get-all", "core.hooksPath")[:-1]
+        hooks = Path(top, named[-1]) if named else Path(common, "hooks")
+        return cls(Path(top), Path(common), hooks, object_format)
+
+    @property
+    def git(self) -> Git:
+        return Git(self.folder)
+
+    def habits(self) -> Habits:
+        found = list(self._settings())
+        has_origin = any(key == "remote.origin.url" for key, _ in found)
+        narrow = [it for key, it in found if key == "remote.origin.fetch" and "heads/*:" not in it]
+        settings = [
+            (key, self._anchored(value) if _URL_KEY.fullmatch(key) else value)
+            for key, value in found
+            if not _PARTICULAR.fullmatch(key)
+        ]
+        if not has_origin:
+            settings.append(("remote.origin.url", str(self.folder)))
+        if any(key.startswith("submodule.") and it.startswith("/") for key, it in settings):
+            settings.append(("protocol.file.allow", "always"))  # its owner has accepted these
+        return Habits([*settings, ("core.hooksPath", str(self.hooks))], has_origin, not narrow)
+
+    def likely_defaults(self) -> list[str]:
+        """Names to try when origin does not say which branch is its default."""
+        known = (
+            self.git.run("rev-parse", "--abbrev-ref", name).out.strip().removeprefix("origin/")
+            for name in ("origin/HEAD", "@{upstream}", "HEAD")
+        )
+        return [*known, "main", "master"]
+
+    def _settings(self) -> Iterator[Setting]:
+        """Its own, and those that `includeIf` gives only to repositories in its place."""
+        fields = self.git.fields("config", "--list", "--show-scope")
+        entries = list(zip(fields[::2], fields[1::2], strict=True))
+        is_conditional = False
+        for scope, entry in entries:
+            key, has_value, value = entry.partition("\n")
+            is_conditional |= key.startswith("includeif.")
+            if scope in ("local", "worktree") or (is_conditional and scope != "command"):
+                yield key, value if has_value else "true"
+
+    def _anchored(self, url: str) -> str:
+        return url if _NOT_A_PATH.match(url) else str((self.folder / url).resolve())

@@ -50,7 +50,8 @@ class BasisFinder:
         fresh = position or target
         for prerequisite in start.prerequisites:
             fresh = self._with(prerequisite, fresh, target)
-        commit, resumed = fresh, {}
+        commit = fresh
+        resumed: dict[str, str] = {}
         for name in [] if start.integrating else start.unfinished_among(self._tips):
             if began_at(name, position) and not resumed:
                 resumed[name] = commit = self._tips[name]

@@ -101,7 +101,7 @@ class Gatherer:
         return snapshot.committed(git, tree, parents or [self._record.basis.commit], self._message)
 
     def _submodule(self, parent: Git, path: str) -> str:
-        """Its commit, which is pushed to its own origin if it is new, so that others can have it."""
+        """Its commit. A new one is pushed to its own origin, so that others can have it."""
         git = parent.inside(path)
         withheld = [
             it.removeprefix(prefix)

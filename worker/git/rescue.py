@@ -1,4 +1,4 @@
-"""`python -m onelane.worker.git.rescue CHECKOUT SLOT` saves what a killed wrapper left in a slot."""
+"""`python -m onelane.worker.git.rescue CHECKOUT SLOT` saves what a killed wrapper left."""
 
 import sys
 from pathlib import Path

@@ -24,7 +24,7 @@ from onelane.common.api import RED_MAIN
 
 _ROOTS_SHOWN = 5
 _NAMES_SHOWN = 5
-_DEPENDENCY = (Code.DEPENDENCY_FAILED, Code.DEPENDENCY_PENDING)
+DEPENDENCY = (Code.DEPENDENCY_FAILED, Code.DEPENDENCY_PENDING)
 _PASSES_BY_ITSELF = {Code.LEASED, Code.BACKOFF, Code.RESOURCE_BUSY, Code.ALL_BUSY, Code.ASSIGNABLE}
 
 
@@ -65,7 +65,7 @@ async def why(txn: Transaction, task: Task) -> list[Explanation]:
     roots = await lookup.by_id(txn, Task, stuck or moving)
     for root in roots.values():
         for it in explain(state, root):
-            if it.code not in _DEPENDENCY:
+            if it.code not in DEPENDENCY:
                 message = say("Root cause: {}: {}", label(root), it.message)
                 found.append(Explanation(it.code, root.key, message, it.mend))
     return found
@@ -80,8 +80,8 @@ class _Part(NamedTuple):
 
 def _part_of(state: Allocator, task: Task) -> _Part:
     codes = {reason.code for reason in reasons_for(state, task)}
-    waits = not codes.isdisjoint(_DEPENDENCY)
-    return _Part(waits, bool(codes.difference(_PASSES_BY_ITSELF, _DEPENDENCY)))
+    waits = not codes.isdisjoint(DEPENDENCY)
+    return _Part(waits, bool(codes.difference(_PASSES_BY_ITSELF, DEPENDENCY)))
 
 
 async def _roots(state: Allocator, task: Task) -> tuple[list[int], list[int]]:
@@ -172,7 +172,10 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
             return _blocker_words(state, task, reason.subject)
         case Code.RESOURCE_BUSY:
             user = state.tasks[state.reserved[task.tenant, reason.subject].task]
-            return say("{} is in use by {}.", reason.subject, label(user)), None
+            lease = state.lease_of[user.id]
+            holder, since = who(state.agents[lease.agent].name), moment(lease.started_at)
+            in_use = say("{} is in use by {}", reason.subject, label(user))
+            return say("{}, which {} has held since {}.", in_use, holder, since), None
     return _fleet_words(state, task, reason.code)
 
 

@@ -17,10 +17,18 @@ from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent, Reservation
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import escalation, handover, lifecycle
-from onelane.bot.tasks.events import Cancelled, Completed, Failed, Leased, MarkedDone, Requeued
+from onelane.bot.tasks.events import (
+    Cancelled,
+    Completed,
+    Failed,
+    Leased,
+    MarkedDone,
+    Requeued,
+    ReviewSkipped,
+)
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, HoldKind, Lease, State, Tally, Task
-from onelane.bot.tasks.terms import Evidence
+from onelane.bot.tasks.terms import Evidence, Stage
 from onelane.common.api import RED_MAIN
 
 MOST_UNSPENT = 5
@@ -155,11 +163,24 @@ def cancel(txn: Transaction, task: Task, by: str) -> Task:
     return lifecycle.close(txn, task, Cancelled(task.id, by))
 
 
-def complete_by_hand(txn: Transaction, task: Task, evidence: Evidence | None, by: str) -> Task:
-    """Close a task that nobody holds, even a failed one, because its work was done elsewhere."""
-    return lifecycle.close(
-        txn, handover.record(txn, task, by, Ending.COMPLETED, evidence), MarkedDone(task.id, by)
-    )
+def complete_by_hand(
+    txn: Transaction, stages: Sequence[Task], evidence: Evidence | None, by: str
+) -> None:
+    """Close tasks, even failed ones, on a person's word. A review that is closed so was skipped."""
+    notes = evidence.notes if evidence else None
+    for number, stage in enumerate(stages):
+        if lease := txn.model[Allocator].lease_of.get(stage.id):
+            take(txn, lease, Ending.REVOKED, by)
+        if number:
+            handover.inherit(txn, stage, txn.latest(stages[number - 1]))
+        if (stage := txn.latest(stage)).hold is not None and stage.hold.is_escalation:
+            lifecycle.release(txn, stage, by)  # or it would still be held if work came back to it
+        if stage.terms.stage is Stage.REVIEW:
+            stage = handover.record(txn, stage, by, Ending.ACCEPTED, evidence)
+            lifecycle.close(txn, stage, ReviewSkipped(stage.id, by, notes))
+        else:
+            stage = handover.record(txn, stage, by, Ending.COMPLETED, evidence)
+            lifecycle.close(txn, stage, MarkedDone(stage.id, by))
 
 
 def backoff(times: int) -> float:

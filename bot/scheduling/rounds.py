@@ -48,12 +48,17 @@ async def _allocate(txn: Transaction) -> None:
         if is_tick:
             await asyncio.sleep(0)  # the audit has just walked every queue, and this does too
             signals.watch_stages(txn, tenant)
+            signals.watch_locks(txn, tenant)
     signals.escalate(txn)
     if txn.unsaved and txn.writes:  # a read should not fail for want of a disk to write this on
         _record_unsaved(txn)
     if state.triggered:
         txn.wake_at = txn.now
-    elif state.signals.rows or len(state.tasks.rows) > len(state.leases.rows):
+    elif (
+        state.signals.rows
+        or state.reservations.rows
+        or len(state.tasks.rows) > len(state.leases.rows)
+    ):
         txn.due(state.next_tick)
 
 

@@ -1,13 +1,18 @@
 """Work that should be moving and is not. Each episode is one Slack message, edited as it goes."""
 
+import math
+
 from onelane.bot.core.actors import Address
 from onelane.bot.core.text import Text, duration, moment, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms, notices
+from onelane.bot.scheduling.evaluate import shared_obstacles
 from onelane.bot.scheduling.outlook import survey, takers
 from onelane.bot.scheduling.queues import id_of
+from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Level, Rejection, Signal
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import escalation
 from onelane.bot.tasks.rows import Task
 from onelane.bot.tasks.terms import Stage
 
@@ -15,6 +20,7 @@ MISMATCH = "mismatch"
 TICK_SECONDS = 30
 
 _STRANDED = "stranded:"
+_LOCK = "lock:"
 _ALARM = "allocator-claim-rejected"
 _LEVELS = ((Level.WARNING, 300), (Level.CRITICAL, 600))
 
@@ -51,7 +57,46 @@ def _passed_over(state: Allocator, tenant: str) -> str | None:
 
 def escalate(txn: Transaction) -> None:
     for signal in txn.model[Allocator].signals:
-        _escalate(txn, signal)
+        if signal.holder is None:  # a lock's waits for a fresh look at who has it
+            _escalate(txn, signal)
+
+
+def watch_locks(txn: Transaction, tenant: str) -> None:
+    """One signal for each exclusive resource that a stage holds, or waits for."""
+    state = txn.model[Allocator]
+    waits = _oldest_waits(state, tenant)
+    ended = {it.id: it for it in state.signals if it.tenant == tenant and it.holder}
+    for reservation in (it for it in state.reservations if it.tenant == tenant):
+        task, lease = state.tasks[reservation.task], state.leases[reservation.lease]
+        oldest = waits.get(reservation.resource, math.inf)
+        if (oldest := min(oldest, lease.started_at) if task.terms.stage else oldest) == math.inf:
+            continue
+        subject, holder = _LOCK + reservation.resource, state.agents[lease.agent].name
+        if signal := state.signal.get((tenant, subject)):
+            del ended[signal.id]
+            if oldest > signal.started_at:  # all who were there when it began have been through
+                _end(txn, signal)
+                signal = None
+        if signal is None:
+            since, id = max(oldest, lease.started_at), txn.next_id(Signal)
+            signal = txn.insert(Signal(id, tenant, subject, task.key, since))
+        told = signal.told if signal.level else escalation.person_for(txn, task)
+        _escalate(txn, txn.ensure(signal, task_id=task.key, holder=holder, told=told))
+    for signal in ended.values():
+        _end(txn, signal)
+
+
+def _oldest_waits(state: Allocator, tenant: str) -> dict[str, float]:
+    """By resource: since when a stage has had nothing else in its way."""
+    oldest: dict[str, float] = {}
+    for line in state.pools[tenant].lines.values():
+        for terms, ranks in line.queues.items():
+            obstacles = shared_obstacles(state, terms) if terms.stage and terms.exclusive else ()
+            if obstacles and all(it.code is Code.RESOURCE_BUSY for it in obstacles):
+                since = min(state.tasks[id_of(rank)].ready_at for rank in ranks)
+                for _, resource in obstacles:
+                    oldest[resource] = min(since, oldest.get(resource, since))
+    return oldest
 
 
 def watch_stages(txn: Transaction, tenant: str) -> None:
@@ -90,6 +135,12 @@ def _escalate(txn: Transaction, signal: Signal) -> None:
             *(signal.level.name.title(), _condition(signal)),
             *(moment(signal.started_at), signal.task_id),
         )
+        if signal.holder:
+            text = say(
+                "{} {} holds it now, for `{}`. If that is stuck, an admin's "
+                "`/allocate giveback {}` frees the lock, and `/allocate cancel {}` drops the task.",
+                *(text, who(signal.holder), *[signal.task_id] * 3),
+            )
         _show(txn, signal, text)
 
 
@@ -107,6 +158,8 @@ def _end(txn: Transaction, signal: Signal) -> None:
 def _condition(signal: Signal) -> Text:
     if signal.subject == MISMATCH:
         return say("runnable work has been waiting beside free agents")
+    if signal.holder:
+        return say("the lock {} has been busy", signal.subject.removeprefix(_LOCK))
     return say("{} work has been stranded", signal.subject.removeprefix(_STRANDED))
 
 
@@ -115,6 +168,8 @@ def _show(txn: Transaction, signal: Signal, text: Text) -> list[str]:
     places = [Address(user=admin) for admin in policy.admins]
     if policy.alarm_channel:
         places = [Address(channel=policy.alarm_channel)]
+    if signal.told:
+        places = [Address(user=signal.told[1:]), *(it for it in places if it.channel)]
     topics = {f"signal:{signal.id}:{place.channel or place.user}": place for place in places}
     for topic, place in topics.items():
         notices.show(txn, topic, place, text)

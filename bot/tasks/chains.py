@@ -1,15 +1,22 @@
 """Chains: one ordinary task for each stage. A chain goes by its last stage's id."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import pairwise
 
 from msgspec.structs import replace
 
+from onelane.bot.core.errors import Invalid, Refusal, TooLarge
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import graph, lifecycle, lookup
-from onelane.bot.tasks.rows import Join, Task
+from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.rows import Join, State, Task
 from onelane.bot.tasks.terms import Stage, Terms, serialised
 from onelane.bot.tasks.work import NO_WORK, Work
+
+NO_PIPELINE = ("none",)
+
+_MOST_STAGES = 20
+_NAMES = tuple(map(str, Stage))
 
 
 def add(txn: Transaction, draft: Task, stages: Sequence[Terms]) -> list[Task]:
@@ -39,6 +46,61 @@ async def outline(txn: Transaction, task: Task) -> Task:
     return txn.latest(task)
 
 
-def at_stage(terms: Terms, stage: Stage, needs: Collection[str]) -> Terms:
-    demand = replace(terms.demand, needs=tuple(sorted(needs)))
-    return serialised(replace(terms, demand=demand, stage=stage), terms)
+def current(stages: Sequence[Task]) -> Task:
+    """Where a chain has got to: its first stage that is not done, or else its last."""
+    return next((it for it in stages if it.state is not State.DONE), stages[-1])
+
+
+def checked(words: Sequence[str]) -> tuple[str, ...]:
+    """A pipeline as users give it, with `all` spelled out."""
+    if len(words) > _MOST_STAGES:
+        raise TooLarge("stages has {} items; the limit is {}.", len(words), _MOST_STAGES)
+    if tuple(words) == ("all",):
+        return _NAMES
+    for word in words if tuple(words) != NO_PIPELINE else ():
+        name, *needs = word.split(":")
+        if name not in _NAMES or "" in needs:
+            raise Invalid("There is no stage “{}”. Choose from {}.", word, ", ".join(_NAMES))
+    return tuple(words)
+
+
+def pipeline_for(txn: Transaction, terms: Terms, given: tuple[str, ...]) -> tuple[str, ...]:
+    """The one that was given; or, for a task that is not itself a stage, its project's."""
+    if given or terms.stage:
+        return () if given == NO_PIPELINE else given
+    project = txn.model[Backlog].named_project.get((terms.demand.tenant, terms.project))
+    return (project and project.stages) or ()
+
+
+def stages_for(terms: Terms, pipeline: Sequence[str]) -> list[Terms]:
+    """`review:senior` is a review stage that needs `senior`, in place of the task's own needs."""
+    stages = []
+    for word in pipeline:
+        name, *needs = word.split(":")
+        demand = replace(terms.demand, needs=tuple(sorted(set(needs or terms.demand.needs))))
+        stages.append(serialised(replace(terms, demand=demand, stage=Stage(name)), terms))
+        terms = replace(terms, demand=replace(terms.demand, target=None))  # --to is for the first
+    return stages
+
+
+async def check_shape(txn: Transaction, task: Task, wanted: Task, dropped: Set[int]) -> None:
+    """Refuse an edit that would let a stage run out of turn. `dropped` are prerequisites."""
+    is_moved = (wanted.terms.stage, wanted.chain) != (task.terms.stage, task.chain)
+    is_loosened = (task.join_policy, wanted.join_policy) == (Join.ALL_SUCCESS, Join.ALL_SETTLED)
+    if task.chain is None or not (is_moved or is_loosened or dropped):
+        return
+    stages = await lookup.stages_of(txn, task)
+    ids = [it.id for it in stages]
+    if is_moved or not dropped.isdisjoint(ids):
+        raise Refusal(
+            "{} is in a chain, whose stages and their order cannot change. `/allocate cancel {}`, "
+            "and add the one that you want.",
+            *(lookup.label(task), stages[-1].key),
+        )
+    so_far = [it.terms.stage for it in stages[: ids.index(task.id) + 1]]
+    if is_loosened and len(so_far) > 1 and Stage.REVIEW in so_far:
+        raise Refusal(
+            "{} is in a chain with a review, so it runs only if the stage before it succeeds. See "
+            "`/allocate why {}`.",
+            *(lookup.label(task), stages[-1].key),
+        )

@@ -27,7 +27,7 @@ def record(
     history = (*earlier, attempt) if ending in _DIALOGUE else _remembering(earlier, [attempt])
     old = task.work or NO_WORK
     work = _with_evidence(old, evidence, ending) if evidence else old
-    if ending is Ending.COMPLETED and task.chain:
+    if ending in (Ending.COMPLETED, Ending.ACCEPTED) and task.chain:
         work = _completed(work, task.terms.stage, by)
     if work != old:
         return txn.update(task, history=history, work=replace(work, revision=old.revision + 1))

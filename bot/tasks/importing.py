@@ -6,15 +6,25 @@ Both take many short transactions, so other work goes on meanwhile. See `intakes
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from operator import attrgetter
 
 from msgspec.structs import replace
 
-from onelane.bot.core.errors import Invalid
+from onelane.bot.core.errors import Invalid, Unavailable
 from onelane.bot.core.operations import Runner
 from onelane.bot.core.slices import in_slices
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import cycles, editing, graph, lifecycle, lookup, staged_imports
+from onelane.bot.tasks import (
+    chains,
+    cycles,
+    editing,
+    graph,
+    imported_chains,
+    lifecycle,
+    lookup,
+    staged_imports,
+)
+from onelane.bot.tasks.import_plan import Entry, Plan
 from onelane.bot.tasks.rows import Edge, StagedImport, Task
 from onelane.bot.tasks.staged_imports import Turns
 
@@ -22,30 +32,6 @@ _SHORTEST_PREFIX = 4
 _ANNOUNCED_PER_SLICE = 20_000
 _COUNTER = re.compile(r"\D*\d{1,9}")  # T-12 is not short for T-120
 _ISSUE = re.compile(r"\d{1,5}")
-
-
-@dataclass(slots=True)
-class Entry:
-    place: str  # such as "line 7"
-    name: str
-    draft: Task
-    after: tuple[str, ...]
-    last_stage: str | None = None  # of its chain
-    id: int = 0
-    existing: Task | None = None
-    prerequisites: tuple[int, ...] = ()
-
-    def wanted(self, task: Task) -> Task:
-        """A file that says nothing of chains leaves a task in its own."""
-        return self.draft if self.draft.chain else replace(self.draft, chain=task.chain)
-
-
-@dataclass(slots=True)
-class Plan:
-    new: list[Entry] = field(default_factory=list)
-    changed: list[Entry] = field(default_factory=list)  # from the task that has its id
-    unchanged: int = 0
-    expanded: dict[str, str] = field(default_factory=dict)
 
 
 async def run(
@@ -56,29 +42,42 @@ async def run(
     *,
     update: bool,
     dry_run: bool,
+    lease: int | None = None,
 ) -> Plan:
-    async with staged_imports.opened(writer, tenant, len(entries)) as turns:
+    """`lease` is that of the run which is importing, if one is."""
+    most = 0
+    async for some in in_slices(entries, _ANNOUNCED_PER_SLICE):
+        most += await writer.decide(imported_chains.most_tasks, some)
+    async with staged_imports.opened(writer, tenant, most) as turns:
         plan = await _plan(turns, entries)
+        if len(plan.new) > most:
+            raise Unavailable("A project's pipeline changed during the import. Run it again.")
         updates = plan.changed if update else []
         if updates:
             await turns.take(_check, plan.new, updates)
         if dry_run:
             await turns.take(_close, turns.staged, (), (), by)
         else:
+            if lease is not None:
+                await turns.take(imported_chains.admit_follow_ups, lease, plan.new)
             await turns.take(_close, turns.staged, await _write(turns, plan.new), updates, by)
     return plan
 
 
-async def _plan(turns: Turns, entries: Sequence[Entry]) -> Plan:
-    plan, named = Plan(), _by_name(entries)
-    async for some in in_slices(entries):
-        existing = await turns.take(lookup.exactly, turns.staged.tenant, [it.name for it in some])
-        for entry in some:
-            task = entry.existing = existing.get(entry.name)
-            entry.id = task.id if task else turns.staged.first_task + len(plan.new)
-            if task is None:
-                plan.new.append(entry)
-    _join_chains(named)
+async def _plan(turns: Turns, records: Sequence[Entry]) -> Plan:
+    plan, entries = Plan(), list[Entry]()
+    async for some in in_slices(records):
+        entries += await turns.take(imported_chains.staged, turns.staged.tenant, some)
+    named = _by_name(entries)
+    for entry in entries:
+        entry.id = entry.existing.id if entry.existing else turns.staged.first_task + len(plan.new)
+        if entry.existing is None:
+            plan.new.append(entry)
+    if found := imported_chains.group(named):
+        async for some_chains in in_slices(found):
+            for stages in some_chains:
+                imported_chains.join(stages)
+        plan.new.sort(key=attrgetter("id"))
     await _resolve(turns, named, plan)
     async for some in in_slices(entry for entry in entries if entry.existing):
         plan.changed += await turns.take(_differing, some)
@@ -115,9 +114,12 @@ async def _link(
 async def _check(txn: Transaction, new: Sequence[Entry], updates: Sequence[Entry]) -> None:
     current = await lookup.by_id(txn, Task, (entry.id for entry in updates))
     async for some in in_slices(updates):
+        edges = await _edges_of(txn, [it for it in some if current[it.id].chain])
         for entry in some:
             task = current[entry.id]
-            editing.check(txn, task, entry.draft)
+            editing.check(txn, task, wanted := entry.wanted(task))
+            had = {edge.prerequisite for edge in edges.get(task.id, ())}
+            await chains.check_shape(txn, task, wanted, had.difference(entry.prerequisites))
     await cycles.refuse(txn, *_proposal([*new, *updates]))
 
 
@@ -157,19 +159,6 @@ def _by_name(entries: Iterable[Entry]) -> dict[str, Entry]:
                 *(entry.place.capitalize(), entry.name, first.place),
             )
     return named
-
-
-def _join_chains(named: dict[str, Entry]) -> None:
-    for entry in named.values():
-        if entry.last_stage is None:
-            continue
-        if (last := named.get(entry.last_stage)) is None:
-            raise Invalid(
-                "{}: its last stage, `{}`, is not in the file. Add it, or empty `last_stage`.",
-                *(entry.place.capitalize(), entry.last_stage),
-            )
-        entry.draft = replace(entry.draft, chain=last.id)
-        last.draft = replace(last.draft, chain=last.id)
 
 
 def _may_expand(name: str, full: str, is_the_files: bool) -> bool:

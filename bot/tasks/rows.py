@@ -76,6 +76,7 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     unspent: int = 0  # endings that spent no attempt, since a person last released it
     run: int = 0  # the last of its leases to add tasks
     added: int = 0  # how many that lease has added
+    held: int = 0  # and how many of those arrived held
 
 
 class Parent(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""The verbs that wait: for an election's outcome, or for a hold to end."""
+"""The verbs that wait: for an election's outcome, or for a hold or a task to end."""
 
 import math
 import sys
@@ -73,23 +73,24 @@ class WaitCommand(VerbCommand):
         super().__init__(verb, timeout, without=(WAIT.name,))
 
     def answer(self, arguments: dict[str, Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
-        with output.waiting("Holding"):
-            return _until_hold_ends(self.verb.name, arguments, options["timeout"])
+        with output.waiting("Holding" if self.verb.awaits is Awaited.END_OF_HOLD else "Waiting"):
+            return _until_over(self.verb, arguments, options["timeout"])
 
 
-def _until_hold_ends(
-    verb_name: str, arguments: Mapping[str, object], timeout: float | None
+def _until_over(
+    verb: Verb, arguments: Mapping[str, object], timeout: float | None
 ) -> Mapping[str, Any]:
     """A wait may last hours, so once the hub has answered it is allowed a restart."""
     from onelane.worker.client.hub import HubClient
 
+    assert verb.awaits is not None
     client = HubClient.find()
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-    answer = client.send(verb_name, arguments)
+    answer = client.send(verb.name, arguments)
     give_up_at = math.inf
-    while not Awaited.END_OF_HOLD.is_over(answer) and (left := deadline - time.monotonic()) > 0:
+    while not verb.awaits.is_over(answer) and (left := deadline - time.monotonic()) > 0:
         try:
-            answer = client.send(verb_name, {**arguments, "wait": min(left, _POLL_SECONDS)})
+            answer = client.send(verb.name, {**arguments, "wait": min(left, _POLL_SECONDS)})
             give_up_at = math.inf
         except HubUnreachable:
             give_up_at = min(give_up_at, deadline, time.monotonic() + _OUTAGE_SECONDS)

@@ -13,7 +13,7 @@ _SUMMARIES = {
     "task": "Add, inspect and finish tasks.",
     "agent": "Register and inspect agents.",
     "lease": "Renew or end a lease, by its id and fence.",
-    "project": "Register, pause and resume projects.",
+    "project": "Register, change, pause and resume projects.",
     "allocate": "Run a round, and inspect the allocator.",
     "token": "Create, list and revoke tokens.",
 }
@@ -24,6 +24,7 @@ _SPECIAL = {
     "redmain wait": "blockers:WaitCommand",
     "blocker wait": "blockers:WaitCommand",
     "task logs": "logs:LogsCommand",
+    "task wait": "blockers:WaitCommand",
     "task import": "backlog:Import",
     "task export": "backlog:Export",
     "token list": "tokens:Managing",

@@ -138,6 +138,8 @@ def _next_steps(task: Result) -> list[Button]:
         return [*steps, Button("Retry", "allocate retry", these)]
     if task.hold is None:
         return [*steps, Button("Hold", "allocate hold", these)]
+    if task.hold_kind in (HoldKind.QUESTION, HoldKind.REWORK):
+        return [*steps, Button("Answer", "allocate answer", this, style="primary", form="answer")]
     if task.hold_kind is HoldKind.APPROVAL:
         return [*steps, Button("Approve", "allocate approve", these, style="primary")]
     return [*steps, Button("Resume", "allocate resume", these, style="primary")]

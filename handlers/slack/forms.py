@@ -35,6 +35,10 @@ async def draw(words: Kit, button: Button, actor: Actor, txn: Transaction) -> Js
     if "id" not in button.arguments:
         return new_task()
     task = await lookup.task_named(txn, actor.tenant, button.arguments["id"])
+    if button.form == "answer":
+        asked = words.section(say("{}\n{}", lookup.label(task), task.hold_reason or ""))
+        text = field("text", "Your answer", text_box(multiline=True), optional=False)
+        return _form(button, "Answer", "Answer", [asked, text])
     edges = (await lookup.edges_of(txn, [task.id]))[:_PREREQUISITES_SHOWN]
     after = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
     fields = _task(task.title, task.body, task.terms, task.priority, after.values())
@@ -46,6 +50,8 @@ async def draw(words: Kit, button: Button, actor: Actor, txn: Transaction) -> Js
 
 def new_task(title: str = "", body: str = "") -> Json:
     fields = _task(title, body, Terms(Demand("")), 0, ())
+    hint = "Such as author, review, integrate; or none. By default, its project's."
+    fields.append(field("stages", "Stages", text_box(), hint))
     return _form(Button("Add a task", "allocate add"), "Add a task", "Add", fields)
 
 

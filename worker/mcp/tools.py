@@ -10,7 +10,18 @@ from onelane.worker.mcp.lane import Schema, SessionLane, VerbSchemas
 
 _LONGEST_WAIT = 50  # MCP clients commonly give up on a tool after a minute
 _ACTIONS = ("accept", "pr", "fixed", "release", "clear")
-_OUTCOMES = ("completed", "failed", "returned", "unprepared")
+_OUTCOMES = (
+    "completed",
+    "changes",
+    "question",
+    "no_change",
+    "failed",
+    "returned",
+    "unprepared",
+    "blocked",
+    "resting",
+    "superseded",
+)
 _ABOUT_LANE = 'Give this if you were told "you are the lane NAME"; else omit it.'
 _ABOUT_KEY = "For a blocker other than red main: its name, such as npm-down."
 
@@ -74,10 +85,14 @@ async def _update(lane: SessionLane, action: object, **arguments: Any) -> Answer
     return await _about_blocker(lane, str(action), **arguments)
 
 
-async def _next_task(lane: SessionLane, wait: object = 20, capabilities: object = None) -> Answer:
+async def _next_task(
+    lane: SessionLane, wait: object = 20, capabilities: object = None, stages: object = None
+) -> Answer:
     """The lane is offered work only while it asks, so no task waits on a model that has left."""
     seconds = _seconds(wait)
-    await lane.call("agent heartbeat", agent=lane.name, capabilities=capabilities)
+    await lane.call(
+        "agent heartbeat", agent=lane.name, capabilities=capabilities, stages=stages or []
+    )
     lane.has_joined = True
     try:
         await lane.call("agent fetch", agent=lane.name, wait=seconds)
@@ -96,7 +111,8 @@ async def _finish_task(lane: SessionLane, **result: Any) -> Answer:
     lane.let_go("lease renew", lease_id=receipt["lease_id"])
     if not receipt["accepted"]:
         raise HubRefused(receipt["outcome"], receipt["message"])
-    return {**receipt, "message": f"Recorded as {receipt['outcome']}."}
+    message = f"Recorded as {receipt['outcome']}. {receipt.get('message', '')}"
+    return {**receipt, "message": message.strip()}
 
 
 async def _add_task(lane: SessionLane, **fields: Any) -> Answer:
@@ -149,19 +165,24 @@ def tools_for(verbs: VerbSchemas) -> tuple[Tool, ...]:
             "next_task",
             "Get the task that the allocator has leased to you, waiting briefly for one. You do "
             "not choose. Do what its title and body say, after reading `history` for earlier "
-            "attempts' branches and notes, then call finish_task. The lease is renewed for you. "
-            "No assignments means that there is nothing for you now.",
+            "attempts' notes, requests for changes and answers. Start from `commit`, if it has "
+            "one, with the work of its `prerequisites`. Then call finish_task. The lease is "
+            "renewed for you. No assignments means that there is nothing for you now.",
             _next_task,
-            _pick(verbs["agent heartbeat"], "capabilities") | wait | lane,
+            _pick(verbs["agent heartbeat"], "capabilities stages") | wait | lane,
         ),
         Tool(
             "finish_task",
-            "End your lease on a task. `completed` and `failed` are verdicts on the work; "
-            "`returned` hands it back; `unprepared`, with a `condition`, says that your "
-            "environment needs repair. Leave the branch, PR and notes for whoever is next. If the "
+            "End your lease on a task. `completed` moves it on, and from a review is approval. To "
+            "reject work, say `changes`, with the reason in `notes`; `failed` means only that you "
+            "could not do your part. `question` asks a person what is in `notes`. `no_change` is "
+            "an author's finding that nothing is needed. `returned` hands it back; so do `blocked` "
+            "(main is red), `resting` (a usage limit), `superseded` (the branch has moved past "
+            "`approved`) and `unprepared` (give the `condition` that needs repair). "
+            "Leave the branch, the pushed commit, the PR and notes for whoever is next. If the "
             "lease is stale, another agent may have the task: stop, and push nothing.",
             _finish_task,
-            _pick(verbs["lease complete"], "lease_id fence notes branch pr")
+            _pick(verbs["lease complete"], "lease_id fence notes branch commit pr")
             | _pick(result, "outcome", enum=list(_OUTCOMES))
             | _pick(result, "condition"),
             required=tuple(result["required"]),

@@ -90,6 +90,27 @@ VERBS = (
         *(ID, *EVIDENCE, FENCE, LANE),
     ).stating("returned"),
     _verb(
+        "task changes, allocate changes",
+        "Send a chain's work back to its author, as its reviewer or as a member.",
+        "holding:changes",
+        Role.MEMBER,
+        *(ID, operand("notes", Kind.TEXT, "What must change."), *EVIDENCE[1:], FENCE, LANE),
+    ).stating("changes"),
+    _verb(
+        "task ask, allocate ask",
+        "Ask a person about a task that you hold. It waits for the answer, and spends no attempt.",
+        "holding:ask",
+        Role.MEMBER,
+        *(ID, operand("notes", Kind.TEXT, "The question."), *EVIDENCE[1:], FENCE, LANE),
+    ).stating("question"),
+    _verb(
+        "task no-change, allocate no-change",
+        "End a task that you hold, and its chain, because nothing is needed.",
+        "holding:no_change",
+        Role.MEMBER,
+        *(ID, operand("notes", Kind.TEXT, "Why not."), *EVIDENCE[1:], FENCE, LANE),
+    ).stating("no_change"),
+    _verb(
         "task renew, allocate renew",
         "Say that you are still on a task.",
         "holding:renew",

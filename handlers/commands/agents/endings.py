@@ -13,7 +13,7 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.scheduling.verdicts import ROUNDS
 from onelane.bot.tasks import escalation
 from onelane.bot.tasks.rows import Ending, Lease, State, Task
-from onelane.bot.tasks.terms import Evidence
+from onelane.bot.tasks.terms import Evidence, Stage
 from onelane.handlers.commands.base.results import Result
 
 _REPORTED_AS = "reported_as"
@@ -40,11 +40,12 @@ class Ended(Result, frozen=True):
         if self.state is not State.OPEN:
             return say("`{}` is {}.", id, self.state)
         if self.waits_for:
-            return say(
-                "`{}` is waiting for {}. See `/allocate why {}`.", id, who(self.waits_for), id
-            )
+            person = who(self.waits_for)
+            return say("`{}` is waiting for {}. See `/allocate why {}`.", id, person, id)
         if self.ending is Ending.CHANGES:
-            return say("`{}` sent the work back to its author.", id)
+            return say("The work has gone back to its author. `{}` runs again after that.", id)
+        if self.ending is Ending.BLOCKED and not self.not_before:
+            return say("`{}` waits for main to be green.", id)
         if self.ending is Ending.SUPERSEDED:
             return say("`{}` waits for the new commit to be reviewed.", id)
         when = say(" from {}", moment(self.not_before)) if self.not_before else ""
@@ -68,6 +69,13 @@ def ended(txn: Transaction, task: Task, lease: Lease | None, ending: Ending) -> 
     )
 
 
+def explained(ending: Ending, evidence: Evidence | None) -> Evidence:
+    if evidence is None or not (evidence.notes or "").strip():
+        wanted = "the question" if ending is Ending.QUESTION else "what must change"
+        raise Invalid("Its notes are empty. Give {}.", wanted)
+    return evidence
+
+
 async def end(
     txn: Transaction,
     actor: Actor,
@@ -83,15 +91,18 @@ async def end(
 
     `overruling` is an admin who speaks in the holder's place.
     """
-    if ending in (Ending.CHANGES, Ending.QUESTION) and not (evidence and evidence.notes):
-        wanted = "the question" if ending is Ending.QUESTION else "what must change"
-        raise Invalid("Say {}, in `--notes`.", wanted)
+    if ending in (Ending.CHANGES, Ending.QUESTION):
+        evidence = explained(ending, evidence)
     if correction := await outcomes.correction(txn, lease, ending, evidence):
         raise Refusal("{} The lease is still yours.", correction.why)
     state = txn.model[Allocator]
     task = state.tasks[lease.task]
     if overruling and ending is Ending.RETURNED:
         leases.end(txn, lease, ending, evidence, excused=True)
+    elif overruling and ending is Ending.COMPLETED and task.terms.stage is Stage.REVIEW:
+        leases.end(txn, lease, Ending.REVOKED, excused=True)  # its reviewer approved nothing
+        leases.complete_by_hand(txn, [task], evidence, actor.name)
+        ending = Ending.ACCEPTED
     else:
         by = actor.name if overruling else state.agents[lease.agent].name
         ending = await _conclude(txn, lease, ending, evidence, by, final, condition)

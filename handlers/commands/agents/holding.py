@@ -1,19 +1,20 @@
 """What a task's holder says of it, by the task's id. The guards are the worker protocol's."""
 
 from onelane.bot.core.actors import Actor, Role
-from onelane.bot.core.errors import Forbidden, Stale
+from onelane.bot.core.errors import Forbidden, Refusal, Stale
 from onelane.bot.core.text import who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import expiry, leases
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import lookup
+from onelane.bot.tasks import chains, lookup
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, Lease, State, Task
+from onelane.bot.tasks.terms import Stage
 from onelane.handlers.commands.agents import endings, protocol
 from onelane.handlers.commands.agents.endings import Ended
 from onelane.handlers.commands.agents.evidence import Said
 from onelane.handlers.commands.agents.protocol import Renewed
-from onelane.handlers.commands.tasks import holders
+from onelane.handlers.commands.tasks import deciding, holders
 
 _LEASES_CHECKED = 1_000
 
@@ -24,12 +25,7 @@ async def done(
     task = await lookup.task_named(txn, actor.tenant, id)
     is_unheld = txn.model[Allocator].state_of(task) not in (State.LEASED, State.DONE)
     if is_unheld and actor.role is Role.ADMIN and fence is None:
-        evidence = said.as_evidence()
-        for stage in await lookup.covered_by(txn, task):
-            if lease := txn.model[Allocator].lease_of.get(stage.id):
-                leases.take(txn, lease, Ending.REVOKED, actor.name)
-            leases.complete_by_hand(txn, txn.latest(stage), evidence, actor.name)
-        return endings.ended(txn, txn.latest(task), None, Ending.COMPLETED)
+        return await _done_elsewhere(txn, actor, task, said)
     return await _end(txn, actor, task, Ending.COMPLETED, said, fence)
 
 
@@ -52,11 +48,51 @@ async def give_back(
     return await _end(txn, actor, task, Ending.RETURNED, said, fence)
 
 
+async def changes(
+    txn: Transaction, actor: Actor, id: str, said: Said, fence: int | None = None
+) -> Ended:
+    state, task = txn.model[Allocator], await _current(txn, actor, id)
+    lease = state.lease_of.get(task.id)
+    if fence is not None or (lease and holders.is_holder(actor, state.agents[lease.agent])):
+        return await _end(txn, actor, task, Ending.CHANGES, said, fence)
+    evidence = endings.explained(Ending.CHANGES, said.as_evidence())
+    stage = await deciding.send_back(txn, actor, task, evidence)
+    return endings.ended(txn, stage, None, Ending.CHANGES)
+
+
+async def ask(
+    txn: Transaction, actor: Actor, id: str, said: Said, fence: int | None = None
+) -> Ended:
+    return await _end(txn, actor, await _current(txn, actor, id), Ending.QUESTION, said, fence)
+
+
+async def no_change(
+    txn: Transaction, actor: Actor, id: str, said: Said, fence: int | None = None
+) -> Ended:
+    return await _end(txn, actor, await _current(txn, actor, id), Ending.NO_CHANGE, said, fence)
+
+
 async def renew(
     txn: Transaction, actor: Actor, id: str, said: Said, fence: int | None = None
 ) -> Renewed:
     task = await lookup.task_named(txn, actor.tenant, id)
     return protocol.extend(txn, await _held(txn, actor, task, fence), said)
+
+
+async def _current(txn: Transaction, actor: Actor, id: str) -> Task:
+    return chains.current(
+        await lookup.covered_by(txn, await lookup.task_named(txn, actor.tenant, id))
+    )
+
+
+async def _done_elsewhere(txn: Transaction, actor: Actor, task: Task, said: Said) -> Ended:
+    stages, evidence = await lookup.covered_by(txn, task), said.as_evidence()
+    if (due := chains.current(await lookup.stages_of(txn, task))).id != stages[0].id:
+        raise Refusal("{} comes after {}, which is not done.", label(task), label(due))
+    leases.complete_by_hand(txn, stages, evidence, actor.name)
+    has_review = any(it.terms.stage is Stage.REVIEW for it in stages)
+    ending = Ending.ACCEPTED if has_review else Ending.COMPLETED
+    return endings.ended(txn, txn.latest(task), None, ending)
 
 
 async def _end(
@@ -70,9 +106,9 @@ async def _end(
 ) -> Ended:
     lease = await _held(txn, actor, task, fence)
     holder = txn.model[Allocator].agents[lease.agent]
-    overruling = not holders.is_holder(actor, holder)
+    is_its_own = actor.account == holder.account if fence else holders.is_holder(actor, holder)
     ended = await endings.end(
-        txn, actor, lease, ending, said.as_evidence(), final=final, overruling=overruling
+        txn, actor, lease, ending, said.as_evidence(), final=final, overruling=not is_its_own
     )
     leases.tell_of_taking(txn, holder, task, actor.name)
     return ended

@@ -36,6 +36,6 @@ VERBS = (
     ),
     _view("rounds", "List rounds, newest first.", "records:rounds", *_PAGE),
     _view("collisions", "List waits for exclusive resources.", "records:collisions", *_PAGE),
-    _view("signals", "List mismatch episodes and stranded stages.", "records:signals", *_PAGE),
+    _view("signals", "List mismatches, stranded stages and busy locks.", "records:signals", *_PAGE),
     _view("observations", "List repair observations.", "records:observations", *_PAGE),
 )

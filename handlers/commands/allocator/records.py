@@ -78,8 +78,9 @@ class Signals(Result, frozen=True):
 
     def listing(self) -> Listing:
         rows = [
-            cells(it.subject, it.level.name.lower(), say("`{}`", it.task_id), _span(it))
+            cells(it.subject, it.level.name.lower(), task, _span(it))
             for it in self.signals
+            for task in [joined((say("`{}`", it.task_id), who(it.holder or "")), ", held by ")]
         ]
         return Listing(("Signal", "Level", "Task", "Lasted"), rows)
 

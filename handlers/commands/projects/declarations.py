@@ -4,6 +4,11 @@ from onelane.bot.core.actors import Role
 from onelane.handlers.commands.base.declare import CURSOR, LIMIT, TENANT, Arg, Kind, Verb, operand
 
 _NAME = operand("name", Kind.WORD, "The project's name.")
+_SETTINGS = (
+    Arg("repository", Kind.WORD, "Its repository, as owner/name."),
+    Arg("branch", Kind.LINE, "The branch that its work lands on."),
+    Arg("stages", Kind.WORDS, "Its new tasks' pipeline, such as author,review,integrate; or none."),
+)
 
 
 def _verb(name: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
@@ -18,9 +23,9 @@ VERBS = (
         "add",
         Role.MEMBER,
         _NAME,
-        Arg("repository", Kind.WORD, "Its repository, as owner/name."),
-        Arg("branch", Kind.LINE, "The branch that its work lands on."),
+        *_SETTINGS,
     ),
+    _verb("edit", "Change a project.", "edit", Role.MEMBER, _NAME, *_SETTINGS),
     _verb("pause", "Stop leasing a project's tasks.", "pause", Role.MEMBER, _NAME),
     _verb("resume", "Lease a project's tasks again.", "resume", Role.MEMBER, _NAME),
     _verb("list", "List projects.", "listed", Role.REPORTER, LIMIT, CURSOR).open_to_runs(),

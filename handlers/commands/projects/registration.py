@@ -1,13 +1,14 @@
 """Registering, pausing and listing projects."""
 
 from onelane.bot.core.actors import Actor
-from onelane.bot.core.errors import NotFound
-from onelane.bot.core.text import Text, count, lines, say
+from onelane.bot.core.errors import Invalid, NotFound
+from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import chains
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Project
 from onelane.bot.tasks.terms import DEFAULT_PROJECT
+from onelane.handlers.commands.base.binding import Group
 from onelane.handlers.commands.base.paging import PAGE, cells, more
 from onelane.handlers.commands.base.results import Listing, Result
 
@@ -17,11 +18,13 @@ class ProjectShown(Result, frozen=True):
     active: bool
     repository: str | None
     branch: str | None
+    stages: tuple[str, ...]
 
     def describe(self) -> Text:
+        stages = say(" Its new tasks go through {}.", joined(self.stages)) if self.stages else ""
         if self.active:
-            return say("The project {} is active.", self.name)
-        return say("The project {} is paused. Its live leases run on.", self.name)
+            return say("The project {} is active.{}", self.name, stages)
+        return say("The project {} is paused. Its live leases run on.{}", self.name, stages)
 
 
 class Projects(Result, frozen=True):
@@ -35,23 +38,42 @@ class Projects(Result, frozen=True):
     def listing(self) -> Listing:
         rows = [
             cells(
-                it.name, "active" if it.active else "paused", it.repository or "", it.branch or ""
+                it.name,
+                "active" if it.active else "paused",
+                it.repository or "",
+                it.branch or "",
+                joined(it.stages),
             )
             for it in self.projects
         ]
-        return Listing(("Project", "State", "Repository", "Branch"), rows)
+        return Listing(("Project", "State", "Repository", "Branch", "Stages"), rows)
 
 
-async def add(
-    txn: Transaction,
-    actor: Actor,
-    name: str,
-    repository: str | None = None,
-    branch: str | None = None,
-) -> ProjectShown:
+class ProjectSettings(Group, frozen=True, kw_only=True):
+    """What is not said stays as it was."""
+
+    repository: str | None = None
+    branch: str | None = None
+    stages: tuple[str, ...] = ()
+
+
+async def add(txn: Transaction, actor: Actor, name: str, said: ProjectSettings) -> ProjectShown:
+    stages = chains.checked(said.stages)
     project = _stored(txn, actor.tenant, name)
-    repository, branch = repository or project.repository, branch or project.branch
-    return _registered(txn.ensure(project, repository=repository, branch=branch))
+    project = txn.ensure(
+        project,
+        repository=said.repository or project.repository,
+        branch=said.branch or project.branch,
+        stages=None if stages == chains.NO_PIPELINE else stages or project.stages,
+    )
+    return _registered(project)
+
+
+async def edit(txn: Transaction, actor: Actor, name: str, said: ProjectSettings) -> ProjectShown:
+    _require_registered(txn, actor.tenant, name)
+    if said == ProjectSettings():
+        raise Invalid("Say what to change: `--stages`, `--repository` or `--branch`.")
+    return await add(txn, actor, name, said)
 
 
 async def pause(txn: Transaction, actor: Actor, name: str) -> ProjectShown:
@@ -74,9 +96,13 @@ async def listed(txn: Transaction, actor: Actor, limit: int = PAGE, cursor: int 
 
 
 def _switch(txn: Transaction, tenant: str, name: str, *, active: bool) -> ProjectShown:
-    if txn.model[Allocator].project(tenant, name) is None:
-        raise NotFound("There is no project {}. See `/allocate project list`.", name)
+    _require_registered(txn, tenant, name)
     return _registered(txn.ensure(_stored(txn, tenant, name), active=active))
+
+
+def _require_registered(txn: Transaction, tenant: str, name: str) -> None:
+    if txn.model[Backlog].project(tenant, name) is None:
+        raise NotFound("There is no project {}. See `/allocate project list`.", name)
 
 
 def _stored(txn: Transaction, tenant: str, name: str) -> Project:
@@ -85,4 +111,10 @@ def _stored(txn: Transaction, tenant: str, name: str) -> Project:
 
 
 def _registered(it: Project) -> ProjectShown:
-    return ProjectShown(name=it.name, active=it.active, repository=it.repository, branch=it.branch)
+    return ProjectShown(
+        name=it.name,
+        active=it.active,
+        repository=it.repository,
+        branch=it.branch,
+        stages=it.stages or (),
+    )

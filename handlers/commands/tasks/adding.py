@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid
@@ -15,19 +14,18 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.explain import Explanation, explain
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, graph, lifecycle, lookup
+from onelane.bot.tasks.follow_ups import FollowUps
 from onelane.bot.tasks.rows import State, Task
-from onelane.bot.tasks.terms import Stage, Terms
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.binding import bound
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.tasks import fields
-from onelane.handlers.commands.tasks.declarations import ADD, STAGES
+from onelane.handlers.commands.tasks.declarations import ADD
 from onelane.handlers.commands.tasks.fields import FieldValues
 from onelane.handlers.commands.tasks.views import Brief, brief
 
 MOST_IN_A_BATCH = 10_000
 
-_MOST_STAGES = 20
 _ARGS = {arg.name: arg for arg in ADD}
 
 
@@ -60,7 +58,7 @@ class AddedMany(Result, frozen=True):
 
 class _Draft(NamedTuple):
     task: Task
-    stages: list[Terms]
+    stages: tuple[str, ...]
     after: tuple[str, ...]
 
 
@@ -73,7 +71,8 @@ async def add(
     held: bool = False,
 ) -> Later[AddedOne]:
     draft = _draft(actor, given, after, stages, held)
-    chain = _create(txn, draft, await lookup.resolve(txn, actor.tenant, draft.after))
+    named = await lookup.resolve(txn, actor.tenant, draft.after)
+    chain = _create(txn, draft, named, _follow_ups(txn, actor))
 
     def answer() -> AddedOne:
         latest = [txn.latest(task) for task in chain]
@@ -81,7 +80,7 @@ async def add(
             id=latest[-1].key,
             title=latest[-1].title,
             state=txn.model[Allocator].state_of(latest[-1]),
-            stages=[brief(txn, it) for it in latest] if draft.stages else [],
+            stages=[brief(txn, it) for it in latest] if latest[0].chain else [],
             reasons=explain(txn.model[Allocator], latest[0]),
         )
 
@@ -98,9 +97,9 @@ async def add_many(txn: Transaction, actor: Actor, tasks: object) -> AddedMany:
         except Invalid as refusal:
             raise nested.placed(f"task {len(drafts) + 1}", refusal) from None
     named = await lookup.resolve(txn, actor.tenant, {name for it in drafts for name in it.after})
-    added: list[NewTask] = []
+    added, follow_ups = list[NewTask](), _follow_ups(txn, actor)
     async for some in in_slices(drafts):
-        added.extend(NewTask(_create(txn, draft, named)[-1].key) for draft in some)
+        added.extend(NewTask(_create(txn, draft, named, follow_ups)[-1].key) for draft in some)
     return AddedMany(tasks=added)
 
 
@@ -112,25 +111,21 @@ def _draft(
     held: bool = False,
 ) -> _Draft:
     task = fields.with_values(fields.blank(actor, held=held), given)
-    return _Draft(task, _stages(task.terms, stages) if stages else [], after)
+    return _Draft(task, chains.checked(stages) if stages else (), after)
 
 
-def _stages(terms: Terms, words: tuple[str, ...]) -> list[Terms]:
-    """`review:senior` is a review stage that needs `senior`, in place of the task's own needs."""
-    chain = []
-    for word in STAGES if words == ("all",) else nested.items_of("stages", words, _MOST_STAGES):
-        name, *needs = word.split(":")
-        if name not in STAGES or "" in needs:
-            raise Invalid("There is no stage “{}”. Choose from {}.", word, ", ".join(STAGES))
-        chain.append(chains.at_stage(terms, Stage(name), set(needs or terms.demand.needs)))
-        terms = replace(terms, demand=replace(terms.demand, target=None))  # --to is for the first
+def _create(
+    txn: Transaction, draft: _Draft, named: Mapping[str, Task], follow_ups: FollowUps | None
+) -> list[Task]:
+    task, pipeline = draft.task, chains.pipeline_for(txn, draft.task.terms, draft.stages)
+    stages = chains.stages_for(task.terms, pipeline) if pipeline else ()
+    if follow_ups:
+        task = follow_ups.admit(task, [it.stage for it in stages or [task.terms]])
+    chain = chains.add(txn, task, stages) if stages else [lifecycle.add(txn, task)]
+    if draft.after:
+        graph.relink(txn, chain[0], (), [named[name] for name in draft.after])
     return chain
 
 
-def _create(txn: Transaction, draft: _Draft, named: Mapping[str, Task]) -> list[Task]:
-    if draft.stages:
-        chain = chains.add(txn, draft.task, draft.stages)
-    else:
-        chain = [lifecycle.add(txn, draft.task)]
-    graph.relink(txn, chain[0], (), [named[name] for name in draft.after])
-    return chain
+def _follow_ups(txn: Transaction, actor: Actor) -> FollowUps | None:
+    return None if actor.lease is None else FollowUps(txn, actor.lease)

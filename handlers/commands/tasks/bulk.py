@@ -6,7 +6,7 @@ from typing import NamedTuple
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid
 from onelane.bot.core.slices import in_slices
-from onelane.bot.core.text import Text, count, joined, say, who
+from onelane.bot.core.text import Text, count, joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import leases
 from onelane.bot.scheduling.state import Allocator
@@ -83,13 +83,20 @@ async def approve(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
 async def cancel(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
     state = txn.model[Allocator]
     selection = await _select(txn, actor, choice, Cancelled, lambda it: True)
+    if choice.state and State.LEASED not in choice.state and not choice.stage:
+        # A chain is leased while any stage is. Half a cancellation would leave that one running.
+        running = {state.tasks[id].chain for id in state.lease_of} - {None}
+        selection = selection._replace(
+            chosen=[it for it in selection.chosen if it.chain not in running]
+        )
     for task in selection.chosen if actor.role < Role.ADMIN else ():
-        lease = state.lease_of.get(task.id)
-        if lease and not holders.is_holder(actor, holder := state.agents[lease.agent]):
-            raise Forbidden(
-                "{} is leased to {}, and only an admin may take it. `--state open` leaves it out.",
-                *(label(task), who(holder.name)),
-            )
+        if actor.role < Role.MEMBER and not holders.is_creator(actor, task):
+            raise Forbidden("{} is not yours, and only a member may cancel it.", label(task))
+        if lease := state.lease_of.get(task.id):
+            try:
+                holders.require_right_to_stop(txn, actor, task, lease)
+            except Forbidden as refusal:
+                raise Forbidden("{} `--state open` leaves it out.", refusal.text) from None
     async for some in in_slices(selection.targets):
         for task in some:
             graph.stop_waiting(txn, task)  # or each would park others that are about to go too

@@ -25,12 +25,13 @@ AFTER = Arg("after", Kind.WORDS, "The tasks that it waits for.")
 TITLE = FIELD_ARGS["title"]._replace(positional=True, required=True)
 FIELDS = (AFTER, *(arg for arg in FIELD_ARGS.values() if arg.name != TITLE.name))
 HELD = Arg("held", Kind.FLAG, "Hold it until it is resumed.")
-ADD = (
-    TITLE,
-    *FIELDS,
-    Arg("stages", Kind.WORDS, "Make a chain, such as author,review:senior,integrate; or all."),
-    HELD,
+PIPELINE = Arg(
+    "stages",
+    Kind.WORDS,
+    "Make a chain, such as author,review:senior,integrate; or all; or none. By default, its "
+    "project's.",
 )
+ADD = (TITLE, *FIELDS, PIPELINE, HELD)
 
 _FILTERS = (
     Arg("project", Kind.WORD, "Only this project's."),
@@ -107,6 +108,29 @@ VERBS = (
         ID,
     ).open_to_runs(),
     _verb(
+        "wait",
+        "Wait until a task or a chain is done, has failed or needs a person.",
+        "waiting:wait",
+        Role.REPORTER,
+        ID,
+    )
+    ._replace(awaits=Awaited.END_OF_TASK, runs_again=True)
+    .open_to_runs(),
+    _verb(
+        "answer",
+        "Answer a task's question, or guide one that has used its rounds. It then resumes.",
+        "deciding:answer",
+        Role.MEMBER,
+        *(ID, operand("text", Kind.TEXT, "The answer.")),
+    ),
+    _verb(
+        "accept",
+        "Skip a chain's review, and let its work go on as it stands. This is recorded.",
+        "deciding:accept",
+        Role.MEMBER,
+        *(ID, Arg("reason", Kind.LINE, "Why the review is skipped.")),
+    ),
+    _verb(
         "events",
         "List what has happened to a task or a chain, or to all tasks, oldest first.",
         "history:listed",
@@ -134,8 +158,21 @@ VERBS = (
         Arg("reason", Kind.LINE, "Why they are held."),
     ),
     _verb("resume", "Release held tasks.", "bulk:resume", Role.MEMBER, *_SELECTION),
-    _verb("approve", "Approve tasks from non-members.", "bulk:approve", Role.MEMBER, *_SELECTION),
-    _verb("cancel", "Cancel tasks.", "bulk:cancel", Role.MEMBER, *_SELECTION, LANE),
+    _verb(
+        "approve",
+        "Approve tasks from non-members, and follow-ups that arrived held.",
+        "bulk:approve",
+        Role.MEMBER,
+        *_SELECTION,
+    ),
+    _verb(
+        "cancel",
+        "Cancel tasks. Whoever added one may, even while it runs.",
+        "bulk:cancel",
+        Role.REPORTER,
+        *_SELECTION,
+        LANE,
+    ),
     _verb(
         "retry",
         "Give failed or cancelled tasks a fresh set of attempts.",
@@ -153,7 +190,7 @@ VERBS = (
         Arg("held", Kind.FLAG, "Hold the new tasks until they are resumed."),
         Arg("update", Kind.FLAG, "Change tasks that were imported before to match the file."),
         Arg("prefix", Kind.WORD, "Put this before the file's ids, to tell them from another's."),
-    ),
+    ).open_to_runs(),
     _verb(
         "export",
         "Export the backlog as records that import reads back.",

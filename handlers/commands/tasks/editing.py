@@ -13,7 +13,7 @@ from onelane.bot.core.text import Text, count, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.explain import Explanation, explain
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import cycles, editing, graph, lookup
+from onelane.bot.tasks import chains, cycles, editing, graph, lookup
 from onelane.bot.tasks.fields import FIELDS
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Edge, State, Task
@@ -68,7 +68,8 @@ async def edit(
     dropped = await _ids(txn, actor, drop_after)
     first = next(iter(stages.values()))
     if after is not None:
-        first.after = await _ids(txn, actor, after)
+        own_chain = {it.id for it in await lookup.stages_of(txn, task)}
+        first.after = await _ids(txn, actor, after) | (first.after & own_chain)
         first.wanted = replace(first.wanted, unresolved=None)
     first.after |= await _ids(txn, actor, add_after)
     for stage in stages.values():
@@ -137,6 +138,8 @@ async def _revise(txn: Transaction, actor: Actor, revisions: dict[int, _Revision
         if it.task.state is State.DONE:
             raise Refusal("{} is done, and stays as it was. Add a new task.", label(it.task))
         editing.check(txn, it.task, it.wanted)
+        dropped = {edge.prerequisite for edge in it.edges} - it.after
+        await chains.check_shape(txn, it.task, it.wanted, dropped)
     wanted = {id: it.after for id, it in revisions.items()}
     if any(it.after - {edge.prerequisite for edge in it.edges} for it in revisions.values()):
         await cycles.refuse(txn, wanted)

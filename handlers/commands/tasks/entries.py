@@ -13,14 +13,15 @@ from msgspec.structs import replace
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid
 from onelane.bot.core.slices import in_slices
+from onelane.bot.tasks import chains
 from onelane.bot.tasks import fields as declared
-from onelane.bot.tasks.importing import Entry
+from onelane.bot.tasks.import_plan import Entry
 from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.declare import Arg, Kind
 from onelane.handlers.commands.tasks import fields
 from onelane.handlers.commands.tasks.backlog_files import LINE
-from onelane.handlers.commands.tasks.declarations import FIELDS, HELD, TITLE
+from onelane.handlers.commands.tasks.declarations import FIELDS, HELD, PIPELINE, TITLE
 
 _RECORDS_PER_SLICE = 500
 _OWN = (
@@ -28,7 +29,7 @@ _OWN = (
     *(Arg(name, Kind.LINE, "") for name in ("state", "hold")),
 )
 # Positional, so that an error names the column and not an option.
-_ARGS = {arg.name: arg._replace(positional=True) for arg in (TITLE, *FIELDS, HELD, *_OWN)}
+_ARGS = {arg.name: arg._replace(positional=True) for arg in (TITLE, *FIELDS, PIPELINE, HELD, *_OWN)}
 _ALIASES = {
     **{column: name for name, field in declared.FIELDS.items() for column in field.given.columns},
     **dict.fromkeys(("depends_on", "dependencies", "deps", "blocked_by"), "after"),
@@ -89,6 +90,7 @@ class Reader:
             values.pop("after", ()),
             values.pop("last_stage", None),
         )
+        stages = chains.checked(values.pop("stages")) if "stages" in values else ()
         draft = self._blanks[values.pop("held", False)]
         if state := values.pop("state", None):
             draft = replace(draft, state=_state(state))
@@ -96,7 +98,7 @@ class Reader:
             kind = HoldKind.APPROVAL if reason == fields.AWAITING_APPROVAL else HoldKind.MANUAL
             draft = replace(draft, hold=kind, hold_reason=reason)
         draft = fields.with_values(draft, values)
-        return Entry(place, id or self._name(draft, after), draft, after, last_stage)
+        return Entry(place, id or self._name(draft, after), draft, after, last_stage, stages)
 
     def _name(self, draft: Task, after: tuple[str, ...]) -> str:
         """A record with no id is known by what it says. Identical ones are each a task."""

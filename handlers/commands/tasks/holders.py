@@ -8,6 +8,8 @@ from onelane.bot.core.text import who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.lookup import label
+from onelane.bot.tasks.rows import Lease, Task
 
 
 def name_of(actor: Actor, named: str | None) -> str:
@@ -48,3 +50,19 @@ def require_owner(actor: Actor, agent: Agent) -> None:
         agent.account == actor.account and may_use(actor, agent.name)
     ):
         raise Forbidden("{} is someone else's agent. Use a name of your own.", who(agent.name))
+
+
+def is_creator(actor: Actor, task: Task) -> bool:
+    """By account, since a lane is only what its speaker says that it is."""
+    return task.creator == actor.account or bool(
+        task.parent and task.parent.person == actor.account
+    )
+
+
+def require_right_to_stop(txn: Transaction, actor: Actor, task: Task, lease: Lease) -> None:
+    holder = txn.model[Allocator].agents[lease.agent]
+    if actor.role < Role.ADMIN and not (is_creator(actor, task) or is_holder(actor, holder)):
+        raise Forbidden(
+            "{} is leased to {}. Only an admin, or {}, who added it, may stop it.",
+            *(label(task), who(holder.name), who(task.creator)),
+        )

@@ -3,11 +3,12 @@
 from msgspec import Struct
 
 from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import Forbidden
 from onelane.bot.core.operations import InTurns, Runner
 from onelane.bot.core.text import Text, count, joined, lines, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import importing
-from onelane.bot.tasks.importing import Plan
+from onelane.bot.tasks.import_plan import Plan
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.tasks.entries import Reader
@@ -76,11 +77,20 @@ async def import_records(
     update: bool = False,
     prefix: str = "",
 ) -> InTurns[Imported]:
+    if update and actor.is_run:
+        raise Forbidden("A command that Onelane runs may add tasks, but not `--update` them.")
+
     async def work(writer: Runner) -> Imported:
         reader = Reader(actor, held, prefix)
         entries = await reader.read(nested.items_of("records", records, MOST_RECORDS))
         plan = await importing.run(
-            writer, actor.tenant, entries, actor.name, update=update, dry_run=dry_run
+            writer,
+            actor.tenant,
+            entries,
+            actor.name,
+            update=update,
+            dry_run=dry_run,
+            lease=actor.lease,
         )
         return _imported(plan, dry_run, update, list(reader.extra_columns))
 

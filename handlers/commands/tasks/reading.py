@@ -3,7 +3,7 @@
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import StepIsAside
@@ -15,10 +15,11 @@ from onelane.bot.scheduling.explain import Explanation, reasons_for, wanted
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import lookup
+from onelane.bot.tasks import chains, lookup
 from onelane.bot.tasks.fields import FIELDS
-from onelane.bot.tasks.rows import Ending, HoldKind, Join, Lease, State, Task
+from onelane.bot.tasks.rows import Attempt, Ending, HoldKind, Join, Lease, Parent, State, Task
 from onelane.bot.tasks.terms import Demand, Evidence, Terms
+from onelane.bot.tasks.work import NO_WORK, Work
 from onelane.handlers.commands.base.paging import PAGE, cells, more
 from onelane.handlers.commands.base.results import Listing, Result
 from onelane.handlers.commands.tasks import fields
@@ -32,6 +33,12 @@ _SAID_ELSEWHERE = {"title", "body", "metadata", "priority", "project", "attempts
     name for name, field in FIELDS.items() if field.owner is Demand
 )
 
+_REMARKS = {
+    Ending.CHANGES: "asked for changes",
+    Ending.QUESTION: "asked",
+    Ending.ANSWERED: "answered",
+}
+
 
 class Try(Struct, frozen=True):
     lease_id: int
@@ -44,7 +51,8 @@ class Try(Struct, frozen=True):
     def cells(self) -> list[Text]:
         left = self.evidence or Evidence()
         notes = shortened(" ".join((left.notes or "").split()), 200)
-        evidence = joined((left.branch or "", f"PR #{left.pr}" if left.pr else "", notes))
+        commit = (left.commit or "")[:12]
+        evidence = joined((left.branch or "", commit, f"PR #{left.pr}" if left.pr else "", notes))
         return cells(who(self.agent), moment(self.started_at), self.outcome or "live", evidence)
 
 
@@ -70,6 +78,9 @@ class Shown(Result, frozen=True):
     prerequisites: int
     after: list[Brief]  # the first of them
     stages: list[Brief]
+    work: Work  # for a chain's id, this and the history are its current stage's
+    history: tuple[Attempt, ...]
+    parent: Parent | None  # the run that added it
     leases: list[Try]  # the latest
     reasons: list[Explanation]
 
@@ -93,6 +104,9 @@ class Shown(Result, frozen=True):
             shortened(self.body, 2_000),
             after and say("After {}: {}.", count(self.prerequisites, "task"), after),
             stages and say("Stages: {}.", stages),
+            say("A run of `{}` added it.", self.parent.task_id) if self.parent else "",
+            _progress(self.work),
+            *(_remark(it) for it in [it for it in self.history if it.outcome in _REMARKS][-5:]),
             *(reason.describe() for reason in self.reasons),
         )
 
@@ -133,6 +147,8 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
     task = await _settled(txn, actor, id)
     edges = await lookup.edges_of(txn, [task.id])
     after = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges[:_MOST_SHOWN]))
+    stage = chains.current(await lookup.covered_by(txn, task))
+    own = explain.explain(txn.model[Allocator], task)
     return Shown(
         id=task.key,
         state=txn.model[Allocator].state_of(task),
@@ -156,14 +172,19 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
         after=[brief(txn, it) for it in after.values()],
         stages=[brief(txn, it) for it in await lookup.stages_of(txn, task)] if task.chain else [],
         leases=await _tries(txn, await lookup.leases_of(txn, task, _MOST_NAMED)),
-        reasons=explain.explain(txn.model[Allocator], task),
+        work=stage.work or NO_WORK,
+        history=stage.history or (),
+        parent=task.parent,
+        reasons=_for_a_chain(task, own, stage, explain.explain(txn.model[Allocator], stage)),
     )
 
 
 async def why(txn: Transaction, actor: Actor, id: str) -> Why:
     task = await _settled(txn, actor, id)
     state = txn.model[Allocator].state_of(task)
-    reasons = await explain.why(txn, task)
+    stage = chains.current(await lookup.covered_by(txn, task))
+    own = explain.explain(txn.model[Allocator], task)
+    reasons = _for_a_chain(task, own, stage, await explain.why(txn, stage))
     if state is State.OPEN and rounds.STEP.is_aside(txn):
         reasons.insert(0, Explanation(Code.HUB_FAULT, task.key, StepIsAside(rounds.STEP.name).text))
     return Why(id=task.key, title=task.title, state=state, reasons=reasons)
@@ -192,6 +213,41 @@ async def _listed(txn: Transaction, tasks: list[Task], cursor: int | None) -> Li
 def standing(txn: Transaction, task: Task) -> BriefWithReason:
     [reason, *_] = reasons_for(txn.model[Allocator], task)
     return BriefWithReason(**asdict(brief(txn, task)), reason=reason.code)
+
+
+def _for_a_chain(
+    last: Task, own: list[Explanation], stage: Task, reasons: list[Explanation]
+) -> list[Explanation]:
+    """The reasons of the stage that a chain has got to; then any others of its last stage."""
+    if stage.id == last.id:
+        return reasons
+    told = {it.message for it in reasons}
+    later = [it for it in own if it.code not in explain.DEPENDENCY and it.message not in told]
+    return [_placed(stage, it) for it in reasons] + [_placed(last, it) for it in later]
+
+
+def _placed(stage: Task, reason: Explanation) -> Explanation:
+    if reason.task_id != stage.key:
+        return reason
+    message = say("{} `{}`: {}", str(stage.terms.stage).title(), stage.key, reason.message)
+    return replace(reason, message=message)
+
+
+def _progress(work: Work) -> Text:
+    facts = joined(
+        (
+            f"at {work.commit[:12]}" if work.commit else "",
+            f"on {work.branch}" if work.branch else "",
+            f"approved at {work.approved[:12]}" if work.approved else "",
+            f"sent back {count(work.round, 'time')}" if work.round else "",
+        )
+    )
+    return facts and say("Its work: {}.", facts)
+
+
+def _remark(it: Attempt) -> Text:
+    notes = shortened(" ".join(((it.evidence and it.evidence.notes) or "").split()), 300)
+    return say("{} {}: {}", who(it.agent), _REMARKS[it.outcome], notes)
 
 
 async def _settled(txn: Transaction, actor: Actor, id: str) -> Task:

@@ -195,10 +195,11 @@ async def test_hidden_tasks_do_not_crowd_out_a_unique_prefix(seat, interrupted, 
     assert (await seat.do("task show", id="a")).title == "mine"
 
 
-async def test_a_hidden_stage_is_not_reached_through_its_chain(seat, interrupted):
+async def test_an_import_cannot_add_a_stage_to_a_chain(seat):
     chain = [{"id": "a", "title": "a", "last_stage": "z"}, {"id": "z", "title": "z", "after": "a"}]
     await seat.do("task import", records=chain)
-    await interrupted(seat, [*chain, {"id": "m", "title": "m", "last_stage": "z"}])
+    with pytest.raises(Invalid, match="stages cannot change"):
+        await seat.do("task import", records=[*chain, {"id": "m", "title": "m", "last_stage": "z"}])
     assert (await seat.do("task cancel", ids="z")).count == 2
 
 

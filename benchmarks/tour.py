@@ -101,6 +101,10 @@ async def _working(scene: Scene) -> AsyncIterator[Call]:
         it = await assignment()
         why = {"condition": "checkout"} if verb == "unprepared" else {}
         yield _call(f"lease {verb}", lease_id=it.lease_id, fence=it.fence, **why)
+    it = await assignment()
+    yield _call("lease log", lease_id=it.lease_id, starts=0, ends=len(name), text=name)
+    yield _call("lease statement", lease_id=it.lease_id)
+    yield _call("task logs", id=it.task_id)
     yield _call("agent repaired", agent=name)
     yield _call("agent leave", agent=name)
 

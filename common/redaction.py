@@ -6,8 +6,9 @@ RE2 does the searching, since it takes one quick pass whatever the text and howe
 import base64
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
+from typing import Any
 from urllib.parse import quote, unquote
 
 BLANK = b"[secret]"
@@ -73,6 +74,15 @@ def secrets_in(environment: Mapping[str, str]) -> list[str]:
 def redacted(text: str, known: Iterable[str] = ()) -> str:
     cleaned = _blanked(_encoded(text), _any_secret(frozenset(known)))
     return cleaned.decode(errors="surrogatepass")
+
+
+def redacted_within(value: Any, known: Collection[str] = ()) -> Any:
+    """`redacted`, for each string in a JSON value."""
+    if isinstance(value, dict):
+        return {redacted(key, known): redacted_within(it, known) for key, it in value.items()}
+    if isinstance(value, list):
+        return [redacted_within(it, known) for it in value]
+    return redacted(value, known) if isinstance(value, str) else value
 
 
 def first_secret(text: str) -> str | None:

@@ -27,6 +27,7 @@ from onelane.bot.tasks import (
 from onelane.bot.tasks.import_plan import Entry, Plan
 from onelane.bot.tasks.rows import Edge, StagedImport, Task
 from onelane.bot.tasks.staged_imports import Turns
+from onelane.bot.tasks.trust import Clearance
 
 _SHORTEST_PREFIX = 4
 _ANNOUNCED_PER_SLICE = 20_000
@@ -38,7 +39,7 @@ async def run(
     writer: Runner,
     tenant: str,
     entries: Sequence[Entry],
-    by: str,
+    by: Clearance,
     *,
     update: bool,
     dry_run: bool,
@@ -53,8 +54,11 @@ async def run(
         if len(plan.new) > most:
             raise Unavailable("A project's pipeline changed during the import. Run it again.")
         updates = plan.changed if update else []
+        async for some in in_slices(plan.new):
+            for entry in some:
+                by.require_for(entry.draft)
         if updates:
-            await turns.take(_check, plan.new, updates)
+            await turns.take(_check, plan.new, updates, by)
         if dry_run:
             await turns.take(_close, turns.staged, (), (), by)
         else:
@@ -111,23 +115,30 @@ async def _link(
         graph.link(txn, made[task], made.get(prerequisite) or older[prerequisite])
 
 
-async def _check(txn: Transaction, new: Sequence[Entry], updates: Sequence[Entry]) -> None:
+async def _check(
+    txn: Transaction, new: Sequence[Entry], updates: Sequence[Entry], by: Clearance
+) -> None:
     current = await lookup.by_id(txn, Task, (entry.id for entry in updates))
     async for some in in_slices(updates):
         edges = await _edges_of(txn, [it for it in some if current[it.id].chain])
         for entry in some:
             task = current[entry.id]
             editing.check(txn, task, wanted := entry.wanted(task))
+            by.require_to_change(task, wanted, relinked=True)
             had = {edge.prerequisite for edge in edges.get(task.id, ())}
             await chains.check_shape(txn, task, wanted, had.difference(entry.prerequisites))
     await cycles.refuse(txn, *_proposal([*new, *updates]))
 
 
 async def _close(
-    txn: Transaction, staged: StagedImport, new: Iterable[Task], updates: Sequence[Entry], by: str
+    txn: Transaction,
+    staged: StagedImport,
+    new: Iterable[Task],
+    updates: Sequence[Entry],
+    by: Clearance,
 ) -> None:
     """Old tasks change as the new ones appear. They were not hidden, so they are checked again."""
-    await _check(txn, (), updates)
+    await _check(txn, (), updates, by)
     edges = await _edges_of(txn, updates)
     async for some in in_slices(updates):
         ids = {id for entry in some for id in (entry.id, *entry.prerequisites)}
@@ -136,7 +147,7 @@ async def _close(
             task = known[entry.id]
             after = [known[id] for id in entry.prerequisites]
             relinked = graph.relink(txn, task, edges[task.id], after)
-            editing.revise(txn, task, entry.wanted(task), by, relinked=relinked)
+            editing.revise(txn, task, entry.wanted(task), by.actor.name, relinked=relinked)
     async for tasks in in_slices(new, _ANNOUNCED_PER_SLICE):
         lifecycle.announce(txn, tasks)
     txn.delete(staged)

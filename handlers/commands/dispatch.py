@@ -12,6 +12,7 @@ from onelane.bot.core.errors import Forbidden, Invalid
 from onelane.bot.core.operations import Promised
 from onelane.bot.core.text import say, shortened
 from onelane.bot.core.transaction import Transaction
+from onelane.common.redaction import redacted_within
 from onelane.handlers.commands.access import runs, statements
 from onelane.handlers.commands.base.binding import bound
 from onelane.handlers.commands.base.declare import LANE, TENANT, ForRuns, Verb
@@ -20,7 +21,7 @@ from onelane.handlers.commands.base.values import read_value
 
 _WHO_MAY = {
     Role.REPORTER: say(
-        "people in this workspace; from another organisation you may only see red main"
+        "people in this workspace; from another organisation you may only read about red main"
     ),
     Role.MEMBER: say("members. Ask an admin to add you to ONELANE_MEMBERS"),
     Role.ADMIN: say("admins. Ask one of ONELANE_ADMINS, or use a token made with --admin"),
@@ -38,8 +39,7 @@ class Command:
     async def __call__(self, txn: Transaction) -> Promised[Result]:
         if self.actor.is_run:
             runs.require_open(self.verb)
-        if self.actor.role < self.verb.role:
-            raise Forbidden("`{}` is for {}.", self.verb.name, _WHO_MAY[self.verb.role])
+        require_role(self.verb, self.actor)
         values = self._values(txn.now)
         actor = self.actor
         if LANE.name in values and LANE in self.verb.args:
@@ -58,13 +58,20 @@ class Command:
         verb = self.verb
         if unknown := self.arguments.keys() - {arg.name for arg in verb.args}:
             raise Invalid("`{}` takes no {}.", verb.name, shortened(ascii(min(unknown)), 80))
-        values = {}
+        values, given = {}, self.arguments
+        if self.actor.is_run:  # what it says does not pass through its wrapper, to be cleaned
+            given = redacted_within(dict(given))
         for arg in verb.args:
-            if (raw := self.arguments.get(arg.name)) is not None:
+            if (raw := given.get(arg.name)) is not None:
                 values[arg.name] = read_value(arg, raw, now)
             elif arg.required:
                 raise Invalid("`{}` needs {}. {}", verb.name, arg.usage, arg.help)
         return values
+
+
+def require_role(verb: Verb, actor: Actor) -> None:
+    if actor.role < verb.role:
+        raise Forbidden("`{}` is for {}.", verb.name, _WHO_MAY[verb.role])
 
 
 def _in_tenant(actor: Actor, tenant: str) -> Actor:

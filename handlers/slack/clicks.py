@@ -73,7 +73,7 @@ class Clicks:
     async def _answer(self, body: Json, button: Button, answer: _Answer) -> None:
         user, view = body["user"]["id"], body.get("view", {})
         is_done = answer.refusal is None and not button.reads
-        if view and not button.reads:
+        if view and not button.reads and self._actor(body).role > Role.READER:
             self._homes.show(user, answer.text if is_done else None)
         try:
             if url := body.get("response_url"):

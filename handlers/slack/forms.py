@@ -13,6 +13,8 @@ from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import Task
 from onelane.bot.tasks.terms import DEFAULT_PROJECT, Demand, Terms
 from onelane.handlers.commands.base.values import LONGEST_LINE
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.dispatch import require_role
 from onelane.handlers.slack import card, kit
 from onelane.handlers.slack.kit import LONGEST_TEXT, Json, Kit, field, label, text_box
 from onelane.handlers.slack.presses import require_current
@@ -34,6 +36,7 @@ async def draw(words: Kit, button: Button, actor: Actor, txn: Transaction) -> Js
         return _form(button, button.label, button.label, _owner(txn, words, button, actor))
     if "id" not in button.arguments:
         return new_task()
+    require_role(BY_SPELLING["task show"], actor)
     task = await lookup.task_named(txn, actor.tenant, button.arguments["id"])
     if button.form == "answer":
         asked = words.section(say("{}\n{}", lookup.label(task), task.hold_reason or ""))

@@ -8,10 +8,10 @@ from typing import Any
 import structlog
 
 from onelane.bot.core import receipts
-from onelane.bot.core.actors import Actor, Address
+from onelane.bot.core.actors import Actor, Address, Role
 from onelane.bot.core.errors import Invalid, Refusal, Unavailable
 from onelane.bot.core.operations import Operation
-from onelane.bot.core.text import Text
+from onelane.bot.core.text import Text, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.writer import Writer
 from onelane.bot.messaging import notices
@@ -27,6 +27,7 @@ from onelane.handlers.slack.workspace import Workspace
 
 # An edit sends a mention again. One this old is ignored, since its receipt may have gone.
 _OLDEST_SECONDS = receipts.KEPT_SECONDS / 2
+_IN_PRIVATE = say("I answered in a direct message, since another organisation shares this channel.")
 
 log = structlog.get_logger()
 
@@ -38,13 +39,15 @@ class Mentions:
         self._us = re.compile(rf"<@{re.escape(workspace.us.user_id)}(?:\|[^<>]*)?>[:,]?")
         self._loops = LoopBreaker()
 
-    async def handle(self, event: dict[str, Any]) -> None:
+    async def handle(self, event: dict[str, Any], body: dict[str, Any]) -> None:
         if self._workspace.us.wrote(event) or time.time() - float(event["ts"]) > _OLDEST_SECONDS:
             return
         mention = _Mention(self._actor(event), event, self._loops)
         try:
             with crash_as_refusal("mention_failed"):
                 command = self._read(event.get("text", ""), mention.actor)
+                if body.get("is_ext_shared_channel") and _may_show_tasks(command):
+                    mention.is_private = True
                 await self._writer.run(mention.running(command))
         except Unavailable:
             raise  # with no acknowledgement, Slack sends it again
@@ -75,11 +78,18 @@ class Mentions:
         )
 
 
+def _may_show_tasks(command: Operation[Result]) -> bool:
+    if not isinstance(command, Command) or command.verb.status:  # only blockers' verbs have one
+        return False
+    return min(command.verb.role, command.actor.role) > Role.READER
+
+
 class _Mention:
     """Its receipt, its effect and its answer are committed together."""
 
     def __init__(self, actor: Actor, event: dict[str, Any], loops: LoopBreaker) -> None:
         self.actor = actor
+        self.is_private = False
         self._key = f"mention {event['channel']} {event['ts']}"
         self._text = event.get("text", "")
         self._loops = loops
@@ -99,6 +109,8 @@ class _Mention:
 
     def _answer(self, txn: Transaction, text: Text, *, refused: bool) -> None:
         if self.actor.is_person or self._loops.allows(self.actor, self._text, refused, txn.now):
-            notices.answer(txn, self.actor.address, text)
+            if self.is_private:
+                notices.tell(txn, Address(user=self.actor.account[1:]), text)
+            notices.answer(txn, self.actor.address, _IN_PRIVATE if self.is_private else text)
         else:
             log.warning("bot_not_answered", account=self.actor.account, answer=text)

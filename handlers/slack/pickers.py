@@ -5,7 +5,7 @@ from typing import Any
 
 from slack_bolt.async_app import AsyncAck
 
-from onelane.bot.core.actors import Actor
+from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.rows import Blockers
@@ -29,7 +29,9 @@ class Pickers:
         actor = interacting(writer.policy, self._door.workspace.team_id, body)
         button = kit.unpacked(body["view"]["private_metadata"])
         words = body["value"].casefold().replace("`", " ").split()
-        if body["action_id"] == "after":
+        if actor.role is Role.READER:
+            options = []
+        elif body["action_id"] == "after":
             # Rows never change, so the search need not hold up the writer.
             tasks, hidden = await writer.decide(_unfinished, actor)
             options = await _tasks(tasks, hidden, actor, button, words)

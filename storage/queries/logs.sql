@@ -2,7 +2,10 @@
 SELECT * FROM log_totals ORDER BY id;
 
 -- name: log_chunks_after
-SELECT * FROM log_chunks WHERE task = ANY($1) AND id > $2 ORDER BY +id LIMIT $3;
+-- Here and below, only ids are sorted, and not the text.
+SELECT * FROM log_chunks WHERE id IN (
+    SELECT id FROM log_chunks WHERE task = ANY($1) AND id > $2 ORDER BY +id LIMIT $3
+) ORDER BY id;
 
 -- name: newest_log_chunks
 SELECT * FROM log_chunks WHERE id IN (

@@ -7,7 +7,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.buttons import on_episode
-from onelane.bot.ownership.blockers.rows import Blockers, Episode, Reporter, Tenure, Turn
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Reporter, Tenure, Turn
 from onelane.common.api import RED_MAIN
 
 HOLD = say("Hold: no branch, no PR. I'll tell you when it clears.")
@@ -44,8 +44,10 @@ def join(txn: Transaction, episode: Episode, actor: Actor) -> Reporter:
         id = txn.next_id(Reporter)
         return txn.insert(Reporter(id, episode.id, *lane, txn.now, lease=actor.lease))
     turn = Turn.WAITING if known.turn is Turn.PASSED else known.turn
-    known = heard_from(txn, known, actor)
-    return txn.update(known, reported_at=txn.now, turn=turn, lease=actor.lease or known.lease)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    is_at_work = tenure and tenure.reporter_id == known.id and tenure.phase is not Phase.VERIFYING
+    lease = actor.lease or (known.lease if is_at_work else None)
+    return txn.update(heard_from(txn, known, actor), reported_at=txn.now, turn=turn, lease=lease)
 
 
 def heard_from(txn: Transaction, reporter: Reporter, actor: Actor) -> Reporter:

@@ -4,6 +4,7 @@ from typing import Any
 
 from onelane.bot.core.errors import Invalid
 from onelane.bot.tasks.terms import Evidence
+from onelane.common.redaction import redacted, redacted_within
 from onelane.handlers.commands.base.binding import Group
 from onelane.handlers.commands.base.nested import storable
 
@@ -22,5 +23,5 @@ class Said(Group, frozen=True, kw_only=True):
             return None
         if self.commit and len(self.commit) not in _SHA_LENGTHS:
             raise Invalid("--commit must be a full sha. `git rev-parse {}` gives it.", self.commit)
-        data = storable("evidence", self.evidence)
-        return Evidence(self.branch, self.pr, self.notes, data, self.commit)
+        notes, data = self.notes and redacted(self.notes), storable("evidence", self.evidence)
+        return Evidence(self.branch, self.pr, notes, redacted_within(data), self.commit)

@@ -19,7 +19,7 @@ from onelane.bot.tasks.rows import State, Task
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.binding import bound
 from onelane.handlers.commands.base.results import Result
-from onelane.handlers.commands.tasks import fields
+from onelane.handlers.commands.tasks import fields, holders
 from onelane.handlers.commands.tasks.declarations import ADD
 from onelane.handlers.commands.tasks.fields import FieldValues
 from onelane.handlers.commands.tasks.views import Brief, brief
@@ -71,6 +71,7 @@ async def add(
     held: bool = False,
 ) -> Later[AddedOne]:
     draft = _draft(actor, given, after, stages, held)
+    holders.clearance(txn, actor).require_for(draft.task)
     named = await lookup.resolve(txn, actor.tenant, draft.after)
     chain = _create(txn, draft, named, _follow_ups(txn, actor))
 
@@ -89,11 +90,13 @@ async def add(
 
 async def add_many(txn: Transaction, actor: Actor, tasks: object) -> AddedMany:
     drafts: list[_Draft] = []
+    clearance = holders.clearance(txn, actor)
     async for items in in_slices(nested.items_of("tasks", tasks, MOST_IN_A_BATCH)):
         try:
             for item in items:
                 values = nested.read_object(_ARGS, item, "title")
                 drafts.append(_draft(actor, **bound(_draft, values)))
+                clearance.require_for(drafts[-1].task)
         except Invalid as refusal:
             raise nested.placed(f"task {len(drafts) + 1}", refusal) from None
     named = await lookup.resolve(txn, actor.tenant, {name for it in drafts for name in it.after})

@@ -36,6 +36,7 @@ async def answer(txn: Transaction, actor: Actor, id: str, text: str) -> Resumes:
     task = await lookup.task_named(txn, actor.tenant, id)
     for stage in await lookup.covered_by(txn, task):
         if stage.hold in (HoldKind.QUESTION, HoldKind.REWORK) and stage.state is State.OPEN:
+            holders.clearance(txn, actor).require_for(stage)
             return Resumes(task=brief(txn, verdicts.answer(txn, stage, actor.name, text.strip())))
     raise Refusal("{} is not waiting for an answer. See `/allocate why {}`.", label(task), task.key)
 
@@ -65,6 +66,8 @@ async def accept(txn: Transaction, actor: Actor, id: str, reason: str | None = N
 async def send_back(txn: Transaction, actor: Actor, task: Task, evidence: Evidence) -> Task:
     """For someone who holds no lease on it. The work goes back from wherever it has got to."""
     stages = await lookup.stages_of(txn, task)
+    for stage in stages:
+        holders.clearance(txn, actor).require_for(stage)
     if (stage := chains.current(stages)).state is State.DONE:
         raise Refusal("{} is done, and stays as it was. Add a new task.", label(task))
     if not verdicts.since_author(stage, stages):

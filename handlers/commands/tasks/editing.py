@@ -18,7 +18,7 @@ from onelane.bot.tasks.fields import FIELDS
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Edge, State, Task
 from onelane.handlers.commands.base.results import Result
-from onelane.handlers.commands.tasks import fields
+from onelane.handlers.commands.tasks import fields, holders
 from onelane.handlers.commands.tasks.fields import FieldValues
 from onelane.handlers.commands.tasks.views import Brief, brief
 
@@ -137,6 +137,8 @@ async def _revise(txn: Transaction, actor: Actor, revisions: dict[int, _Revision
     for it in revisions.values():
         if it.task.state is State.DONE:
             raise Refusal("{} is done, and stays as it was. Add a new task.", label(it.task))
+        relinked = it.after != {edge.prerequisite for edge in it.edges}
+        holders.clearance(txn, actor).require_to_change(it.task, it.wanted, relinked=relinked)
         editing.check(txn, it.task, it.wanted)
         dropped = {edge.prerequisite for edge in it.edges} - it.after
         await chains.check_shape(txn, it.task, it.wanted, dropped)

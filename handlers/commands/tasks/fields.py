@@ -26,7 +26,9 @@ class FieldValues(OpenGroup):
 
 def blank(actor: Actor, *, held: bool) -> Task:
     """A task is a prompt that an agent will run, so a non-member's arrives held."""
-    task = lifecycle.draft(actor.name, "", Terms(Demand(actor.tenant)))
+    task = lifecycle.draft(
+        actor.name, "", Terms(Demand(actor.tenant, confinement=actor.confinement))
+    )
     if actor.role < Role.MEMBER:
         return replace(task, hold=HoldKind.APPROVAL, hold_reason=AWAITING_APPROVAL)
     return replace(task, hold=HoldKind.MANUAL, hold_reason="it was added held") if held else task

@@ -10,6 +10,7 @@ from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Lease, Task
+from onelane.bot.tasks.trust import Clearance
 
 
 def name_of(actor: Actor, named: str | None) -> str:
@@ -20,6 +21,11 @@ def name_of(actor: Actor, named: str | None) -> str:
 
 def find(txn: Transaction, actor: Actor, name: str) -> Agent | None:
     return txn.model[Allocator].pools[actor.tenant].fleet.named.get(name)
+
+
+def clearance(txn: Transaction, actor: Actor) -> Clearance:
+    named = txn.model[Allocator].pools[actor.tenant].fleet.named
+    return Clearance(actor, lambda name: named[name].profile.trust if name in named else 0)
 
 
 def joined(txn: Transaction, actor: Actor, name: str) -> Agent:

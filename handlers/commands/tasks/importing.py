@@ -11,6 +11,7 @@ from onelane.bot.tasks import importing
 from onelane.bot.tasks.import_plan import Plan
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.tasks import holders
 from onelane.handlers.commands.tasks.entries import Reader
 
 MOST_RECORDS = 250_000
@@ -79,6 +80,7 @@ async def import_records(
 ) -> InTurns[Imported]:
     if update and actor.is_run:
         raise Forbidden("A command that Onelane runs may add tasks, but not `--update` them.")
+    clearance = holders.clearance(txn, actor)
 
     async def work(writer: Runner) -> Imported:
         reader = Reader(actor, held, prefix)
@@ -87,7 +89,7 @@ async def import_records(
             writer,
             actor.tenant,
             entries,
-            actor.name,
+            clearance,
             update=update,
             dry_run=dry_run,
             lease=actor.lease,

@@ -135,7 +135,7 @@ async def test_a_tenants_token_cannot_read_the_whole_hubs_metrics(api):
 async def test_a_revoked_tokens_agents_get_nothing_and_its_successor_inherits_no_trust(api, admin):
     trusted = await api.with_new_token("fleet", trust=5)
     await trusted.do("agent heartbeat", agent="w", slots=3)
-    secret = await api.do("task add", title="secret", trust=5)
+    secret = await trusted.do("task add", title="secret", trust=5)
 
     await admin.do("token revoke", name="fleet")
     assert (await api.do("task add", title="plain"))["state"] == "open"

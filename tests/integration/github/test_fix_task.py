@@ -1,5 +1,6 @@
 import pytest
 
+from onelane.bot.core.errors import Forbidden
 from onelane.bot.scheduling.state import Allocator
 from tests.support.seat import ADMIN, agent
 
@@ -50,6 +51,15 @@ async def test_the_fix_jumps_the_queue_and_its_holder_waits_for_the_election(rig
     rig.push("success")
     await hub.poll()
     assert (await hub.do(ADMIN, f"task show {fix.key}")).state == "done"
+
+
+async def test_the_red_is_the_fixs_lease_and_not_its_workers_other_slots(hub, broken):
+    await start_work(hub)
+    id = (await lease(hub)).id
+    assert await hub.verdict(agent("fixer", lease=id)) == "yours"
+    assert (await hub.do(agent("fixer", lease=id + 1), "redmain report")).verdict == "held"
+    with pytest.raises(Forbidden):
+        await hub.do(agent("fixer", lease=id + 1), "redmain pr 9")
 
 
 async def test_with_no_such_agent_there_is_no_task(hub, broken):

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from onelane.handlers.cli import output
+from onelane.handlers.cli.durations import RUN_TIMEOUT, Duration
 from onelane.handlers.cli.hooks import hooks
 from onelane.worker.client import endpoint
 
@@ -25,8 +26,21 @@ def _list_option(name: str, help: str, metavar: str = "A,B") -> Callable[[Any], 
 @click.option("--name", "--lane", help="This agent's name. [default: ONELANE_LANE, or the host's]")
 @_list_option("--can", "Its capabilities.")
 @click.option("--slots", type=click.IntRange(1, 500), default=1, help="Tasks to run at once.")
-@click.option("--worktree", is_flag=True, help="Give each task a git worktree of this checkout.")
+@_list_option("--stages", "The stages that it does. [default: all]", "author,review")
+@click.option(
+    "--worktree/--no-worktree",
+    default=None,
+    help="Run tasks in git worktrees of this checkout. [default: those that hand work over]",
+)
+@click.option("--setup", metavar="LINE", help="A shell line that runs before the command.")
 @click.option("--verify", metavar="LINE", help="A shell line that must pass too, for success.")
+@click.option(
+    "--timeout",
+    type=Duration(),
+    default=RUN_TIMEOUT,
+    show_default=True,
+    help="Stop a run, and fail it, after this long.",
+)
 @click.option("--once", is_flag=True, help="Exit after one task: 0 if it was completed.")
 @_list_option("--hardware", "Its devices, such as gpu.")
 @_list_option("--resources", "Its amounts, such as cpus=4,memory_gb=16.", "KEY=N,..")
@@ -41,8 +55,10 @@ def work(
     name: str | None,
     can: str,
     slots: int,
-    worktree: bool,
+    worktree: bool | None,
+    setup: str | None,
     verify: str | None,
+    timeout: float,
     once: bool,
     as_json: bool,
     **offer: object,
@@ -50,15 +66,18 @@ def work(
     """Run COMMAND once for each task that the hub leases to this agent.
 
     The task is on its standard input, in ONELANE_TASK_* and in the JSON file ONELANE_TASK_FILE.
-    Exit 0 completes the task, 75 hands it back unspent, and anything else fails the attempt.
+    It may state its outcome in ONELANE_RESULT_FILE. Otherwise exit 0 completes the task, 75 hands
+    it back unspent, a reviewer's 1 asks for changes, and anything else fails the attempt.
     """
     from onelane.worker.runner import worker
+    from onelane.worker.runner.attempt import RunRules
     from onelane.worker.runner.home import CannotWork
 
     machine = platform.machine().lower()
     offer |= {"capabilities": can, "arch": offer["arch"] or _ARCHITECTURES.get(machine, machine)}
     name = name or endpoint.setting("ONELANE_LANE") or platform.node().partition(".")[0]
-    options = worker.WorkOptions(name, command, 1 if once else slots, offer, verify, worktree, once)
+    rules = RunRules(setup, verify, timeout)
+    options = worker.WorkOptions(name, command, 1 if once else slots, offer, rules, worktree, once)
     try:
         sys.exit(worker.work(endpoint.find(), options))
     except CannotWork as error:

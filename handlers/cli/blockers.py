@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from onelane.handlers.cli import output
+from onelane.handlers.cli.durations import RUN_TIMEOUT, Duration
 from onelane.handlers.cli.verbs import VerbCommand
 from onelane.handlers.commands.base.declare import Awaited, Verb
 from onelane.handlers.commands.remote import WAIT
@@ -39,7 +40,14 @@ class ReportCommand(ElectionCommand):
             is_flag=True,
             help="If the red is yours, run the COMMAND after `--`, renewing the claim meanwhile.",
         )
-        super().__init__(verb, run)
+        timeout = click.Option(
+            ["--timeout"],
+            type=Duration(),
+            default=RUN_TIMEOUT,
+            show_default=True,
+            help="With --run, stop the command and release the red after this long.",
+        )
+        super().__init__(verb, run, timeout)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
@@ -59,7 +67,8 @@ class ReportCommand(ElectionCommand):
         from onelane.worker.runner.claim import run_as_owner
 
         lane, sha, repo = arguments["lane"], arguments.get("sha"), arguments.get("repo")
-        sys.exit(run_as_owner(HubClient.find(), lane, sha, repo, options["command"]))
+        command, timeout = options["command"], options["timeout"]
+        sys.exit(run_as_owner(HubClient.find(), lane, sha, repo, command, timeout))
 
 
 class WaitCommand(VerbCommand):

@@ -32,6 +32,8 @@ class Prepared(NamedTuple):
     work: str | None  # the chain's own published work, which may be reported. None if it has none
     is_past: bool  # `work` is newer than the commit that was asked for
     notes: list[str]
+    target: str  # the branch that the work lands on
+    target_commit: str
 
 
 class Saved(NamedTuple):
@@ -189,12 +191,17 @@ class Workspace:
         if self._is_saved or self._has_landed:
             self._record_file.unlink(missing_ok=True)
 
-    def rescue(self) -> list[str]:
-        """Save the work of a run that was never released, as a checkpoint would. Return notes."""
+    def rescue(self, fence: int | None = None) -> list[str]:
+        """Save the work of a run that was never released, as a checkpoint would. Return notes.
+
+        With `fence`, only that run's: a restarted wrapper may have begun another here.
+        """
         with self._alone():
             if not self._record_file.exists():
                 return []
             record = self._record = RunRecord.read(self._record_file)
+            if fence not in (None, record.start.fence):
+                return []
             try:
                 found = self._gather(f"Unfinished work on {record.start.task_id}")
                 notes = self._keep_the_rest(found, found.commit != record.basis.commit)
@@ -230,7 +237,15 @@ class Workspace:
         self._last, self._is_saved, self._has_landed = None, False, False
         clone.mark()
         is_past = start.commit is not None and basis.position != start.commit
-        return Prepared(self.folder, basis.commit, self._publisher.published, is_past, notes)
+        return Prepared(
+            self.folder,
+            basis.commit,
+            self._publisher.published,
+            is_past,
+            notes,
+            target_branch,
+            basis.target,
+        )
 
     def _gather(self, message: str, named_branch: str | None = None) -> Gathered:
         return Gatherer(self._clone.author(), self._record, message).gather(named_branch)

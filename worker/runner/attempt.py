@@ -1,23 +1,48 @@
-"""One lease, from its first renewal to its result."""
+"""What happens around one run: from its lease's first renewal to its result."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
+from contextlib import closing, nullcontext
 from typing import Any, NamedTuple
 
 from onelane.common.api import RED_MAIN
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer, HubRefused, HubUnreachable
-from onelane.worker.runner import claim
-from onelane.worker.runner.briefing import BadReport, RunFiles, RunReport, task_variables
-from onelane.worker.runner.child import Launch
+from onelane.worker.git.faults import CheckoutFault, TaskFault
+from onelane.worker.runner import claim, environment, result_file
+from onelane.worker.runner.briefing import RunFiles
+from onelane.worker.runner.command import Setting, UserCommand
+from onelane.worker.runner.credential import credential_for, stated_by
+from onelane.worker.runner.fixer import FixWatch
+from onelane.worker.runner.handover import Handover, WorkerCheckout
 from onelane.worker.runner.home import LaneHome
+from onelane.worker.runner.log_shipper import LogShipper
+from onelane.worker.runner.output import Transcript, log
 from onelane.worker.runner.permits import LeasePermit, Lost, QuickClient, TenurePermit
-from onelane.worker.runner.supervisor import Exit, Interrupted, Stop, Supervisor, log
-from onelane.worker.runner.worktree import Unprepared, Worktree
+from onelane.worker.runner.result_file import BadReport, RunReport
+from onelane.worker.runner.supervisor import Interrupted, Stop, Supervisor, TimedOut
+from onelane.worker.runner.verdict import (
+    FIXER,
+    Findings,
+    RunOutcome,
+    RunVerdict,
+    Settled,
+    failed_setup,
+    judge,
+    paragraphs,
+    verified,
+)
 
 Result = dict[str, Any]  # an item of a fetch's `results`, less its lease and fence
+
+_LONGEST_NOTES = 60_000  # under the hub's limit, past which a verdict would be refused
+
+
+class RunRules(NamedTuple):
+    """These come from the worker's command line, so no task or branch can change them."""
+
+    setup: str | None
+    verify: str | None
+    timeout: float
 
 
 class WorkerContext(NamedTuple):
@@ -25,115 +50,169 @@ class WorkerContext(NamedTuple):
 
     hub: Endpoint
     name: str
-    command: Sequence[str]
-    verify: str | None
-    repository: Path | None  # to make worktrees of
+    command: UserCommand
+    rules: RunRules
+    checkout: WorkerCheckout
+    secrets: Sequence[str]
     home: LaneHome
     stop: Stop
 
 
+class Slot(NamedTuple):
+    """What one attempt at a time may use."""
+
+    number: int
+    client: QuickClient
+
+
 class TaskRun:
-    def __init__(self, context: WorkerContext, task: Answer, files: RunFiles) -> None:
+    def __init__(self, context: WorkerContext, task: Answer, slot: Slot, files: RunFiles) -> None:
         self._context = context
         self._task = task
+        self._slot = slot
         self._files = files
-        self._client = QuickClient(context.hub)
-        self._worktree = (
-            Worktree(context.repository, context.home, task) if context.repository else None
-        )
+        self._role = FIXER if RED_MAIN in task["needs"] else task["stage"]
+        self._stated: Answer = {}
         self._tenure: TenurePermit | None = None
-        lease = LeasePermit(self._client, task, self._progress, self._edited)
-        self.supervisor = Supervisor(task["task_id"], context.home, context.stop, lease)
+        self.handover: Handover | None = None
+        self._shipper = LogShipper(slot.client, task)
+        self._transcript = Transcript(context.secrets, self._shipper.write)
+        self.supervisor = Supervisor(
+            task["task_id"], context.home, context.stop, self._transcript, context.rules.timeout
+        )
+        self._lease = LeasePermit(slot.client, task, self._progress, self._edited)
+        self.supervisor.require(self._lease)
 
     def run(self) -> Result:
-        result = self._outcome()
-        result = self._progress() | result
-        if self._worktree and not self._worktree.remove():
-            result["notes"] = (
-                f"Work that is on no branch is in {self._worktree.path}\n{result['notes']}"
-            )
-        self._settle_tenure(result["outcome"])
-        return self._shareable(result)
+        with closing(self._shipper):
+            verdict = self._verdict()
+        if handover := self.handover:
+            verdict = self.supervisor.renewing(lambda: handover.conclude(verdict))
+        self._settle_tenure(verdict.outcome)
+        return self._progress() | verdict._asdict() | {"notes": self._shareable(verdict.notes)}
 
-    def _outcome(self) -> Result:
+    @property
+    def saved_work(self) -> Result:
+        return self.handover.evidence if self.handover else {}
+
+    @property
+    def rest_seconds(self) -> float | None:
+        return self._report_so_far().rest_seconds
+
+    def _verdict(self) -> RunVerdict:
         try:
-            return self._judged(*self._work())
+            return self._work()
+        except Settled as early:
+            return early.verdict
+        except TimedOut as why:
+            return self._cut_short(RunOutcome.FAILED, str(why))
         except (Lost, Interrupted, HubRefused, HubUnreachable) as why:
-            notes = f"Stopped. {str(why) or 'The worker is shutting down.'}\n{self.supervisor.tail}"
-            return {"outcome": "returned", "notes": notes.strip()}
-        except Unprepared as why:
-            return {"outcome": "unprepared", "condition": "checkout", "notes": str(why)}
-        except OSError as why:
-            return {"outcome": "unprepared", "condition": "missing_command", "notes": str(why)}
+            words = f"Stopped. {str(why) or 'The worker is shutting down.'}"
+            return self._cut_short(RunOutcome.RETURNED, words)
         except BadReport as why:
-            return {"outcome": "failed", "notes": str(why)}
+            return self._cut_short(RunOutcome.FAILED, str(why))
+        except TaskFault as why:  # another attempt would meet the same
+            return RunVerdict(RunOutcome.FAILED, str(why), final=True)
+        except CheckoutFault as why:
+            notes = paragraphs(str(why), self._transcript.tail)
+            return RunVerdict(RunOutcome.UNPREPARED, notes, condition="checkout")
+        except OSError as why:
+            return RunVerdict(RunOutcome.UNPREPARED, str(why), condition="missing_command")
 
-    def _work(self) -> tuple[Exit, str]:
+    def _cut_short(self, outcome: RunOutcome, why: str) -> RunVerdict:
+        notes = paragraphs(why, self._report_so_far().notes, self._transcript.tail)
+        return RunVerdict(outcome, notes)
+
+    def _work(self) -> RunVerdict:
+        rules, setting = self._context.rules, self._prepare()
+        handover, tenure = self.handover, self._tenure
+        if rules.setup is not None:
+            self._set_up(setting, rules.setup)
+        watch = FixWatch(tenure) if tenure else None
+        with handover.checkpoints() if handover else nullcontext():
+            said = self._context.command.run(setting)
+        # Before --verify, so that what it checks is what is handed over, and its litter is not.
+        found = Findings()
+        if handover:
+            found = self.supervisor.renewing(lambda: handover.save(said.report.branch))
+        if watch and not found.has_work:
+            found = found._replace(has_work=self._context.stop.outlasting_outages(watch.has_work))
+        verdict = judge(self._role, said, found._replace(was_blocked=self._files.blocked.exists()))
+        if verdict.outcome is RunOutcome.COMPLETED and rules.verify is not None:
+            return verified(self._role, verdict, setting.shell(rules.verify))
+        return verdict
+
+    def _prepare(self) -> Setting:
         context, task = self._context, self._task
-        self._files.write(task)
         self.supervisor.wait_for_permits()
-        repo = self._await_the_red() or task["repository"]
-        environment = self._files.environment(context.hub, context.name, repo)
-        environment |= task_variables(task)
-        folder = None
-        if self._worktree is not None:
-            self._worktree.create(self.supervisor, environment)
-            folder = self._worktree.path
-        done = self.supervisor.run(Launch(context.command, environment, folder, self._files.prompt))
-        if done.code != 0 or context.verify is None:
-            return done, "The command"
-        check = self.supervisor.run(Launch(["sh", "-c", context.verify], environment, folder))
-        return (check, "--verify") if check.code else (done, "The command")
+        token = context.stop.outlasting_outages(lambda: credential_for(self._slot.client, task))
+        hub, repo = context.hub._replace(token=token), task["repository"]
+        if self._role == FIXER:  # it may run only while the red is this lease's
+            repo = (task["metadata"] or {}).get("repo") or repo
+            self._tenure = TenurePermit(QuickClient(hub), context.name, repo, awaited=True)
+            self.supervisor.require(self._tenure)
+            self.supervisor.wait_for_permits()
+        variables = self._files.environment(hub, context.name, str(repo) if repo else None)
+        folder, rescue = None, []
+        self.handover = context.checkout.handover_for(task, self._slot.number, self._lease.is_held)
+        if self.handover:
+            folder = self.supervisor.renewing(self.handover.prepare)
+            variables = self.handover.workspace.environment(environment.moved_to(folder, variables))
+            rescue = self.handover.rescue
+        self._files.write(self._brief())
+        variables |= environment.of_task(self._brief())
+        return Setting(
+            self._role, self.supervisor, self._files, variables, folder, self._report, rescue
+        )
 
-    def _await_the_red(self) -> str | None:
-        """A fix may run only while the red is this lane's. Return the red's repository."""
-        context, task = self._context, self._task
-        if RED_MAIN not in task["needs"]:
-            return None
-        repo = (task["metadata"] or {}).get("repo") or task["repository"]
-        tenure = TenurePermit(self._client, context.name, repo, awaited=True)
-        self.supervisor.permits.append(tenure)
-        # The hub settles the tenure of a task that it made itself, by how the lease ends.
-        self._tenure = None if task["fixes"] else tenure
-        return str(repo) if repo else None
+    def _set_up(self, setting: Setting, line: str) -> None:
+        try:
+            done = setting.shell(line)
+        finally:
+            if self.handover:
+                self.supervisor.renewing(self.handover.workspace.disregard_setup)
+        if done.code != 0:
+            raise Settled(failed_setup(done, has_work=bool(self.saved_work)))
 
-    def _judged(self, done: Exit, what: str) -> Result:
-        report = self._files.report()
-        if done.code == 0:
-            return {"outcome": "completed", "notes": report.notes or done.tail}
-        notes = "\n".join(filter(None, [report.notes, done.describe(what)]))
-        if done.is_refusal:
-            return {"outcome": "refused", "notes": notes}
-        if report.condition is not None:
-            return {"outcome": "unprepared", "condition": report.condition, "notes": notes}
-        return {"outcome": "failed", "final": report.final, "notes": notes}
+    def _brief(self) -> Answer:
+        return self._task | (self.handover.facts if self.handover else {})
+
+    def _edited(self, task: Answer) -> None:
+        self._task = task
+        self._files.write(self._brief())
+        log(task["task_id"], "edited, so ONELANE_TASK_FILE has been rewritten")
+
+    def _report(self) -> RunReport:
+        ask = self._context.stop.outlasting_outages
+        self._stated = ask(lambda: stated_by(self._slot.client, self._task))
+        return result_file.read(self._files.result, self._stated)
+
+    def _report_so_far(self) -> RunReport:
+        return result_file.read_so_far(self._files.result, self._stated)
 
     def _progress(self) -> Result:
         """Each renewal carries this, so that it outlives a worker that is killed."""
         report = self._report_so_far()
-        branch = report.branch or (self._worktree and self._worktree.branch())
-        return self._shareable(
-            {"branch": branch, "pr": report.pr, "notes": report.notes, "evidence": report.evidence}
-        )
+        said = {"branch": report.branch, "pr": report.pr, "evidence": report.evidence}
+        # With a worktree, the wrapper knows better than the command where the work is.
+        said["commit"] = None if self.handover else report.commit
+        notes = report.notes and self._shareable(report.notes)
+        return {**self._transcript.scrubbed(said), "notes": notes, **self.saved_work}
 
-    def _shareable(self, result: Result) -> Result:
-        """The command has the token, and may repeat it anywhere in what it says."""
-        return dict(json.loads(json.dumps(result).replace(self._context.hub.token, "[token]")))
+    def _shareable(self, notes: str) -> str:
+        clean: str = self._transcript.scrubbed(notes)
+        half = _LONGEST_NOTES // 2
+        return clean if len(clean) <= _LONGEST_NOTES else f"{clean[:half]}\n…\n{clean[-half:]}"
 
-    def _report_so_far(self) -> RunReport:
-        with suppress(BadReport):  # it may be half written; it is judged when the child ends
-            return self._files.report()
-        return RunReport()
-
-    def _edited(self, task: Answer) -> None:
-        self._files.write(task)
-        log(task["task_id"], "edited, so ONELANE_TASK_FILE has been rewritten")
-
-    def _settle_tenure(self, outcome: str) -> None:
-        if self._tenure is None or self._tenure.verdict != "yours":
+    def _settle_tenure(self, outcome: RunOutcome) -> None:
+        # The hub settles the tenure of a task that it made itself, by how the lease ends.
+        if self._tenure is None or self._tenure.verdict != "yours" or self._task["fixes"]:
             return
-        how = {"fixed": outcome == "completed", "refused": outcome in ("refused", "unprepared")}
+        left = self._progress()
         try:
-            log(self._task["task_id"], claim.settle(self._tenure, self._report_so_far(), **how))
+            news = claim.settle(
+                self._tenure, RunReport(pr=left["pr"], branch=left["branch"]), outcome
+            )
         except (HubRefused, HubUnreachable) as error:
-            log(self._task["task_id"], str(error))
+            news = str(error)
+        log(self._task["task_id"], news)

@@ -1,7 +1,6 @@
 """One command, in a session of its own, with a watchdog beside it."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -14,11 +13,8 @@ from typing import IO, NamedTuple
 from onelane.worker.runner import watchdog
 from onelane.worker.runner.clock import now
 from onelane.worker.runner.home import LaneHome
+from onelane.worker.runner.output import Transcript
 from onelane.worker.runner.process_tree import ProcessTree
-
-TAIL_BYTES = 3_000
-
-_COLOUR_OR_NUL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
 
 
 class Launch(NamedTuple):
@@ -26,19 +22,23 @@ class Launch(NamedTuple):
     environment: Mapping[str, str]
     folder: Path | None = None
     stdin: Path = Path(os.devnull)
+    rescue: Sequence[str] = ()  # for the watchdog to run, if it has to stop the command
 
 
 class Child:
     def __init__(
-        self, process: subprocess.Popen[bytes], tree: ProcessTree, deadlines: IO[bytes]
+        self,
+        process: subprocess.Popen[bytes],
+        tree: ProcessTree,
+        deadlines: IO[bytes],
+        transcript: Transcript,
     ) -> None:
         self._process = process
         self._tree = tree
         self._deadlines = deadlines
         self._is_paused = False
-        self._tail = b""
         self._pumps = [
-            threading.Thread(target=self._pump, args=ends, daemon=True)
+            threading.Thread(target=transcript.copy, args=ends, daemon=True)
             for ends in ((process.stdout, sys.stdout), (process.stderr, sys.stderr))
         ]
         for pump in self._pumps:
@@ -47,24 +47,22 @@ class Child:
     @classmethod
     @contextmanager
     def running(
-        cls, launch: Launch, home: LaneHome, deadline: float, grace: float
+        cls, launch: Launch, home: LaneHome, transcript: Transcript, deadline: float, grace: float
     ) -> Iterator["Child"]:
         """When the block ends, nothing is left of what the command started."""
         with home.process_tree() as tree, ExitStack() as stack:
-            watcher = stack.enter_context(_spawn_watchdog(tree, grace, deadline))
+            watcher = stack.enter_context(
+                _spawn_watchdog(watchdog.command_line(tree.mark, grace, deadline, [*launch.rescue]))
+            )
             assert watcher.stdin is not None
             process = _spawn(launch, tree, watcher.stdin.fileno())
             tree.leader = process.pid
-            child = cls(process, tree, watcher.stdin)
+            child = cls(process, tree, watcher.stdin, transcript)
             try:
                 yield child
             finally:
                 child._end(grace)
                 watcher.kill()
-
-    @property
-    def tail(self) -> str:
-        return _COLOUR_OR_NUL.sub("", self._tail.decode(errors="replace")).strip()
 
     def wait(self, seconds: float) -> int | None:
         with suppress(subprocess.TimeoutExpired):
@@ -87,14 +85,6 @@ class Child:
         for pump in self._pumps:  # held up only if nobody is reading the wrapper's own output
             pump.join(max(last_moment - now(), 0))
 
-    def _pump(self, stream: IO[bytes], echo: IO[str]) -> None:
-        with stream:
-            while chunk := os.read(stream.fileno(), 65536):
-                self._tail = (self._tail + chunk)[-TAIL_BYTES:]
-                with suppress(OSError):  # nobody reads our output, which is no reason to fail
-                    while chunk:
-                        chunk = chunk[os.write(echo.fileno(), chunk) :]
-
 
 def _spawn(launch: Launch, tree: ProcessTree, watcher: int) -> subprocess.Popen[bytes]:
     """The child gives its own id before it runs, since we may be frozen or killed by then."""
@@ -116,9 +106,9 @@ def _spawn(launch: Launch, tree: ProcessTree, watcher: int) -> subprocess.Popen[
         )
 
 
-def _spawn_watchdog(tree: ProcessTree, grace: float, deadline: float) -> subprocess.Popen[bytes]:
+def _spawn_watchdog(command: Sequence[str]) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        watchdog.command_line(tree.mark, grace, deadline),
+        command,
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,

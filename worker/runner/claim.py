@@ -1,37 +1,51 @@
 """`onelane redmain report --run`: a command that runs only while its lane owns red main."""
 
+import os
 from collections.abc import Sequence
 
 from onelane.common.exit_codes import Outcome
-from onelane.worker.client.hub import HubClient, HubRefused, HubUnreachable
-from onelane.worker.runner import hooks
-from onelane.worker.runner.briefing import BadReport, RunFiles, RunReport, resolved
-from onelane.worker.runner.child import Launch
+from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
+from onelane.worker.runner import environment, hooks, result_file
+from onelane.worker.runner.briefing import RunFiles
 from onelane.worker.runner.clock import now
+from onelane.worker.runner.command import Setting, UserCommand
+from onelane.worker.runner.credential import credential_for_red
+from onelane.worker.runner.fixer import FixWatch
 from onelane.worker.runner.home import CannotWork, LaneHome
+from onelane.worker.runner.output import Transcript, log
 from onelane.worker.runner.permits import Lost, QuickClient, TenurePermit
-from onelane.worker.runner.supervisor import Exit, Interrupted, Stop, Supervisor, log
+from onelane.worker.runner.result_file import BadReport, RunReport
+from onelane.worker.runner.supervisor import Interrupted, Stop, Supervisor, TimedOut
+from onelane.worker.runner.verdict import FIXER, Findings, RunOutcome, RunVerdict, judge
+
+_REFUSED_STARTS = (RunOutcome.REFUSED, RunOutcome.UNPREPARED, RunOutcome.RESTING)
 
 
 def run_as_owner(
-    client: HubClient, lane: str, sha: str | None, repo: str | None, command: Sequence[str]
+    client: HubClient,
+    lane: str,
+    sha: str | None,
+    repo: str | None,
+    words: Sequence[str],
+    timeout: float,
 ) -> int:
     try:
-        command = resolved(command)
+        command = UserCommand(words)
         hooks.renew_outdated()
         with LaneHome.taken(client.endpoint.url, lane) as home, Stop.on_signals() as stop:
-            return _Claim(client, lane, repo, home, stop).run(sha, command)
+            return _Claim(client, lane, repo, home, stop).run(sha, command, timeout)
     except CannotWork as error:
         log("redmain report --run", str(error))
         return Outcome.USAGE
 
 
-def settle(tenure: TenurePermit, report: RunReport, *, fixed: bool, refused: bool = False) -> str:
+def settle(tenure: TenurePermit, report: RunReport, outcome: RunOutcome) -> str:
     """Say how the owner's run ended, and return the hub's answer."""
     if report.pr is not None:
         tenure.say("pr", number=report.pr, branch=report.branch)
-    answer = tenure.say("fixed") if fixed else tenure.say("release", refused=refused)
-    return str(answer["message"])
+    if outcome is RunOutcome.COMPLETED:
+        return str(tenure.say("fixed")["message"])
+    return str(tenure.say("release", refused=outcome in _REFUSED_STARTS)["message"])
 
 
 class _Claim:
@@ -45,7 +59,7 @@ class _Claim:
         self._stop = stop
         self._tenure = TenurePermit(QuickClient(client.endpoint), lane, repo)
 
-    def run(self, sha: str | None, command: Sequence[str]) -> int:
+    def run(self, sha: str | None, command: UserCommand, timeout: float) -> int:
         who = {"lane": self._lane, "repo": self._repo}
         ruling = self._client.call("redmain report", sha=sha, **who)
         while ruling["verdict"] == "pending" and not self._stop.requested:
@@ -54,50 +68,58 @@ class _Claim:
         log(self._lane, ruling["message"])
         if ruling["verdict"] == "yours":
             with self._home.scratch() as folder:
-                return self._fix(RunFiles(folder), ruling, command)
+                return self._fix(RunFiles(folder), ruling, command, timeout)
         if ruling["verdict"] != "held" and ruling["owner"] == self._lane.lower():
             self._tenure.say("release", refused=True)  # or it would win with nobody at work
         return Outcome.NOTHING_TO_DO if ruling["verdict"] == "green" else int(ruling["exit_code"])
 
-    def _fix(self, files: RunFiles, ruling: dict[str, object], command: Sequence[str]) -> int:
+    def _fix(self, files: RunFiles, ruling: Answer, command: UserCommand, timeout: float) -> int:
         sha = ruling["sha"] or ""  # a hub with no Slack names an owner without one
         title = f"Fix red main, which first failed at {sha}" if sha else "Fix red main"
         files.write({"title": title, "body": ruling["message"], **ruling})
-        environment = files.environment(self._client.endpoint, self._lane, self._repo) | {
-            "ONELANE_RED_ITEM": str(ruling["item"]),
-            "ONELANE_RED_SHA": str(sha),
-        }
-        supervisor = Supervisor(self._lane, self._home, self._stop, self._tenure)
+        hub = self._client.endpoint
+        credential = credential_for_red(self._client, self._lane, self._repo, ruling["fence"])
+        variables = files.environment(hub._replace(token=credential), self._lane, self._repo)
+        variables |= {"ONELANE_RED_ITEM": ruling["item"], "ONELANE_RED_SHA": sha}
+        transcript = Transcript(environment.secrets(hub.token))
+        supervisor = Supervisor(self._lane, self._home, self._stop, transcript, timeout)
+        supervisor.require(self._tenure)
+        watch = FixWatch(self._tenure)
+        setting = Setting(
+            FIXER, supervisor, files, variables, None, lambda: result_file.read(files.result)
+        )
         try:
-            done = supervisor.run(Launch(command, environment, stdin=files.prompt))
+            said = command.run(setting)
+            has_work = self._stop.outlasting_outages(watch.has_work)
+            verdict = judge(FIXER, said, Findings(has_work))
         except Lost as why:
             return self._lost(why)
-        except (Interrupted, OSError) as why:
-            done = Exit(Outcome.ERROR, "")
-            log(self._lane, str(why) or "asked to stop")
-        return self._conclude(files, done)
+        except (Interrupted, TimedOut, BadReport, OSError) as why:
+            verdict = RunVerdict(RunOutcome.FAILED, str(why) or "Asked to stop.")
+        if verdict.outcome is not RunOutcome.COMPLETED:
+            log(self._lane, transcript.scrubbed(verdict.notes).partition("\n")[0])
+        report = result_file.read_so_far(files.result)
+        named = RunReport(pr=report.pr, branch=transcript.scrubbed(report.branch))
+        return self._conclude(named, verdict.outcome)
 
-    def _conclude(self, files: RunFiles, done: Exit) -> int:
-        try:
-            report = files.report()
-        except BadReport as error:
-            log(self._lane, str(error))
-            report = RunReport()
+    def _conclude(self, report: RunReport, outcome: RunOutcome) -> int:
         while True:
             try:
-                news = settle(self._tenure, report, fixed=done.code == 0, refused=done.is_refusal)
+                news = settle(self._tenure, report, outcome)
                 break
             except HubRefused as refusal:
                 if refusal.code != "invalid" or report.pr is None:
                     return self._lost(refusal)
                 log(self._lane, str(BadReport(refusal)))
-                report = RunReport()
+                report, outcome = RunReport(), RunOutcome.FAILED
             except HubUnreachable:
                 if self._stop.requested or now() >= self._tenure.deadline:
                     raise
                 self._stop.sleep(1)
         log(self._lane, news)
-        return done.code if done.code == 0 or done.is_refusal else Outcome.ERROR
+        if outcome in _REFUSED_STARTS:
+            return os.EX_TEMPFAIL
+        return Outcome.OK if outcome is RunOutcome.COMPLETED else Outcome.ERROR
 
     def _lost(self, why: Exception) -> int:
         log(self._lane, f"stopped. {why}")

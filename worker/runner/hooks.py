@@ -4,7 +4,7 @@ from pathlib import Path
 
 from onelane.worker.guard import install
 from onelane.worker.runner.home import CannotWork
-from onelane.worker.runner.supervisor import log
+from onelane.worker.runner.output import log
 
 
 def renew_outdated() -> None:

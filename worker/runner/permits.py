@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 
 from onelane.worker.client.endpoint import Endpoint
-from onelane.worker.client.hub import Answer, HubClient, HubRefused
+from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
 from onelane.worker.runner.clock import now
 
 _OVER = ("stale", "forbidden", "not_found")
@@ -74,6 +74,16 @@ class LeasePermit(Permit):
             self._version = version
             self._on_edit(answer["assignment"])
 
+    def is_held(self) -> bool:
+        """Asked afresh, from any thread. With no answer, it is held until its deadline."""
+        try:
+            QuickClient(self._client.endpoint).call("lease renew", **self._lease)
+        except HubRefused:
+            return False
+        except HubUnreachable:
+            return now() < self.deadline
+        return True
+
     def _ask(self) -> Answer:
         try:
             return self._client.call("lease renew", **self._lease, **self._progress())
@@ -91,6 +101,7 @@ class TenurePermit(Permit):
         self, client: QuickClient, lane: str, repo: str | None, *, awaited: bool = False
     ) -> None:
         self.verdict: str | None = None
+        self.pr: int | None = None  # the fix, as the hub has it
         self._client = client
         self._lane = lane.lower()
         self._repo = repo
@@ -103,7 +114,7 @@ class TenurePermit(Permit):
             ruling = self._ask()
         except HubRefused as refusal:
             raise Lost(refusal.message) from None
-        self.verdict = ruling["verdict"]
+        self.verdict, self.pr = ruling["verdict"], ruling["pr"]
         if ruling["owner"] != self._lane and not self._is_awaited:
             raise Lost(ruling["message"])
         self.may_run = False

@@ -1,18 +1,23 @@
 """Running commands under permits: renewed while they run, and stopped when one is lost."""
 
-import os
+import math
 import signal
-import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from onelane.worker.client.hub import HubUnreachable
 from onelane.worker.runner.child import Child, Launch
 from onelane.worker.runner.clock import now
 from onelane.worker.runner.home import LaneHome
+from onelane.worker.runner.output import Transcript, log
 from onelane.worker.runner.permits import Lost, Permit
+from onelane.worker.runner.verdict import Exit
+
+T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -27,17 +32,8 @@ class Overdue(Lost):
         super().__init__("Its deadline passed with no word from the hub.")
 
 
-class Exit(NamedTuple):
-    code: int
-    tail: str
-
-    @property
-    def is_refusal(self) -> bool:
-        return self.code == os.EX_TEMPFAIL
-
-    def describe(self, what: str) -> str:
-        how = f"exited {self.code}" if self.code >= 0 else f"died of signal {-self.code}"
-        return f"{what} {how}.\n{self.tail}".strip()
+class TimedOut(Exception):
+    """The run has used all of its time."""
 
 
 class Stop:
@@ -66,33 +62,66 @@ class Stop:
         while not (self.requested or until()) and (left := wake_at - now()) > 0:
             time.sleep(min(left, _POLL_SECONDS))
 
+    def outlasting_outages(self, call: Callable[[], T]) -> T:
+        """Raises `HubUnreachable` only if the wrapper is asked to stop meanwhile."""
+        while True:
+            try:
+                return call()
+            except HubUnreachable:
+                if self.requested:
+                    raise
+                self.sleep(1)
+
 
 class Supervisor:
-    def __init__(self, name: str, home: LaneHome, stop: Stop, *permits: Permit) -> None:
-        self.permits = list(permits)
+    """One run's. `timeout` is for all of its commands together, from the start of the first."""
+
+    def __init__(
+        self, name: str, home: LaneHome, stop: Stop, transcript: Transcript, timeout: float
+    ) -> None:
+        self._permits: list[Permit] = []
         self._name = name
         self._home = home
         self._stop = stop
-        self._latest: Child | None = None
+        self._transcript = transcript
+        self._timeout = timeout
+        self._timeout_at = math.inf
         self._renew_at = 0.0
         self._is_cut_off = False
 
     def run(self, launch: Launch) -> Exit:
-        """Raises `Lost` or `Interrupted`, once nothing is left of the child."""
+        """Raises `Lost`, `Interrupted` or `TimedOut`, once nothing is left of the command."""
         self.wait_for_permits()
-        grace = min(permit.grace for permit in self.permits)
-        with Child.running(launch, self._home, self._stop_at, grace) as child:
-            self._latest = child
+        self._timeout_at = min(self._timeout_at, now() + self._timeout)
+        grace = min(permit.grace for permit in self._permits)
+        self._transcript.forget_tail()
+        with Child.running(launch, self._home, self._transcript, self._stop_at, grace) as child:
             code = self._follow(child)
-        return Exit(code, child.tail)
+        return Exit(code, self._transcript.tail)
 
-    @property
-    def tail(self) -> str:
-        """Of the latest command, however it ended."""
-        return self._latest.tail if self._latest else ""
+    def renewing(self, job: Callable[[], T]) -> T:
+        """Do something slow that must not be cut short, and keep the permits if they can be."""
+        future: Future[T] = Future()
+
+        def work() -> None:
+            try:
+                future.set_result(job())
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        with suppress(Lost):  # a renewal stays due, so whatever needs a permit next hears of it
+            while not wait([future], max(self._renew_at - now(), _POLL_SECONDS)).done:
+                self._renew()
+        return future.result()
+
+    def require(self, permit: Permit) -> None:
+        self._permits.append(permit)
+        self.renew_soon()
 
     def wait_for_permits(self) -> None:
-        self._renew()
+        if now() >= self._renew_at:
+            self._renew()
         while not self._may_run or self._is_cut_off:
             self._check(self._stop_at)
             self._stop.sleep(min(self._renew_at - now(), 1))
@@ -108,6 +137,8 @@ class Supervisor:
             if code is not None and now() < stop_at:  # so it was not the watchdog's doing
                 return code
             self._check(stop_at)
+            if now() >= self._timeout_at:
+                raise TimedOut(f"Stopped after {self._timeout:,g} s, its worker's --timeout.")
             if now() >= self._renew_at:
                 could_run = self._may_run
                 self._renew()
@@ -126,7 +157,7 @@ class Supervisor:
 
     def _renew(self) -> None:
         try:
-            for permit in self.permits:
+            for permit in self._permits:
                 permit.renew()
         except HubUnreachable as error:
             if not self._is_cut_off:
@@ -134,17 +165,12 @@ class Supervisor:
             self._is_cut_off = True
         else:
             self._is_cut_off = False
-        self._renew_at = now() + min(permit.pace for permit in self.permits)
+        self._renew_at = now() + min(permit.pace for permit in self._permits)
 
     @property
     def _may_run(self) -> bool:
-        return all(permit.may_run for permit in self.permits)
+        return all(permit.may_run for permit in self._permits)
 
     @property
     def _stop_at(self) -> float:
-        return min(permit.deadline - permit.grace for permit in self.permits)
-
-
-def log(subject: str, news: str) -> None:
-    printable = "".join(letter if letter.isprintable() else " " for letter in news)
-    sys.stderr.write(f"onelane: {subject}: {printable}\n")
+        return min(permit.deadline - permit.grace for permit in self._permits)

@@ -9,12 +9,15 @@ import os
 import select
 import sys
 
-
-def command_line(mark: int, grace: float, deadline: float) -> list[str]:
-    return [sys.executable, "-IS", __file__, str(mark), str(grace), str(deadline), *sys.path]
+_WRAPPERS_TURN_SECONDS = 1
 
 
-def _watch(leader: int, mark: int, grace: float, deadline: float) -> None:
+def command_line(mark: int, grace: float, deadline: float, rescue: list[str]) -> list[str]:
+    facts = map(str, (mark, grace, deadline, os.pathsep.join(sys.path)))
+    return [sys.executable, "-IS", __file__, *facts, *rescue]
+
+
+def _watch(leader: int, mark: int, grace: float, deadline: float, rescue: list[str]) -> None:
     from onelane.worker.runner.clock import now
 
     while (left := deadline - now()) > 0:
@@ -27,10 +30,15 @@ def _watch(leader: int, mark: int, grace: float, deadline: float) -> None:
     from onelane.worker.runner.process_tree import ProcessTree
 
     ProcessTree(mark, leader).stop(last_moment)
+    if rescue:
+        # A wrapper that is well kills us now, and saves the work itself. A dead one's pipe is shut.
+        select.select([0], [], [], _WRAPPERS_TURN_SECONDS)
+        os.posix_spawn(rescue[0], rescue, os.environ)
 
 
 if __name__ == "__main__":
-    _, mark, grace, deadline, *sys.path = sys.argv
+    _, mark, grace, deadline, path, *rescue = sys.argv
+    sys.path = path.split(os.pathsep)
     # Unbuffered, so that no deadline is read along with it.
     if announced := io.FileIO(0, closefd=False).readline():
-        _watch(int(announced), int(mark), float(grace), float(deadline))
+        _watch(int(announced), int(mark), float(grace), float(deadline), rescue)

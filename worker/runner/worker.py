@@ -4,26 +4,32 @@ import math
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from queue import LifoQueue
 from typing import NamedTuple
 
 from onelane.common import open_files
 from onelane.common.exit_codes import Outcome
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
-from onelane.worker.runner import hooks
-from onelane.worker.runner.attempt import Result, TaskRun, WorkerContext
-from onelane.worker.runner.briefing import BadReport, RunFiles, resolved
+from onelane.worker.runner import environment, hooks
+from onelane.worker.runner.attempt import Result, RunRules, Slot, TaskRun, WorkerContext
+from onelane.worker.runner.briefing import RunFiles
 from onelane.worker.runner.clock import now
+from onelane.worker.runner.command import UserCommand
+from onelane.worker.runner.handover import WorkerCheckout
 from onelane.worker.runner.home import CannotWork, LaneHome
+from onelane.worker.runner.output import log
 from onelane.worker.runner.permits import QuickClient
-from onelane.worker.runner.supervisor import Stop, Supervisor, log
-from onelane.worker.runner.worktree import open_repository
+from onelane.worker.runner.result_file import BadReport
+from onelane.worker.runner.supervisor import Stop, Supervisor
+from onelane.worker.runner.verdict import SUCCESSES, RunOutcome
 
 _POLL_SECONDS = 25
-_FIRST_REST = 5.0
-_LONGEST_REST = 300.0
+_SHORTEST_BEAT = 0.2
+# In seconds. The first doubles, up to the second, for as long as runs end that way.
+_RESTS = {RunOutcome.REFUSED: (5.0, 300.0), RunOutcome.RESTING: (60.0, 1800.0)}
 _OWN_FILES = 32
-_FILES_A_SLOT = 10  # pipes, locks and a connection to the hub
+_FILES_A_SLOT = 12  # pipes, locks and connections to the hub
 
 
 class WorkOptions(NamedTuple):
@@ -31,19 +37,22 @@ class WorkOptions(NamedTuple):
     command: Sequence[str]
     slots: int
     offer: Mapping[str, object]  # the rest of a heartbeat
-    verify: str | None
-    worktree: bool
+    rules: RunRules
+    worktree: bool | None  # None: for the tasks that hand work over
     once: bool
 
 
 def work(hub: Endpoint, options: WorkOptions) -> int:
     """Raises `CannotWork`, `HubRefused` or `HubUnreachable` if it cannot join."""
-    command = resolved(options.command)
+    command = UserCommand(options.command)
     _reserve_files(options.slots)
     hooks.renew_outdated()
     with LaneHome.taken(hub.url, options.name) as home, Stop.on_signals() as stop:
-        repository = open_repository(home) if options.worktree else None
-        context = WorkerContext(hub, options.name, command, options.verify, repository, home, stop)
+        checkout = WorkerCheckout(home, options.worktree)
+        secrets = environment.secrets(hub.token)
+        context = WorkerContext(
+            hub, options.name, command, options.rules, checkout, secrets, home, stop
+        )
         return _Worker(context, options).run()
 
 
@@ -66,12 +75,15 @@ class _Worker:
         self._client = HubClient(context.hub)
         self._beating = threading.Lock()
         self._starting = threading.Lock()
-        self._slots = threading.Semaphore(options.slots)
+        self._slots: LifoQueue[Slot] = LifoQueue()  # the last one used is the warmest
+        for number in reversed(range(options.slots)):
+            self._slots.put(Slot(number, QuickClient(context.hub)))
         self._known: frozenset[int] = frozenset()  # a lease leaves only when the hub says it ended
         self._threads: dict[str, threading.Thread] = {}  # by task
         self._supervisors: dict[int, Supervisor] = {}  # by lease
         self._rest, self._rest_until = 0.0, 0.0
         self._said_healthy = True
+        self._is_draining = False
         self._outcome = Outcome.OK
 
     def run(self) -> int:
@@ -87,7 +99,8 @@ class _Worker:
     def _heartbeat(self) -> Answer:
         with self._beating:
             self._said_healthy = not self._stop.requested and self._is_rested()
-            return self._client.call(
+            was_idle = self._is_idle()
+            agent = self._client.call(
                 "agent heartbeat",
                 **self._me,
                 **self._options.offer,
@@ -95,13 +108,27 @@ class _Worker:
                 active=sorted(self._known),
                 healthy=self._said_healthy,
             )
+        self._is_draining = agent["draining"]
+        if self._is_draining and was_idle and not agent["load"]:
+            log(self._options.name, "drained, and leaving")
+            self._stop.request()
+        return agent
+
+    def _is_idle(self) -> bool:
+        return self._slots.qsize() == self._options.slots
 
     def _is_rested(self) -> bool:
         return now() >= self._rest_until
 
     def _keep_beating(self, interval: float) -> None:
+        def has_news() -> bool:
+            return self._is_rested() != self._said_healthy or (
+                self._is_draining and self._is_idle()
+            )
+
         while not self._stop.requested:
-            self._stop.sleep(interval, until=lambda: self._is_rested() != self._said_healthy)
+            self._stop.sleep(_SHORTEST_BEAT)
+            self._stop.sleep(interval - _SHORTEST_BEAT, until=has_news)
             self._try_heartbeat()
 
     def _try_heartbeat(self) -> None:
@@ -137,6 +164,7 @@ class _Worker:
                 self._stop.sleep(1)
 
     def _take(self, fetched: Answer) -> None:
+        self._is_draining = fetched["draining"]
         self._known -= set(fetched["lost"])
         for id in fetched["lost"]:
             if supervisor := self._supervisors.get(id):
@@ -153,66 +181,74 @@ class _Worker:
         def serve() -> None:
             if earlier is not None:
                 earlier.join()  # its child may still be stopping
-            with self._slots:
+            slot = self._slots.get()
+            try:
                 if not self._stop.requested:
-                    self._serve(task)
+                    self._serve(task, slot)
+            finally:
+                self._slots.put(slot)
 
         self._threads[task["task_id"]] = thread = self._thread(serve)
         thread.start()
 
-    def _serve(self, task: Answer) -> None:
-        log(task["task_id"], f"{task['title']} (fence {task['fence']})")
+    def _serve(self, task: Answer, slot: Slot) -> None:
+        stage = f"{task['stage']}, " if task["stage"] else ""
+        log(task["task_id"], f"{task['title']} ({stage}fence {task['fence']})")
         with self._context.home.scratch() as folder:
-            attempt = TaskRun(self._context, task, RunFiles(folder))
+            attempt = TaskRun(self._context, task, slot, RunFiles(folder))
             self._supervisors[task["lease_id"]] = attempt.supervisor
             result = attempt.run()
             del self._supervisors[task["lease_id"]]
-        self._pace(was_refused=result["outcome"] == "refused")
-        outcome = self._report(task, result)
+            self._pace(result["outcome"], attempt.rest_seconds)
+        outcome = self._report(slot.client, task, result, attempt.saved_work)
+        if outcome is Outcome.OK and attempt.handover:
+            attempt.handover.completed()
         if self._options.once:
             self._outcome = outcome
             self._stop.request()
 
-    def _pace(self, *, was_refused: bool) -> None:
-        """A machine that has no room for one task has none for the next."""
-        self._rest = min(2 * self._rest or _FIRST_REST, _LONGEST_REST) if was_refused else 0.0
+    def _pace(self, outcome: RunOutcome, asked_for: float | None) -> None:
+        """A machine that has no room or no quota for one task has none for the next."""
+        first, longest = _RESTS.get(outcome, (0.0, 0.0))
+        self._rest = min(max(2 * self._rest, first), longest)
         if self._options.once:  # or its result would be answered with a lease that it will not run
             self._rest_until = math.inf
             self._try_heartbeat()
-        elif was_refused:
-            self._rest_until = now() + self._rest
-            log(self._options.name, f"taking nothing new for {self._rest:.0f} s")
+        elif self._rest:
+            seconds = asked_for or self._rest
+            self._rest_until = max(self._rest_until, now() + seconds)
+            log(self._options.name, f"taking nothing new for {seconds:.0f} s")
             self._try_heartbeat()
 
-    def _report(self, task: Answer, result: Result) -> Outcome:
+    def _report(self, client: HubClient, task: Answer, result: Result, saved: Result) -> Outcome:
         subject = task["task_id"]
         try:
-            receipt = self._deliver(task, result)
+            receipt = self._deliver(client, task, result)
             if receipt["outcome"] in ("invalid", "too_large"):  # for what the command put in it
-                result = {"outcome": "failed", "notes": str(BadReport(receipt["message"]))}
-                receipt = self._deliver(task, result)
+                result = {"outcome": "failed", "notes": str(BadReport(receipt["message"])), **saved}
+                receipt = self._deliver(client, task, result)
         except HubUnreachable as error:
             log(subject, f"its result ({result['outcome']}) was not delivered. {error}")
             return Outcome.COULD_NOT_CHECK
         if not receipt["accepted"]:
             log(subject, f"its result was refused. {receipt['message']}")
             return Outcome.LOST
-        log(subject, f"{result['outcome']}. {_first_line(result)}".strip())
-        return Outcome.OK if result["outcome"] == "completed" else Outcome.ERROR
+        is_success = receipt["outcome"] in SUCCESSES
+        why = receipt.get("message") or ("" if is_success else result["notes"].partition("\n")[0])
+        log(subject, f"{receipt['outcome']}. {why}".strip())
+        return Outcome.OK if is_success else Outcome.ERROR
 
-    def _deliver(self, task: Answer, result: Result) -> Answer:
-        """Return the hub's receipt. An outage is waited out, unless the worker is stopping."""
-        client = QuickClient(self._context.hub)
+    def _deliver(self, client: HubClient, task: Answer, result: Result) -> Answer:
+        """Return the hub's receipt."""
         fenced = {"lease_id": task["lease_id"], "fence": task["fence"], **result}
-        while True:
-            try:
-                return dict(client.call("agent fetch", **self._me, results=[fenced])["results"][0])
-            except HubRefused as refusal:
-                return {"accepted": False, "outcome": refusal.code, "message": refusal.message}
-            except HubUnreachable:
-                if self._stop.requested:
-                    raise
-                self._stop.sleep(1)
+        try:
+            fetched = self._stop.outlasting_outages(
+                lambda: client.call("agent fetch", **self._me, results=[fenced])
+            )
+        except HubRefused as refusal:
+            return {"accepted": False, "outcome": refusal.code, "message": refusal.message}
+        self._is_draining = fetched["draining"]
+        return dict(fetched["results"][0])
 
     def _shut_down(self) -> None:
         self._stop.request()
@@ -236,8 +272,3 @@ class _Worker:
                 raise
 
         return threading.Thread(target=guarded, daemon=True)
-
-
-def _first_line(result: Result) -> str:
-    notes = "" if result["outcome"] == "completed" else result["notes"] or ""
-    return notes.partition("\n")[0]

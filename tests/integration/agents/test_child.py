@@ -11,6 +11,7 @@ from onelane.worker.runner import child, process_tree
 from onelane.worker.runner.child import Child, Launch
 from onelane.worker.runner.clock import now
 from onelane.worker.runner.home import LaneHome
+from onelane.worker.runner.output import Transcript
 from tests.support.machine import state_of, until
 
 SLEEP = "sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 60'"
@@ -50,8 +51,10 @@ async def test_nothing_outlives_a_command_and_nothing_else_is_touched(
     home, elsewhere = LaneHome(tmp_path), tmp_path / "other slot"
     elsewhere.mkdir()
 
-    with Child.running(launch(script, elsewhere), home, now() + 60, 0.05):
-        with Child.running(launch(script, tmp_path), home, now() + 60, 0.05) as running:
+    with Child.running(launch(script, elsewhere), home, Transcript([]), now() + 60, 0.05):
+        with Child.running(
+            launch(script, tmp_path), home, Transcript([]), now() + 60, 0.05
+        ) as running:
             ours, theirs = await pid_in(tmp_path), await pid_in(elsewhere)
             running.set_paused(True)
             await until(lambda: state_of(ours) == "T")
@@ -64,7 +67,7 @@ async def test_nothing_outlives_a_command_and_nothing_else_is_touched(
 async def test_a_daemon_that_keeps_nothing_of_its_parent_ends_with_the_command(tmp_path):
     started = launch(f'{sys.executable} -c "$DAEMON"', tmp_path)
 
-    with Child.running(started, LaneHome(tmp_path), now() + 60, 0.05) as running:
+    with Child.running(started, LaneHome(tmp_path), Transcript([]), now() + 60, 0.05) as running:
         daemon = await pid_in(tmp_path)
         assert running.wait(60) == 0
 
@@ -81,13 +84,17 @@ def test_a_wrapper_that_freezes_as_its_command_starts_leaves_it_guarded(monkeypa
         return process
 
     monkeypatch.setattr(child, "_spawn", spawn_and_freeze)
-    with Child.running(Launch(["/bin/sleep", "30"], {}), LaneHome(tmp_path), now(), 10):
+    with Child.running(
+        Launch(["/bin/sleep", "30"], {}), LaneHome(tmp_path), Transcript([]), now(), 10
+    ):
         assert seen == {"is_recorded": True, "code": -signal.SIGTERM}
 
 
 def test_a_command_does_not_start_if_its_watchdog_cannot(monkeypatch, tmp_path):
     monkeypatch.setattr("sys.executable", str(tmp_path / "deleted-python"))
     monkeypatch.setattr(child, "_spawn", lambda *_: pytest.fail("it started unguarded"))
-    running = Child.running(Launch(["true"], {}), LaneHome(tmp_path), now() + 60, 10)
+    running = Child.running(
+        Launch(["true"], {}), LaneHome(tmp_path), Transcript([]), now() + 60, 10
+    )
     with pytest.raises(FileNotFoundError), running:
         pass

@@ -144,19 +144,6 @@ async def test_a_restart_stops_a_child_that_outlived_even_its_watchdog(world, ma
     assert outcomes(await machine.task(id, "done")) == ["revoked", "completed"]
 
 
-@pytest.mark.parametrize("then", ["true", "git switch -d && git add . && git commit -m Draft"])
-async def test_a_worktree_with_work_on_no_branch_is_kept(world, machine, then):
-    await world.start()
-    checkout, id = machine.clone(), await machine.add()
-
-    await machine.onelane(*work(f"echo x > draft; {then}", "--once", "--worktree"), cwd=checkout)
-
-    [lease] = (await machine.task(id, "done"))["leases"]
-    [draft] = machine.folder.rglob("draft")
-    assert lease["evidence"]["notes"].startswith(f"Work that is on no branch is in {draft.parent}")
-    assert checkout not in draft.parents
-
-
 async def test_a_worker_that_cannot_start_says_why(world, machine):
     assert (await machine.onelane(*work("true"))).code == 6
     await world.start()
@@ -171,7 +158,7 @@ async def test_a_red_main_task_starts_only_once_the_red_is_its_lanes(world, mach
     await world.start()
     id = await machine.add(needs=["red-main"])
     await machine.own("first")
-    script = 'echo $$ > "$MARKS/started"'
+    script = """echo $$ > "$MARKS/started"; echo '{"pr": 41}' > "$ONELANE_RESULT_FILE" """
     worker = await machine.start(*work(script, "--can", "red-main", "--once"))
     expiries = set()
 
@@ -218,6 +205,22 @@ async def test_run_registers_the_fix_and_a_later_lane_runs_nothing(world, machin
     assert (owner.code, later.code) == (0, 3)
     assert "PR #41, fixed and being verified" in later.err
     assert (machine.folder / "runs").read_text() == f"{SHA}\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [("echo I could not fix this", 1), ("sleep 120", 1), ("git commit --allow-empty -m Fix", 0)],
+)
+async def test_run_keeps_the_claim_only_for_a_fixer_with_something_to_show(
+    world, machine, script, code
+):
+    await world.start()
+    run = ("redmain", "report", SHA, "--lane", "fixer", "--timeout", "2", "--run", "--")
+
+    ran = await machine.onelane(*run, "sh", "-c", script, cwd=machine.clone())
+
+    ruling = await machine.call("redmain status", lane="fixer")
+    assert (ran.code, ruling["verdict"] == "yours") == (code, code == 0), ran.err
 
 
 async def test_run_releases_the_claim_of_a_refused_start(world, machine):
@@ -287,5 +290,5 @@ async def test_what_goes_with_a_renewal_holds_no_token(world, machine):
         return (await machine.task(id, "leased"))["leases"][0]["evidence"]
 
     kept = await until(evidence)
-    assert kept["notes"] == "with [token]"
-    assert json.dumps(kept).count("[token]") == 2
+    assert kept["notes"] == "with [secret]"
+    assert json.dumps(kept).count("[secret]") == 2

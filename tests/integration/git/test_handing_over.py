@@ -183,7 +183,10 @@ def by_checkpoint(worker):
 
 
 def by_watchdog(worker):
-    subprocess.run(rescue.command(worker.repository, worker.workspace), check=True)
+    subprocess.run(
+        rescue.command(worker.repository, worker.workspace, worker.workspace._record.start.fence),
+        check=True,
+    )
 
 
 def by_restart(worker):

@@ -1,0 +1,224 @@
+"""Real wrappers, in real clones, take chains to origin's main or say why they could not."""
+
+import json
+import signal
+import sys
+
+import pytest
+
+from onelane.worker.client import endpoint
+from tests.support.machine import state_of, until
+
+PIPELINE = ["author", "review", "integrate"]
+LAND = "git push -q origin HEAD:main"
+
+
+def state(outcome, notes="", **fields):
+    said = json.dumps({"outcome": outcome, "notes": notes, **fields})
+    return f"""echo '{said}' > "$ONELANE_RESULT_FILE" """
+
+
+def work(name, *options, author="echo 1 > feature", review="true", integrate=LAND):
+    cases = f"author|'') {author};; review) {review};; integrate) {integrate};;"
+    script = f"case $ONELANE_TASK_STAGE in {cases} esac"
+    return ("work", "--name", name, *options, "--", "sh", "-c", script)
+
+
+async def chain(machine, stages=PIPELINE, **fields):
+    added = await machine.call("task add", title="Add a feature", stages=stages, **fields)
+    return {it["stage"]: it["id"] for it in added["stages"]}
+
+
+async def leases(machine, id):
+    found = (await machine.call("task show", id=id))["leases"]
+    return sorted(found, key=lambda it: it["lease_id"])
+
+
+async def outcomes(machine, id):
+    return [it["outcome"] for it in await leases(machine, id)]
+
+
+async def has_ended(machine, id, outcome):
+    return outcome in await outcomes(machine, id)
+
+
+def on_origin(machine, *arguments):
+    return machine.git(machine.folder / "origin.git", *arguments)
+
+
+async def test_uncommitted_work_is_rejected_reworked_and_landed_across_clones(world, machine):
+    await world.start()
+    ours, theirs = machine.clone("ours"), machine.clone("theirs")
+    machine.git(ours, "config", "status.showUntrackedFiles", "no")
+    author = """if grep -q 'remove eval'; then echo safe > feature; else echo eval > feature; fi
+        printenv PWD > "$MARKS/pwd" """
+    review = """git diff $ONELANE_TASK_BASE $ONELANE_TASK_COMMIT | grep -q '^+safe' ||
+        { echo 'remove eval'; exit 1; }"""
+    integrate = 'git push -q origin "$ONELANE_TASK_COMMIT:refs/heads/$ONELANE_TASK_TARGET"'
+    ids = await chain(machine)
+
+    options = ("--stages", "author", "--setup", "touch from-setup", "--verify", "touch from-verify")
+    await machine.start(*work("ann", *options, author=author), cwd=ours)
+    others = work("rex", "--stages", "review,integrate", review=review, integrate=integrate)
+    await machine.start(*others, cwd=theirs)
+
+    await machine.task(ids["integrate"], "done")
+    assert await outcomes(machine, ids["review"]) == ["changes", "completed"]
+    assert on_origin(machine, "ls-tree", "--name-only", "main") == "feature"
+    assert on_origin(machine, "show", "main:feature") == "safe"
+    await until(lambda: on_origin(machine, "branch", "--format=%(refname:short)") == "main")
+    assert "/lanes/" in (machine.folder / "pwd").read_text()
+    assert [it.name for it in ours.iterdir()] == [".git"]
+
+
+async def test_a_push_after_approval_is_reviewed_and_only_a_landing_is_done(world, machine):
+    await world.start()
+    checkout, ids = machine.clone(), await chain(machine)
+    for _ in ("author", "review"):
+        assert (await machine.onelane(*work("w", "--once"), cwd=checkout)).code == 0
+    branch = on_origin(machine, "branch", "--list", "onelane/*")
+    person = machine.clone("person")
+    machine.git(person, "switch", branch)
+    (person / "feature").write_text("2\n")
+    machine.git(person, "commit", "-qam", "Amend")
+    machine.git(person, "push", "-q")
+
+    for _ in ("superseded", "review", "integrate"):
+        await machine.onelane(*work("w", "--once", integrate="true"), cwd=checkout)
+
+    assert await outcomes(machine, ids["integrate"]) == ["superseded", "failed"]
+    assert await outcomes(machine, ids["review"]) == ["completed", "completed"]
+
+
+async def test_a_chain_that_nobody_can_check_does_not_end_done(world, machine):
+    await world.start()
+    ids = await chain(machine)
+
+    await machine.start(*work("w", author="true", integrate="true"))
+
+    await until(lambda: has_ended(machine, ids["integrate"], "question"))
+    await machine.task(ids["integrate"], "open")
+
+
+async def test_a_silent_agent_is_asked_twice_and_then_a_person_is(world, machine):
+    await world.start()
+    ids = await chain(machine, ["review"])
+    agent = machine.folder / "claude"  # a script of ours, under an agent's name
+    agent.write_text("#!/bin/sh\ncat >> prompts; echo 'REJECTED. Do not merge'\n")
+    agent.chmod(0o755)
+
+    await machine.onelane("work", "--once", "--", str(agent))
+
+    [lease] = await leases(machine, ids["review"])
+    assert lease["outcome"] == "question"
+    assert "REJECTED" in lease["evidence"]["notes"]
+    prompts = (machine.folder / "prompts").read_text()
+    assert (prompts.count("# Add a feature"), prompts.count("No verdict yet")) == (2, 1)
+
+
+async def test_a_question_resumes_from_the_edits_with_the_answer(world, machine):
+    await world.start()
+    checkout, ids = machine.clone(), await chain(machine)
+    author = """if [ -e draft ]; then grep -o 'Use teal' > feature; else touch draft
+        "$PYTHON" -m onelane lease ask $ONELANE_LEASE_ID --fence $ONELANE_FENCE --notes Hue; fi"""
+    machine.environment["PYTHON"] = sys.executable
+    await machine.start(*work("w", author=author), cwd=checkout)
+
+    await until(lambda: has_ended(machine, ids["author"], "question"))
+    await machine.call("task answer", id=ids["author"], text="Use teal")
+
+    await machine.task(ids["integrate"], "done")
+    assert on_origin(machine, "show", "main:feature") == "Use teal"
+
+
+@pytest.mark.parametrize("ending", ["timeout", "cancel", "SIGTERM", "SIGKILL"])
+async def test_edits_reach_origin_however_a_run_is_cut_short(world, machine, ending):
+    await world.start()
+    checkout, id = machine.clone(), await machine.add(attempts=1)
+    hang = 'echo 1 > draft; echo so far; echo $$ > "$MARKS/pid"; exec sleep 120'
+    options = ("--worktree", "--timeout", "1" if ending == "timeout" else "2m")
+    worker = await machine.start(*work("w", *options, author=hang), cwd=checkout)
+    child = await machine.pid("pid")
+
+    if ending == "cancel":
+        await machine.onelane("task", "cancel", id)
+    elif ending != "timeout":
+        worker.send(signal.Signals[ending])
+
+    branch = await until(
+        lambda: on_origin(machine, "branch", "-l", "onelane/*"), lambda: worker.log
+    )
+    assert on_origin(machine, "show", f"{branch}:draft") == "1"
+    assert not state_of(child)
+    if ending != "SIGKILL":
+
+        async def reported():
+            evidence = (await leases(machine, id))[0]["evidence"] or {}
+            return "so far" in evidence.get("notes", "") and evidence
+
+        assert branch in str(await until(reported))
+    if ending == "timeout":
+        await machine.task(id, "failed")
+
+
+async def test_a_drained_worker_finishes_what_it_runs_and_exits(world, machine):
+    await world.start()
+    first, second = await machine.add(), await machine.add()
+    script = "echo $$ > pid; until [ -e go ]; do sleep 0.05; done"
+    worker = await machine.start(*work("w", author=script))
+    await machine.pid("pid")
+
+    await machine.call("agent drain", agent="w")
+    (machine.folder / "go").touch()
+
+    assert await worker.exit_code() == 0
+    assert (await outcomes(machine, first), await outcomes(machine, second)) == (["completed"], [])
+
+
+async def test_a_worker_rests_for_as_long_as_its_command_says(world, machine):
+    await world.start()
+    id = await machine.add()
+
+    worker = await machine.start(*work("w", author=state("resting", "Limit", rest_seconds=900)))
+
+    await worker.says("resting. Limit")
+    assert "taking nothing new for 900 s" in worker.log
+    assert (await machine.task(id, "open"))["attempts"] == 0
+    assert (await machine.call("agent list"))["agents"][0]["status"] == "unhealthy"
+
+
+async def test_secrets_reach_neither_the_command_nor_anyone_who_reads_its_output(world, machine):
+    await world.start()
+    id, secret = await machine.add(), "s3cr3t-of-no-known-shape"
+    hubs = {"SLACK_APP_TOKEN": "xapp-1-hubs", "GITHUB_TOKEN": "the-hubs-own"}
+    # The cut to the last 3,000 bytes falls inside the secret.
+    script = """env > variables
+        echo "{\\"evidence\\": {\\"k\\": \\"$GH_TOKEN\\"}}" > "$ONELANE_RESULT_FILE"
+        printf %s $GH_TOKEN; head -c 2985 /dev/zero | tr '\\0' ' '; printf .."""
+
+    ran = await machine.onelane(*work("w", "--once", author=script), GH_TOKEN=secret, **hubs)
+
+    variables = (machine.folder / "variables").read_text()
+    assert secret in variables
+    assert not [it for it in (*hubs, endpoint.find().token) if it in variables]
+    logs = await machine.onelane("task", "logs", id)
+    for text in (ran.out, logs.out, json.dumps(await leases(machine, id))):
+        assert "[secret]" in text
+        assert secret[-10:] not in text
+
+
+@pytest.mark.parametrize(
+    "locale",
+    [{"LC_ALL": "C", "PYTHONUTF8": "0"}, {"PYTHONIOENCODING": "latin-1"}],
+    ids=["ascii", "latin-1"],
+)
+async def test_text_survives_a_locale_that_cannot_spell_it(world, machine, locale):
+    await world.start()
+    title, onelane = "Don’t 😀", (sys.executable, "-m", "onelane")
+
+    added = await machine.run(*onelane, "task", "add", title, **locale)
+    script = 'printf %s "$ONELANE_TASK_TITLE" > title'
+    worked = await machine.run(*onelane, *work("w", "--once", author=script), **locale)
+
+    assert (added.code, worked.code) == (0, 0), added.err + worked.err
+    assert (machine.folder / "title").read_text("utf-8") == title

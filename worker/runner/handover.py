@@ -1,0 +1,210 @@
+"""A lease's work in git: where it starts, and what is passed to the next run, however it ends."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from onelane.common.api import RED_MAIN
+from onelane.worker.client.hub import Answer
+from onelane.worker.git import rescue
+from onelane.worker.git.faults import CheckoutFault
+from onelane.worker.git.queries import output
+from onelane.worker.git.start import PrerequisiteWork, Start
+from onelane.worker.git.workspace import Prepared, Repository, Saved
+from onelane.worker.runner.home import CannotWork, LaneHome
+from onelane.worker.runner.output import log
+from onelane.worker.runner.verdict import (
+    SUCCESSES,
+    Findings,
+    RunOutcome,
+    RunVerdict,
+    Settled,
+    paragraphs,
+)
+
+_CHECKPOINT_SECONDS = 60
+_NEED_THE_WORK = frozenset({"review", "integrate"})
+
+
+class WorkerCheckout:
+    """Where the worker was started. `worktree` is None to use it only for work that needs it."""
+
+    def __init__(self, home: LaneHome, worktree: bool | None) -> None:
+        self._worktree = worktree
+        self._repository: Repository | None = None
+        self._fault: CheckoutFault | None = None
+        if worktree is False:
+            return
+        try:
+            self._repository = Repository.open(Path.cwd(), home.folder)
+            for note in self._repository.rescue():
+                log("left by an earlier run", note)
+        except CheckoutFault as why:
+            if worktree:
+                raise CannotWork(str(why)) from None
+            self._fault = why
+
+    def handover_for(
+        self, task: Answer, slot: int, holds_lease: Callable[[], bool]
+    ) -> "Handover | None":
+        is_handed_over = (
+            task["commit"] or task["prerequisites"] or _NEED_THE_WORK & {*task["stages"]}
+        )
+        if self._repository and (self._worktree or is_handed_over):
+            return Handover(self._repository, slot, task, holds_lease)
+        if self._fault and task["commit"] and task["stage"] in _NEED_THE_WORK:
+            raise CheckoutFault(
+                f"This stage needs the commit {task['commit']}. {self._fault}\n"
+                "If the command gets the commit for itself, give --no-worktree."
+            )
+        return None
+
+
+class Handover:
+    """These calls block on git, and raise `CheckoutFault` or `TaskFault`."""
+
+    def __init__(
+        self, repository: Repository, slot: int, task: Answer, holds_lease: Callable[[], bool]
+    ) -> None:
+        self.workspace = repository.workspace(slot)
+        self.rescue = rescue.command(repository, self.workspace, task["fence"])
+        self.facts: Answer = {}  # for the command, beside its assignment
+        self._task = task
+        self._start = _start_of(task)
+        self._holds_lease = holds_lease
+        self._commit: str | None = None  # the chain's published work
+        self._notes: list[str] = []
+        self._is_unsaved = False
+        self._saving = threading.Lock()
+        self._objection: RunVerdict | None = None  # to calling the run a success
+
+    @property
+    def evidence(self) -> Answer:
+        return {"commit": self._commit, "branch": self._start.branch} if self._commit else {}
+
+    def prepare(self) -> Path:
+        """Raises `Settled` if the command is not to run."""
+        prepared = self.workspace.prepare(self._start)
+        self._commit, self._notes, self._is_unsaved = prepared.work, prepared.notes, True
+        self.facts = _facts(prepared, self._start)
+        to_land = self._task["approved"] or prepared.work
+        if self._start.integrating and to_land and self.workspace.is_landed(to_land):
+            self.save()
+            raise Settled(RunVerdict(RunOutcome.COMPLETED, f"It is already in {prepared.target}."))
+        if _is_unreviewed(self._task, prepared):
+            why = f"{self._start.branch} has moved since {self._task['approved']} was approved."
+            raise Settled(RunVerdict(RunOutcome.SUPERSEDED, why))
+        return prepared.folder
+
+    @contextmanager
+    def checkpoints(self) -> Iterator[None]:
+        """So that the loss of the whole machine costs little. One in progress delays `save`."""
+        is_over = threading.Event()
+
+        def keep_saving() -> None:
+            while not is_over.wait(min(self._task["lease_seconds"] / 2, _CHECKPOINT_SECONDS)):
+                with self._saving:
+                    try:
+                        if not is_over.is_set():
+                            self.workspace.checkpoint()
+                    except CheckoutFault as why:
+                        log(self._task["task_id"], f"its work so far could not be pushed. {why}")
+
+        if not self._start.integrating:
+            threading.Thread(target=keep_saving, daemon=True).start()
+        try:
+            yield
+        finally:
+            is_over.set()
+
+    def save(self, named_branch: str | None = None) -> Findings:
+        to_land, self._is_unsaved = self._task["approved"] or self._commit, False
+        message = f"{self._task['title']}\n\nOnelane-Task: {self._start.chain_id}"
+        with self._saving:
+            saved = self.workspace.save(message, self._holds_lease, named_branch)
+            self.workspace.release()
+        self._commit, self._objection = saved.commit, _objection_to(saved)
+        self._notes += saved.notes
+        is_landed = None
+        if self._start.integrating and (to_land := to_land or saved.commit):
+            is_landed = self.workspace.is_landed(to_land)
+        if is_landed:
+            self._commit, self._objection = to_land, None
+        # An author may find that an earlier attempt has done it all. A fix that failed is no fix.
+        is_inherited = saved.commit is not None and RED_MAIN not in self._task["needs"]
+        return Findings(saved.changed or is_inherited, is_landed)
+
+    def conclude(self, verdict: RunVerdict) -> RunVerdict:
+        """Save what a run that was cut short has left, and say what became of it. Never raises."""
+        if self._is_unsaved:
+            try:
+                self.save()
+            except CheckoutFault as why:
+                self._notes.append(f"Its work is in {self.workspace.folder}. {why}")
+        objection = self._objection
+        if objection and verdict.outcome in SUCCESSES:
+            return objection._replace(
+                notes=paragraphs(objection.notes, verdict.notes, *self._notes)
+            )
+        notes = paragraphs(verdict.notes, objection.notes if objection else None, *self._notes)
+        return verdict._replace(notes=notes)
+
+    def completed(self) -> None:
+        """Once the hub has recorded it. Until the last stage, the branch keeps the commit."""
+        stages = self._task["stages"]
+        if self._commit and "integrate" in stages and self._task["stage"] == stages[-1]:
+            for note in self.workspace.delete_branch():
+                log(self._task["task_id"], note)
+
+
+def _start_of(task: Answer) -> Start:
+    prerequisites = [
+        PrerequisiteWork(it["task_id"], it["commit"], it["branch"], it["landed"])
+        for it in task["prerequisites"]
+    ]
+    return Start(
+        task["chain_id"],
+        task["task_id"],
+        task["fence"],
+        task["commit"],
+        None if task["commit"] else _earlier_branch(task),
+        task["branch"],
+        prerequisites,
+        integrating=task["stage"] == "integrate",
+    )
+
+
+def _earlier_branch(task: Answer) -> str | None:
+    """A person, or a command with no worktree, may name a branch and no commit."""
+    others = {None, *(it["branch"] for it in task["prerequisites"])}
+    is_continued = task["stage"] not in (None, "author") or task["round"]
+    for attempt in reversed(task["history"]):
+        is_ours = attempt["task_id"] == task["task_id"] or (is_continued and attempt.get("stage"))
+        if is_ours and (branch := (attempt.get("evidence") or {}).get("branch")) not in others:
+            return str(branch)
+    return None
+
+
+def _facts(prepared: Prepared, start: Start) -> Answer:
+    base = prepared.target_commit
+    if prepared.commit != base:
+        base = output(prepared.folder, "git", "merge-base", base, prepared.commit) or base
+    facts = {"commit": prepared.commit, "base": base, "branch": prepared.target}
+    return facts | {"work_branch": start.branch}
+
+
+def _is_unreviewed(task: Answer, prepared: Prepared) -> bool:
+    if task["approved"] in (None, prepared.work) or task["stage"] in ("author", "review"):
+        return False
+    stages: Sequence[str] = task["stages"]
+    # After landing, what one stage leaves for the next needs no review. A stranger's push does.
+    return prepared.is_past or "integrate" not in stages[: stages.index(task["stage"])]
+
+
+def _objection_to(saved: Saved) -> RunVerdict | None:
+    if saved.is_published:
+        return RunVerdict(RunOutcome.FAILED, saved.problem) if saved.problem else None
+    if saved.problem:
+        return RunVerdict(RunOutcome.UNPREPARED, saved.problem, condition="checkout")
+    return RunVerdict(RunOutcome.RETURNED, "Its lease ended before its work was handed over.")

@@ -1,0 +1,65 @@
+"""What a wrapper and its commands print. Secrets go before anything is shown, cut or sent."""
+
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import IO, Any
+
+from onelane.common.redaction import Scrubber, redacted
+
+_TAIL_BYTES = 3_000
+_COLOUR_OR_NUL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
+
+
+def log(subject: str, news: str) -> None:
+    printable = "".join(letter if letter.isprintable() else " " for letter in redacted(news))
+    with suppress(OSError):  # a closed terminal must not cost a run its result
+        sys.stderr.write(f"onelane: {subject}: {printable}\n")
+
+
+class Transcript:
+    """One run's output, which goes to the wrapper's own, to `ship`, and into its notes."""
+
+    def __init__(self, secrets: Sequence[str], ship: Callable[[bytes], None] | None = None) -> None:
+        self.secrets = list(secrets)
+        self._ship = ship
+        self._tail = b""
+        self._lock = threading.Lock()
+
+    @property
+    def tail(self) -> str:
+        """Of the latest command, however it ended."""
+        return _COLOUR_OR_NUL.sub("", self._tail.decode(errors="replace")).strip()
+
+    def forget_tail(self) -> None:
+        self._tail = b""
+
+    def copy(self, stream: IO[bytes], echo: IO[str]) -> None:
+        scrubber = Scrubber(self.secrets)
+        with stream:
+            while chunk := os.read(stream.fileno(), 65536):
+                self._add(scrubber.feed(chunk), echo)
+        self._add(scrubber.close(), echo)
+
+    def scrubbed(self, value: Any) -> Any:
+        """Any JSON value."""
+        match value:
+            case str():
+                return redacted(value, self.secrets)
+            case list():
+                return [self.scrubbed(it) for it in value]
+            case dict():
+                return {self.scrubbed(key): self.scrubbed(it) for key, it in value.items()}
+        return value
+
+    def _add(self, chunk: bytes, echo: IO[str]) -> None:
+        with self._lock:
+            self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
+            if chunk and self._ship:
+                self._ship(chunk)
+        with suppress(OSError):  # nobody reads our output, which is no reason to fail
+            while chunk:
+                chunk = chunk[os.write(echo.fileno(), chunk) :]

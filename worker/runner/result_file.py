@@ -1,0 +1,61 @@
+"""What a command may say back, in ONELANE_RESULT_FILE."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+
+_LARGEST_BYTES = 200_000
+_LONGEST_REST_SECONDS = 7 * 86400
+
+StatedOutcome = Literal[
+    "done", "changes", "question", "no_change", "failed", "resting", "returned", "refused"
+]
+
+
+class RunReport(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    outcome: StatedOutcome | None = None
+    notes: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    pr: int | str | None = None
+    evidence: dict[str, Any] | None = None
+    final: bool = False
+    condition: str | None = None
+    rest_seconds: Annotated[float, msgspec.Meta(gt=0, le=_LONGEST_REST_SECONDS)] | None = None
+
+
+class BadReport(Exception):
+    def __init__(self, why: object) -> None:
+        super().__init__(f"ONELANE_RESULT_FILE is wrong: {why}")
+
+
+def read(path: Path, also_stated: Mapping[str, object] | None = None) -> RunReport:
+    """`also_stated` is what the command told the hub. Where they differ, the file is believed."""
+    return msgspec.convert({**(also_stated or {}), **msgspec.to_builtins(_read(path))}, RunReport)
+
+
+def _read(path: Path) -> RunReport:
+    if not path.is_file():
+        return RunReport()
+    try:
+        if path.stat().st_size > _LARGEST_BYTES:
+            raise BadReport(f"it has more than {_LARGEST_BYTES:,} bytes")
+        text = path.read_text("utf-8-sig").strip()
+        return msgspec.json.decode(text or "{}", type=RunReport, strict=False)
+    except msgspec.ValidationError as error:
+        choices = (
+            f". Use {', '.join(get_args(StatedOutcome))}." if "$.outcome" in str(error) else ""
+        )
+        raise BadReport(f"{error}{choices}") from None
+    except (ValueError, OSError, RecursionError, msgspec.DecodeError) as error:
+        raise BadReport(f"it is not a JSON object in UTF-8 ({error})") from None
+
+
+def read_so_far(path: Path, also_stated: Mapping[str, object] | None = None) -> RunReport:
+    """While the command runs, the file may be half written. It is judged when the command ends."""
+    try:
+        return read(path, also_stated)
+    except BadReport:
+        return RunReport()

@@ -1,0 +1,171 @@
+"""What a run amounts to, from what its command said and what the wrapper found. No I/O."""
+
+import os
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from onelane.worker.runner.result_file import RunReport
+
+FIXER = "fixer"  # the role of a run that owns a red main. Any other run's role is its stage
+
+_NO_VERDICT = "The reviewer was asked twice, and gave no verdict. Please review this yourself."
+_NOTHING_CHANGED = "The author changed nothing. What should it do?"
+_NOT_FIXED = "The fixer changed nothing and named no pull request."
+_NOT_LANDED = "The command exited 0, but the approved commit is not in the target branch."
+_UNCHECKED = (
+    "The command exited 0, but nothing shows that the work landed: this worker has no commit, or "
+    "no git checkout, to check. Run each stage's worker in a checkout, or have the command write "
+    '{"outcome": "done"} to ONELANE_RESULT_FILE.'
+)
+_CONTRADICTED = "The author says that no change is needed, but its branch has work. Keep it?"
+
+
+class RunOutcome(StrEnum):
+    """As the hub names them."""
+
+    COMPLETED = auto()
+    FAILED = auto()
+    CHANGES = auto()
+    QUESTION = auto()
+    NO_CHANGE = auto()
+    SUPERSEDED = auto()
+    BLOCKED = auto()
+    RESTING = auto()
+    REFUSED = auto()
+    UNPREPARED = auto()
+    RETURNED = auto()
+
+
+SUCCESSES = (RunOutcome.COMPLETED, RunOutcome.NO_CHANGE)
+
+
+class Exit(NamedTuple):
+    code: int
+    tail: str
+
+    def describe(self, what: str) -> str:
+        how = f"exited {self.code}" if self.code >= 0 else f"died of signal {-self.code}"
+        return f"{what} {how}.\n{self.tail}".strip()
+
+
+class Statement(NamedTuple):
+    """All that a command said."""
+
+    exit: Exit
+    report: RunReport
+    is_from_agent: bool = False  # a coding agent exits 0 even when it gives up or rejects
+
+
+class Findings(NamedTuple):
+    """What the wrapper saw for itself. None means that it had no way to look."""
+
+    has_work: bool | None = None  # from this run or an earlier one
+    is_landed: bool | None = None
+    was_blocked: bool = False  # the guard refused something, because main is red
+
+
+class RunVerdict(NamedTuple):
+    outcome: RunOutcome
+    notes: str = ""
+    final: bool = False
+    condition: str | None = None
+
+
+class Settled(Exception):
+    """Something other than the command has decided how the run ends."""
+
+    def __init__(self, verdict: RunVerdict) -> None:
+        super().__init__(verdict.notes)
+        self.verdict = verdict
+
+
+def judge(role: str | None, said: Statement, found: Findings) -> RunVerdict:
+    report, code = said.report, said.exit.code
+    words = report.notes or said.exit.tail
+    failure = paragraphs(report.notes, said.exit.describe("The command"))
+    if report.outcome == "resting":
+        return RunVerdict(RunOutcome.RESTING, words)
+    if report.outcome in ("question", "changes"):
+        return RunVerdict(RunOutcome(report.outcome), words or "It gave no reason.")
+    if report.outcome == "returned":
+        return RunVerdict(RunOutcome.RETURNED, words)
+    if code == os.EX_TEMPFAIL or report.outcome == "refused":
+        return RunVerdict(RunOutcome.REFUSED, failure)
+    if _is_blocked(role, said, found):
+        return RunVerdict(RunOutcome.BLOCKED, paragraphs("Main is red.", words))
+    if code == 0 and report.outcome != "failed":
+        return _judge_success(role, said, found, words)
+    if report.condition is not None:
+        return RunVerdict(RunOutcome.UNPREPARED, failure, condition=report.condition)
+    if (
+        role == "review"
+        and code == 1
+        and not (said.is_from_agent or report.outcome or report.final)
+    ):
+        return RunVerdict(RunOutcome.CHANGES, words or failure)
+    return RunVerdict(RunOutcome.FAILED, failure if code else words, report.final)
+
+
+def verified(role: str | None, verdict: RunVerdict, check: Exit) -> RunVerdict:
+    """A completed run's verdict, once `--verify` has run too."""
+    if check.code == 0:
+        return verdict
+    notes = paragraphs(verdict.notes, check.describe("--verify"))
+    if check.code == os.EX_TEMPFAIL:
+        return RunVerdict(RunOutcome.REFUSED, notes)
+    # Another reviewer would meet the same failure. It is the author's to mend.
+    return RunVerdict(RunOutcome.CHANGES if role == "review" else RunOutcome.FAILED, notes)
+
+
+def failed_setup(setup: Exit, *, has_work: bool) -> RunVerdict:
+    """On the bare target it is the machine's fault. On a task's work, it may well be the work's."""
+    notes = setup.describe("--setup")
+    if setup.code == os.EX_TEMPFAIL:
+        return RunVerdict(RunOutcome.REFUSED, notes)
+    if has_work:
+        return RunVerdict(RunOutcome.FAILED, notes)
+    return RunVerdict(RunOutcome.UNPREPARED, notes, condition="checkout")
+
+
+def lacks_a_verdict(role: str | None, said: Statement) -> bool:
+    is_silent = said.exit.code == 0 and said.report.outcome is None
+    return role == "review" and said.is_from_agent and is_silent
+
+
+def paragraphs(*parts: str | None) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def _is_blocked(role: str | None, said: Statement, found: Findings) -> bool:
+    if not found.was_blocked or found.is_landed or role in (FIXER, "review"):
+        return False
+    if said.exit.code != 0 or said.report.outcome == "failed" or found.is_landed is False:
+        return True
+    # A script that exits 0 has found its own way. An author's work is published for it.
+    is_doubtful = role == "integrate" or (said.is_from_agent and role != "author")
+    return is_doubtful and said.report.outcome is None
+
+
+def _judge_success(role: str | None, said: Statement, found: Findings, words: str) -> RunVerdict:
+    def because(outcome: RunOutcome, why: str) -> RunVerdict:
+        return RunVerdict(outcome, paragraphs(why, words))
+
+    stated, has_pr = said.report.outcome, said.report.pr is not None
+    if lacks_a_verdict(role, said):
+        return because(RunOutcome.QUESTION, _NO_VERDICT)
+    match role, stated, found.has_work:
+        case (("author" | None), "no_change", True):
+            return because(RunOutcome.QUESTION, _CONTRADICTED)
+        case (("author" | None), "no_change", _):
+            return RunVerdict(RunOutcome.NO_CHANGE, words)
+        case _, "no_change", _:
+            return because(RunOutcome.FAILED, "Only an author may say no_change.")
+        case "author", _, False:
+            return because(RunOutcome.QUESTION, _NOTHING_CHANGED)
+        case "fixer", None, False | None if not has_pr:
+            return because(RunOutcome.FAILED, _NOT_FIXED)
+        case "integrate", _, _ if found.is_landed is False:
+            return because(RunOutcome.FAILED, _NOT_LANDED)
+        case "integrate", None, _ if found.is_landed is None:
+            return because(RunOutcome.QUESTION, _UNCHECKED)
+    return RunVerdict(RunOutcome.COMPLETED, words)

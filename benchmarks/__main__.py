@@ -3,7 +3,7 @@
 import argparse
 import signal
 
-from benchmarks import footprint, queues, scale, slack, startup
+from benchmarks import footprint, queues, scale, slack, startup, worktrees
 from benchmarks.figures import HEADING
 
 ROWS = {
@@ -12,7 +12,7 @@ ROWS = {
         *(queues.drain, queues.latency),
         *(slack.assigned, slack.stampede, slack.sweep),
         *(scale.backlog, scale.cold, scale.imports, scale.shapes),
-        *(startup.commands, footprint.memory),
+        *(startup.commands, footprint.memory, worktrees.worktree),
     )
 }
 

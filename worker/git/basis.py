@@ -20,7 +20,7 @@ class Basis(NamedTuple):
     fresh: str  # `commit`, less any unfinished work that was resumed
     target: str  # the target's tip
     tip: str | None  # of the chain's branch on origin
-    resumed: dict[str, str]  # the unfinished branch that `commit` took up, and its tip
+    resumed: dict[str, str]  # the unfinished branches whose work `commit` has, and their tips
     notes: list[str]
 
 
@@ -53,23 +53,23 @@ class BasisFinder:
         commit = fresh
         resumed: dict[str, str] = {}
         for name in [] if start.integrating else start.unfinished_among(self._tips):
-            if began_at(name, position) and not resumed:
+            if began_at(name, position) and commit == fresh:
                 resumed[name] = commit = self._tips[name]
                 for prerequisite in start.prerequisites:
                     commit = self._with(prerequisite, commit, target)
+            elif history.contains(self._git, commit, self._tips[name]):
+                resumed[name] = self._tips[name]
             else:
                 self._notes.append(f"An earlier attempt left other work on the branch {name}.")
         tip = self._tips.get(start.branch)
         return Basis(commit, position, fresh, target, tip, resumed, self._notes)
 
     def _target(self) -> str:
-        if commit := self._tips.get(self._start.target or "HEAD"):
+        name = self._start.target
+        commit = self._tips.get(name or "HEAD")
+        if commit := commit or self._origin.obtain_local(self._clone.source.unpushed_branch(name)):
             return commit
-        if self._start.target:
-            raise TaskFault(
-                f"The branch {self._start.target} is not on origin. Push it, or edit the task."
-            )
-        raise CheckoutFault("origin has no default branch. Push one, or give the task a --branch.")
+        raise TaskFault(f"The branch {name} is not on origin. Push it, or edit the task.")
 
     def _position(self, target: str) -> str | None:
         start, tip = self._start, self._tips.get(self._start.branch)
@@ -139,7 +139,8 @@ class BasisFinder:
 
     def _tip_of(self, branch: str) -> str | None:
         """origin's, unless the worker's own checkout has only added to that."""
-        pushed, local = self._tips.get(branch), self._origin.obtain_local(branch)
+        pushed = self._tips.get(branch)
+        local = self._origin.obtain_local(self._clone.source.tip_of(branch))
         if pushed and local and not history.is_ancestor(self._git, pushed, local):
             return pushed
         return local or pushed

@@ -45,16 +45,17 @@ class SlotClone:
         self.git_folder = self.folder / ".git"
         # Were its .git to go, git must not carry on in a repository further up.
         self.git = Git(self.folder, {"GIT_CEILING_DIRECTORIES": str(home)})
-        self._source = source
+        self.source = source
         self._first_config = home / ".config"  # as `git init` wrote it. It marks a finished clone
         self._first_refs: Mapping[str, str] | None = None
-        self._first_index: tuple[int, int] | None = None
+        self._first_stamps: list[tuple[int, int, int]] | None = None
         self._resets = 0
 
     def reset(self, habits: Habits) -> None:
         """Forget the last task's refs, stash, settings, locks and half-done operations."""
         if not (self._first_config.exists() and (self.git_folder / "HEAD").exists()):
             self._create()
+        is_stirred = self._first_stamps != self._stamps()
         for entry in self.git_folder.iterdir():
             if entry.name not in _LASTING:
                 _remove(entry)
@@ -62,7 +63,7 @@ class SlotClone:
             lock.unlink()
         self._configure(habits)
         self._restore_refs()
-        if self._first_index != self._index_stamp() and hidden_paths(self.git):
+        if is_stirred and hidden_paths(self.git):
             (self.git_folder / "index").unlink()
         self._resets += 1
         if self._resets % _RESETS_BETWEEN_PACKING == 0:
@@ -84,15 +85,12 @@ class SlotClone:
     def mark(self) -> None:
         """Note how things stand before the command runs."""
         self._first_refs = self.git.refs()
-        self._first_index = self._index_stamp()
+        self._first_stamps = self._stamps()
 
     def is_untouched(self) -> bool:
         """Cheap, and may be wrong only by saying no."""
-        moves = self.git_folder / "logs/HEAD"
         return (
-            self._first_index == self._index_stamp()
-            and moves.exists()
-            and moves.read_bytes().count(b"\n") == 1
+            self._first_stamps == self._stamps()
             and self._first_refs == self.git.refs()
             and not self.git("status", "--porcelain", "-unormal", "--ignore-submodules=none")
         )
@@ -122,7 +120,7 @@ class SlotClone:
     def _create(self) -> None:
         self.abandon()
         self.folder.mkdir(parents=True)
-        source = self._source
+        source = self.source
         self.git("init", "--quiet", "--template=", f"--object-format={source.object_format}")
         refs = source.git.refs()
         for name in ("objects", "lfs/objects"):
@@ -148,7 +146,7 @@ class SlotClone:
             self._copy_in(name)
 
     def _copy_in(self, name: str) -> None:
-        if (original := self._source.git_folder / name).exists():
+        if (original := self.source.git_folder / name).exists():
             shutil.copyfile(original, self.git_folder / name)
 
     def _restore_refs(self) -> None:
@@ -163,9 +161,10 @@ class SlotClone:
             }
         )
 
-    def _index_stamp(self) -> tuple[int, int] | None:
-        index = self.git_folder / "index"
-        return (index.stat().st_ino, index.stat().st_mtime_ns) if index.exists() else None
+    def _stamps(self) -> list[tuple[int, int, int]]:
+        files = (self.git_folder / name for name in ("index", "HEAD", "logs/HEAD"))
+        stats = (file.stat() for file in files if file.exists())
+        return [(it.st_ino, it.st_mtime_ns, it.st_size) for it in stats]
 
 
 def hidden_paths(git: Git) -> list[str]:

@@ -80,7 +80,7 @@ class Git:
     def __call__(self, *arguments: str, stdin: str = "") -> str:
         done = self.run(*arguments, stdin=stdin)
         if done.code != 0:
-            raise self.failure(arguments[0], done)
+            raise self.failure(_verb(arguments), done)
         return done.out.removesuffix("\n")
 
     def lines(self, *arguments: str, stdin: str = "") -> list[str]:
@@ -93,7 +93,7 @@ class Git:
         """For questions to which exit code 1 means no."""
         done = self.run(*arguments, stdin=stdin)
         if done.code not in (0, 1):
-            raise self.failure(arguments[0], done)
+            raise self.failure(_verb(arguments), done)
         return None if done.code else done.out.removesuffix("\n")
 
     def commit_at(self, name: str) -> str | None:
@@ -139,7 +139,7 @@ class Git:
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
                 raise CheckoutFault(
-                    f"git {arguments[0]} was stopped after {_TIMEOUT_SECONDS} s."
+                    f"git {_verb(arguments)} was stopped after {_TIMEOUT_SECONDS} s."
                 ) from None
         return GitExit(process.returncode, os.fsdecode(out), err.decode(errors="replace"))
 
@@ -147,3 +147,7 @@ class Git:
     def failure(verb: str, done: GitExit) -> GitFailed:
         complaint = redacted(done.err.strip())[-_COMPLAINT_CHARACTERS:]
         return GitFailed(f"git {verb} failed: {complaint or f'exit code {done.code}'}")
+
+
+def _verb(arguments: Iterable[str]) -> str:
+    return next(word for word in arguments if word != "-c" and "=" not in word)

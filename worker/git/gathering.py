@@ -1,7 +1,7 @@
 """Working out what a command left, wherever in its repository it left it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from onelane.worker.git import history, origin, snapshot, submodules
@@ -48,7 +48,8 @@ class Gatherer:
             work = self._combined(on_branch, here, target)
         if named := refs.get(f"refs/heads/{named_branch}"):
             work = self._combined(work, named, target)
-        if work == first:  # then the latest commits on the side are what it did
+        if work == first and not (record.start.reviewing or record.start.integrating):
+            # Then the latest commits on the side are what it did.
             work = next((self._combined(first, it, target) for it in strays), first)
         if not history.is_ancestor(git, first, work) and history.is_ancestor(git, work, target):
             work = first  # going back to the target is no reason to drop the chain's work
@@ -57,10 +58,11 @@ class Gatherer:
 
         stashes = git.lines("rev-list", "-g", "refs/stash") if "refs/stash" in refs else []
         aside = [here, on_branch, *strays, *(snapshot.stash_as_commit(git, it) for it in stashes)]
-        found.commit = self._fit(git, work, record.public, record.withheld)
+        public = [*record.public, *_tracked(refs)]
+        found.commit = self._fit(git, work, public, record.withheld)
         for stray in git.lines("merge-base", "--independent", *aside):
             if self._is_new(stray, target) and not history.contains(git, work, stray):
-                found.strays.append(self._fit(git, stray, record.public, record.withheld))
+                found.strays.append(self._fit(git, stray, public, record.withheld))
         return found
 
     def _combined(self, ours: str, theirs: str, target: str) -> str:
@@ -90,9 +92,14 @@ class Gatherer:
         heads = git.lines("merge-base", "--independent", *new) if new else []
         return git.lines("rev-list", "--no-walk", *heads) if heads else []
 
-    def _snapshot(self, git: Git, withheld: Collection[str]) -> str:
+    def _snapshot(self, git: Git, withheld: Mapping[str, str]) -> str:
         links = {path: self._submodule(git, path) for path in submodules.present(git)}
         tree = snapshot.working_tree(git, withheld, links)
+        if git is self._git and (set_up := self._record.set_up):
+            edits = snapshot.changes(git, git.commit_at("HEAD") or tree, tree)
+            tree = snapshot.without(
+                git, tree, [it for it in edits if set_up.get(it.path) == it.new_entry]
+            )
         unmerged = {it.partition("\t")[2] for it in git.fields("ls-files", "--unmerged")}
         if unmerged:
             files = ", ".join(sorted(unmerged)[:20])
@@ -103,16 +110,12 @@ class Gatherer:
     def _submodule(self, parent: Git, path: str) -> str:
         """Its commit. A new one is pushed to its own origin, so that others can have it."""
         git = parent.inside(path)
-        withheld = [
-            it.removeprefix(prefix)
-            for prefix in [f"{git.folder.relative_to(self._git.folder)}/"]
-            for it in self._record.withheld
-            if it.startswith(prefix)
-        ]
+        prefix = f"{git.folder.relative_to(self._git.folder)}/"
+        copied = self._record.withheld.items()
+        withheld = {k.removeprefix(prefix): it for k, it in copied if k.startswith(prefix)}
         began = git.commit_at(submodules.BEGAN) or git("rev-parse", "HEAD")
         commit = self._snapshot(git, withheld)
-        public = [it for name, it in git.refs().items() if name.startswith(origin.TRACKING)]
-        commit = self._fit(git, commit, [began, *public], withheld)
+        commit = self._fit(git, commit, [began, *_tracked(git.refs())], withheld)
         if not git("rev-list", "-1", commit, "--not", began, "--remotes=origin"):
             return commit
         branch = self._record.start.kept_branch(commit)
@@ -128,8 +131,8 @@ class Gatherer:
         self._found.notes.append(f"The edits in {path} are on {branch} in that submodule's origin.")
         return commit
 
-    def _fit(self, git: Git, commit: str, public: list[str], withheld: Collection[str]) -> str:
-        fit, secrets = screened(git, commit, public, set(withheld))
+    def _fit(self, git: Git, commit: str, public: list[str], withheld: Mapping[str, str]) -> str:
+        fit, secrets = screened(git, commit, public, withheld)
         if fit == commit:
             return commit
         git.set_refs({f"{KEPT}withheld/{commit}": commit})
@@ -146,3 +149,7 @@ class Gatherer:
                 f"copied in. {original}"
             )
         return fit
+
+
+def _tracked(refs: Mapping[str, str]) -> list[str]:
+    return [commit for name, commit in refs.items() if name.startswith(origin.TRACKING)]

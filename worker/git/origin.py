@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from onelane.worker.git.clone import SlotClone
 from onelane.worker.git.command import Git, GitFailed
-from onelane.worker.git.source import SourceCheckout
 
 TRACKING = "refs/remotes/origin/"
 
@@ -24,11 +23,11 @@ class Swap(NamedTuple):
 class Origin:
     """For a checkout that has no origin, the checkout itself plays the part."""
 
-    def __init__(self, clone: SlotClone, source: SourceCheckout) -> None:
+    def __init__(self, clone: SlotClone) -> None:
         self.default: str | None = None
         self._clone = clone
         self._git = clone.git
-        self._source = source
+        self._source = clone.source
         self._has_head: bool | None = None
 
     def fetch(self, prefixes: Sequence[str]) -> dict[str, str]:
@@ -52,9 +51,9 @@ class Origin:
             return True
         return self._git.run(*_FETCH, "--no-tags", "origin", commit).code == 0
 
-    def obtain_local(self, branch: str) -> str | None:
-        """The tip of a branch in the worker's own checkout."""
-        if commit := self._source.git.refs().get(f"refs/heads/{branch}"):
+    def obtain_local(self, commit: str | None) -> str | None:
+        """Bring a commit over from the worker's own checkout."""
+        if commit:
             self._git(*_FETCH, "--no-tags", "--update-shallow", str(self._source.folder), commit)
         return commit
 

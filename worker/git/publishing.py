@@ -8,6 +8,8 @@ in the slot, and is offered again before each later run.
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from filelock import FileLock
+
 from onelane.worker.git import history, origin
 from onelane.worker.git.clone import KEPT, SlotClone
 from onelane.worker.git.command import Git, GitFailed
@@ -84,25 +86,33 @@ class Publisher:
 def set_aside(git: Git, branches: Mapping[str, str]) -> None:
     """Push to branches that nobody else writes. If that fails, `push_overdue` will try again."""
     if branches:
-        _marker(git).touch()
-        git.set_refs({_UNPUSHED + name: commit for name, commit in branches.items()})
+        with _lock(git):
+            _marker(git).touch()
+            git.set_refs({_UNPUSHED + name: commit for name, commit in branches.items()})
         push_overdue(git)
 
 
 def push_overdue(git: Git) -> None:
+    """Any slot's thread may call this for any other slot."""
     if not _marker(git).exists():
         return
-    waiting = {name: it for name, it in git.refs().items() if name.startswith(_UNPUSHED)}
-    if waiting:
-        updates = {f"refs/heads/{k.removeprefix(_UNPUSHED)}": it for k, it in waiting.items()}
-        origin.push(git, updates, "--force")
-        git.set_refs(dict.fromkeys(waiting))
-    _marker(git).unlink(missing_ok=True)
+    with _lock(git):
+        waiting = {name: it for name, it in git.refs().items() if name.startswith(_UNPUSHED)}
+        if waiting:
+            updates = {f"refs/heads/{k.removeprefix(_UNPUSHED)}": it for k, it in waiting.items()}
+            origin.push(git, updates, "--force")
+            git.set_refs(dict.fromkeys(waiting))
+        _marker(git).unlink(missing_ok=True)
 
 
 def forget_overdue(git: Git, branch: str) -> None:
     if _marker(git).exists():
-        git.set_refs({_UNPUSHED + branch: None})
+        with _lock(git):
+            git.set_refs({_UNPUSHED + branch: None})
+
+
+def _lock(git: Git) -> FileLock:
+    return FileLock(_marker(git).with_suffix(".lock"))
 
 
 def _marker(git: Git) -> Path:

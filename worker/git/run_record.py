@@ -15,7 +15,8 @@ class RunRecord:
     basis: Basis
     target_branch: str
     public: list[str]  # commits that origin is known to have
-    withheld: list[str] = field(default_factory=list)  # files that are not the command's work
+    withheld: dict[str, str]  # the files that were copied in, as `includes.copy_in` gives them
+    set_up: dict[str, str] = field(default_factory=dict)  # the entries of files that a setup edited
 
     @classmethod
     def read(cls, path: Path) -> "RunRecord":

@@ -5,10 +5,41 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from onelane.worker.git import history, submodules
 from onelane.worker.git.clone import hidden_paths
 from onelane.worker.git.command import Git, terminated
+
+
+class Change(NamedTuple):
+    path: str
+    old_entry: str  # `MODE HASH`
+    new_entry: str
+
+
+def changes(git: Git, *arguments: str, stdin: str = "") -> list[Change]:
+    """What `diff-tree` finds."""
+    fields = git("diff-tree", "-r", "-z", "--raw", *arguments, stdin=stdin).split("\0")
+    found = []
+    for summary, path in zip(fields[:-1:2], fields[1::2], strict=True):
+        *words, _ = summary.lstrip(":").split()
+        modes, hashes = words[: len(words) // 2], words[len(words) // 2 :]
+        found.append(Change(path, f"{modes[0]} {hashes[0]}", f"{modes[-1]} {hashes[-1]}"))
+    return found
+
+
+def without(git: Git, tree: str, undone: list[Change]) -> str:
+    with scratch_index(git) as (scratch, _):
+        scratch("read-tree", tree)
+        set_entries(scratch, {it.path: it.old_entry for it in undone})
+        return scratch("write-tree")
+
+
+def entries(git: Git) -> dict[str, str]:
+    """The index: for each path, `MODE HASH STAGE`."""
+    listed = (it.partition("\t") for it in git.fields("ls-files", "--stage"))
+    return {path: entry for entry, _, path in listed}
 
 
 @contextmanager
@@ -18,10 +49,10 @@ def scratch_index(git: Git) -> Iterator[tuple[Git, Path]]:
         yield git.using({"GIT_INDEX_FILE": str(index)}), index
 
 
-def set_entries(git: Git, entries: Mapping[str, str]) -> None:
+def set_entries(git: Git, wanted: Mapping[str, str]) -> None:
     """Each is `MODE HASH`, where a mode of 0 removes the path."""
-    if entries:
-        lines = terminated(f"{entry}\t{path}" for path, entry in entries.items())
+    if wanted:
+        lines = terminated(f"{entry}\t{path}" for path, entry in wanted.items())
         git("update-index", "-z", "--index-info", stdin=lines)
 
 
@@ -33,7 +64,7 @@ def working_tree(git: Git, withheld: Collection[str], links: Mapping[str, str]) 
         if hidden := [it for it in hidden_paths(scratch) if (git.folder / it).exists()]:
             for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
                 scratch("update-index", flag, "-z", "--stdin", stdin=terminated(hidden))
-        _open_nested_repositories(scratch, withheld)
+        _open_nested_repositories(scratch)
         scratch("add", "--all", "--sparse")
         if withheld:
             scratch("update-index", "--force-remove", "-z", "--stdin", stdin=terminated(withheld))
@@ -56,7 +87,7 @@ def stash_as_commit(git: Git, stash: str) -> str:
     return history.commit_tree(git, tree, [f"{stash}^"], git("log", "-1", "--format=%s", stash))
 
 
-def _open_nested_repositories(git: Git, withheld: Collection[str]) -> None:
+def _open_nested_repositories(git: Git) -> None:
     """Have their files added, and not a link to a commit that nobody else can fetch.
 
     git walks into any folder under which its index has an entry, so each is given one, which
@@ -65,14 +96,14 @@ def _open_nested_repositories(git: Git, withheld: Collection[str]) -> None:
     declared = submodules.declared(git)
     links = [
         path
-        for entry, _, path in (it.partition("\t") for it in git.fields("ls-files", "--stage"))
+        for path, entry in entries(git).items()
         if entry.startswith(submodules.GITLINK) and (git.folder / path / ".git").exists()
     ]
     nested = [f"{path}/" for path in links if path not in declared]
     while nested := nested + [
         path
         for path in git.fields("ls-files", "--others", "--exclude-standard")
-        if path.endswith("/") and path[:-1] not in declared and path[:-1] not in withheld
+        if path.endswith("/") and path[:-1] not in declared
     ]:
         nothing = git("hash-object", "-w", "--stdin")
         set_entries(git, {f"{path}.onelane-placeholder": f"100644 {nothing}" for path in nested})

@@ -74,8 +74,6 @@ class SourceCheckout:
         ]
         if not has_origin:
             settings.append(("remote.origin.url", str(self.folder)))
-        if any(key.startswith("submodule.") and it.startswith("/") for key, it in settings):
-            settings.append(("protocol.file.allow", "always"))  # its owner has accepted these
         return Habits([*settings, ("core.hooksPath", str(self.hooks))], has_origin, not narrow)
 
     def likely_defaults(self) -> list[str]:
@@ -85,6 +83,17 @@ class SourceCheckout:
             for name in ("origin/HEAD", "@{upstream}", "HEAD")
         )
         return [*known, "main", "master"]
+
+    def unpushed_branch(self, branch: str | None) -> str | None:
+        """Its tip, or HEAD's, unless it once followed a branch that origin has since deleted."""
+        if branch is None:
+            return self.git.commit_at("HEAD")
+        if self.git.ask("config", f"branch.{branch}.merge") == f"refs/heads/{branch}":
+            return None
+        return self.tip_of(branch)
+
+    def tip_of(self, branch: str) -> str | None:
+        return self.git.refs().get(f"refs/heads/{branch}")
 
     def _settings(self) -> Iterator[Setting]:
         """Its own, and those that `includeIf` gives only to repositories in its place."""

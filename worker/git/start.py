@@ -20,6 +20,7 @@ class Start(NamedTuple):
     target: str | None = None  # None is origin's default branch
     prerequisites: Sequence[PrerequisiteWork] = ()
     integrating: bool = False  # then a clean rebase or merge is not new work
+    reviewing: bool = False  # then commits left on the side are experiments, and not the work
 
     @property
     def branch(self) -> str:

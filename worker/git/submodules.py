@@ -6,7 +6,7 @@ from onelane.worker.git.source import SourceCheckout
 GITLINK = "160000"
 BEGAN = "refs/onelane/began"  # in each, the commit that the run found it at
 
-_UPDATE = ("submodule", "--quiet", "update", "--init", "--recursive", "--force", "--checkout")
+_UPDATE = ("submodule", "--quiet", "update", "--init", "--recursive", "--force")
 _FORGET = (
     'rm -rf "$(git rev-parse --git-path rebase-merge)" "$(git rev-parse --git-path rebase-apply)"'
     " && git reset --quiet --hard && git clean -ffdq && git update-ref -d refs/stash"
@@ -33,10 +33,13 @@ def update(git: Git, source: SourceCheckout) -> list[str]:
         lock.unlink()
     notes = []
     for path in paths:
+        is_used = (source.folder / path / ".git").exists()
+        # One that the user has is wanted whatever its `update` says, and even from a local path.
+        options = ("-c", "protocol.file.allow=always", *_UPDATE, "--checkout")
         try:
-            git(*_UPDATE, "--", f":(literal){path}")
+            git(*(options if is_used else _UPDATE), "--", f":(literal){path}")
         except GitFailed as why:
-            if (source.folder / path / ".git").exists() or (git.folder / path / ".git").exists():
+            if is_used or (git.folder / path / ".git").exists():
                 raise
             notes.append(f"The submodule {path} is empty, since {why}")
     git("submodule", "--quiet", "foreach", "--recursive", _FORGET)

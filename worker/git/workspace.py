@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from onelane.worker.git import history, includes, publishing, submodules
+from onelane.worker.git import history, includes, publishing, snapshot, submodules
 from onelane.worker.git.basis import BasisFinder, branches_wanted
 from onelane.worker.git.clone import SlotClone
 from onelane.worker.git.command import GitFailed, without_redirections
@@ -73,7 +73,7 @@ class Workspace:
         self.home = home
         self._source = source
         self._clone = SlotClone(source, home)
-        self._origin = Origin(self._clone, source)
+        self._origin = Origin(self._clone)
         self._record_file = home / ".run.json"
         self._copied_file = home / ".copied.json"
         self._lock = FileLock(home / ".lock")
@@ -103,17 +103,18 @@ class Workspace:
                 if not self._clone.is_damaged():
                     raise
                 self._clone.abandon()
-                self._origin = Origin(self._clone, self._source)
+                self._origin = Origin(self._clone)
                 prepared = self._prepare(start)
             return prepared._replace(notes=notes + prepared.notes)
 
     def disregard_setup(self) -> None:
-        """Files that have appeared so far are not the command's work, and are never committed."""
+        """Its new files are ignored, and a file that it edited is saved only if edited again."""
         with self._alone():
-            made = self._clone.git.fields("ls-files", "--others", "--exclude-standard")
-            includes.hide(self._clone, made)
-            self._record.withheld += [path.removesuffix("/") for path in made]
-            self._record.write(self._record_file)
+            git, record = self._clone.git, self._record
+            includes.hide(self._clone, git.fields("ls-files", "--others", "--exclude-standard"))
+            tree = snapshot.working_tree(git, record.withheld, {})
+            record.set_up = {it.path: it.new_entry for it in snapshot.changes(git, "HEAD", tree)}
+            record.write(self._record_file)
 
     def checkpoint(self) -> None:
         """Put the work so far where the task's next attempt finds it, on whatever machine.
@@ -229,7 +230,7 @@ class Workspace:
         notes += basis.notes + submodules.update(clone.git, self._source)
         listed = includes.listed(self._source)
         self._copied_file.write_text(json.dumps(listed))
-        copied = includes.copy_in(self._source, clone, listed)
+        copied = includes.copy_in(clone, listed)
         public = [*{*tips.values(), *filter(None, [start.commit])}]
         self._record = RunRecord(start, basis, target_branch, public, copied)
         self._record.write(self._record_file)

@@ -253,3 +253,24 @@ def test_the_branch_that_a_command_names_is_part_of_its_work(team):
     worker.begin(f"git checkout -qb mine; {commit('a')} git checkout -q -; touch b")
 
     assert team.files(worker.end(named_branch="mine").commit) == {"a", "b"}
+
+
+def test_a_reviewers_experiment_is_not_what_it_approved(team):
+    worker = team.worker()
+    work = worker.run(commit("a")).commit
+    experiment = f"git checkout -qb trial; {commit('b')} git checkout -q -"
+
+    saved = worker.run(experiment, commit=work, reviewing=True)
+
+    assert (saved.commit, saved.changed) == (work, False)
+    assert "-kept/" in saved.notes[0]
+
+
+def test_a_local_target_is_used_unless_origin_has_deleted_it(team):
+    team.git("branch gone main")
+    worker = team.worker(then=f"git checkout -q gone; git checkout -qb local; {commit('a')} :")
+    team.git("branch -D gone")
+
+    assert worker.begin("ls a", target="local") == "a"
+    with pytest.raises(TaskFault, match="gone is not on origin"):
+        worker.begin(target="gone")

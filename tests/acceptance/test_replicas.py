@@ -34,6 +34,11 @@ async def test_replicas_answer_as_one_seat(world):
     assert [it["task_id"] for it in (await waiting)["assignments"]] == [task["id"]]
     assert world.told(world.admin, "slack-app-shared") == []
 
+    following = asyncio.create_task(post(two, "/v1/commands/task/logs", id=task["id"], wait=60))
+    lease = waiting.result()["assignments"][0]["lease_id"]
+    await post(one, "/v1/commands/lease/log", lease_id=lease, starts=0, ends=3, text="ok\n")
+    assert [it["text"] for it in (await following)["output"]] == ["ok\n"]
+
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=lambda blow: blow.name)
 async def test_another_replica_carries_on_with_the_same_claim(world, blow):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
-from onelane.common.redaction import Scrubber, redacted
+from onelane.common.redaction import Scrubber, redacted, redacted_within
 
 _TAIL_BYTES = 3_000
 _COLOUR_OR_NUL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
@@ -46,14 +46,7 @@ class Transcript:
 
     def scrubbed(self, value: Any) -> Any:
         """Any JSON value."""
-        match value:
-            case str():
-                return redacted(value, self.secrets)
-            case list():
-                return [self.scrubbed(it) for it in value]
-            case dict():
-                return {self.scrubbed(key): self.scrubbed(it) for key, it in value.items()}
-        return value
+        return redacted_within(value, self.secrets)
 
     def _add(self, chunk: bytes, echo: IO[str]) -> None:
         with self._lock:

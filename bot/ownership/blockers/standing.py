@@ -3,6 +3,7 @@
 from enum import StrEnum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, duration, joined, say, who
@@ -58,7 +59,10 @@ def on_branch(txn: Transaction, branch: Branch, actor: Actor | None) -> Standing
 
 
 def in_episode(txn: Transaction, episode: Episode, actor: Actor | None) -> Standing:
-    return of_reporter(txn, episode, reporters.find(txn, episode, actor) if actor else None)
+    found = of_reporter(txn, episode, reporters.find(txn, episode, actor) if actor else None)
+    if actor and actor.lease and reporters.is_owned_beside(txn, episode, actor):
+        return replace(found, words=say("{} This run is not the one fixing it.", found.words))
+    return found
 
 
 def of_reporter(txn: Transaction, episode: Episode, me: Reporter | None) -> Standing:

@@ -39,6 +39,8 @@ def describe(txn: Transaction, agent: Agent, said: Agent) -> Agent:
     if agent.generation is not None and said.generation != agent.generation:
         has_restarted = True
         past, kept = (*past, agent.generation)[-_GENERATIONS_REMEMBERED:], 0
+    elif said.profile.lands != agent.profile.lands:
+        kept = 0
     for lease in list(txn.model[Allocator].held_by(agent))[kept:]:
         leases.take(txn, lease, Ending.REVOKED, agent.name, excused=not has_restarted)
     agent = txn.ensure(
@@ -75,7 +77,7 @@ def leave(txn: Transaction, agent: Agent, by: str, *, excused: bool = True) -> i
     state = txn.model[Allocator]
     held = list(state.held_by(agent))
     for lease in held:
-        leases.take(txn, lease, Ending.REVOKED, by, excused=excused)
+        leases.take(txn, lease, Ending.REVOKED, by, excused=excused or agent.profile.lands)
     repairs.resolve(txn, list(state.observations_of[agent.id]))
     txn.update(agent, left_at=txn.now)
     return len(held)

@@ -13,7 +13,7 @@ from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Join, Project, Task
-from onelane.bot.tasks.terms import LANDING, TRUNKS, Amounts, Demand, Terms
+from onelane.bot.tasks.terms import LANDING, TRUNKS, Amounts, Demand, Stage, Terms
 from onelane.common.api import RED_MAIN
 
 PREPARE = "prepare"  # the capability of an agent that takes on its own repairs
@@ -78,6 +78,8 @@ def misfit(demand: Demand, agent: Agent) -> Code | None:
         return Code.TRUST
     if demand.confinement is not None and demand.confinement != profile.confinement:
         return Code.CONFINEMENT
+    if profile.lands:  # it runs its own verify, so what the change's author needed is no matter
+        return None if demand.stage is Stage.INTEGRATE else Code.STAGE
     if demand.platform is not None and demand.platform != profile.platform:
         return Code.PLATFORM
     if demand.arch is not None and demand.arch != profile.arch:
@@ -93,6 +95,18 @@ def misfit(demand: Demand, agent: Agent) -> Code | None:
     return None
 
 
+def lands_elsewhere(terms: Terms, project: Project | None, lander: Agent) -> bool:
+    """For any other agent, its projects and repositories are only preferences."""
+    if lander.hints.projects and terms.project not in lander.hints.projects:
+        return True
+    return is_elsewhere(project.repository if project else None, lander)
+
+
+def is_elsewhere(repository: str | None, lander: Agent) -> bool:
+    own = lander.hints.repositories
+    return bool(own and repository and repository.lower() not in own)
+
+
 def unavailability(agent: Agent, load: int) -> Code | None:
     if not agent.fresh:
         return Code.AGENT_STALE
@@ -105,7 +119,7 @@ def unavailability(agent: Agent, load: int) -> Code | None:
 
 def shortage(wanted: Amounts, agent: Agent, in_use: Mapping[str, int]) -> Code | None:
     owned = dict(agent.profile.resources)
-    for name, amount in wanted:
+    for name, amount in () if agent.profile.lands else wanted:
         if in_use.get(name, 0) + amount > owned.get(name, 0):
             return Code.RESOURCES_IN_USE
     return None

@@ -5,6 +5,7 @@ of the `constraints` that they are the sum of.
 """
 
 from onelane.bot.scheduling.constraints import (
+    lands_elsewhere,
     misfit,
     names_of,
     own_obstacles,
@@ -13,10 +14,12 @@ from onelane.bot.scheduling.constraints import (
     unavailability,
 )
 from onelane.bot.scheduling.reasons import Code, Reason
-from onelane.bot.scheduling.rows import Agent
+from onelane.bot.scheduling.rows import Agent, Reservation
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import State, Task
-from onelane.bot.tasks.terms import Terms
+from onelane.bot.tasks.terms import Stage, Terms, turn_of
+
+_INTEGRATE = Stage.INTEGRATE
 
 
 def evaluate_task(state: Allocator, task: Task) -> list[Reason]:
@@ -34,6 +37,7 @@ def evaluate_pair(state: Allocator, task: Task, agent: Agent) -> list[Code]:
         misfit(demand, agent),
         unavailability(agent, len(workload.leases)),
         shortage(demand.resources, agent, workload.resources) if demand.resources else None,
+        _off_the_branch(state, task.terms, agent) if demand.stage is _INTEGRATE else None,
     )
     return [*filter(None, found)] if any(found) else []
 
@@ -50,6 +54,28 @@ def shared_obstacles(state: Allocator, terms: Terms) -> list[Reason]:
         if stops(hold, terms, project):
             found.append(Reason(Code.BLOCKER, hold.key))
     for resource in terms.exclusive:
-        if (tenant, resource) in state.reserved:
+        if (held := state.reserved.get((tenant, resource))) and not _has_room(state, terms, held):
             found.append(Reason(Code.RESOURCE_BUSY, resource))
     return found
+
+
+def lander_misfit(state: Allocator, terms: Terms, lander: Agent) -> Code | None:
+    """Why it can never take such work."""
+    is_elsewhere = lands_elsewhere(terms, state.project(lander.tenant, terms.project), lander)
+    return misfit(terms.demand, lander) or (Code.REPOSITORY if is_elsewhere else None)
+
+
+def _off_the_branch(state: Allocator, terms: Terms, agent: Agent) -> Code | None:
+    if agent.profile.lands and lander_misfit(state, terms, agent) is Code.REPOSITORY:
+        return Code.REPOSITORY
+    turn = state.reserved.get((terms.demand.tenant, turn_of(terms)))
+    return Code.TURN_TAKEN if turn and turn.lander not in (None, agent.id) else None
+
+
+def _has_room(state: Allocator, terms: Terms, held: Reservation) -> bool:
+    """Whether it is this work's turn, and the lander that has it could take the work too."""
+    if held.lander is None or held.resource != turn_of(terms):
+        return False
+    lander = state.agents[held.lander]
+    load = len(state.held_by(lander))
+    return not (lander_misfit(state, terms, lander) or unavailability(lander, load))

@@ -37,6 +37,7 @@ class Fleet:
         self.everyone: AgentSet = 0
         self.present: AgentSet = 0  # fresh and healthy
         self.free: AgentSet = 0  # present, with a slot to spare
+        self.landers: AgentSet = 0
         self.leased = 0  # tasks
         self.advertising = SetsByKey[str]()  # by project
         self.warm = SetsByKey[str]()  # by repository
@@ -146,6 +147,8 @@ class Fleet:
     def _toggle_profile(self, agent: Agent) -> None:
         bit = self.positions.bit[agent.id]
         self.everyone ^= bit
+        if agent.profile.lands:
+            self.landers ^= bit
         self._classes.toggle(agent.profile, bit)
         for demand, fit in self._fits.items():
             code = misfit(demand, agent)

@@ -10,6 +10,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.holds import holds
+from onelane.bot.scheduling import turns
 from onelane.bot.scheduling.agent_sets import lowest_bit
 from onelane.bot.scheduling.buttons import on_lease
 from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task, shared_obstacles
@@ -28,12 +29,13 @@ from onelane.bot.tasks.events import (
 )
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, HoldKind, Lease, State, Tally, Task
-from onelane.bot.tasks.terms import Evidence, Stage
+from onelane.bot.tasks.terms import Evidence, Stage, turn_of
 from onelane.common.api import RED_MAIN
 
 MOST_UNSPENT = 5
 VERDICTS = {Ending.CHANGES, Ending.QUESTION, Ending.NO_CHANGE, Ending.SUPERSEDED}
 
+_DROPS = {Ending.EXPIRED, Ending.REVOKED, Ending.RETURNED, Ending.BLOCKED}
 _FIRST_BACKOFF = 5.0
 _LONGEST_BACKOFF = 300.0
 _HOW = {
@@ -70,7 +72,11 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
     lifecycle.note(txn, task, Leased(task.id, agent.name, lease.id))
     txn.insert(lease)
     for resource in terms.exclusive:
-        txn.insert(Reservation(txn.next_id(Reservation), task.tenant, resource, lease.id, task.id))
+        if agent.profile.lands and resource == turn_of(terms):
+            turns.join(txn, lease, resource)
+        else:
+            id = txn.next_id(Reservation)
+            txn.insert(Reservation(id, task.tenant, resource, lease.id, task.id))
     if state.backlog.collision_of:
         lifecycle.end_collision(txn, task)
     if agent.is_person:
@@ -121,6 +127,8 @@ def end(
         task = lifecycle.close(txn, task, Completed(task.id, agent.name, lease.id))
     elif ending is Ending.CANCELLED:
         task = lifecycle.close(txn, task, Cancelled(task.id, by, lease.id))
+    elif agent.profile.lands and ending in _DROPS:
+        task = _requeue(txn, task, Requeued(task.id, agent.name, lease.id, ending), 0)
     elif ending in (Ending.FAILED, Ending.EXPIRED) and not excused:
         task = _spend_attempt(txn, task, Failed(task.id, agent.name, lease.id, ending), final)
     else:
@@ -129,6 +137,8 @@ def end(
         )
     txn.update(lease, ended_at=txn.now, outcome=ending, evidence=evidence)
     if task.terms.exclusive:
+        if landing := state.landings.rows.get(lease.id):
+            turns.leave(txn, landing, is_decided=is_completed or ending in VERDICTS)
         for reservation in list(state.reservations_of[lease.id]):
             txn.delete(reservation)
     return task

@@ -3,6 +3,8 @@
 Tasks are taken by priority, then age, and each goes to the least-loaded agent that may run it.
 When all of those are full, earlier picks are moved along an augmenting path to make room. A pick
 is moved but never dropped, so the result is the largest matching and, of those, the best-ranked.
+
+Landers are served first. One that is given a change has that branch's turn, so its picks stay put.
 """
 
 from collections import Counter, defaultdict
@@ -15,13 +17,13 @@ from msgspec import Struct
 from onelane.bot.scheduling.affinity import Affinities, affinities_of
 from onelane.bot.scheduling.agent_sets import AgentSet
 from onelane.bot.scheduling.constraints import shortage, unavailability
-from onelane.bot.scheduling.evaluate import shared_obstacles
+from onelane.bot.scheduling.evaluate import lander_misfit, shared_obstacles
 from onelane.bot.scheduling.fleet import Workload
 from onelane.bot.scheduling.queues import Line, id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Task
-from onelane.bot.tasks.terms import Demand, Terms
+from onelane.bot.tasks.terms import Demand, Stage, Terms, turn_of
 
 
 class Pick(Struct):
@@ -67,12 +69,18 @@ class Matching:
         self._working: defaultdict[str, AgentSet] = defaultdict(int)  # by project
         self._affinities: dict[Terms, Affinities] = {}  # for tasks with no history
         self._taken: dict[str, Task] = {}
+        self._turns: dict[str, int] = {}  # those that landers have been given, and which has each
         self._movable: defaultdict[tuple[Demand, int], list[Pick]] = defaultdict(list)
         self._picks_indexed = 0  # in `_movable`, which most rounds never need
         self._holders: defaultdict[Demand, AgentSet] = defaultdict(int)  # of movable picks
 
     def run(self, limit: int, skipping: Container[int] = ()) -> "Matching":
         lines, tasks = self._pool.lines, self._state.tasks.rows
+        if landers := self._fleet.landers:
+            self._serve_landers(limit, skipping)
+            self._free &= ~landers
+            self._eligible &= ~landers
+            self._by_load.clear()
         # Each entry is a line's next queue, or a queue's next task: (-rank, list, index, is line).
         heap = [(-line.heads[-1], line.heads, -1, True) for line in self._open_lines()]
         heapify(heap)
@@ -95,6 +103,49 @@ class Matching:
             if task.id in skipping or self._place(task):
                 _push_next(heap, ranks, index, False)
         return self
+
+    def _serve_landers(self, limit: int, skipping: Container[int]) -> None:
+        landers, tasks = self._fleet.landers, self._state.tasks.rows
+        if not self._free & landers:
+            return
+        lines = (it for demand, it in self._pool.lines.items() if demand.stage is Stage.INTEGRATE)
+        heap = [(-ranks[-1], ranks, -1, False) for line in lines for ranks in line.queues.values()]
+        heapify(heap)
+        if heap:
+            self._count_loads()
+        while heap and self._free & landers:
+            rank, ranks, index, _ = heappop(heap)
+            task = tasks[id_of(-rank)]
+            if task.id not in skipping:
+                if not (able := self._landers_for(task.terms)):
+                    continue
+                if len(self.picks) == limit:
+                    self.hit_limit = True
+                    break
+                self.picks.append(pick := Pick(task, self._choose(task, able)))
+                self._occupy(pick)
+                self._reserve(pick)
+                self._turns[turn_of(task.terms)] = pick.agent
+            _push_next(heap, ranks, index, False)
+        self._picks_indexed = len(self.picks)
+
+    def _landers_for(self, terms: Terms) -> AgentSet:
+        state, turn, able = self._state, turn_of(terms), self._free & self._fleet.landers
+        taken = (it for it in terms.exclusive if it in self._taken)
+        if any(it != turn or it not in self._turns for it in taken):
+            return 0
+        if shared_obstacles(state, terms):
+            return 0
+        if (holder := self._lander_with(terms.demand.tenant, turn)) is not None:
+            able &= self._bit[holder]
+        ids = self._positions.members(able)
+        return self._positions.of(
+            id for id in ids if not lander_misfit(state, terms, state.agents[id])
+        )
+
+    def _lander_with(self, tenant: str, resource: str) -> int | None:
+        held = self._state.reserved.get((tenant, resource))
+        return held.lander if held else self._turns.get(resource)
 
     def _open_lines(self) -> Iterator[Line]:
         lines = self._pool.lines
@@ -119,6 +170,8 @@ class Matching:
         if any(reason.code is not Code.RESOURCE_BUSY for reason in obstacles):
             return True
         for resource in terms.exclusive:
+            if self._lander_with(task.tenant, resource) is not None:
+                return True  # waiting for room in a lander's queue is no collision
             holder = self._taken.get(resource)
             if (Code.RESOURCE_BUSY, resource) in obstacles:
                 holder = self._state.tasks[self._state.reserved[task.tenant, resource].task]

@@ -101,7 +101,8 @@ async def fail(txn: Transaction, lease: Lease, evidence: Evidence | None, final:
     """`final` is the holder's verdict on the task itself: no retry, and no sign of a wall."""
     state = txn.model[Allocator]
     task = state.tasks[lease.task]
-    if final or state.agents[lease.agent].is_person:
+    holder = state.agents[lease.agent]
+    if final or holder.is_person or holder.profile.lands:  # neither has a quota
         return leases.end(txn, lease, Ending.FAILED, evidence, final=final)
     if quota_pause.is_excused(txn, lease, task):
         return leases.end(txn, lease, Ending.FAILED, evidence, excused=True)

@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from onelane.bot.scheduling.agent_sets import AgentSet
-from onelane.bot.scheduling.evaluate import evaluate_pair, shared_obstacles
+from onelane.bot.scheduling.evaluate import evaluate_pair, lander_misfit, shared_obstacles
 from onelane.bot.scheduling.queues import Line, id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator, Pool
@@ -58,6 +58,16 @@ def head_of(state: Allocator, line: Line) -> Task:
     return state.tasks[id_of(line.heads[-1])]
 
 
+def able_to(state: Allocator, terms: Terms) -> AgentSet:
+    """The agents that could ever be given such work."""
+    fleet = state.pools[terms.demand.tenant].fleet
+    able = fleet.able(terms.demand)
+    landers = fleet.positions.members(able & fleet.landers)
+    return able & ~fleet.positions.of(
+        id for id in landers if lander_misfit(state, terms, fleet.agents[id])
+    )
+
+
 def takers(state: Allocator, task: Task) -> AgentSet:
     """The agents that could be given it now."""
     fleet = state.pools[task.tenant].fleet
@@ -72,7 +82,7 @@ def prospect(state: Allocator, task: Task) -> Code:
     fleet = state.pools[task.tenant].fleet
     if not fleet.everyone:
         return Code.NO_AGENTS
-    if not (able := fleet.able(task.terms.demand)):
+    if not (able := able_to(state, task.terms)):
         return Code.NO_CAPABLE_AGENT
     if not able & fleet.present:
         return Code.AGENTS_OFFLINE

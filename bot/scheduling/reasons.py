@@ -30,12 +30,14 @@ class Code(StrEnum):
     CAPABILITY = auto()
     STAGE = auto()
     RESOURCES = auto()
+    REPOSITORY = auto()  # a lander for another repository or project
     # An agent that cannot run it now.
     AGENT_STALE = auto()
     AGENT_UNHEALTHY = auto()
     AGENT_DRAINING = auto()
     NO_FREE_SLOT = auto()
     RESOURCES_IN_USE = auto()
+    TURN_TAKEN = auto()  # by a lander, to which the task goes
     # The fleet as a whole, which sums up the last two groups.
     NO_AGENTS = auto()
     NO_CAPABLE_AGENT = auto()

@@ -20,6 +20,7 @@ class Profile(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     trust: int = 0  # this and `confinement` are the hub's word, never the agent's
     confinement: str | None = None
     stages: frozenset[Stage] | None = None  # empty is all of them, and so is None: it never said
+    lands: bool = False
 
 
 class Hints(Struct, frozen=True, omit_defaults=True):
@@ -67,3 +68,15 @@ class Reservation(Row, frozen=True):
     resource: str
     lease: int
     task: int
+    lander: int | None = None  # whose other leases on the branch share it
+    moved_at: float | None = None  # when that lander took it, or last decided on a change
+
+
+class Landing(Row, frozen=True):
+    """A lander's live lease, whose id it has."""
+
+    table: ClassVar[str] = "landings"
+    turn: int  # the reservation that it shares
+    lander: int
+    place: int | None = None  # in the lander's queue, from 1, as last reported
+    runs: tuple[int, ...] | None = None  # the verifications that it was then in

@@ -71,6 +71,9 @@ def watch_locks(txn: Transaction, tenant: str) -> None:
         oldest = waits.get(reservation.resource, math.inf)
         if (oldest := min(oldest, lease.started_at) if task.terms.stage else oldest) == math.inf:
             continue
+        since = max(oldest, lease.started_at)
+        if reservation.moved_at is not None:  # a lander that is getting through its queue
+            oldest = since = reservation.moved_at
         subject, holder = _LOCK + reservation.resource, state.agents[lease.agent].name
         if signal := state.signal.get((tenant, subject)):
             del ended[signal.id]
@@ -78,8 +81,7 @@ def watch_locks(txn: Transaction, tenant: str) -> None:
                 _end(txn, signal)
                 signal = None
         if signal is None:
-            since, id = max(oldest, lease.started_at), txn.next_id(Signal)
-            signal = txn.insert(Signal(id, tenant, subject, task.key, since))
+            signal = txn.insert(Signal(txn.next_id(Signal), tenant, subject, task.key, since))
         told = signal.told if signal.level else escalation.person_for(txn, task)
         _escalate(txn, txn.ensure(signal, task_id=task.key, holder=holder, told=told))
     for signal in ended.values():

@@ -14,7 +14,7 @@ from onelane.bot.scheduling.fleet import Fleet
 from onelane.bot.scheduling.queues import Line, rank_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Observation, Signal, Strike
-from onelane.bot.scheduling.rows import Agent, Reservation
+from onelane.bot.scheduling.rows import Agent, Landing, Reservation
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Edge, Lease, Project, StagedImport, Task
 from onelane.bot.tasks.terms import Demand, Terms
@@ -42,12 +42,14 @@ class Allocator:
 
         self.agents = model.tables.add(Agent)
         self.reservations = model.tables.add(Reservation)
+        self.landings = model.tables.add(Landing)
         self.signals = model.tables.add(Signal)
         self.observations = model.tables.add(Observation)
         self.strikes = model.tables.add(Strike)
 
         self.reserved = Index(self.reservations, attrgetter("tenant", "resource"))
         self.reservations_of = Groups(self.reservations, lambda reservation: reservation.lease)
+        self.landings_on = Groups(self.landings, lambda landing: landing.turn)
         self.signal = Index(self.signals, attrgetter("tenant", "subject"))
         self.observations_of = Groups(self.observations, lambda observation: observation.agent)
         self.observations_in = Groups(self.observations, attrgetter("tenant", "project"))
@@ -146,7 +148,8 @@ class Allocator:
             fleet = self.pools[agent.tenant].fleet
             free = fleet.free
             fleet.agent_changed(old, new)
-            if fleet.free != free or (old and old.profile != agent.profile):
+            is_lander_moved = agent.profile.lands and old and old.hints != agent.hints
+            if fleet.free != free or (old and old.profile != agent.profile) or is_lander_moved:
                 self.triggered.add(agent.tenant)
 
     def _task_changed(self, old: Task | None, new: Task | None) -> None:

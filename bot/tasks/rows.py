@@ -96,6 +96,7 @@ class Project(Row, frozen=True):
     repository: str | None = None
     branch: str | None = None
     stages: tuple[str, ...] | None = None  # its tasks' default pipeline, as `add` takes it
+    approve_landings: bool = False  # a person must, before each
 
 
 class Task(Row, frozen=True):

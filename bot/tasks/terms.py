@@ -87,8 +87,11 @@ def serialised(terms: Terms, before: Terms) -> Terms:
     return replace(terms, demand=demand, exclusive=tuple(sorted(exclusive)))
 
 
-def _turn(terms: Terms) -> set[str]:
-    if terms.stage not in LANDING:
-        return set()
+def turn_of(terms: Terms) -> str:
+    """The exclusive resource of a stage that lands or publishes."""
     branch = None if terms.branch in TRUNKS else terms.branch  # named or not, it is one branch
-    return {":".join(filter(None, (terms.stage, terms.project, branch))).lower()}
+    return ":".join(filter(None, (terms.stage, terms.project, branch))).lower()
+
+
+def _turn(terms: Terms) -> set[str]:
+    return {turn_of(terms)} if terms.stage in LANDING else set()

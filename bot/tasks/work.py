@@ -14,6 +14,13 @@ class Prerequisite(Struct, frozen=True):
     landed: bool = False
 
 
+class Push(Struct, frozen=True):
+    """Leave that a lander was given to move the branch."""
+
+    commit: str
+    until: float
+
+
 class Work(Struct, frozen=True, omit_defaults=True):
     """Every stage of a chain has a copy. The one with the highest `revision` is true."""
 
@@ -25,6 +32,7 @@ class Work(Struct, frozen=True, omit_defaults=True):
     author: str | None = None  # the agent that last completed it as its author
     approved: str | None = None  # the commit that the last review left
     rejected: str | None = None  # the commit that was last sent back
+    push: Push | None = None  # until its lander has said what came of it
     landed: bool = False
     round: int = 0  # how many times it has been sent back
     superseded: int = 0  # how many approvals later commits have overtaken

@@ -13,6 +13,7 @@ _SUMMARIES = {
     "task": "Add, inspect and finish tasks.",
     "agent": "Register and inspect agents.",
     "lease": "Renew or end a lease, by its id and fence.",
+    "landing": "The calls that a lander makes. `onelane land` runs one.",
     "project": "Register, change, pause and resume projects.",
     "allocate": "Run a round, and inspect the allocator.",
     "token": "Create, list and revoke tokens.",

@@ -8,6 +8,7 @@ from onelane.handlers.commands.allocator import declarations as allocator
 from onelane.handlers.commands.base.declare import Kind, Verb, operand
 from onelane.handlers.commands.blockers import declarations as blockers
 from onelane.handlers.commands.github import declarations as github
+from onelane.handlers.commands.landing import declarations as landing
 from onelane.handlers.commands.logs import declarations as logs
 from onelane.handlers.commands.projects import declarations as projects
 from onelane.handlers.commands.stats import declarations as stats
@@ -25,6 +26,7 @@ VERBS: tuple[Verb, ...] = (
     *allocator.VERBS,
     *tasks.VERBS,
     *agents.VERBS,
+    *landing.VERBS,
     *logs.VERBS,
     *projects.VERBS,
     *github.VERBS,

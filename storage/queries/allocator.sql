@@ -21,6 +21,9 @@ SELECT * FROM leases WHERE ended_at IS NULL ORDER BY +id;
 -- name: resident_reservations
 SELECT * FROM reservations ORDER BY id;
 
+-- name: resident_landings
+SELECT * FROM landings ORDER BY id;
+
 -- name: resident_collisions
 SELECT * FROM collisions WHERE ended_at IS NULL ORDER BY id;
 

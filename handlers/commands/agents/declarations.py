@@ -31,8 +31,8 @@ EVIDENCE = (
 )
 FINAL = Arg("final", Kind.FLAG, "Do not try it again.")
 
-_AGENT = operand("agent", Kind.NAME, "The agent's name; by default, yours.", required=False)
-_GENERATION = Arg("generation", Kind.WORD, "A value that is new each time that the worker starts.")
+AGENT = operand("agent", Kind.NAME, "The agent's name; by default, yours.", required=False)
+GENERATION = Arg("generation", Kind.WORD, "A value that is new each time that the worker starts.")
 _OFFER = (
     Arg("slots", Kind.INTEGER, "How many tasks it runs at once.", bounds=(0, 10_000)),
     *(FIELD_ARGS[name] for name in ("platform", "arch", "hardware", "resources", "strength")),
@@ -40,11 +40,8 @@ _OFFER = (
     Arg("repositories", Kind.WORDS, "Repositories that it has checked out, as owner/name."),
     Arg("stages", Kind.WORDS, "The stages that it does; none means all.", choices=STAGES),
 )
-_LEASE = (
-    Arg("lease_id", Kind.INTEGER, "The lease.", positional=True, required=True, bounds=(0, 2**62)),
-    FENCE._replace(required=True),
-    *EVIDENCE,
-)
+LEASE_ID = operand("lease_id", Kind.INTEGER, "The lease.")._replace(bounds=(0, 2**62))
+_LEASE = (LEASE_ID, FENCE._replace(required=True), *EVIDENCE)
 CONDITION = Arg("condition", Kind.WORD, "What needs repair.", choices=CONDITIONS)
 OUTCOME = Arg(
     "outcome",
@@ -124,7 +121,7 @@ VERBS = (
         "Offer to take tasks, or change what you offer.",
         "registration:join",
         Role.MEMBER,
-        _AGENT,
+        AGENT,
         Arg("can", Kind.WORDS, "Your capabilities."),
         *(*_OFFER, LANE),
     )._replace(runs_again=True, as_agent=True),
@@ -133,28 +130,28 @@ VERBS = (
         "Stop taking tasks, and hand back those that you hold.",
         "registration:leave",
         Role.MEMBER,
-        *(_AGENT, _GENERATION, LANE),
+        *(AGENT, GENERATION, LANE),
     ),
     _verb(
         "agent drain, allocate drain",
         "Let an agent finish what it holds, and give it no more. A worker then exits.",
         "registration:drain",
         Role.MEMBER,
-        *(_AGENT, LANE),
+        *(AGENT, LANE),
     ),
     _verb(
         "agent resume, agent undrain, allocate undrain",
         "Undo a drain, while the agent is still here.",
         "registration:undrain",
         Role.MEMBER,
-        *(_AGENT, LANE),
+        *(AGENT, LANE),
     ),
     _verb(
         "task mine, agent mine, allocate mine",
         "List the tasks that you hold.",
         "registration:mine",
         Role.REPORTER,
-        *(_AGENT, LIMIT, CURSOR, LANE),
+        *(AGENT, LIMIT, CURSOR, LANE),
     ).open_to_runs(),
     _verb(
         "agent list, allocate agents",
@@ -168,7 +165,7 @@ VERBS = (
         "Set an agent's trust and confinement, in place of its token's.",
         "registration:trust",
         Role.ADMIN,
-        _AGENT._replace(required=True, help="The agent's name."),
+        AGENT._replace(required=True, help="The agent's name."),
         *(FIELD_ARGS["trust"], FIELD_ARGS["confinement"]),
         Arg("unconfined", Kind.FLAG, "It has no confinement."),
     ),
@@ -177,16 +174,17 @@ VERBS = (
         "Say that an agent's repair observations have been dealt with.",
         "registration:repaired",
         Role.MEMBER,
-        *(_AGENT, LANE),
+        *(AGENT, LANE),
     ),
     _verb(
         "agent heartbeat",
         "Register a worker, or keep it fresh. This renews no lease.",
         "registration:heartbeat",
         Role.MEMBER,
-        *(_AGENT, _GENERATION),
+        *(AGENT, GENERATION),
         Arg("capabilities", Kind.WORDS, "What it can do."),
         *_OFFER,
+        Arg("lands", Kind.FLAG, "It is a lander, which holds many changes to one branch at once."),
         Arg("healthy", Kind.FLAG, "False while it should be given nothing new."),
         Arg("active", Kind.DATA, "The ids of the leases that it is working on."),
     )._replace(runs_again=True, as_agent=True),
@@ -195,7 +193,7 @@ VERBS = (
         "Report results, and get the leases that the hub has made for a worker.",
         "protocol:fetch",
         Role.MEMBER,
-        *(_AGENT, _GENERATION),
+        *(AGENT, GENERATION),
         Arg("results", Kind.DATA, "Objects with a lease_id, a fence and an outcome."),
         Arg("known", Kind.DATA, "The ids of leases to leave out of the answer."),
     )._replace(runs_again=True, as_agent=True, awaits=Awaited.WORK),

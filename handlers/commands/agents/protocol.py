@@ -100,11 +100,7 @@ async def fetch(
     results: object = (),
     known: object = (),
 ) -> Later[Fetched]:
-    state, worker = txn.model[Allocator], holders.own_agent(txn, actor, agent)
-    expiry.STEP.require(txn)
-    agents.check_generation(worker, generation)
-    if generation is not None and generation != worker.generation:
-        raise Stale("Send a heartbeat for generation {} first.", generation)
+    state, worker = txn.model[Allocator], current_worker(txn, actor, agent, generation)
     reports = _read_results(results)
     seen = lease_ids("known", known)
     agents.heard_from(txn, worker)
@@ -186,10 +182,24 @@ def extend(txn: Transaction, lease: Lease, said: Said) -> Renewed:
     )
 
 
+def current_worker(
+    txn: Transaction, actor: Actor, name: str | None, generation: str | None
+) -> Agent:
+    worker = holders.own_agent(txn, actor, name)
+    expiry.STEP.require(txn)
+    agents.check_generation(worker, generation)
+    if generation is not None and generation != worker.generation:
+        raise Stale("Send a heartbeat for generation {} first.", generation)
+    return worker
+
+
 def lease_ids(field: str, raw: object) -> set[int]:
     ids = nested.items_of(field, raw, MOST_LEASES)
-    arg = _RESULT["lease_id"]
-    return {id if type(id) is int else int(str(read_value(arg, id, 0))) for id in ids}
+    return {id if type(id) is int else lease_id_in(id) for id in ids}
+
+
+def lease_id_in(raw: object) -> int:
+    return int(str(read_value(_RESULT["lease_id"], raw, 0)))
 
 
 def check_fence(lease: Lease, fence: int) -> None:

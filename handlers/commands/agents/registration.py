@@ -43,6 +43,7 @@ class Registered(Result, frozen=True):
     hardware: list[str]
     resources: dict[str, int]
     stages: list[Stage]  # empty means all
+    lands: bool
     draining: bool
     trust: int
     confinement: str | None
@@ -157,6 +158,7 @@ async def heartbeat(
     capabilities: tuple[str, ...] | None = None,
     active: object = (),
     healthy: bool = True,
+    lands: bool | None = None,
 ) -> Later[Registered]:
     name, claimed = holders.name_of(actor, agent), lease_ids("active", active)
     if worker := holders.find(txn, actor, name):
@@ -165,8 +167,10 @@ async def heartbeat(
     else:
         worker = await _register(txn, actor, name)
     is_new_run = generation not in (None, worker.generation)
-    before = replace(worker.profile, stages=None) if is_new_run else worker.profile
+    before = replace(worker.profile, stages=None, lands=False) if is_new_run else worker.profile
     profile = offer.profile(before, capabilities)
+    if lands is not None:
+        profile = replace(profile, lands=lands)
     if not worker.vetted and worker.account == actor.account:
         profile = replace(profile, trust=actor.trust, confinement=actor.confinement)
     said = replace(
@@ -286,6 +290,7 @@ def _registered(txn: Transaction, agent: Agent, claimed: set[int]) -> Registered
         hardware=sorted(profile.hardware),
         resources=dict(profile.resources),
         stages=[it for it in Stage if it in (profile.stages or ())],
+        lands=profile.lands,
         draining=agent.drain is not None,
         trust=profile.trust,
         confinement=profile.confinement,

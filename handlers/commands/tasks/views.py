@@ -11,6 +11,8 @@ from onelane.bot.tasks.rows import Attempt, Lease, State, Task
 from onelane.bot.tasks.terms import Stage
 from onelane.bot.tasks.work import NO_WORK, Prerequisite
 
+_ORDER_BITS = 32  # fewer than in a rank, so that any JSON reader holds it exactly
+
 
 class Brief(Struct, frozen=True):
     id: str
@@ -52,6 +54,7 @@ class Assignment(Struct, frozen=True):
     approved: str | None
     prerequisites: tuple[Prerequisite, ...]
     round: int
+    order: int  # the allocator's: greater runs first
 
 
 def brief(txn: Transaction, task: Task) -> Brief:
@@ -88,4 +91,5 @@ def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:
         work.approved,
         work.prerequisites,
         work.round,
+        (task.priority << _ORDER_BITS) - task.id,
     )

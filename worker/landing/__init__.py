@@ -1,0 +1,1 @@
+"""`onelane land`: the built-in integrate stage."""

@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from benchmarks.trials import Measures, interleaved
 _FILES = 20_000
 _FILES_A_FOLDER = 50
 _TASKS = 15
+_CASES = {"main has not moved": False, "main has moved": True}
 _ONELANE = str(Path(sys.executable).with_name("onelane"))
 _BARE_GIT = (
     "fetch --quiet origin",
@@ -28,16 +30,18 @@ _NO_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 def worktree(rounds: int) -> Iterator[str]:
     [seconds] = interleaved(rounds, run_both)
-    yield versus(
-        f"A task that does nothing, under `--worktree`, with {_FILES:,} files",
-        *("ms", seconds["onelane"]),
-        *("git's fetch, switch, clean and status", seconds["git"]),
-        at_most(1.5),
-    )
+    for case in _CASES:
+        yield versus(
+            f"A task that does nothing, in a worktree of {_FILES:,} files, when {case}",
+            *("ms", seconds[case]),
+            *("git's fetch, switch, clean and status", seconds[f"git: {case}"]),
+            at_most(1.5),
+        )
 
 
 async def run_both() -> Measures:
-    """The time for each task of a backlog, once each side's worktree is warm."""
+    """From `task add` until the task is done, once each side's worktree is warm."""
+    seconds = defaultdict(list)
     async with hub_process() as hub, over_http() as remote:
         checkout, kept = _make_repository(hub.folder)
         worker = await asyncio.create_subprocess_exec(
@@ -49,25 +53,27 @@ async def run_both() -> Measures:
         )
         try:
             for _ in range(2):  # for a second, git reads again each file as new as its index
-                await _drain(remote, 1)
+                await _one_task(remote)
                 _bare_git(kept)
-                await asyncio.sleep(1)
-            before = [_bare_git(kept) for _ in range(_TASKS // 2)]
-            ours = await _drain(remote, _TASKS)
-            after = [_bare_git(kept) for _ in range(_TASKS // 2)]
+                await asyncio.sleep(1.1)
+            for case, moves in _CASES.items():
+                for number in range(_TASKS):
+                    if moves:
+                        _commit(hub.folder, {"package0/module0.py": f"VALUE = {-number}\n"})
+                    seconds[case].append(await _one_task(remote))
+                    seconds[f"git: {case}"].append(_bare_git(kept))
         finally:
             worker.terminate()
             await worker.wait()
-    return {"onelane": ours, "git": statistics.mean(before + after)}
+    return {name: statistics.median(taken) for name, taken in seconds.items()}
 
 
-async def _drain(remote: Remote, tasks: int) -> float:
+async def _one_task(remote: Remote) -> float:
     started = time.perf_counter()
-    added = [await remote.do("task add", title=f"Nothing {number}") for number in range(tasks)]
-    for task in added:
-        ended = await remote.do("task wait", id=task["id"], timeout=20)
-        assert ended["state"] == "done", ended
-    return (time.perf_counter() - started) / tasks
+    task = await remote.do("task add", title="Nothing")
+    ended = await remote.do("task wait", id=task["id"], wait=25)
+    assert ended["verdict"] == "done", ended
+    return time.perf_counter() - started
 
 
 def _bare_git(kept: Path) -> float:
@@ -77,14 +83,19 @@ def _bare_git(kept: Path) -> float:
     return time.perf_counter() - started
 
 
+def _commit(folder: Path, files: dict[str, str], parent: str = "from refs/heads/main^0\n") -> None:
+    heading = "commit refs/heads/main\ncommitter A <a@example.com> 0 +0000\ndata 0\n"
+    edits = (f"M 644 inline {path}\ndata {len(text)}\n{text}" for path, text in files.items())
+    _git(folder / "origin.git", "fast-import --quiet", "".join([heading, parent, *edits]))
+
+
 def _make_repository(folder: Path) -> tuple[Path, Path]:
-    stream = ["commit refs/heads/main\ncommitter A <a@example.com> 0 +0000\ndata 0\n"]
-    for number in range(_FILES):
-        text = f"VALUE = {number}\n" * 20
-        path = f"package{number // _FILES_A_FOLDER}/module{number}.py"
-        stream.append(f"M 644 inline {path}\ndata {len(text)}\n{text}")
+    files = {
+        f"package{number // _FILES_A_FOLDER}/module{number}.py": f"VALUE = {number}\n" * 20
+        for number in range(_FILES)
+    }
     _git(folder, "init --quiet --bare -b main origin.git")
-    _git(folder / "origin.git", "fast-import --quiet", "".join(stream))
+    _commit(folder, files, parent="")
     _git(folder, "clone --quiet origin.git checkout")
     _git(folder / "checkout", "worktree add --quiet --detach ../kept")
     return folder / "checkout", folder / "kept"

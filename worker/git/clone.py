@@ -8,6 +8,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from onelane.worker.git.command import Git
@@ -35,7 +36,12 @@ _OWN_SETTINGS = (
     ("core.splitIndex", "false"),
     ("gc.auto", "0"),
 )
+_SURVEY = (  # `status`, in halves that can run at once
+    ("diff-files", "--quiet", "--ignore-submodules=none"),
+    ("ls-files", "--others", "--exclude-standard"),
+)
 _STAND_IN = {"name": "Onelane", "email": "onelane@localhost"}
+_FEW_FILES = 50
 _RESETS_BETWEEN_PACKING = 50
 
 
@@ -49,31 +55,43 @@ class SlotClone:
         self._first_config = home / ".config"  # as `git init` wrote it. It marks a finished clone
         self._first_refs: Mapping[str, str] | None = None
         self._first_stamps: list[tuple[int, int, int]] | None = None
+        self._checked_out_at = 0.0
         self._resets = 0
 
     def reset(self, habits: Habits) -> None:
         """Forget the last task's refs, stash, settings, locks and half-done operations."""
         if not (self._first_config.exists() and (self.git_folder / "HEAD").exists()):
             self._create()
-        is_stirred = self._first_stamps != self._stamps()
+        is_stirred = self.is_stirred()
         for entry in self.git_folder.iterdir():
             if entry.name not in _LASTING:
                 _remove(entry)
         for lock in (self.git_folder / "refs").rglob("*.lock"):
             lock.unlink()
         self._configure(habits)
-        self._restore_refs()
         if is_stirred and hidden_paths(self.git):
             (self.git_folder / "index").unlink()
+        self._restore_refs()
         self._resets += 1
         if self._resets % _RESETS_BETWEEN_PACKING == 0:
             self.git("-c", "gc.auto=2000", "gc", "--auto", "--quiet")
 
-    def switch(self, branch: str, commit: str, others: Mapping[str, str]) -> None:
-        """Leave exactly this commit's files, and those that it ignores."""
-        self.git("checkout", "--quiet", "--force", "--no-track", "-B", branch, commit)
+    def switch(
+        self, branch: str, commit: str, others: Mapping[str, str], in_place: str | None = None
+    ) -> None:
+        """Leave exactly this commit's files, and those that it ignores.
+
+        `in_place` is a commit that the files are known to match, which saves looking at them all.
+        """
+        branches = {f"refs/heads/{name}": it for name, it in others.items()}
+        if in_place and self._update_files(in_place, commit):
+            (self.git_folder / "HEAD").write_bytes(os.fsencode(f"ref: refs/heads/{branch}\n"))
+            branches[f"refs/heads/{branch}"] = commit
+        else:
+            self.git("checkout", "--quiet", "--force", "--no-track", "-B", branch, commit)
+            self._checked_out_at = time.time()
+        self.git.set_refs(branches)
         self.git("clean", "-ffdq")
-        self.git.set_refs({f"refs/heads/{name}": it for name, it in others.items()})
         upstreams = [
             (f"branch.{name}.{key}", value)
             for name in others
@@ -89,11 +107,15 @@ class SlotClone:
 
     def is_untouched(self) -> bool:
         """Cheap, and may be wrong only by saying no."""
-        return (
-            self._first_stamps == self._stamps()
-            and self._first_refs == self.git.refs()
-            and not self.git("status", "--porcelain", "-unormal", "--ignore-submodules=none")
-        )
+        if self.is_stirred():
+            return False
+        with ThreadPoolExecutor() as pool:
+            answers = pool.map(lambda question: self.git.run(*question)[:2], _SURVEY)
+            return self.git.refs() == self._first_refs and all(it == (0, "") for it in answers)
+
+    def is_stirred(self) -> bool:
+        """Whether anyone has moved HEAD, or written the index or the settings, since `mark`."""
+        return self._first_stamps != self._stamps()
 
     def author(self) -> Git:
         """Git with somebody to commit as, even where nobody has been named."""
@@ -116,6 +138,19 @@ class SlotClone:
         self._first_config.unlink(missing_ok=True)
         kept = self.folder.with_name(f"{self.folder.name}.{time.time_ns()}")
         return self.folder.rename(kept) if self.folder.exists() else self.folder
+
+    def _update_files(self, old: str, new: str) -> bool:
+        """Return False if a whole checkout would be better."""
+        changed = self.git.fields("diff-tree", "-r", "--name-only", old, new) if old != new else []
+        if len(changed) > _FEW_FILES:
+            return False
+        if changed:
+            paths = (f":(literal){it}" for it in changed)
+            return self.git.run("restore", "-SW", f"--source={new}", "--", *paths).code == 0
+        if (self.git_folder / "index").stat().st_mtime < self._checked_out_at + 1:
+            # Until it has a later index, git reads every file of that second again and again.
+            self.git("update-index", "--force-write-index")
+        return True
 
     def _create(self) -> None:
         self.abandon()
@@ -162,7 +197,7 @@ class SlotClone:
         )
 
     def _stamps(self) -> list[tuple[int, int, int]]:
-        files = (self.git_folder / name for name in ("index", "HEAD", "logs/HEAD"))
+        files = (self.git_folder / name for name in ("index", "HEAD", "logs/HEAD", "config"))
         stats = (file.stat() for file in files if file.exists())
         return [(it.st_ino, it.st_mtime_ns, it.st_size) for it in stats]
 

@@ -140,6 +140,8 @@ class TaskRun:
         verdict = judge(self._role, said, found._replace(was_blocked=self._files.blocked.exists()))
         if verdict.outcome is RunOutcome.COMPLETED and rules.verify is not None:
             return verified(self._role, verdict, setting.shell(rules.verify))
+        if handover:
+            handover.workspace.mark_idle()
         return verdict
 
     def _prepare(self) -> Setting:

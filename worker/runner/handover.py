@@ -172,6 +172,7 @@ def _start_of(task: Answer) -> Start:
         task["branch"],
         prerequisites,
         integrating=task["stage"] == "integrate",
+        reviewing=task["stage"] == "review",
     )
 
 

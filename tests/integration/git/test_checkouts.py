@@ -218,3 +218,40 @@ def test_edits_that_a_submodules_origin_refuses_are_a_problem_and_are_kept(team,
     assert team.git(f"diff --name-only main {saved.commit}") == "a"
     kept = saved.problem.partition("the commit ")[2].split()[0]
     assert author.begin(f"git -C lib show {kept}:README", chain="c2") == "edited"
+
+
+def test_litter_left_after_the_save_is_not_the_next_tasks_work(team):
+    worker = team.worker()
+    worker.begin()
+    worker.workspace.save("Nothing", lambda: True)
+    worker.workspace.release()
+    worker.sh("echo litter > README; touch report")
+
+    assert not worker.run(chain="c2").changed
+
+
+def test_an_idle_slot_follows_the_target_and_what_it_ignores(team):
+    worker = team.worker()
+    worker.run("mkdir build; touch build/out .env")
+    team.push("git rm -q README .gitignore;" + commit(".env", "tracked"))
+
+    assert worker.begin("ls -A; cat .env; git status -s").split() == [".env", ".git", "tracked"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "git rm -q README; mkdir README; touch README/inner",
+        "git rm -qr folder; touch folder",
+        "git rm -qr folder; ln -s README folder",
+        "chmod +x README; git mv folder/file '*'",
+    ],
+)
+def test_an_idle_slot_follows_any_kind_of_change(team, change):
+    team.push("mkdir folder;" + commit("folder/file"))
+    worker = team.worker()
+    worker.run()
+    team.push(f"{change}; git add -A; git commit -qm Change;")
+
+    listing = "git status -s; find . -path ./.git -prune -o -print | sort"
+    assert worker.begin(listing) == sh(team.person, listing)

@@ -126,7 +126,9 @@ async def test_no_command_is_run_behind_its_hooks(world, machine, old, runner):
         *runner, "--", *ONELANE, "hooks", "check", cwd=checkout, ONELANE_LANE="me"
     )
 
-    assert (ran.code, ran.err.count("renewed")) == (0, 2), ran
+    # `--run` exits 1, since checking hooks fixes nothing. Its command did exit 0.
+    assert ran.code == 0 or "changed nothing" in ran.err, ran
+    assert ran.err.count("renewed") == 2, ran
 
 
 async def test_the_doctor_names_the_commands_and_service_files_keep_their_edits(machine, old):

@@ -10,7 +10,7 @@ from onelane.worker.client.hub import Answer, HubRefused, HubUnreachable
 from onelane.worker.git.faults import CheckoutFault, TaskFault
 from onelane.worker.runner import claim, environment, result_file
 from onelane.worker.runner.briefing import RunFiles
-from onelane.worker.runner.command import Setting, UserCommand
+from onelane.worker.runner.command import RunSetting, UserCommand
 from onelane.worker.runner.credential import credential_for, stated_by
 from onelane.worker.runner.fixer import FixWatch
 from onelane.worker.runner.handover import Handover, WorkerCheckout
@@ -128,7 +128,7 @@ class TaskRun:
         handover, tenure = self.handover, self._tenure
         if rules.setup is not None:
             self._set_up(setting, rules.setup)
-        watch = FixWatch(tenure) if tenure else None
+        watch = FixWatch(tenure, self.supervisor) if tenure else None
         with handover.checkpoints() if handover else nullcontext():
             said = self._context.command.run(setting)
         # Before --verify, so that what it checks is what is handed over, and its litter is not.
@@ -136,7 +136,7 @@ class TaskRun:
         if handover:
             found = self.supervisor.renewing(lambda: handover.save(said.report.branch))
         if watch and not found.has_work:
-            found = found._replace(has_work=self._context.stop.outlasting_outages(watch.has_work))
+            found = found._replace(has_work=watch.has_work())
         verdict = judge(self._role, said, found._replace(was_blocked=self._files.blocked.exists()))
         if verdict.outcome is RunOutcome.COMPLETED and rules.verify is not None:
             return verified(self._role, verdict, setting.shell(rules.verify))
@@ -144,7 +144,7 @@ class TaskRun:
             handover.workspace.mark_idle()
         return verdict
 
-    def _prepare(self) -> Setting:
+    def _prepare(self) -> RunSetting:
         context, task = self._context, self._task
         self.supervisor.wait_for_permits()
         token = context.stop.outlasting_outages(lambda: credential_for(self._slot.client, task))
@@ -163,11 +163,11 @@ class TaskRun:
             rescue = self.handover.rescue
         self._files.write(self._brief())
         variables |= environment.of_task(self._brief())
-        return Setting(
+        return RunSetting(
             self._role, self.supervisor, self._files, variables, folder, self._report, rescue
         )
 
-    def _set_up(self, setting: Setting, line: str) -> None:
+    def _set_up(self, setting: RunSetting, line: str) -> None:
         try:
             done = setting.shell(line)
         finally:
@@ -203,6 +203,7 @@ class TaskRun:
 
     def _shareable(self, notes: str) -> str:
         clean: str = self._transcript.scrubbed(notes)
+        clean = clean.encode(errors="replace").decode()  # git may name a file that is not UTF-8
         half = _LONGEST_NOTES // 2
         return clean if len(clean) <= _LONGEST_NOTES else f"{clean[:half]}\n…\n{clean[-half:]}"
 

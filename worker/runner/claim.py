@@ -8,7 +8,7 @@ from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreacha
 from onelane.worker.runner import environment, hooks, result_file
 from onelane.worker.runner.briefing import RunFiles
 from onelane.worker.runner.clock import now
-from onelane.worker.runner.command import Setting, UserCommand
+from onelane.worker.runner.command import RunSetting, UserCommand
 from onelane.worker.runner.credential import credential_for_red
 from onelane.worker.runner.fixer import FixWatch
 from onelane.worker.runner.home import CannotWork, LaneHome
@@ -84,14 +84,13 @@ class _Claim:
         transcript = Transcript(environment.secrets(hub.token))
         supervisor = Supervisor(self._lane, self._home, self._stop, transcript, timeout)
         supervisor.require(self._tenure)
-        watch = FixWatch(self._tenure)
-        setting = Setting(
+        watch = FixWatch(self._tenure, supervisor)
+        setting = RunSetting(
             FIXER, supervisor, files, variables, None, lambda: result_file.read(files.result)
         )
         try:
             said = command.run(setting)
-            has_work = self._stop.outlasting_outages(watch.has_work)
-            verdict = judge(FIXER, said, Findings(has_work))
+            verdict = judge(FIXER, said, Findings(watch.has_work()))
         except Lost as why:
             return self._lost(why)
         except (Interrupted, TimedOut, BadReport, OSError) as why:

@@ -133,7 +133,7 @@ class Handover:
             self._commit, self._objection = to_land, None
         # An author may find that an earlier attempt has done it all. A fix that failed is no fix.
         is_inherited = saved.commit is not None and RED_MAIN not in self._task["needs"]
-        return Findings(saved.changed or is_inherited, is_landed)
+        return Findings(saved.changed or is_inherited or saved.problem is not None, is_landed)
 
     def conclude(self, verdict: RunVerdict) -> RunVerdict:
         """Save what a run that was cut short has left, and say what became of it. Never raises."""

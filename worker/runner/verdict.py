@@ -48,7 +48,7 @@ class Exit(NamedTuple):
         return f"{what} {how}.\n{self.tail}".strip()
 
 
-class Statement(NamedTuple):
+class RunEnding(NamedTuple):
     """All that a command said."""
 
     exit: Exit
@@ -79,7 +79,7 @@ class Settled(Exception):
         self.verdict = verdict
 
 
-def judge(role: str | None, said: Statement, found: Findings) -> RunVerdict:
+def judge(role: str | None, said: RunEnding, found: Findings) -> RunVerdict:
     report, code = said.report, said.exit.code
     words = report.notes or said.exit.tail
     failure = paragraphs(report.notes, said.exit.describe("The command"))
@@ -127,7 +127,7 @@ def failed_setup(setup: Exit, *, has_work: bool) -> RunVerdict:
     return RunVerdict(RunOutcome.UNPREPARED, notes, condition="checkout")
 
 
-def lacks_a_verdict(role: str | None, said: Statement) -> bool:
+def lacks_a_verdict(role: str | None, said: RunEnding) -> bool:
     is_silent = said.exit.code == 0 and said.report.outcome is None
     return role == "review" and said.is_from_agent and is_silent
 
@@ -136,7 +136,7 @@ def paragraphs(*parts: str | None) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _is_blocked(role: str | None, said: Statement, found: Findings) -> bool:
+def _is_blocked(role: str | None, said: RunEnding, found: Findings) -> bool:
     if not found.was_blocked or found.is_landed or role in (FIXER, "review"):
         return False
     if said.exit.code != 0 or said.report.outcome == "failed" or found.is_landed is False:
@@ -146,7 +146,7 @@ def _is_blocked(role: str | None, said: Statement, found: Findings) -> bool:
     return is_doubtful and said.report.outcome is None
 
 
-def _judge_success(role: str | None, said: Statement, found: Findings, words: str) -> RunVerdict:
+def _judge_success(role: str | None, said: RunEnding, found: Findings, words: str) -> RunVerdict:
     def because(outcome: RunOutcome, why: str) -> RunVerdict:
         return RunVerdict(outcome, paragraphs(why, words))
 

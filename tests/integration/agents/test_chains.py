@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+from hashlib import sha256
 
 import pytest
 
@@ -159,6 +160,44 @@ async def test_edits_reach_origin_however_a_run_is_cut_short(world, machine, end
         assert branch in str(await until(reported))
     if ending == "timeout":
         await machine.task(id, "failed")
+
+
+async def test_work_that_cannot_be_pushed_is_a_failure_that_says_why(world, machine):
+    await world.start()
+    ids = await chain(machine)
+
+    author = f"echo onelane_{sha256().hexdigest()} > key"
+    await machine.onelane(*work("w", "--once", author=author), cwd=machine.clone())
+
+    [lease] = await leases(machine, ids["author"])
+    assert lease["outcome"] == "failed"
+    assert "key holds a Onelane token" in lease["evidence"]["notes"]
+
+
+async def test_a_running_commands_work_is_on_origin_before_it_ends(world, machine):
+    await world.start(ONELANE_LEASE_SECONDS="4")
+    checkout, id = machine.clone(), await machine.add()
+
+    await machine.start(*work("w", "--worktree", author="echo 1 > draft; sleep 120"), cwd=checkout)
+
+    branch = await until(lambda: on_origin(machine, "branch", "-l", "onelane/*"))
+    assert on_origin(machine, "show", f"{branch.split()[0]}:draft") == "1"
+    await machine.task(id, "leased")
+
+
+async def test_a_push_that_the_guard_refuses_waits_for_green_and_spends_nothing(world, machine):
+    await world.start()
+    checkout, id = machine.clone(), await machine.add(attempts=1)
+    await machine.onelane("hooks", "install", "--only", "git", cwd=checkout)
+    await machine.own("fixer")
+    author = f"echo 1 > feature; git add .; git commit -qm Feature; {LAND}"
+    await machine.start(*work("w", "--worktree", author=author), cwd=checkout)
+    await until(lambda: has_ended(machine, id, "blocked"))
+
+    await world.command(world.admin, "/redmain green")
+
+    await machine.task(id, "done")
+    assert on_origin(machine, "log", "--format=%s", "main") == "Feature\nStart"
 
 
 async def test_a_drained_worker_finishes_what_it_runs_and_exits(world, machine):

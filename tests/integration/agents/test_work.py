@@ -152,6 +152,9 @@ async def test_a_worker_that_cannot_start_says_why(world, machine):
 
     assert ran.code == 1
     assert "separate words" in ran.err
+    for duration in ("soon", "0", "-5m"):
+        ran = await machine.onelane(*work("true", "--timeout", duration))
+        assert (ran.code, "90s, 15m or 2h" in ran.err) == (2, True)
 
 
 async def test_a_red_main_task_starts_only_once_the_red_is_its_lanes(world, machine):

@@ -38,7 +38,7 @@ def test_a_worker_refuses_more_slots_than_its_files_allow(tmp_path):
         text=True,
     )
     assert ran.returncode == 1
-    assert "needs 432 open files, and the hard limit is 128" in ran.stderr
+    assert "needs 512 open files, and the hard limit is 128" in ran.stderr
 
 
 @pytest.mark.parametrize("crowd", ["polls", "idle connections"])

@@ -253,5 +253,5 @@ def test_an_idle_slot_follows_any_kind_of_change(team, change):
     worker.run()
     team.push(f"{change}; git add -A; git commit -qm Change;")
 
-    listing = "git status -s; find . -path ./.git -prune -o -print | sort"
+    listing = "git status -s; find . -path ./.git -prune -o ! -type d -print | sort"
     assert worker.begin(listing) == sh(team.person, listing)

@@ -2,12 +2,12 @@
 
 from onelane.bot.core.text import duration, joined, link, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.state import rule
 from onelane.bot.github.state.history import Chain, short
 from onelane.bot.github.state.rows import GitHubState, Trouble, WatchedBranch
 from onelane.bot.messaging import alarms
 from onelane.bot.ownership.claims.rows import Bridge
+from onelane.common.github.client import GitHubFailed
 
 FAILING_ALARM = "github-failing"
 NO_VERDICT_ALARM = "github-no-verdict"

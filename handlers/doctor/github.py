@@ -1,15 +1,13 @@
 """Whether GitHub is set up so that the gate really holds. Nothing here changes anything there."""
 
 from collections.abc import Awaitable
-from urllib.parse import quote
 
-from msgspec import Struct
-
-from onelane.bot.github.api.client import GitHubFailed
-from onelane.bot.github.api.repository import Repository, unless_gone
+from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.state.history import CiSource
 from onelane.bot.github.state.rows import Rules
 from onelane.common.certificates import distrust
+from onelane.common.github.client import GitHubFailed
+from onelane.common.github.rules import classic_protection, ruleset_rules
 from onelane.handlers.doctor.report import Diagnosis, explained
 from onelane.handlers.github.access import connected
 from onelane.handlers.settings.github import GitHubSettings
@@ -20,31 +18,6 @@ _FOR_DIRECT_PUSHES = (
     "Land work through pull requests, or put the accounts that push on the rule's bypass list "
     "and hold them with `onelane hooks install`."
 )
-
-
-class _Required(Struct):
-    context: str
-
-
-class _Parameters(Struct):
-    required_status_checks: list[_Required] = []
-
-
-class _Rule(Struct):
-    parameters: _Parameters | None = None
-
-
-class _ClassicChecks(Struct):
-    contexts: list[str] = []
-    enforcement_level: str = "everyone"
-
-
-class _Protection(Struct):
-    required_status_checks: _ClassicChecks | None = None
-
-
-class _ProtectedBranch(Struct):
-    protection: _Protection | None = None
 
 
 async def check(settings: GitHubSettings) -> list[Diagnosis]:
@@ -118,18 +91,14 @@ async def _is_required(repository: Repository, branch: str, context: str) -> Dia
     subject = f"{context} is required on {branch}"
     github, name = repository.github, repository.name
     try:
-        found = await github.get(name, f"/branches/{quote(branch)}", _ProtectedBranch)
-        classic = (found.protection and found.protection.required_status_checks) or _ClassicChecks()
-        is_enforced = classic.enforcement_level != "off"
-        if is_enforced and context.lower() in map(str.lower, classic.contexts):
-            admins_are_exempt = classic.enforcement_level == "non_admins"
+        classic = await classic_protection(github, name, branch)
+        if context.lower() in map(str.lower, classic.required):
+            admins_are_exempt = classic.required_status_checks.enforcement_level == "non_admins"
             return Diagnosis(subject, True, "admins can bypass it" if admins_are_exempt else "")
-        listing = github.get_all(name, f"/rules/branches/{quote(branch)}", list[_Rule])
-        rules = await unless_gone(listing) or []
+        rules = await ruleset_rules(github, name, branch)
     except GitHubFailed as failure:
         return Diagnosis(subject, None, str(failure), "Look under Settings, Rules, on GitHub.")
-    required = (c for r in rules if r.parameters for c in r.parameters.required_status_checks)
-    if any(each.context.lower() == context.lower() for each in required):
+    if any(each.lower() == context.lower() for rule in rules for each in rule.required):
         return Diagnosis(subject, True)
     mend = (
         f"Under Settings, Rules, add a ruleset for {branch} that requires the status {context}. "

@@ -9,8 +9,8 @@ import aiohttp
 
 from onelane.bot.core.policy import Timing
 from onelane.bot.core.store import StoreError
+from onelane.common.outgoing import new_session
 from onelane.handlers.doctor.report import Diagnoses, explained
-from onelane.handlers.hub.outgoing import new_session
 from onelane.handlers.settings import DatabaseSettings
 from onelane.handlers.settings.http import HttpSettings
 from onelane.storage.database import is_postgres, reading, sqlite_path

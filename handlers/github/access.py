@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from onelane.bot.github.api.client import GitHub
-from onelane.handlers.hub.outgoing import new_session
+from onelane.common.github.client import GitHub
+from onelane.common.outgoing import new_session
 from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.startup import CannotStart
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.gate import heads
 from onelane.bot.github.state.rows import HeadPlace
+from onelane.common.github.client import GitHubFailed
 from onelane.handlers.github.access import connected
 from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.startup import CannotStart

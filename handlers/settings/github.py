@@ -18,9 +18,9 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
-from onelane.bot.github.api.app import AppKey
 from onelane.bot.github.state.rows import DEFAULT_CONTEXT, Rules
 from onelane.bot.github.state.signals import CiSignal, CiSignals
+from onelane.common.github.app import AppKey
 from onelane.handlers.settings.base import FromEnvironment, Positive
 
 _CONFIG = Path("onelane.toml")

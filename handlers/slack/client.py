@@ -13,7 +13,7 @@ from onelane.bot.messaging.failures import UNANSWERED, UNREACHABLE, CallFailed, 
 from onelane.bot.ownership.claims.calls import Read
 from onelane.bot.ownership.claims.messages import Identity, Message, from_history
 from onelane.common.certificates import distrust
-from onelane.handlers.hub.outgoing import new_session
+from onelane.common.outgoing import new_session
 
 _CALL_SECONDS = 10
 _PAGE = 999

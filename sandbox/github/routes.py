@@ -126,7 +126,8 @@ def _pulls_of_commit(repo: Repository, given: Arguments) -> Paged:
 
 
 def _branch(repo: Repository, given: Arguments) -> Json:
-    classic = {"required_status_checks": {"enforcement_level": "off", "contexts": []}}
+    checks = {"enforcement_level": "off", "contexts": [], "checks": []}
+    classic = {"enabled": False, "required_status_checks": checks}
     return {"commit": {"sha": _found(repo.refs, given["ref"])}, "protection": classic}
 
 

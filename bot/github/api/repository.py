@@ -1,12 +1,9 @@
 """The routes of one repository that Onelane uses."""
 
-from collections.abc import Awaitable
 from dataclasses import dataclass
-from typing import TypeVar
 from urllib.parse import quote
 
 from onelane.bot.github.api import payloads
-from onelane.bot.github.api.client import PAGE, GitHub, GitHubFailed
 from onelane.bot.github.api.payloads import (
     CheckRun,
     CommitStatus,
@@ -17,8 +14,7 @@ from onelane.bot.github.api.payloads import (
     WorkflowRun,
 )
 from onelane.bot.github.state.history import CiJob
-
-T = TypeVar("T")
+from onelane.common.github.client import PAGE, GitHub, GitHubFailed, unless_gone
 
 
 @dataclass(frozen=True)
@@ -106,12 +102,3 @@ class Repository:
     async def queue_refs(self, branch: str) -> list[Ref]:
         path = f"/git/matching-refs/heads/gh-readonly-queue/{quote(branch)}/"
         return await self.github.get(self.name, path, list[Ref])
-
-
-async def unless_gone(call: Awaitable[T]) -> T | None:
-    try:
-        return await call
-    except GitHubFailed as failure:
-        if failure.status in (404, 410):
-            return None
-        raise

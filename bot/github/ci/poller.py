@@ -8,7 +8,6 @@ from onelane.bot.core.store import Changes
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
-from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.ci import verdicts
 from onelane.bot.github.ci.survey import BranchSurvey
@@ -18,6 +17,7 @@ from onelane.bot.github.state.history import ChainCommit
 from onelane.bot.github.state.rows import GitHubState, Head, WatchedBranch
 from onelane.bot.ownership.blockers import vacancies
 from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.common.github.client import GitHubFailed
 
 _SHORTEST_PAUSE = 1.0
 

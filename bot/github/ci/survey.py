@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from onelane.bot.github.api.client import PAGE, GitHubFailed
 from onelane.bot.github.api.payloads import About, ListedCommit, WorkflowRun
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.state import rule
 from onelane.bot.github.state.history import Chain, ChainCommit, CiResult, CiSource, short
 from onelane.bot.github.state.rows import WatchedBranch
+from onelane.common.github.client import PAGE, GitHubFailed
 
 _MOST_PAGES_OF_RUNS = 10  # past these, runs are asked for commit by commit
 _COMMITS_ASKED_AGAIN = 10

@@ -10,7 +10,6 @@ from onelane.bot.core.actors import Address
 from onelane.bot.core.text import joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github import health
-from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.ci import merges_while_red, summary
 from onelane.bot.github.ci.survey import BranchSurvey
 from onelane.bot.github.gate import heads
@@ -30,6 +29,7 @@ from onelane.bot.ownership.blockers.rows import (
 )
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Bridge
+from onelane.common.github.client import GitHubFailed
 
 
 class ReadStart(NamedTuple):

@@ -8,13 +8,13 @@ import structlog
 from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
 from onelane.bot.github import health
-from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.gate import status_writes, statuses
 from onelane.bot.github.gate.status_writes import StatusWrite
 from onelane.bot.github.state.rows import Head, Rerun, Stance, Status, WatchedBranch
 from onelane.bot.ownership.blockers.rows import Episode, Tenure
 from onelane.bot.ownership.claims.rows import Board, Sighting
+from onelane.common.github.client import GitHubFailed
 
 log = structlog.get_logger()
 

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github import health
-from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.gate import statuses
 from onelane.bot.github.gate.statuses import Situation
 from onelane.bot.github.state.history import short
@@ -25,6 +24,7 @@ from onelane.bot.messaging import notices
 from onelane.bot.ownership.blockers import timeline
 from onelane.bot.ownership.blockers.rows import Blockers, Happening
 from onelane.bot.ownership.claims.rows import Bridge
+from onelane.common.github.client import GitHubFailed
 
 # Statuses are read back in turn, in case another hub or a person has changed one.
 AUDIT_SECONDS_WHEN_HELD = 3.0

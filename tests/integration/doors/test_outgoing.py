@@ -8,9 +8,9 @@ import pytest
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from yarl import URL
 
-from onelane.bot.github.api.client import GitHub, GitHubFailed
 from onelane.bot.messaging.failures import CallFailed
-from onelane.handlers.hub.outgoing import new_session, proxy_for
+from onelane.common.github.client import GitHub, GitHubFailed
+from onelane.common.outgoing import new_session, proxy_for
 from onelane.handlers.slack import connection
 from onelane.handlers.slack.client import post_json, slack_session, web_client
 from onelane.handlers.slack.workspace import identify

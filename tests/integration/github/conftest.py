@@ -7,8 +7,6 @@ import pytest
 
 from onelane.bot.core.text import plain
 from onelane.bot.github import registry
-from onelane.bot.github.api.client import GitHub as Client
-from onelane.bot.github.api.client import GitHubFailed
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.ci.poller import Poller
 from onelane.bot.github.gate.gatekeeper import Gatekeeper
@@ -20,6 +18,8 @@ from onelane.bot.ownership.claims.calls import Idle, Post, Read
 from onelane.bot.ownership.claims.messages import Identity, from_history
 from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.ownership.election import outcomes, plan
+from onelane.common.github.client import GitHub as Client
+from onelane.common.github.client import GitHubFailed
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.parse import parse
 from onelane.sandbox.github import GitHub

@@ -1,6 +1,6 @@
 import pytest
 
-from onelane.bot.github.api.app import AppKey
+from onelane.common.github.app import AppKey
 
 
 async def test_an_idle_hour_with_300_pull_requests_costs_under_200_requests(rig, repo):
@@ -75,7 +75,7 @@ async def test_a_limit_on_writes_does_not_hide_a_green(rig, repo, hub, broken):
 async def test_new_wording_never_takes_the_writes_that_green_will_need(
     rig, repo, hub, broken, monkeypatch
 ):
-    monkeypatch.setattr("onelane.bot.github.api.client._WRITES_AN_HOUR", 10)
+    monkeypatch.setattr("onelane.common.github.client._WRITES_AN_HOUR", 10)
     fix, *others = [repo.open_pull() for _ in range(5)]
     await hub.tick()
     await hub.own()

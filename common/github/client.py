@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import OrderedDict, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlencode
@@ -14,8 +14,8 @@ import gidgethub
 import msgspec
 from gidgethub import apps, sansio
 
-from onelane.bot.github.api.app import AppKey
 from onelane.common.certificates import distrust
+from onelane.common.github.app import AppKey
 
 T = TypeVar("T")
 
@@ -23,6 +23,7 @@ PAGE = 100
 
 _API_VERSION = "2022-11-28"
 _ANSWERS_CACHED = 4_000
+_TAIL_BYTES = 256 * 1024
 _TOKEN_SECONDS = 50 * 60  # an installation's lasts an hour
 _FIRST_WAIT, _LONGEST_WAIT = 60.0, 3600.0
 _WRITES_AN_HOUR = 500  # its limit on creating content
@@ -52,6 +53,15 @@ class _Limit:
     in_a_row: int = 0
 
 
+class _GraphError(msgspec.Struct):
+    message: str
+    type: str = ""
+
+
+class _GraphAnswer(msgspec.Struct):
+    errors: list[_GraphError] = []
+
+
 class GitHub:
     """One credential's connection. Its repositories share a quota, so they share its waits."""
 
@@ -73,7 +83,7 @@ class GitHub:
         self._cache: OrderedDict[str, tuple[str, Any]] = OrderedDict()
         self._tokens: dict[str, tuple[str, float]] = {}
         self._written: deque[float] = deque(maxlen=_WRITES_AN_HOUR)
-        self._limit, self._write_limit = _Limit(), _Limit()
+        self._limit, self._write_limit, self._graphql_limit = _Limit(), _Limit(), _Limit()
 
     @property
     def has_fine_grained_token(self) -> bool:
@@ -114,17 +124,55 @@ class GitHub:
             items += page
         return items
 
+    async def tail(self, repository: str, path: str) -> str:
+        """The last lines of a download. Credentials do not follow it to the host that has it."""
+        url, kept = f"{self._base_url}/repos/{repository}{path}", b""
+        try:
+            async with self._session.get(url, headers=await self._headers(repository)) as response:
+                if not response.ok:
+                    raise self._failure(path, response, response.reason, self._limit)
+                async for chunk in response.content.iter_chunked(_TAIL_BYTES):
+                    if len(kept := kept + chunk) > _TAIL_BYTES:
+                        kept = kept[-_TAIL_BYTES:].partition(b"\n")[2]
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise GitHubFailed(f"the download failed ({type(error).__name__})") from error
+        return kept.decode("utf-8-sig", errors="replace")
+
     async def post(self, repository: str, path: str, body: Mapping[str, object]) -> None:
-        headers = await self._headers(repository)
-        await self._send("POST", f"/repos/{repository}{path}", headers, body, self._write_limit)
-        self._wrote_at = self.clock()
-        self._written.append(self._wrote_at)
+        await self._write("POST", repository, path, body)
+
+    async def send(
+        self, method: str, repository: str, path: str, body: Mapping[str, object], kind: type[T]
+    ) -> T:
+        """A write whose answer matters."""
+        return _converted(await self._write(method, repository, path, body), kind, None)
+
+    async def graphql(
+        self, repository: str, query: str, variables: Mapping[str, object], kind: type[T]
+    ) -> T:
+        """GraphQL says no with a 200 and `errors`. That is raised as the 422 that REST gives."""
+        headers, body = await self._headers(repository), {"query": query, "variables": variables}
+        *_, answer = await self._send("POST", "/graphql", headers, body, self._graphql_limit)
+        if errors := _converted(answer, _GraphAnswer, None).errors:
+            if errors[0].type == "RATE_LIMITED":
+                raise self._wait({}, self._graphql_limit)
+            raise GitHubFailed(f"it answers: {errors[0].message[:200]}", 422)
+        return _converted(answer, kind, "data")
 
     async def await_write_turn(self) -> None:
         """GitHub asks for a second between writes. Wait first, and then decide what to write."""
         async with self._write_turn:
             await asyncio.sleep(max(self._wrote_at + self._write_seconds - self.clock(), 0))
             self._wrote_at = self.clock()
+
+    async def _write(
+        self, method: str, repository: str, path: str, body: Mapping[str, object]
+    ) -> Any:
+        headers, url = await self._headers(repository), f"/repos/{repository}{path}"
+        *_, data = await self._send(method, url, headers, body, self._write_limit)
+        self._wrote_at = self.clock()
+        self._written.append(self._wrote_at)
+        return data
 
     async def _headers(self, repository: str) -> dict[str, str]:
         if isinstance(self._credential, str):
@@ -158,9 +206,11 @@ class GitHub:
                 if each.failure is not None and self.clock() < each.until:
                     raise each.failure.with_traceback(None)
             headers = headers | {"x-github-api-version": _API_VERSION}
+            # Enterprise Server has GraphQL beside /api/v3, and not under it.
+            base = self._base_url.removesuffix("/v3") if url == "/graphql" else self._base_url
             try:
                 async with self._session.request(
-                    method, self._base_url + url, headers=headers, json=body
+                    method, base + url, headers=headers, json=body
                 ) as response:
                     content = await response.read()
             except (aiohttp.ClientError, TimeoutError) as error:
@@ -184,7 +234,7 @@ class GitHub:
         if status == 401:
             self._tokens.clear()
             names = "GITHUB_TOKEN" if isinstance(self._credential, str) else "the App's id and key"
-            why = f"it refuses the credentials ({said}). Renew {names}, and restart the hub"
+            why = f"it refuses the credentials ({said}). Renew {names}, and restart Onelane"
         elif status == 403 and path.endswith("/check-runs") and self.has_fine_grained_token:
             why = f"it answers 403 ({said}) for {path}. {_NO_CHECKS_PERMISSION}"
         elif status in (403, 404):
@@ -206,13 +256,22 @@ class GitHub:
             seconds = float(headers["retry-after"])
         elif is_spent and headers.get("x-ratelimit-reset", "").isdecimal():
             seconds = max(float(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
-        why = "it has asked the hub to slow down"
+        why = "it has asked Onelane to slow down"
         if is_spent:
             why = "the hourly quota is spent. It resumes by itself; an App has a quota of its own"
         limit.failure = GitHubFailed(why, 429, needs_a_person=is_spent)
         limit.until = self.clock() + min(seconds, _LONGEST_WAIT)
         limit.in_a_row += 1
         return limit.failure
+
+
+async def unless_gone(call: Awaitable[T]) -> T | None:
+    try:
+        return await call
+    except GitHubFailed as failure:
+        if failure.status in (404, 410):
+            return None
+        raise
 
 
 def _is_a_limit(headers: Mapping[str, str], said: str) -> bool:

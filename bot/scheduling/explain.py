@@ -10,22 +10,23 @@ from msgspec import Struct
 from onelane.bot.core.slices import SLICE
 from onelane.bot.core.text import Text, count, joined, moment, say, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import verdicts
+from onelane.bot.scheduling import places, verdicts
 from onelane.bot.scheduling.constraints import own_obstacles
 from onelane.bot.scheduling.evaluate import evaluate_task
-from onelane.bot.scheduling.outlook import pair_counts, prospect
+from onelane.bot.scheduling.outlook import able_to, pair_counts, prospect
 from onelane.bot.scheduling.reasons import Code, Reason
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import escalation, lookup
+from onelane.bot.tasks import escalation, lookup, pushes
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, Join, State, Task
-from onelane.bot.tasks.terms import Demand
+from onelane.bot.tasks.terms import Demand, Stage, turn_of
 from onelane.common.api import RED_MAIN
 
 _ROOTS_SHOWN = 5
 _NAMES_SHOWN = 5
 DEPENDENCY = (Code.DEPENDENCY_FAILED, Code.DEPENDENCY_PENDING)
 _PASSES_BY_ITSELF = {Code.LEASED, Code.BACKOFF, Code.RESOURCE_BUSY, Code.ALL_BUSY, Code.ASSIGNABLE}
+_NOBODY = (Code.NO_AGENTS, Code.NO_CAPABLE_AGENT, Code.AGENTS_OFFLINE)
 
 
 class Explanation(Struct, frozen=True):
@@ -129,11 +130,17 @@ def wanted(demand: Demand) -> Text:
 
 def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | None]:
     key, project = task.key, task.terms.project
+    is_queueing = reason.code is Code.LEASED or (
+        reason.code is Code.RESOURCE_BUSY and reason.subject == turn_of(task.terms)
+    )
+    if is_queueing and (place := places.place_of(state, task)):
+        return places.words(state, task, place)
     match reason.code:
         case Code.FINISHED if task.state is State.DONE:
             return verdicts.summary(task), None
         case Code.FINISHED:
             ended = say("It failed.") if task.state is State.FAILED else say("It was cancelled.")
+            ended = joined((ended, pushes.caveat(task) or ""), " ")
             return ended, say("`/allocate retry {}` opens it again.", key)
         case Code.LEASED:
             lease = state.lease_of[task.id]
@@ -202,6 +209,8 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
     demand, fleet = task.terms.demand, state.pools[task.tenant].fleet
     can = f" --can {','.join(demand.needs)}" if demand.needs else ""
     join = say("`/allocate join{}`", can)
+    if demand.stage is Stage.INTEGRATE and code in _NOBODY:
+        return _no_lander_words(state, task)
     if code is Code.NO_AGENTS:
         return say("No agent has joined."), say("Start a worker, or take it with {}.", join)
     if code is Code.NO_CAPABLE_AGENT:
@@ -211,7 +220,7 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
             return nobody, say("Start a worker whose `--stages` include {}.", demand.stage)
         nobody = say("Nobody can run it: it needs {} (ruled out: {}).", wanted(demand), counts)
         return nobody, say("Add such an agent ({}), or `/allocate edit {}`.", join, task.key)
-    able = fleet.able(demand)
+    able = able_to(state, task.terms)
     if code is Code.AGENTS_OFFLINE:
         ids = islice(fleet.positions.members(able), _NAMES_SHOWN)
         names = joined(who(fleet.agents[id].name) for id in ids)
@@ -224,3 +233,15 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
     agents = count((able & fleet.present).bit_count(), "agent")
     busy = say("It is runnable, and all who can run it are busy ({}).", agents)
     return busy, say("To move it up: `/allocate edit {} --priority N`.", task.key)
+
+
+def _no_lander_words(state: Allocator, task: Task) -> tuple[Text, Text | None]:
+    counts = joined(f"{n} by {why}" for why, n in pair_counts(state, task).items())
+    nobody = say(
+        "No lander is running for it, and no worker can do its integrate stage{}.",
+        counts and say(" (ruled out: {})", counts),
+    )
+    return nobody, say(
+        "Start `onelane land --verify COMMAND` in a clone of its repository, or a worker whose "
+        "`--stages` include integrate."
+    )

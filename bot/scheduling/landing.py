@@ -14,7 +14,7 @@ from onelane.bot.scheduling.evaluate import shared_obstacles
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import handover, pushes
+from onelane.bot.tasks import approvals, handover, pushes
 from onelane.bot.tasks.rows import Ending, Task
 from onelane.bot.tasks.terms import Terms
 from onelane.bot.tasks.work import NO_WORK, Push
@@ -46,7 +46,8 @@ def report(
     """Renew the leases, and keep their places. Return those that are lost, and those edited."""
     state = txn.model[Allocator]
     for lease in list(state.held_by(lander)):
-        if _is_held(task := state.tasks[lease.task]) and not pushes.is_under_way(txn, task):
+        task = state.tasks[lease.task]
+        if _is_held(state, task) and not pushes.is_under_way(txn, task):
             leases.take(txn, lease, Ending.REVOKED, THE_HUB)
     live = {it.id: it for it in state.held_by(lander) if it.id in state.landings.rows}
     places = {id: place for place, id in enumerate(filter(live.__contains__, queue), start=1)}
@@ -68,7 +69,7 @@ def objections(txn: Transaction, lander: Agent, changes: Collection[Verified]) -
     return Objections(
         lost=[it.lease_id for it in changes if it not in tasks],
         edited=[it.lease_id for it, task in tasks.items() if task.version != it.version],
-        held=[it.lease_id for it, task in tasks.items() if _is_held(task)],
+        held=[it.lease_id for it, task in tasks.items() if _is_held(state, task)],
         red=_is_any_stopped(txn, {task.terms for task in tasks.values()}),
     )
 
@@ -99,5 +100,6 @@ def _is_any_stopped(txn: Transaction, kinds: Collection[Terms]) -> bool:
     return any((Code.BLOCKER, RED_MAIN) in shared_obstacles(state, terms) for terms in kinds)
 
 
-def _is_held(task: Task) -> bool:
-    return task.hold is not None
+def _is_held(state: Allocator, task: Task) -> bool:
+    """Its project may have begun to ask for approval since it was leased."""
+    return task.hold is not None or approvals.is_missing(state.backlog, task)

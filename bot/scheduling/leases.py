@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 from msgspec.structs import astuple, replace
 
-from onelane.bot.core.actors import Address
+from onelane.bot.core.actors import THE_HUB, Address
 from onelane.bot.core.text import Text, count, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.holds import holds
-from onelane.bot.scheduling import turns
+from onelane.bot.scheduling import drops, turns
 from onelane.bot.scheduling.agent_sets import lowest_bit
 from onelane.bot.scheduling.buttons import on_lease
 from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task, shared_obstacles
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent, Reservation
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import escalation, handover, lifecycle
+from onelane.bot.tasks import escalation, handover, lifecycle, pushes
 from onelane.bot.tasks.events import (
     Cancelled,
     Completed,
@@ -35,7 +35,6 @@ from onelane.common.api import RED_MAIN
 MOST_UNSPENT = 5
 VERDICTS = {Ending.CHANGES, Ending.QUESTION, Ending.NO_CHANGE, Ending.SUPERSEDED}
 
-_DROPS = {Ending.EXPIRED, Ending.REVOKED, Ending.RETURNED, Ending.BLOCKED}
 _FIRST_BACKOFF = 5.0
 _LONGEST_BACKOFF = 300.0
 _HOW = {
@@ -127,8 +126,10 @@ def end(
         task = lifecycle.close(txn, task, Completed(task.id, agent.name, lease.id))
     elif ending is Ending.CANCELLED:
         task = lifecycle.close(txn, task, Cancelled(task.id, by, lease.id))
-    elif agent.profile.lands and ending in _DROPS:
-        task = _requeue(txn, task, Requeued(task.id, agent.name, lease.id, ending), 0)
+    elif lease.id in state.landings.rows and ending in drops.ENDINGS:
+        times = 0 if excused else drops.note(txn, lease, task, ending)
+        event = Requeued(task.id, agent.name, lease.id, ending)
+        task = _requeue(txn, task, event, backoff(times - 1) if times else 0)
     elif ending in (Ending.FAILED, Ending.EXPIRED) and not excused:
         task = _spend_attempt(txn, task, Failed(task.id, agent.name, lease.id, ending), final)
     else:
@@ -168,6 +169,8 @@ def tell_of_taking(txn: Transaction, holder: Agent, task: Task, by: str) -> None
 
 
 def cancel(txn: Transaction, task: Task, by: str) -> Task:
+    if (doubt := pushes.caveat(task)) and by not in (THE_HUB, escalation.person_for(txn, task)):
+        escalation.tell(txn, task, say("{} cancelled {}, but {}", who(by), label(task), doubt))
     if lease := txn.model[Allocator].lease_of.get(task.id):
         return take(txn, lease, Ending.CANCELLED, by)
     return lifecycle.close(txn, task, Cancelled(task.id, by))

@@ -23,7 +23,7 @@ from onelane.bot.scheduling.queues import Line, id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Task
-from onelane.bot.tasks.terms import Demand, Stage, Terms, turn_of
+from onelane.bot.tasks.terms import Demand, Terms, turn_of
 
 
 class Pick(Struct):
@@ -108,8 +108,7 @@ class Matching:
         landers, tasks = self._fleet.landers, self._state.tasks.rows
         if not self._free & landers:
             return
-        lines = (it for demand, it in self._pool.lines.items() if demand.stage is Stage.INTEGRATE)
-        heap = [(-ranks[-1], ranks, -1, False) for line in lines for ranks in line.queues.values()]
+        heap = [(-ranks[-1], ranks, -1, False) for _, ranks in self._pool.to_integrate()]
         heapify(heap)
         if heap:
             self._count_loads()

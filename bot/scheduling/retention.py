@@ -8,7 +8,7 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import rollups
 
 _ROWS_PER_SLICE = 2_000
-_RECORDS = ("events", "rounds", "rollups", "collisions", "signals", "observations")
+_RECORDS = ("events", "rounds", "rollups", "deliveries", "collisions", "signals", "observations")
 
 
 class _Id(Struct):

@@ -16,11 +16,12 @@ from onelane.bot.scheduling import expiry, leases, signals
 from onelane.bot.scheduling.evaluate import evaluate_task, shared_obstacles
 from onelane.bot.scheduling.matching import Contest, Matching
 from onelane.bot.scheduling.outlook import head_of, pair_counts, survey, unused_slots
+from onelane.bot.scheduling.queues import id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Rejection, Round, Unmatched
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator, Pool
-from onelane.bot.tasks import chains
+from onelane.bot.tasks import approvals, chains
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Collision, Lease, Task
 
@@ -43,6 +44,8 @@ async def _allocate(txn: Transaction) -> None:
         state.next_tick = txn.now + signals.TICK_SECONDS
     for tenant in sorted(due):
         pool = state.pools[tenant]
+        if state.backlog.asking:
+            await _ask_for_approvals(txn, pool)
         rejections = await _run(txn, tenant, pool) if pool.lines else []
         signals.note_round(txn, tenant, rejections, audit=is_tick)
         if is_tick:
@@ -73,6 +76,16 @@ async def refresh(txn: Transaction) -> None:
         state.refresh(SLICE)
         if state.touched:
             await asyncio.sleep(0)
+
+
+async def _ask_for_approvals(txn: Transaction, pool: Pool) -> None:
+    """However a change became ready to land, it passes here before it can be leased."""
+    state = txn.model[Allocator]
+    for terms, ranks in pool.to_integrate():
+        for rank in reversed(ranks) if approvals.are_required(state.backlog, terms) else ():
+            if approvals.is_missing(state.backlog, task := state.tasks[id_of(rank)]):
+                approvals.ask(txn, task)
+    await refresh(txn)
 
 
 async def _run(txn: Transaction, tenant: str, pool: Pool) -> list[Rejection]:

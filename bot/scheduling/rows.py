@@ -70,6 +70,7 @@ class Reservation(Row, frozen=True):
     task: int
     lander: int | None = None  # whose other leases on the branch share it
     moved_at: float | None = None  # when that lander took it, or last decided on a change
+    told: tuple[str, ...] | None = None  # the people who know that it keeps dropping theirs
 
 
 class Landing(Row, frozen=True):

@@ -137,13 +137,24 @@ def _escalate(txn: Transaction, signal: Signal) -> None:
             *(signal.level.name.title(), _condition(signal)),
             *(moment(signal.started_at), signal.task_id),
         )
-        if signal.holder:
+        if _is_a_landers(txn, signal):
+            text = say(
+                "{} The lander {} has decided on no change in that time. If it is stuck, restart "
+                "it, or free the branch with `/allocate leave {}`.",
+                *(text, *[who(signal.holder or "")] * 2),
+            )
+        elif signal.holder:
             text = say(
                 "{} {} holds it now, for `{}`. If that is stuck, an admin's "
                 "`/allocate giveback {}` frees the lock, and `/allocate cancel {}` drops the task.",
                 *(text, who(signal.holder), *[signal.task_id] * 3),
             )
         _show(txn, signal, text)
+
+
+def _is_a_landers(txn: Transaction, signal: Signal) -> bool:
+    held = txn.model[Allocator].reserved.get((signal.tenant, signal.subject.removeprefix(_LOCK)))
+    return bool(signal.holder and held and held.lander)
 
 
 def _end(txn: Transaction, signal: Signal) -> None:

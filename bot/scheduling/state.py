@@ -1,7 +1,7 @@
 """The allocator's tables, and all that watchers derive from them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import filterfalse, islice
 from operator import attrgetter
 
@@ -17,7 +17,7 @@ from onelane.bot.scheduling.records import Observation, Signal, Strike
 from onelane.bot.scheduling.rows import Agent, Landing, Reservation
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Edge, Lease, Project, StagedImport, Task
-from onelane.bot.tasks.terms import Demand, Terms
+from onelane.bot.tasks.terms import Demand, Stage, Terms
 
 Place = tuple[Terms, int | Code]  # a rank in those terms' queue, or the obstacle to having one
 
@@ -31,6 +31,12 @@ class Pool:
         self.queued = 0  # tasks, in all of the lines
         self.waiting = Counter[Code]()  # those neither leased nor queued, by first obstacle
         self.has_news = False  # whether a task has joined a line since the last round
+
+    def to_integrate(self) -> Iterator[tuple[Terms, list[int]]]:
+        """The queues of the integrate stage."""
+        for demand, line in self.lines.items():
+            if demand.stage is Stage.INTEGRATE:
+                yield from line.queues.items()
 
 
 class Allocator:

@@ -41,7 +41,7 @@ async def send_back(
     txn: Transaction, task: Task, stages: Sequence[Task], by: str, reason: str | None
 ) -> None:
     work = task.work or NO_WORK
-    work = replace(work, approved=None, rejected=work.commit, round=work.round + 1)
+    work = replace(work, approved=None, may_land=False, rejected=work.commit, round=work.round + 1)
     task = handover.revise(txn, task, work)
     author = await _rewind(txn, task, since_author(task, stages), by, Ending.CHANGES, reason)
     if work.round > ROUNDS:
@@ -54,7 +54,7 @@ async def send_back(
 
 async def review_again(txn: Transaction, task: Task, stages: Sequence[Task], by: str) -> None:
     work = task.work or NO_WORK
-    work = replace(work, approved=None, superseded=work.superseded + 1)
+    work = replace(work, approved=None, may_land=False, superseded=work.superseded + 1)
     task = handover.revise(txn, task, work)
     review = await _rewind(txn, task, since_review(task, stages), by, Ending.SUPERSEDED, None)
     if not work.superseded % MOST_SUPERSEDED:
@@ -96,6 +96,8 @@ def summary(task: Task) -> Text:
         said = [it.evidence for it in history if it.outcome is Ending.NO_CHANGE and it.evidence]
         return say("It is done, with no change needed: {}", quoted(said[-1].notes if said else ""))
     done = say("It is done, at commit {}.", work.commit) if work.commit else say("It is done.")
+    if work.landed_as:
+        done = say("It is done: it landed as commit {}.", work.landed_as)
     skippers = [it.agent for it in history if it.outcome is Ending.ACCEPTED]
     return say("{} {} skipped its review.", done, who(skippers[-1])) if skippers else done
 

@@ -19,7 +19,7 @@ from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.scheduling import expiry, red_leases, rounds
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.seat import step_alarms
-from onelane.bot.tasks import staged_imports
+from onelane.bot.tasks import digests, staged_imports
 from onelane.bot.tasks.backlog import Backlog
 
 PARTS: list[Part] = [
@@ -30,6 +30,7 @@ PARTS: list[Part] = [
     Agenda,
     Backlog,
     Allocator,
+    digests.Digests,
     GitHubState,
     Access,
     Logs,
@@ -41,7 +42,7 @@ _RED_LEASES = Step("keeping each red with the run that fixes it", red_leases.ste
 
 # Deadlines come first, so that no operation can use a lease or a tenure that has run out.
 BEFORE = [_OWNERSHIP, expiry.STEP, staged_imports.STEP]
-AFTER = [replace(_OWNERSHIP, run=upkeep.settle), rounds.STEP, _FIX_TASKS, _RED_LEASES]
+AFTER = [replace(_OWNERSHIP, run=upkeep.settle), rounds.STEP, _FIX_TASKS, _RED_LEASES, digests.STEP]
 
 
 def writer_for(store: Store, policy: Policy) -> Writer:

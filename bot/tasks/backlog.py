@@ -20,6 +20,9 @@ class Backlog:
         self.collisions = model.tables.add(Collision)
 
         self.named_project = Index(self.projects, attrgetter("tenant", "name"))
+        self.asking = Index(  # the projects that ask a person before each landing
+            self.projects, lambda it: (it.tenant, it.name) if it.approve_landings else None
+        )
         self.import_of: Index[str, StagedImport] = Index(self.staged_imports, attrgetter("tenant"))
         self.collision_of = Index(self.collisions, lambda collision: collision.waiter)
         self.lease_of: dict[int, Lease] = {}  # by task

@@ -4,7 +4,7 @@ from typing import Any
 
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import fields, lifecycle
+from onelane.bot.tasks import fields, lifecycle, pushes
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.events import Edited
 from onelane.bot.tasks.lookup import label
@@ -18,6 +18,8 @@ def differences(task: Task, wanted: Task) -> dict[str, Any]:
 
 
 def check(txn: Transaction, task: Task, wanted: Task) -> None:
+    if task.work and task.work.push and differences(task, wanted):
+        pushes.refuse_if_under_way(txn, task)
     if task.id in txn.model[Backlog].lease_of and wanted.terms != task.terms:
         raise Refusal(
             "{} is leased, so what it needs cannot change. `/allocate hold {}`, then "

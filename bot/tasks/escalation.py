@@ -11,6 +11,7 @@ from onelane.bot.tasks import lifecycle
 from onelane.bot.tasks.events import Held, Told
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, Task
+from onelane.bot.tasks.work import NO_WORK
 
 _LONGEST_QUOTE = 1_500
 
@@ -40,6 +41,12 @@ def choices(task: Task) -> Text:
     drop = say("`/allocate cancel {}` drops it.", task.chain_id)
     if task.hold is HoldKind.QUESTION:
         return say("`/allocate answer {} TEXT` resumes it; {}", task.chain_id, drop)
+    if task.hold is HoldKind.LANDING:
+        return say(
+            "`/allocate approve {}` lands it, and `/allocate changes {} --notes TEXT` sends it "
+            "back; {}",
+            *(task.key, task.chain_id, drop),
+        )
     if task.hold is HoldKind.REWORK:
         return say(
             "`/allocate answer {} TEXT` gives its author another round with your guidance, and "
@@ -57,9 +64,17 @@ def sentence(words: str) -> Text:
     return say("{}{}", words, "" if words.endswith(("”", ".", "?", "!")) else ".")
 
 
+def approve_button(id: str, commit: str | None) -> Button:
+    """It approves the commit that it was drawn for, however long it waits to be pressed."""
+    arguments = {"ids": id, "commit": commit} if commit else {"ids": id}
+    return Button("Approve landing", "allocate approve", arguments, style="primary", once=True)
+
+
 def _buttons(task: Task) -> list[Button]:
     answer = Button("Answer", "allocate answer", {"id": task.key}, style="primary", form="answer")
     resume = Button("Resume", "allocate resume", {"ids": task.key}, once=True)
     confirm = "Every stage that is not done is cancelled."
     cancel = Button("Cancel it", "allocate cancel", {"ids": task.chain_id}, confirm=confirm)
+    if task.hold is HoldKind.LANDING:
+        return [approve_button(task.key, (task.work or NO_WORK).candidate), cancel]
     return [resume if task.hold is HoldKind.STALLED else answer, cancel]

@@ -102,6 +102,14 @@ class ReviewSkipped(Event, frozen=True, tag="review_skipped"):
     reason: str | None = None
 
 
+class Landed(Event, frozen=True, tag="landed"):
+    """It follows `completed`, or stands in for it if the lander's lease had ended."""
+
+    by: str
+    commit: str | None  # on the branch
+    told: str
+
+
 class Told(Event, frozen=True, tag="told"):
     """It met a bound. This changes nothing, so it may happen in any state."""
 
@@ -127,6 +135,7 @@ TaskEvent: TypeAlias = (
     | Answered
     | NothingNeeded
     | ReviewSkipped
+    | Landed
     | Told
 )
 _DECODER = msgspec.json.Decoder(list[TaskEvent])

@@ -29,6 +29,8 @@ def record(
     work = _with_evidence(old, evidence, ending) if evidence else old
     if ending in (Ending.COMPLETED, Ending.ACCEPTED) and task.chain:
         work = _completed(work, task.terms.stage, by)
+    if work.push and ending in _OF_THE_CHAIN:
+        work = replace(work, push=None)
     if work != old:
         return txn.update(task, history=history, work=replace(work, revision=old.revision + 1))
     return txn.update(task, history=history)

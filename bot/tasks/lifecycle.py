@@ -25,6 +25,7 @@ from onelane.bot.tasks.events import (
     Edited,
     Failed,
     Held,
+    Landed,
     Leased,
     MarkedDone,
     NothingNeeded,
@@ -44,7 +45,7 @@ OPEN, LEASED = State.OPEN, State.LEASED
 DONE, FAILED, CANCELLED = State.DONE, State.FAILED, State.CANCELLED
 
 _UNHELD_ENDS: dict[type[TaskEvent], State] = dict.fromkeys(
-    (MarkedDone, NothingNeeded, ReviewSkipped), DONE
+    (MarkedDone, NothingNeeded, ReviewSkipped, Landed), DONE
 )
 
 TRANSITIONS: dict[State, dict[type[TaskEvent], State]] = {
@@ -78,6 +79,7 @@ TRANSITIONS: dict[State, dict[type[TaskEvent], State]] = {
     },
     DONE: {
         Edited: DONE,  # by an import, which keeps finished tasks in line with their file
+        Landed: DONE,
         Reopened: OPEN,
     },
 }
@@ -132,19 +134,24 @@ def announce(txn: Transaction, tasks: Iterable[Task]) -> None:
 def hold(txn: Transaction, task: Task, event: Held) -> Task:
     """A live lease runs on; the hold stops the next."""
     note(txn, task, event)
-    return txn.update(task, hold=event.hold, hold_reason=event.reason)
+    return txn.update(task, hold=event.hold, hold_reason=event.reason, ready_at=txn.now)
 
 
 def release(txn: Transaction, task: Task, by: str) -> Task:
-    kind = Approved if task.hold is HoldKind.APPROVAL else Resumed
+    kind = Approved if task.hold in (HoldKind.APPROVAL, HoldKind.LANDING) else Resumed
     note(txn, task, kind(task.id, by))
-    return txn.update(task, hold=None, hold_reason=None, ready_at=txn.now, tally=_afresh(task))
+    backlog, task = txn.model[Backlog], txn.latest(task)
+    was_next = task.resident and not (
+        task.id in backlog.graph.pending or task.id in backlog.lease_of
+    )
+    tally = _afresh(task, txn.now - task.ready_at if was_next else 0)
+    return txn.update(task, hold=None, hold_reason=None, ready_at=txn.now, tally=tally)
 
 
 def close(
     txn: Transaction,
     task: Task,
-    event: Completed | MarkedDone | NothingNeeded | ReviewSkipped | Failed | Cancelled,
+    event: Completed | MarkedDone | NothingNeeded | ReviewSkipped | Landed | Failed | Cancelled,
 ) -> Task:
     task = txn.update(task, state=note(txn, task, event), finished_at=txn.now)
     backlog = txn.model[Backlog]
@@ -180,7 +187,7 @@ async def reopen(
                 refusals=0,
                 refunds=0,
                 not_before=None,
-                tally=_afresh(task),
+                tally=_afresh(task, _time_failed(txn, task)),
             )
     await graph.unsettle(txn, reopened)
 
@@ -199,5 +206,13 @@ def end_collision(txn: Transaction, task: Task) -> None:
         txn.update(collision, ended_at=txn.now)
 
 
-def _afresh(task: Task) -> Tally | None:
-    return task.tally and replace(task.tally, unspent=0)
+def _afresh(task: Task, waited: float) -> Tally | None:
+    """Once a person has acted, for whom it `waited`."""
+    if not (task.tally or task.terms.stage):
+        return None
+    tally = task.tally or Tally()
+    return replace(tally, unspent=0, dropped=0, with_people=tally.with_people + max(waited, 0))
+
+
+def _time_failed(txn: Transaction, task: Task) -> float:
+    return txn.now - task.finished_at if task.state is FAILED and task.finished_at else 0

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from onelane.bot.core.errors import Refusal
-from onelane.bot.core.text import moment
+from onelane.bot.core.text import Text, moment, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import handover
 from onelane.bot.tasks.lookup import label
@@ -31,6 +31,16 @@ def refuse_if_under_way(txn: Transaction, task: Task) -> None:
             "`/allocate hold {}` stops another; then try again after {}.",
             *(label(task), push.commit, task.chain_id, moment(push.until)),
         )
+
+
+def caveat(task: Task) -> Text | None:
+    if (push := unconfirmed(task)) is None:
+        return None
+    return say(
+        "`{}` may have landed: its lander was pushing commit {}, and has not said what came of "
+        "that. Look for it on the branch.",
+        *(task.chain_id, push.commit),
+    )
 
 
 def rule_out(txn: Transaction, task: Task) -> None:

@@ -34,6 +34,7 @@ class HoldKind(StrEnum):
     QUESTION = auto()  # `answer`
     REWORK = auto()  # its rounds are spent: `answer` or `resume` gives it another
     STALLED = auto()  # it kept coming back with no attempt spent: `resume`
+    LANDING = auto()  # its project asks a person before each landing: `approve`
 
     @property
     def is_escalation(self) -> bool:
@@ -76,6 +77,9 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     unspent: int = 0  # endings that spent no attempt, since a person last released it
     run: int = 0  # the last of its leases to add tasks
     added: int = 0  # how many that lease has added
+    dropped: int = 0  # times that a lander let go of it undecided, likewise
+    handed_back: str | None = None  # which run of a lander last did so by choice
+    with_people: float = 0  # seconds for which a stage had only a person to wait for
     held: int = 0  # and how many of those arrived held
 
 

@@ -32,12 +32,19 @@ class Work(Struct, frozen=True, omit_defaults=True):
     author: str | None = None  # the agent that last completed it as its author
     approved: str | None = None  # the commit that the last review left
     rejected: str | None = None  # the commit that was last sent back
+    may_land: bool = False  # a person has approved of landing that commit
     push: Push | None = None  # until its lander has said what came of it
     landed: bool = False
+    landed_as: str | None = None  # the commit on the branch
     round: int = 0  # how many times it has been sent back
     superseded: int = 0  # how many approvals later commits have overtaken
     no_change: bool = False  # its author found that nothing was needed
     prerequisites: tuple[Prerequisite, ...] = ()
+
+    @property
+    def candidate(self) -> str | None:
+        """The commit that integrating would land."""
+        return self.approved or self.commit
 
 
 NO_WORK = Work()

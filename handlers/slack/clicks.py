@@ -14,6 +14,7 @@ from onelane.bot.core.text import Text, permalink, say
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.failures import CallFailed
+from onelane.bot.tasks.escalation import approve_button
 from onelane.bot.tasks.rows import HoldKind, State
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.tasks.reading import Shown
@@ -140,6 +141,8 @@ def _next_steps(task: Result) -> list[Button]:
         return [*steps, Button("Hold", "allocate hold", these)]
     if task.hold_kind in (HoldKind.QUESTION, HoldKind.REWORK):
         return [*steps, Button("Answer", "allocate answer", this, style="primary", form="answer")]
+    if task.hold_kind is HoldKind.LANDING:
+        return [*steps, approve_button(task.id, task.work.candidate)]
     if task.hold_kind is HoldKind.APPROVAL:
         return [*steps, Button("Approve", "allocate approve", these, style="primary")]
     return [*steps, Button("Resume", "allocate resume", these, style="primary")]

@@ -24,6 +24,9 @@ SELECT * FROM reservations ORDER BY id;
 -- name: resident_landings
 SELECT * FROM landings ORDER BY id;
 
+-- name: resident_digests
+SELECT * FROM digests ORDER BY id;
+
 -- name: resident_collisions
 SELECT * FROM collisions WHERE ended_at IS NULL ORDER BY id;
 
@@ -162,6 +165,9 @@ DELETE FROM rounds WHERE id IN (SELECT id FROM rounds WHERE started_at < $1 LIMI
 
 -- name: forget_rollups
 DELETE FROM rollups WHERE id IN (SELECT id FROM rollups WHERE started_at < $1 LIMIT $2);
+
+-- name: forget_deliveries
+DELETE FROM deliveries WHERE id IN (SELECT id FROM deliveries WHERE landed_at < $1 LIMIT $2);
 
 -- name: forget_collisions
 DELETE FROM collisions WHERE id IN (SELECT id FROM collisions WHERE ended_at < $1 LIMIT $2);

@@ -22,3 +22,6 @@ ORDER BY id DESC LIMIT $2;
 
 -- name: episode
 SELECT * FROM episodes WHERE tenant = $1 AND key = $2 AND id = $3;
+
+-- name: deliveries_since
+SELECT * FROM deliveries WHERE tenant = $1 AND landed_at >= $2 ORDER BY landed_at DESC LIMIT $3;

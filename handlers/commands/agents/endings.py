@@ -11,7 +11,7 @@ from onelane.bot.scheduling.outcomes import Correction
 from onelane.bot.scheduling.records import Condition
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.scheduling.verdicts import ROUNDS
-from onelane.bot.tasks import escalation
+from onelane.bot.tasks import deliveries, escalation
 from onelane.bot.tasks.rows import Ending, Lease, State, Task
 from onelane.bot.tasks.terms import Evidence, Stage
 from onelane.handlers.commands.base.results import Result
@@ -154,7 +154,11 @@ async def _conclude(
     if ending is Ending.FAILED and not final and await outcomes.is_rejection(txn, lease, evidence):
         ending = Ending.CHANGES
     if ending is Ending.COMPLETED:
-        outcomes.complete(txn, lease, evidence)
+        task = outcomes.complete(txn, lease, evidence)
+        left = leases.merged(lease.evidence, evidence)
+        commit = deliveries.commit_on_branch(left)
+        if task.terms.stage is Stage.INTEGRATE and (commit or (left and left.commit)):
+            await deliveries.record(txn, task, by, commit)
     elif ending is Ending.FAILED:
         await outcomes.fail(txn, lease, evidence, final)
     elif ending in leases.VERDICTS:

@@ -6,7 +6,7 @@ from onelane.bot.core.text import who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import expiry, leases
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import chains, lookup
+from onelane.bot.tasks import chains, lookup, pushes
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, Lease, State, Task
 from onelane.bot.tasks.terms import Stage
@@ -107,6 +107,8 @@ async def _end(
     lease = await _held(txn, actor, task, fence)
     holder = txn.model[Allocator].agents[lease.agent]
     is_its_own = actor.account == holder.account if fence else holders.is_holder(actor, holder)
+    if not is_its_own:
+        pushes.refuse_if_under_way(txn, task)
     ended = await endings.end(
         txn, actor, lease, ending, said.as_evidence(), final=final, overruling=not is_its_own
     )

@@ -7,10 +7,10 @@ from onelane.bot.core.errors import Invalid, NotFound, Refusal, Stale
 from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, lines, moment, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import agents, expiry, leases, outcomes
+from onelane.bot.scheduling import agents, expiry, late_landings, leases, outcomes
 from onelane.bot.scheduling.rows import Agent, Drain
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import lookup
+from onelane.bot.tasks import deliveries, lookup
 from onelane.bot.tasks.rows import Ending, Lease, Task
 from onelane.bot.tasks.terms import Evidence
 from onelane.common.exit_codes import Outcome
@@ -261,7 +261,7 @@ async def _apply(txn: Transaction, actor: Actor, worker: Agent, said: LeaseRepor
             raise NotFound("{} has no lease {}.", worker.name, id)
         if lease.outcome is not None or said.fence != id:
             return await _late(txn, lease, said, evidence)
-        if ending is Ending.COMPLETED and state.tasks.rows[lease.task].chain is None:
+        if ending is Ending.COMPLETED and state.tasks.rows[lease.task].terms.stage is None:
             outcomes.complete(txn, lease, evidence)  # there is no verdict for it to contradict
         elif it := await endings.report(txn, lease, ending, evidence, said.final, said.condition):
             return Recorded(id, it.ending, True, it.why)
@@ -280,6 +280,11 @@ async def _late(
             return Recorded(lease.id, said.outcome, True)
         if endings.was_corrected(lease, ending):
             return Recorded(lease.id, lease.outcome, True)
+        is_landers = txn.model[Allocator].agents[lease.agent].profile.lands
+        commit = deliveries.commit_on_branch(evidence)
+        if is_landers and ending is Ending.COMPLETED and evidence and commit:
+            await late_landings.accept(txn, lease, evidence, commit)
+            return Recorded(lease.id, said.outcome, True)
         if lease.outcome is Ending.CANCELLED and evidence:
             task = (await lookup.by_id(txn, Task, [lease.task]))[lease.task]
             leases.keep_last_words(txn, lease, task, evidence)

@@ -8,6 +8,8 @@ _SETTINGS = (
     Arg("repository", Kind.WORD, "Its repository, as owner/name."),
     Arg("branch", Kind.LINE, "The branch that its work lands on."),
     Arg("stages", Kind.WORDS, "Its new tasks' pipeline, such as author,review,integrate; or none."),
+    Arg("approve_landings", Kind.FLAG, "Ask a person before each change lands."),
+    Arg("no_approve_landings", Kind.FLAG, "Stop asking, and let those that are waiting land."),
 )
 
 

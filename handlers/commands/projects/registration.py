@@ -4,7 +4,7 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid, NotFound
 from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import chains
+from onelane.bot.tasks import approvals, chains
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Project
 from onelane.bot.tasks.terms import DEFAULT_PROJECT
@@ -19,9 +19,12 @@ class ProjectShown(Result, frozen=True):
     repository: str | None
     branch: str | None
     stages: tuple[str, ...]
+    approve_landings: bool
 
     def describe(self) -> Text:
         stages = say(" Its new tasks go through {}.", joined(self.stages)) if self.stages else ""
+        if self.approve_landings:
+            stages = say("{} A person approves each landing.", stages)
         if self.active:
             return say("The project {} is active.{}", self.name, stages)
         return say("The project {} is paused. Its live leases run on.{}", self.name, stages)
@@ -55,16 +58,24 @@ class ProjectSettings(Group, frozen=True, kw_only=True):
     repository: str | None = None
     branch: str | None = None
     stages: tuple[str, ...] = ()
+    approve_landings: bool | None = None
+    no_approve_landings: bool = False
 
 
 async def add(txn: Transaction, actor: Actor, name: str, said: ProjectSettings) -> ProjectShown:
     stages = chains.checked(said.stages)
+    if said.approve_landings and said.no_approve_landings:
+        raise Invalid("Give either `--approve-landings` or `--no-approve-landings`.")
     project = _stored(txn, actor.tenant, name)
+    asks = False if said.no_approve_landings else said.approve_landings
+    if project.approve_landings and asks is False:
+        approvals.waive(txn, project, actor.name)
     project = txn.ensure(
         project,
         repository=said.repository or project.repository,
         branch=said.branch or project.branch,
         stages=None if stages == chains.NO_PIPELINE else stages or project.stages,
+        approve_landings=project.approve_landings if asks is None else asks,
     )
     return _registered(project)
 
@@ -72,7 +83,9 @@ async def add(txn: Transaction, actor: Actor, name: str, said: ProjectSettings) 
 async def edit(txn: Transaction, actor: Actor, name: str, said: ProjectSettings) -> ProjectShown:
     _require_registered(txn, actor.tenant, name)
     if said == ProjectSettings():
-        raise Invalid("Say what to change: `--stages`, `--repository` or `--branch`.")
+        raise Invalid(
+            "Say what to change: `--stages`, `--repository`, `--branch` or `--approve-landings`."
+        )
     return await add(txn, actor, name, said)
 
 
@@ -117,4 +130,5 @@ def _registered(it: Project) -> ProjectShown:
         repository=it.repository,
         branch=it.branch,
         stages=it.stages or (),
+        approve_landings=it.approve_landings,
     )

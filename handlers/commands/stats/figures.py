@@ -1,6 +1,7 @@
 """`stats`, for blockers, for the allocator, or for both."""
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.operations import Later
@@ -8,8 +9,9 @@ from onelane.bot.core.text import Text, count, duration, joined, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.stats import episodes, work
+from onelane.bot.stats import delivery, episodes, work
 from onelane.bot.stats.charts import bar, sparkline
+from onelane.bot.stats.delivery import MOST_DELIVERIES, DeliveryFigures
 from onelane.bot.stats.episodes import MOST_EPISODES, EpisodeFigures, Spread
 from onelane.bot.tasks import rollups
 from onelane.handlers.commands.base.results import Result
@@ -33,6 +35,7 @@ class Stats(Result, frozen=True, kw_only=True):
     red_main: EpisodeFigures | None = None
     blockers: EpisodeFigures | None = None
     work: WorkFigures | None = None
+    delivery: DeliveryFigures | None = None  # once anything has landed
 
     def describe(self) -> Text:
         return lines(
@@ -40,6 +43,7 @@ class Stats(Result, frozen=True, kw_only=True):
             _episodes("Red main", "green", self.red_main) if self.red_main else "",
             _episodes("Other blockers", "clear", self.blockers) if self.blockers else "",
             _work(self.work, self.seconds) if self.work else "",
+            _delivery(self.delivery) if self.delivery else "",
         )
 
 
@@ -57,6 +61,7 @@ async def allocator(txn: Transaction, actor: Actor, since: float = _WEEK) -> Lat
     moved = await rollups.totals(txn, actor.tenant, txn.now - since)
     median, p90 = await work.ready_to_lease(txn, actor.tenant, moved.assigned)
     completions = await work.completions(txn, actor.tenant, since)
+    landed = await delivery.figures(txn, actor.tenant, txn.now - since)
 
     def answer() -> Stats:
         found = WorkFigures(
@@ -68,7 +73,7 @@ async def allocator(txn: Transaction, actor: Actor, since: float = _WEEK) -> Lat
             ready_to_lease_p90=p90,
             waiting=work.waiting(txn.model[Allocator], actor.tenant),
         )
-        return Stats(seconds=since, work=found)
+        return Stats(seconds=since, work=found, delivery=landed)
 
     return Later(answer)
 
@@ -76,14 +81,7 @@ async def allocator(txn: Transaction, actor: Actor, since: float = _WEEK) -> Lat
 async def everything(txn: Transaction, actor: Actor, since: float = _WEEK) -> Later[Stats]:
     reds, others = await red_main(txn, actor, since), await blockers(txn, actor, since)
     tasks = await allocator(txn, actor, since)
-    return Later(
-        lambda: Stats(
-            seconds=since,
-            red_main=reds.red_main,
-            blockers=others.blockers,
-            work=tasks.answer().work,
-        )
-    )
+    return Later(lambda: replace(tasks.answer(), red_main=reds.red_main, blockers=others.blockers))
 
 
 def _episodes(name: str, end: str, found: EpisodeFigures) -> Text:
@@ -123,6 +121,26 @@ def _work(found: WorkFigures, seconds: float) -> Text:
         say("• Ready to lease: {}", wait),
         say("• Waiting now: {}", count(sum(found.waiting.values()), "task")),
         *(f"    {bar(n, top[0][1])} {n:,} {code.replace('_', ' ')}" for code, n in top),
+    )
+
+
+def _delivery(found: DeliveryFigures) -> Text:
+    landed, spent = count(found.landed, "change"), asdict(found.time_spent)
+    rework = "none"
+    if found.reworked:
+        rounds, changes = count(found.rework_rounds, "round"), count(found.reworked, "change")
+        rework = f"{rounds}, in {changes}; at most {found.most_rounds} for one"
+    total, most = sum(spent.values()), max(spent.values())
+    return lines(
+        say("Landed: {}{}.", "the latest " * (found.landed == MOST_DELIVERIES), landed),
+        say("• Add to main: {}", _median_and_p90(found.add_to_main_median, found.add_to_main_p90)),
+        say("• Rework: {}", rework),
+        say("• Where a change's time went, on average:") if total else "",
+        *(
+            f"    {bar(seconds, most)} {seconds / total:.0%} {phase}, {duration(seconds)}"
+            for phase, seconds in spent.items()
+            if seconds
+        ),
     )
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid
 from onelane.bot.core.slices import in_slices
-from onelane.bot.core.text import Text, count, joined, say
+from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import leases
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import graph, lifecycle, lookup
+from onelane.bot.tasks import approvals, graph, lifecycle, lookup, pushes
 from onelane.bot.tasks.events import Cancelled, Held, Resumed, Retried, TaskEvent
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, State, Task
@@ -29,8 +29,18 @@ class Changed(Result, frozen=True):
     count: int
     tasks: list[Brief]  # the first few
     dry_run: bool
+    may_land: list[str]  # chains for which it may have come too late: a lander was pushing them
 
     def describe(self) -> Text:
+        if not self.may_land:
+            return self._summary()
+        late = say(
+            "It may be too late for {}, which a lander had begun to push. See `/allocate why {}`.",
+            *(joined(say("`{}`", id) for id in self.may_land[:_TASKS_NAMED]), self.may_land[0]),
+        )
+        return lines(self._summary(), late)
+
+    def _summary(self) -> Text:
         if not self.count:
             return say("No task was {}: none that it applies to was chosen.", self.action)
         named = joined((task.describe() for task in self.tasks), "; ")
@@ -56,9 +66,15 @@ class _Selection(NamedTuple):
     def targets(self) -> Sequence[Task]:
         return () if self.dry_run else self.chosen
 
-    def result(self, txn: Transaction, action: str) -> Changed:
+    def result(self, txn: Transaction, action: str, pushed: Sequence[Task] = ()) -> Changed:
         shown = [brief(txn, txn.latest(task)) for task in self.chosen[:_TASKS_NAMED]]
-        return Changed(action=action, count=len(self.chosen), tasks=shown, dry_run=self.dry_run)
+        return Changed(
+            action=action,
+            count=len(self.chosen),
+            tasks=shown,
+            dry_run=self.dry_run,
+            may_land=[task.chain_id for task in pushed],
+        )
 
 
 async def hold(txn: Transaction, actor: Actor, choice: Choice, reason: str = "") -> Changed:
@@ -67,17 +83,27 @@ async def hold(txn: Transaction, actor: Actor, choice: Choice, reason: str = "")
     async for some in in_slices(selection.targets):
         for task in some:
             lifecycle.hold(txn, task, Held(task.id, actor.name, HoldKind.MANUAL, reason))
-    return selection.result(txn, "held")
+    return selection.result(txn, "held", [*filter(pushes.unconfirmed, selection.chosen)])
 
 
 async def resume(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
     """Approving by filter takes `approve`, so that it cannot happen by accident."""
-    kinds = tuple(HoldKind) if choice.ids else (HoldKind.MANUAL, HoldKind.STALLED)
-    return (await _release(txn, actor, choice, *kinds)).result(txn, "resumed")
+    kinds = {*HoldKind} - {HoldKind.LANDING} if choice.ids else {HoldKind.MANUAL, HoldKind.STALLED}
+    selection = await _select(txn, actor, choice, Resumed, lambda it: it.hold in kinds)
+    await _release(txn, actor, selection)
+    return selection.result(txn, "resumed")
 
 
-async def approve(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
-    return (await _release(txn, actor, choice, HoldKind.APPROVAL)).result(txn, "approved")
+async def approve(
+    txn: Transaction, actor: Actor, choice: Choice, commit: str | None = None
+) -> Changed:
+    kinds = (HoldKind.LANDING,) if commit else (HoldKind.APPROVAL, HoldKind.LANDING)
+    selection = await _select(txn, actor, choice, Resumed, lambda it: it.hold in kinds)
+    if commit:
+        for task in selection.chosen:
+            approvals.check(task, commit)
+    await _release(txn, actor, selection)
+    return selection.result(txn, "approved")
 
 
 async def cancel(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
@@ -88,6 +114,13 @@ async def cancel(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
         running = {state.tasks[id].chain for id in state.lease_of} - {None}
         selection = selection._replace(
             chosen=[it for it in selection.chosen if it.chain not in running]
+        )
+    pushed = [*filter(pushes.unconfirmed, selection.chosen)]
+    for task in pushed if choice.ids else ():
+        pushes.refuse_if_under_way(txn, task)
+    if late := {it.chain_id for it in pushed if pushes.is_under_way(txn, it)}:
+        selection = selection._replace(
+            chosen=[it for it in selection.chosen if it.chain_id not in late]
         )
     for task in selection.chosen if actor.role < Role.ADMIN else ():
         if actor.role < Role.MEMBER and not holders.is_creator(actor, task):
@@ -103,7 +136,7 @@ async def cancel(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
     async for some in in_slices(selection.targets):
         for task in some:
             leases.cancel(txn, task, actor.name)
-    return selection.result(txn, "cancelled")
+    return selection.result(txn, "cancelled", pushed)
 
 
 async def retry(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
@@ -117,12 +150,12 @@ def _gains_by_a_retry(task: Task) -> bool:
     return not task.resident or is_delayed or task.attempts >= task.max_attempts
 
 
-async def _release(txn: Transaction, actor: Actor, choice: Choice, *kinds: HoldKind) -> _Selection:
-    selection = await _select(txn, actor, choice, Resumed, lambda it: it.hold in kinds)
+async def _release(txn: Transaction, actor: Actor, selection: _Selection) -> None:
     async for some in in_slices(selection.targets):
         for task in some:
+            if task.hold is HoldKind.LANDING:
+                approvals.grant(txn, task)
             lifecycle.release(txn, task, actor.name)
-    return selection
 
 
 async def _select(

@@ -6,7 +6,7 @@ from onelane.bot.core.text import Text, joined, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import leases, verdicts
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import chains, escalation, handover, lifecycle, lookup
+from onelane.bot.tasks import chains, escalation, handover, lifecycle, lookup, pushes
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, HoldKind, State, Task
 from onelane.bot.tasks.terms import LANDING, Evidence, Stage
@@ -77,6 +77,7 @@ async def send_back(txn: Transaction, actor: Actor, task: Task, evidence: Eviden
             "{} has no finished author stage to go back to. {}",
             *(label(stage), escalation.choices(stage) if is_asking else instead),
         )
+    pushes.refuse_if_under_way(txn, stage)
     if lease := txn.model[Allocator].lease_of.get(stage.id):
         holders.require_right_to_stop(txn, actor, stage, lease)
         leases.take(txn, lease, Ending.REVOKED, actor.name)

@@ -160,10 +160,11 @@ VERBS = (
     _verb("resume", "Release held tasks.", "bulk:resume", Role.MEMBER, *_SELECTION),
     _verb(
         "approve",
-        "Approve tasks from non-members, and follow-ups that arrived held.",
+        "Approve a landing, a non-member's task, or a follow-up that arrived held.",
         "bulk:approve",
         Role.MEMBER,
         *_SELECTION,
+        Arg("commit", Kind.SHA, "Approve a landing only if it is of this commit."),
     ),
     _verb(
         "cancel",

@@ -10,8 +10,9 @@ from onelane.bot.core.errors import StepIsAside
 from onelane.bot.core.operations import InTurns
 from onelane.bot.core.text import Text, count, joined, lines, moment, say, shortened, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import explain, rounds
+from onelane.bot.scheduling import explain, places, rounds
 from onelane.bot.scheduling.explain import Explanation, reasons_for, wanted
+from onelane.bot.scheduling.places import QueuePlace
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
@@ -119,6 +120,7 @@ class Why(Result, frozen=True):
     title: str
     state: State
     reasons: list[Explanation]
+    landing: QueuePlace | None
 
     def describe(self) -> Text:
         return lines(say("`{}` {}", self.id, self.title), *(it.describe() for it in self.reasons))
@@ -187,7 +189,8 @@ async def why(txn: Transaction, actor: Actor, id: str) -> Why:
     reasons = _for_a_chain(task, own, stage, await explain.why(txn, stage))
     if state is State.OPEN and rounds.STEP.is_aside(txn):
         reasons.insert(0, Explanation(Code.HUB_FAULT, task.key, StepIsAside(rounds.STEP.name).text))
-    return Why(id=task.key, title=task.title, state=state, reasons=reasons)
+    landing = places.place_of(txn.model[Allocator], stage)
+    return Why(id=task.key, title=task.title, state=state, reasons=reasons, landing=landing)
 
 
 async def listed(
@@ -239,6 +242,7 @@ def _progress(work: Work) -> Text:
             f"at {work.commit[:12]}" if work.commit else "",
             f"on {work.branch}" if work.branch else "",
             f"approved at {work.approved[:12]}" if work.approved else "",
+            f"landed as {work.landed_as[:12]}" if work.landed_as else "",
             f"sent back {count(work.round, 'time')}" if work.round else "",
         )
     )

@@ -32,6 +32,7 @@ class Waited(Result, frozen=True):
     verdict: Progress
     no_change: bool  # it is done because nothing was needed
     commit: str | None
+    landed: str | None  # the commit on the branch
     stage: Brief  # the one that the verdict is about
     reasons: list[Explanation]
 
@@ -63,6 +64,7 @@ async def wait(txn: Transaction, actor: Actor, id: str) -> Waited:
         verdict=verdict,
         no_change=work.no_change,
         commit=work.commit,
+        landed=work.landed_as,
         stage=brief(txn, stage),
         reasons=reasons,
     )

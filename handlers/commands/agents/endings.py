@@ -99,10 +99,10 @@ async def end(
     task = state.tasks[lease.task]
     if overruling and ending is Ending.RETURNED:
         leases.end(txn, lease, ending, evidence, excused=True)
-    elif overruling and ending is Ending.COMPLETED and task.terms.stage is Stage.REVIEW:
-        leases.end(txn, lease, Ending.REVOKED, excused=True)  # its reviewer approved nothing
+    elif overruling and ending is Ending.COMPLETED and task.chain:
+        leases.end(txn, lease, Ending.REVOKED, excused=True)  # its holder vouched for nothing
         leases.complete_by_hand(txn, [task], evidence, actor.name)
-        ending = Ending.ACCEPTED
+        ending = Ending.ACCEPTED if task.terms.stage is Stage.REVIEW else ending
     else:
         by = actor.name if overruling else state.agents[lease.agent].name
         ending = await _conclude(txn, lease, ending, evidence, by, final, condition)

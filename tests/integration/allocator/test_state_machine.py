@@ -33,7 +33,7 @@ TERMS = st.fixed_dictionaries(
         "attempts": st.integers(1, 2),
     },
 )
-OUTCOMES = ["completed", "failed", "cancelled", "returned", "refused", "unprepared"]
+OUTCOMES = ["completed", "failed", "cancelled", "returned", "refused", "unprepared", "changes", "question", "no_change", "superseded", "blocked", "resting"]
 BROKEN_PROMISES = """
 SELECT 'two leases' FROM leases WHERE ended_at IS NULL GROUP BY task HAVING count(*) > 1
 UNION SELECT 'over its slots' FROM leases JOIN agents ON agents.id = agent WHERE ended_at IS NULL
@@ -50,7 +50,7 @@ UNION SELECT 'edge out of date' FROM edges
 """
 
 
-class Allocation(RuleBasedStateMachine):
+class TwoSeats(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
@@ -59,8 +59,6 @@ class Allocation(RuleBasedStateMachine):
         self.seats = [
             self.runner.run(Seat.open(self.path, self.clock, retention_seconds=600)) for _ in "ab"
         ]
-        self.ids = []
-        self.leases = {}  # every lease that was ever handed out, to its agent
 
     def teardown(self):
         for seat in self.seats:
@@ -83,6 +81,13 @@ class Allocation(RuleBasedStateMachine):
         with closing(sqlite3.connect(self.path)) as database:
             return database.execute(query, parameters).fetchall()
 
+
+class Allocation(TwoSeats):
+    def __init__(self):
+        super().__init__()
+        self.ids = []
+        self.leases = {}  # every lease that was ever handed out, to its agent
+
     def id(self, pick):
         return self.ids[pick % len(self.ids)]
 
@@ -91,7 +96,7 @@ class Allocation(RuleBasedStateMachine):
         added = self.do("task batch", tasks=[{"title": "t", **terms} for terms in tasks])
         self.ids = [task.id for task in added.tasks]
         self.do("project add", name="web")
-        self.heartbeat("a", ["py", "gpu"], 2, 2, None, True)
+        self.heartbeat("a", ["py", "gpu"], 2, 2, None, True, None)
 
     @rule(terms=TERMS, after=st.lists(PICK, max_size=2), to=st.none() | NAMES, chain=st.booleans())
     def add(self, terms, after, to, chain):
@@ -138,12 +143,13 @@ class Allocation(RuleBasedStateMachine):
         gb=st.integers(0, 3),
         generation=st.sampled_from([None, None, "g1", "g2"]),
         healthy=st.sampled_from([True, True, False]),
+        stages=st.sampled_from([None, None, [], ["author"], ["integrate"]]),
     )
-    def heartbeat(self, name, can, slots, gb, generation, healthy):
+    def heartbeat(self, name, can, slots, gb, generation, healthy, stages):
         offer = {"capabilities": can, "slots": slots, "resources": {"gb": gb}, "healthy": healthy}
-        self.do("agent heartbeat", agent(name), generation=generation, **offer)
+        self.do("agent heartbeat", agent(name), generation=generation, stages=stages, **offer)
 
-    @rule(name=NAMES, verb=st.sampled_from(["leave", "fetch", "repaired"]))
+    @rule(name=NAMES, verb=st.sampled_from(["leave", "fetch", "repaired", "drain", "resume"]))
     def as_agent(self, name, verb):
         self.do(f"agent {verb}", agent(name))
 

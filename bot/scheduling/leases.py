@@ -28,8 +28,8 @@ from onelane.bot.tasks.events import (
     ReviewSkipped,
 )
 from onelane.bot.tasks.lookup import label
-from onelane.bot.tasks.rows import Ending, HoldKind, Lease, State, Tally, Task
 from onelane.bot.tasks.terms import Evidence, Stage, turn_of
+from onelane.bot.tasks.rows import COMPLETED, Ending, HoldKind, Lease, State, Tally, Task
 from onelane.common.api import RED_MAIN
 
 MOST_UNSPENT = 5
@@ -118,7 +118,7 @@ def end(
     task, agent = state.tasks.rows[lease.task], state.agents.rows[lease.agent]
     if lease.evidence:
         evidence = merged(lease.evidence, evidence)
-    is_completed = ending is Ending.COMPLETED
+    is_completed = ending is COMPLETED
     if evidence or not is_completed or task.chain or task.id in state.graph.dependents:
         speaker = by if by and ending in VERDICTS else agent.name
         task = handover.record(txn, task, speaker, ending, evidence)

@@ -8,7 +8,7 @@ from onelane.bot.scheduling import agents, leases, quota_pause, repairs, verdict
 from onelane.bot.scheduling.records import Condition
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lookup
-from onelane.bot.tasks.rows import Ending, Lease, Task
+from onelane.bot.tasks.rows import COMPLETED, Ending, Lease, Task
 from onelane.bot.tasks.terms import WRITING, Evidence, Stage
 from onelane.bot.tasks.work import NO_WORK
 
@@ -18,6 +18,7 @@ class Correction(NamedTuple):
 
     ending: Ending
     why: Text
+    final: bool = False
 
 
 async def correction(
@@ -40,7 +41,8 @@ async def correction(
             return Correction(Ending.FAILED, say("Only an author can say that nothing is needed."))
         case Ending.CHANGES if not verdicts.since_author(task, await lookup.stages_of(txn, task)):
             why = say("No author stage comes before it, so there is nobody to send it back to.")
-            return Correction(Ending.FAILED, why)
+            # Another attempt at a review would be a second reviewer for the same work.
+            return Correction(Ending.FAILED, why, final=stage is Stage.REVIEW)
         case Ending.SUPERSEDED if not verdicts.since_review(
             task, await lookup.stages_of(txn, task)
         ):
@@ -61,20 +63,19 @@ def _of_an_author(task: Task, ending: Ending, reported: str | None) -> Correctio
     return None
 
 
-async def is_rejection(txn: Transaction, lease: Lease, evidence: Evidence | None) -> bool:
+def is_rejection(txn: Transaction, lease: Lease, evidence: Evidence | None) -> bool:
     """Whether a failed review means `changes`: its holder may have no other way to say so."""
     state = txn.model[Allocator]
     task, reviewer = state.tasks[lease.task], state.agents[lease.agent]
     if task.terms.stage is not Stage.REVIEW or reviewer.profile.stages is not None:
         return False
-    if evidence and evidence.commit:
-        return False
-    return bool(verdicts.since_author(task, await lookup.stages_of(txn, task)))
+    is_a_gate = task.chain is not None or task.id in state.graph.dependents
+    return is_a_gate and not (evidence and evidence.commit)
 
 
 def complete(txn: Transaction, lease: Lease, evidence: Evidence | None) -> Task:
     state = txn.model[Allocator]
-    task = leases.end(txn, lease, Ending.COMPLETED, evidence)
+    task = leases.end(txn, lease, COMPLETED, evidence)
     _note_success(txn, state, lease, task)
     return task
 

@@ -159,8 +159,10 @@ class Allocator:
                 self.triggered.add(agent.tenant)
 
     def _task_changed(self, old: Task | None, new: Task | None) -> None:
-        if task := new or old:
-            self.touched.add(task.id)
+        if new is not None:
+            self.touched.add(new.id)
+        elif old is not None and old.id in self._places:
+            self.touched.add(old.id)
 
     def _import_changed(self, old: StagedImport | None, new: StagedImport | None) -> None:
         if old is not None and new is None:
@@ -182,7 +184,8 @@ class Allocator:
                 fleet.workloads[new.agent].leases[new.id] = new
         elif old is not None:
             self.pools[old.tenant].fleet.lease_ended(old)
-            self.touched.add(old.task)
+            if old.task in self.tasks.rows:  # one that has finished has no place to take
+                self.touched.add(old.task)
             self.triggered.add(old.tenant)
 
 

@@ -23,7 +23,7 @@ MOST_SUPERSEDED = 5
 def since_author(task: Task, stages: Sequence[Task]) -> Sequence[Task]:
     """The stages that `changes` from this one would run again. With no author, there are none."""
     earlier = stages[: [it.id for it in stages].index(task.id)]
-    authors = [n for n, it in enumerate(earlier) if it.terms.stage is Stage.AUTHOR]
+    authors = [n for n, it in enumerate(earlier) if it.terms.stage in WRITING]
     return earlier[authors[-1] :] if authors and task.terms.stage not in WRITING else ()
 
 

@@ -61,6 +61,10 @@ class Ending(StrEnum):
     ACCEPTED = auto()  # they skipped the review
 
 
+# For the path that every lease takes: reading an enum's member costs as much as a call.
+COMPLETED = Ending.COMPLETED
+
+
 class Attempt(Struct, frozen=True, omit_defaults=True):
     """What one lease left for whoever works next, on the same task or on one that follows it."""
 

@@ -93,8 +93,6 @@ async def end(
     """
     if ending in (Ending.CHANGES, Ending.QUESTION):
         evidence = explained(ending, evidence)
-    if correction := await outcomes.correction(txn, lease, ending, evidence):
-        raise Refusal("{} The lease is still yours.", correction.why)
     state = txn.model[Allocator]
     task = state.tasks[lease.task]
     if overruling and ending is Ending.RETURNED:
@@ -104,8 +102,12 @@ async def end(
         leases.complete_by_hand(txn, [task], evidence, actor.name)
         ending = Ending.ACCEPTED if task.terms.stage is Stage.REVIEW else ending
     else:
+        correction = await outcomes.correction(txn, lease, ending, evidence)
+        if correction and ending is not Ending.CHANGES:  # a rejection is never turned away
+            raise Refusal("{} The lease goes on.", correction.why)
         by = actor.name if overruling else state.agents[lease.agent].name
-        ending = await _conclude(txn, lease, ending, evidence, by, final, condition)
+        if correction := await report(txn, lease, ending, evidence, by, final, condition):
+            ending = correction.ending
     return ended(txn, txn.latest(task), lease, ending)
 
 
@@ -114,23 +116,26 @@ async def report(
     lease: Lease,
     ending: Ending,
     evidence: Evidence | None,
+    by: str,
     final: bool,
     condition: str | None,
 ) -> Correction | None:
     """For a run that is over: a report that cannot stand is recorded as what it amounts to."""
-    by = txn.model[Allocator].agents[lease.agent].name
-    if (correction := await outcomes.correction(txn, lease, ending, evidence)) is None:
-        if await _conclude(txn, lease, ending, evidence, by, final, condition) is ending:
-            return None
-        return Correction(Ending.CHANGES, say("A failed review goes back to the author."))
-    evidence = evidence or Evidence()
-    notes = f"{plain(correction.why)} {evidence.notes or ''}".strip()
-    data = (evidence.data or {}) | {_REPORTED_AS: ending.value}
-    evidence = replace(evidence, notes=notes, data=data)
-    if correction.ending is Ending.FAILED:
-        leases.end(txn, lease, Ending.FAILED, evidence)  # which is no sign of a quota wall
+    meant = ending
+    if ending is Ending.FAILED and not final and outcomes.is_rejection(txn, lease, evidence):
+        meant = Ending.CHANGES
+    if correction := await outcomes.correction(txn, lease, meant, evidence):
+        evidence = evidence or Evidence()
+        notes = f"{plain(correction.why)} {evidence.notes or ''}".strip()
+        data = (evidence.data or {}) | {_REPORTED_AS: ending.value}
+        evidence = replace(evidence, notes=notes, data=data)
+    elif meant is not ending:
+        correction = Correction(meant, say("A failed review goes back to the author."))
+    if correction and correction.ending is Ending.FAILED:  # which is no sign of a quota wall
+        leases.end(txn, lease, Ending.FAILED, evidence, final=correction.final)
     else:
-        await _conclude(txn, lease, correction.ending, evidence, by, final, condition)
+        ending = correction.ending if correction else ending
+        await _conclude(txn, lease, ending, evidence, by, final, condition)
     return correction
 
 
@@ -150,9 +155,7 @@ async def _conclude(
     by: str,
     final: bool,
     condition: str | None,
-) -> Ending:
-    if ending is Ending.FAILED and not final and await outcomes.is_rejection(txn, lease, evidence):
-        ending = Ending.CHANGES
+) -> None:
     if ending is Ending.COMPLETED:
         task = outcomes.complete(txn, lease, evidence)
         left = leases.merged(lease.evidence, evidence)
@@ -169,4 +172,3 @@ async def _conclude(
         raise Invalid("A preparation failure needs its condition: {}.", ", ".join(Condition))
     else:
         outcomes.fail_to_prepare(txn, lease, evidence, Condition(condition))
-    return ending

@@ -11,7 +11,7 @@ from onelane.bot.scheduling import agents, expiry, late_landings, leases, outcom
 from onelane.bot.scheduling.rows import Agent, Drain
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import deliveries, lookup
-from onelane.bot.tasks.rows import Ending, Lease, Task
+from onelane.bot.tasks.rows import COMPLETED, Ending, Lease, Task
 from onelane.bot.tasks.terms import Evidence
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.agents import endings
@@ -261,9 +261,12 @@ async def _apply(txn: Transaction, actor: Actor, worker: Agent, said: LeaseRepor
             raise NotFound("{} has no lease {}.", worker.name, id)
         if lease.outcome is not None or said.fence != id:
             return await _late(txn, lease, said, evidence)
-        if ending is Ending.COMPLETED and state.tasks.rows[lease.task].terms.stage is None:
+        task = state.tasks.rows[lease.task]
+        if ending is COMPLETED and task.terms.stage is None and task.chain is None:
             outcomes.complete(txn, lease, evidence)  # there is no verdict for it to contradict
-        elif it := await endings.report(txn, lease, ending, evidence, said.final, said.condition):
+        elif it := await endings.report(
+            txn, lease, ending, evidence, worker.name, said.final, said.condition
+        ):
             return Recorded(id, it.ending, True, it.why)
     except Refusal as refusal:
         return Recorded(id, refusal.code, False, refusal.text)

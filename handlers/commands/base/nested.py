@@ -13,6 +13,7 @@ from onelane.handlers.commands.base.values import LONGEST_TEXT, read_value
 
 _MOST_NAMES = 200
 _DEEPEST_JSON = 32
+_INTEGER, _WORD = Kind.INTEGER, Kind.WORD
 _AMOUNT = Arg("resources", Kind.INTEGER, "", bounds=(0, 2**53))
 _RESOURCE = Arg("resources", Kind.WORD, "")
 
@@ -60,11 +61,15 @@ def read_object(args: Mapping[str, Arg], raw: object, *required: str) -> dict[st
     """One item of a list, read just as a verb's arguments are."""
     if not isinstance(raw, dict):
         raise Invalid("It must be an object, with {}.", ", ".join(required))
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in raw.items():
         if (arg := args.get(name)) is None:
             raise Invalid("There is no field {}.", shortened(ascii(name), 80))
-        if value is not None:
+        if type(value) is int and arg.kind is _INTEGER and arg.bounds[0] <= value <= arg.bounds[1]:
+            values[name] = value  # as programs send them, and as `read_value` would leave them
+        elif type(value) is str and value in arg.choices and arg.kind is _WORD:
+            values[name] = value
+        elif value is not None:
             values[name] = read_value(arg, value, 0)
     for name in required:
         if name not in values:

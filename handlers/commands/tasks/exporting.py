@@ -4,12 +4,13 @@ from typing import Any
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.operations import InTurns
-from onelane.bot.core.text import Text, count, lines, say
+from onelane.bot.core.text import Text, count, lines, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import State, Task
 from onelane.handlers.commands.base.paging import more
 from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.base.values import LONGEST_LINE
 from onelane.handlers.commands.tasks import fields
 from onelane.handlers.commands.tasks.search import Search
 
@@ -52,6 +53,6 @@ def _record(task: Task, after: list[str], last_stage: Task | None) -> dict[str, 
         "after": after + list(task.unresolved or ()),
         "project": task.terms.project,
         "last_stage": last_stage and _exported_id(last_stage),
-        "hold": task.hold_reason,
+        "hold": task.hold_reason and shortened(task.hold_reason, LONGEST_LINE),
     }
     return {name: value for name, value in record.items() if value} | fields.values_of(task)

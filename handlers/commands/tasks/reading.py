@@ -250,7 +250,7 @@ def _progress(work: Work) -> Text:
 
 
 def _remark(it: Attempt) -> Text:
-    notes = shortened(" ".join(((it.evidence and it.evidence.notes) or "").split()), 300)
+    notes = shortened(" ".join(((it.evidence and it.evidence.notes) or "").split()), 2_000)
     return say("{} {}: {}", who(it.agent), _REMARKS[it.outcome], notes)
 
 

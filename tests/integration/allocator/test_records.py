@@ -3,6 +3,7 @@ import asyncio
 import pytest
 from structlog.testing import capture_logs
 
+from onelane.bot.core.actors import Role
 from onelane.bot.core.errors import NotFound
 from onelane.bot.core.text import plain
 from onelane.bot.messaging.outbox import Outbox
@@ -227,7 +228,9 @@ async def test_every_answer_is_json_and_keeps_a_hostile_title_as_text(seat):
     reads = [
         verb
         for verb in VERBS
-        if verb.run.startswith(("tasks.", "agents.", "allocator.", "projects.")) and verb.role == 0
+        if verb.run.startswith(("tasks.", "agents.", "allocator.", "projects."))
+        and verb.role is Role.REPORTER
+        and verb.name not in ("task add", "task batch", "task cancel")
     ]
     assert len(reads) > 10
     for verb in reads:

@@ -33,7 +33,20 @@ TERMS = st.fixed_dictionaries(
         "attempts": st.integers(1, 2),
     },
 )
-OUTCOMES = ["completed", "failed", "cancelled", "returned", "refused", "unprepared", "changes", "question", "no_change", "superseded", "blocked", "resting"]
+OUTCOMES = [
+    "completed",
+    "failed",
+    "cancelled",
+    "returned",
+    "refused",
+    "unprepared",
+    "changes",
+    "question",
+    "no_change",
+    "superseded",
+    "blocked",
+    "resting",
+]
 BROKEN_PROMISES = """
 SELECT 'two leases' FROM leases WHERE ended_at IS NULL GROUP BY task HAVING count(*) > 1
 UNION SELECT 'over its slots' FROM leases JOIN agents ON agents.id = agent WHERE ended_at IS NULL

@@ -170,11 +170,21 @@ async def test_a_crashed_review_is_only_a_failed_attempt(seat, chain):
     assert await held(seat, "author") == []
 
 
-async def test_changes_with_no_author_to_go_to_are_a_failed_attempt(seat):
+@pytest.mark.parametrize("verb", ["changes", "fail"])
+async def test_a_rejection_with_no_author_to_go_to_waits_for_a_person(seat, verb):
     await join(seat, "w")
-    id = await add(seat, stage="review")
-    assert (await result(seat, "w", "changes", notes="no")).outcome == "failed"
-    assert (await seat.do("task show", id=id)).attempts == 1
+    id = await add(seat, actor=ANN, stages="review,integrate")
+
+    assert (await report(seat, "w", verb, notes="no")).state == "failed"
+
+    assert (await seat.do("task wait", id=id)).verdict == "failed"
+    assert len(await seat.told("UANN")) == 1
+
+
+async def test_a_task_that_waits_on_a_long_question_can_be_exported_and_imported(seat, chain):
+    await report(seat, "reviewer", "ask", notes="why?\n" * 1_000)
+    records = (await seat.do("task export")).records
+    assert (await seat.do("task import", records=records, prefix="copy-")).added == 3
 
 
 async def test_a_person_sends_approved_work_back(seat, chain):

@@ -98,3 +98,24 @@ async def test_shutdown_answers_a_wait_with_the_hold_that_still_stands(api, worl
     await world.stop()
 
     assert ((await wait)["verdict"], (await wait)["exit_code"]) == ("held", 3)
+
+
+async def test_a_drain_wakes_a_fetch_once(api, admin, asleep):
+    await api.do("agent heartbeat", agent="w1")
+    fetch = await asleep(api.do("agent fetch", agent="w1", wait=3600))
+    await admin.do("agent drain", agent="w1")
+    assert (await fetch)["draining"]
+
+    fetch = await asleep(api.do("agent fetch", agent="w1", wait=3600))
+    await admin.do("agent resume", agent="w1")
+    await api.do("task add", title="new")
+    assert not (await fetch)["draining"]
+
+
+async def test_a_wait_for_a_chain_wakes_when_an_earlier_stage_ends_it(api, asleep):
+    added = await api.do("task add", title="t", stages=["author", "review"])
+    waiting = await asleep(api.do("task wait", id=added["id"], wait=3600))
+    await api.do("task cancel", ids=[added["stages"][0]["id"]])
+
+    answer = await waiting
+    assert (answer["verdict"], answer["exit_code"]) == ("cancelled", 1)

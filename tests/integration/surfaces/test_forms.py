@@ -5,9 +5,11 @@ import pytest
 
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.scheduling.state import Allocator
+from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.slack import acknowledging, kit
 from onelane.handlers.slack.manifest import ADD_TASK
+from tests.support.seat import agent
 
 
 @pytest.fixture
@@ -133,3 +135,26 @@ async def test_a_crash_is_answered_by_a_form_a_button_and_a_mention(world, scree
         await world.mention(world.ada, "blocker status"),
     ):
         assert answer.startswith("That failed inside the hub, and changed nothing.")
+
+
+async def test_a_chain_is_added_and_its_question_answered_with_forms(world, screen):
+    hub = await world.start()
+
+    def do(verb, **arguments):
+        return hub.writer.run(Command(BY_SPELLING[verb], agent("w"), arguments))
+
+    form = await screen.open(world.ada, await screen.home(world.ada), "Add a task")
+    await world.slack.submit(form, {"title": "Ship", "stages": "author, review"})
+    await do("agent heartbeat")
+    await do("task ask", id=added(form), notes="Which port?")
+    home = await screen.home(world.ada)
+    shown = await do("task show", id=added(form))
+    press = Button("Answer", "allocate answer", {"id": shown.stages[0].id}, form="answer")
+    home.show({"type": "home", "blocks": kit.actions([press])})
+
+    form = await screen.open(world.ada, home, "Answer")
+    assert "Which port?" in form.content
+    await world.slack.submit(form, {"text": "8080"})
+
+    [lease] = (await do("task mine")).assignments
+    assert lease.history[-1].evidence.notes == "8080"

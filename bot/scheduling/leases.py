@@ -28,8 +28,8 @@ from onelane.bot.tasks.events import (
     ReviewSkipped,
 )
 from onelane.bot.tasks.lookup import label
-from onelane.bot.tasks.terms import Evidence, Stage, turn_of
 from onelane.bot.tasks.rows import COMPLETED, Ending, HoldKind, Lease, State, Tally, Task
+from onelane.bot.tasks.terms import Evidence, Stage, turn_of
 from onelane.common.api import RED_MAIN
 
 MOST_UNSPENT = 5

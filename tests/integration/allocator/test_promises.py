@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import count
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, rule
 
@@ -156,6 +156,7 @@ class Delivery(TwoSeats):
         truth, id = self.stage(pick)
         if self.do(f"task {verb}", id=id):
             truth.is_overruled = True
+            truth.endings.clear()
             events = self.do("task events", id=truth.stages[-1], limit=1_000).events
             acts = {it.by for it in events if it.kind in ("marked_done", "review_skipped")}
             assert acts == {ADMIN.name}
@@ -178,4 +179,8 @@ class Delivery(TwoSeats):
 
 
 TestDelivery = Delivery.TestCase
-TestDelivery.settings = settings(max_examples=25, stateful_step_count=20)
+TestDelivery.settings = settings(
+    max_examples=25,
+    stateful_step_count=20,
+    phases=[Phase.generate],  # shrinking takes minutes
+)

@@ -7,16 +7,21 @@ import sys
 import tempfile
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 from tests.faults import checker
+from tests.faults.delivery import checker as delivery_checker
+from tests.faults.delivery import plans as delivery_plans
+from tests.faults.delivery import run as delivery
 from tests.faults.history import History
 from tests.faults.launcher import SABOTAGES
 from tests.faults.leases import Leases
 from tests.faults.run import BRIEF, Plan, run
 from tests.support.cluster import binaries
 
+_SHOWN = 5
 _BROKEN_BY = {
     "fence": "no stale fence is accepted",
     "commit": "no acknowledged write is lost",
@@ -44,52 +49,67 @@ def _figures(history):
     }
 
 
-def _judge(path):
+def _judge(folder):
     """Print the findings, and return the promises that were broken."""
-    history = History.load(path)
-    violations = checker.check(history)
-    for name, value in _figures(history).items():
+    if (folder / "origin.git").exists():
+        evidence = delivery.evidence_in(folder)
+        figures, violations = delivery_plans.figures(*evidence), delivery_checker.check(*evidence)
+    else:
+        history = History.load(folder if folder.is_file() else folder / "history.jsonl")
+        figures, violations = _figures(history), checker.check(history)
+    for name, value in figures.items():
         print(f"  {name}: {value}")
     print(f"  violations: {len(violations)}")
     broken = Counter(violation.promise for violation in violations)
     for promise, times in broken.items():
-        first = next(it.evidence for it in violations if it.promise == promise)
-        print(f"    {promise} ({times}): {first}")
+        print(f"    {promise} ({times}):")
+        for evidence in [it.evidence for it in violations if it.promise == promise][:_SHOWN]:
+            print(f"      {evidence}")
     return set(broken)
 
 
-def _passes(plan, keep):
+def _prepared(name, given):
+    """A function that plays the run in a folder, and the promise that it must break, if any."""
+    if name == "delivery":
+        return partial(delivery.run, delivery.DeliveryPlan(given.seed, given.chains)), None
+    if name in delivery_plans.SABOTAGED:
+        promise, plan = delivery_plans.SABOTAGED[name]
+        return partial(delivery.run, plan), promise
+    if name in SABOTAGES:
+        plan = replace(BRIEF, seed=given.seed, sabotage=(name,), tasks=1_000, recovery=5)
+        return partial(run, plan), _BROKEN_BY[name]
+    return partial(run, Plan(name, given.seed, given.workers, given.tasks, given.faults)), None
+
+
+def _passes(name, given):
+    play, promise = _prepared(name, given)
     folder = Path(tempfile.mkdtemp(prefix="onelane-faults-"))
-    harm = "".join(f", with the {name} broken on purpose" for name in plan.sabotage)
-    print(f"{plan.database}, seed {plan.seed}{harm}, in {folder}", flush=True)
-    broken = _judge(asyncio.run(run(plan, folder)))
-    passed = {_BROKEN_BY[name] for name in plan.sabotage} <= broken if harm else not broken
+    harm = ", broken on purpose" if promise else ""
+    print(f"{name}{harm}, seed {given.seed}, in {folder}", flush=True)
+    asyncio.run(play(folder))
+    broken = _judge(folder)
+    passed = promise in broken if promise else not broken
     print("  as it should be" if passed else "  FAILED", flush=True)
-    if passed and not keep:
+    if passed and not given.keep:
         shutil.rmtree(folder)
     return passed
 
 
 def _main():
-    runs = ["sqlite", "postgres", *SABOTAGES]
+    runs = ["sqlite", "postgres", "delivery", *SABOTAGES, *delivery_plans.SABOTAGED]
     parser = argparse.ArgumentParser(prog="python -m tests.faults", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=runs, default=runs)
     for name in ("seed", "workers", "tasks", "faults"):
         parser.add_argument(f"--{name}", type=int, default=getattr(Plan, name))
+    parser.add_argument("--chains", type=int, default=delivery.DeliveryPlan.chains)
     parser.add_argument("--keep", action="store_true", help="keep the files of a run that passes")
-    parser.add_argument("--check", type=Path, metavar="HISTORY", help="only judge a saved history")
+    parser.add_argument("--check", type=Path, metavar="FOLDER", help="only judge a run's files")
     given = parser.parse_args()
     if given.check:
         return not _judge(given.check)
     if "postgres" in given.only and binaries() is None:
         parser.error("PostgreSQL's server is not installed. Install it, or use --only sqlite.")
-    plans = [
-        replace(BRIEF, seed=given.seed, sabotage=(name,), tasks=1_000, recovery=5)
-        if name in SABOTAGES
-        else Plan(name, given.seed, given.workers, given.tasks, given.faults)
-        for name in given.only
-    ]
-    return sum(not _passes(plan, given.keep) for plan in plans) == 0
+    return sum(not _passes(name, given) for name in given.only) == 0
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from onelane.bot.scheduling.state import Allocator
+from tests.faults.delivery.sabotage import OF_HUBS
 
 
 class Clock:
@@ -71,7 +72,7 @@ SABOTAGES = {
     "commit": _drop_commits,
     "board": _ignore_other_seats,
 }
-_PATCHES = SABOTAGES | {"haste": _shorten_backoff}
+_PATCHES = SABOTAGES | OF_HUBS | {"haste": _shorten_backoff}
 
 if __name__ == "__main__":
     clock, real_time = Clock(sys.argv[1]), time.time

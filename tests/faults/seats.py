@@ -84,13 +84,13 @@ class Client:
         self._rng = rng
         self._hub = rng.choice(seat.hubs)
 
-    async def call(self, verb, key=None, patience=_PATIENCE_SECONDS, **arguments):
+    async def call(self, verb, once=None, patience=_PATIENCE_SECONDS, **arguments):
         seat, sent, status, answer = self._seat, time.time(), None, {}
         headers = {"Authorization": f"Bearer {seat.token}"}
         request = seat.session.post(
             f"{self._hub.url}/v1/commands/{verb.replace(' ', '/')}",
             json=arguments,
-            headers=headers | ({"Idempotency-Key": key} if key else {}),
+            headers=headers | ({"Idempotency-Key": once} if once else {}),
         )
         try:
             async with asyncio.timeout(patience + arguments.get("wait", 0)), request as response:

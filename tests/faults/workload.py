@@ -132,7 +132,7 @@ async def add_tasks(client, rng, total, progress):
         owed = int(total * progress()) - added
         if owed > 0 or added < 0.9 * total:  # a trickle goes on through a long outage
             tasks = [_task(rng, added + n) for n in range(1 + max(owed, 0) // 8)]
-            await client.insist("task batch", key=f"batch-{added}", tasks=tasks)
+            await client.insist("task batch", once=f"batch-{added}", tasks=tasks)
             added += len(tasks)
         await asyncio.sleep(0.1 if progress() < 1 else 0.01)
 

@@ -1,0 +1,1 @@
+"""Chains taken through real workers and real git under faults, judged from origin and the API."""

@@ -1,0 +1,71 @@
+"""The runs, and the figures that are printed for one."""
+
+from collections import Counter
+from dataclasses import replace
+
+from tests.faults.delivery import checker
+from tests.faults.delivery.audit import chains_in
+from tests.faults.delivery.origin import MAIN
+from tests.faults.delivery.run import DeliveryPlan
+from tests.faults.delivery.scripts import ENDLESS, chain
+
+_REJECTED = (ENDLESS["rejected"],)
+
+TINY = DeliveryPlan(
+    given=(
+        chain("lose_wrapper forget_to_commit", integrate="pretend_to_land squash"),
+        chain("ask commit", "exit_1 touch_up", integrate=""),
+        chain("finish_without_hub", integrate="rebase", after=(1,)),
+        ENDLESS["crashing"],
+    ),
+    workers=3,
+    seconds_a_fault=None,
+    patience=120,
+)
+
+# For each sabotage, the promise that it must be seen to break, and its run.
+SABOTAGED = {
+    plan.sabotage: (promise, plan)
+    for promise, plan in (
+        (checker.LANDED, replace(TINY, sabotage="landing")),
+        (checker.KEPT, replace(TINY, sabotage="edits", given=(chain("crash commit"),))),
+        (checker.KEPT, replace(TINY, sabotage="rescue")),
+        (checker.BOUNDED, replace(TINY, sabotage="rounds", given=_REJECTED, patience=40)),
+        (checker.TOLD, replace(TINY, sabotage="telling")),
+    )
+}
+
+
+def figures(audit, origin):
+    chains, branches = chains_in(audit), origin.branches()
+    runs = [run for it in chains for run in it.runs]
+    written = {run.wrote for run in runs} - {None}
+    taken_up = {mark for run in runs for mark in run.saw}
+    taken_away = {run.wrote for run in runs if run.ending in checker.TAKEN_AWAY} - {None}
+    landed = {f"onelane/{it.id}" for it in chains if it.is_done and it.lands}
+    return {
+        "seconds": round(audit.events[-1]["at"] - audit.events[0]["at"]),
+        "faults": _counted(audit.faults),
+        "chains and follow-ups": _counted(map(_fate, chains)),
+        "with prerequisites": sum(bool(it.script["after"]) for it in chains),
+        "runs": len(runs),
+        "runs by act": _counted(run.act or "none declared" for run in runs),
+        "runs by ending": _counted(run.ending for run in runs),
+        "marks written": len(written),
+        "marks in main": len(written & origin.marks(branches[MAIN])),
+        "marks of runs that expired or were cancelled": len(taken_away),
+        "of those, not taken up by a later run": len(taken_away - taken_up),
+        "moves of main": len(origin.moves()) - 1,
+        "branches left after landing": len(landed & {*branches}),
+        "times that a person was told": sum(it["kind"] == "told" for it in audit.events),
+    }
+
+
+def _fate(chain):
+    if not chain.is_done:
+        return "stopped"
+    return "no change" if chain.needed_no_change else "landed" if chain.lands else "on a branch"
+
+
+def _counted(things):
+    return dict(Counter(things).most_common())

@@ -53,6 +53,7 @@ class SlotClone:
         self.git = Git(self.folder, {"GIT_CEILING_DIRECTORIES": str(home)})
         self.source = source
         self._first_config = home / ".config"  # as `git init` wrote it. It marks a finished clone
+        self._given_config = home / ".config-given"
         self._first_refs: Mapping[str, str] | None = None
         self._first_stamps: list[tuple[int, int, int]] | None = None
         self._checked_out_at = 0.0
@@ -117,6 +118,13 @@ class SlotClone:
         """Whether anyone has moved HEAD, or written the index or the settings, since `mark`."""
         return self._first_stamps != self._stamps()
 
+    def restore_origin(self) -> None:
+        """A command may have pointed it at a fork, where nobody would look for the work."""
+        configs = (self._given_config, self.git_folder / "config")
+        urls = ("--get-regexp", r"^remote\.origin\.(push)?url$")
+        if len({self.git.run("config", f"--file={it}", *urls).out for it in configs}) > 1:
+            shutil.copyfile(*configs)
+
     def author(self) -> Git:
         """Git with somebody to commit as, even where nobody has been named."""
         stand_ins = {
@@ -175,7 +183,8 @@ class SlotClone:
 
     def _configure(self, habits: Habits) -> None:
         settings = _config_text([*habits.settings, *_OWN_SETTINGS])
-        (self.git_folder / "config").write_bytes(self._first_config.read_bytes() + settings)
+        self._given_config.write_bytes(self._first_config.read_bytes() + settings)
+        shutil.copyfile(self._given_config, self.git_folder / "config")
         (self.git_folder / "info").mkdir()
         for name in _SHARED_FILES:
             self._copy_in(name)

@@ -45,7 +45,9 @@ class Publisher:
                 tips = self._origin.fetch([branch])
                 if not tries_left:
                     raise
-                self._tip = tips.get(branch)
+                seen, self._tip = self._tip, tips.get(branch)
+                if seen and seen == self._tip and self._is_ours(seen, commit):
+                    commit = self._on_top(commit, seen)
         self._tip = changes[branch].new if changes else self._tip
         self.published = commit
         return notes
@@ -74,6 +76,14 @@ class Publisher:
             f"{', '.join(joined.conflicts[:20])}. Theirs are now on the branch {kept}."
         )
         return {start.branch: Swap(tip, commit), kept: Swap(None, tip)}, [note]
+
+    def _on_top(self, commit: str, tip: str) -> str:
+        """The same files as a fast-forward, for an origin that lets no branch be rewritten."""
+        git = self._clone.author()
+        if history.is_ancestor(git, tip, commit):
+            return commit
+        message = git("log", "-1", "--format=%B", commit)
+        return history.commit_tree(git, history.tree_of(git, commit), [commit, tip], message)
 
     def _is_ours(self, tip: str, commit: str) -> bool:
         """Whether the run had this tip, so that replacing it is a rewrite of its own work."""

@@ -146,6 +146,7 @@ class Workspace:
             if self._was_untouched:
                 found = Gathered(record.basis.commit)
             else:
+                self._clone.restore_origin()
                 found = self._gather(message, named_branch)
             changed = found.commit != record.basis.fresh
             try:
@@ -215,10 +216,11 @@ class Workspace:
             if fence not in (None, record.start.fence):
                 return []
             try:
+                self._clone.restore_origin()
                 found = self._gather(f"Unfinished work on {record.start.task_id}")
                 notes = self._keep_the_rest(found, found.commit != record.basis.commit)
                 notes = [*found.problems, *notes]
-            except CheckoutFault as why:
+            except (CheckoutFault, OSError) as why:
                 kept = self._clone.abandon()
                 notes = [
                     f"What {record.start.task_id} left could not be read, and is in {kept}. {why}"

@@ -274,3 +274,24 @@ def test_a_local_target_is_used_unless_origin_has_deleted_it(team):
     assert worker.begin("ls a", target="local") == "a"
     with pytest.raises(TaskFault, match="gone is not on origin"):
         worker.begin(target="gone")
+
+
+def test_an_amended_commit_reaches_an_origin_that_forbids_rewriting(team):
+    team.git("config receive.denyNonFastForwards true")
+    worker = team.worker()
+    first = worker.run(commit("a")).commit
+
+    saved = worker.run("echo better > a; git commit -qa --amend -m Better", commit=first)
+
+    assert (saved.problem, saved.commit) == (None, team.git(f"rev-parse {BRANCH}"))
+    assert team.git(f"show {BRANCH}:a") == "better"
+
+
+def test_a_fork_that_the_command_calls_origin_is_not_where_work_lands(team):
+    sh(team.folder, "git clone -q --bare origin.git fork.git")
+    worker = team.worker()
+    fork = f"git remote set-url origin {team.folder}/fork.git"
+    work = worker.run(f"{fork}; {commit('a')} git push -q origin HEAD:main").commit
+
+    assert team.git(f"rev-parse {BRANCH}") == work
+    assert not worker.workspace.is_landed(work)

@@ -1,25 +1,16 @@
-"""The last step of each transaction, after the allocation round. It is free while main is green."""
+"""Asking GitHub early, when a transaction suggests news. It is free while main is green."""
 
 from onelane.bot.core.tables import R
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.fixer import fix_task
 from onelane.bot.github.state.rows import GitHubState, want_read
 from onelane.bot.ownership.blockers import vacancies
 from onelane.bot.ownership.blockers.rows import Blockers, Episode
 
 
 async def step(txn: Transaction) -> None:
-    github, blockers, writes = txn.model[GitHubState], txn.model[Blockers], txn.writes
-    for each in github.fix_tasks:
-        if each.episode_id not in blockers.episodes.rows:
-            fix_task.wind_up(txn, each)
-    for branch_id, episode in list(blockers.episode_on.items()):
-        if branch := github.of(branch_id):
-            fix_task.advance(txn, branch, episode)
-            if _suggests_news(txn, txn.latest(episode)):
-                want_read(txn, branch)
-    if txn.writes != writes:
-        txn.wake_at = txn.now  # the round has already run, so ask for another
+    for branch_id, episode in list(txn.model[Blockers].episode_on.items()):
+        if (branch := txn.model[GitHubState].of(branch_id)) and _suggests_news(txn, episode):
+            want_read(txn, branch)
 
 
 def _suggests_news(txn: Transaction, episode: Episode) -> bool:

@@ -51,7 +51,7 @@ def named_by(hold: Hold) -> Collection[str]:
 
 
 def stops(hold: Hold, terms: Terms, project: Project | None) -> bool:
-    if hold.tenant != terms.demand.tenant or hold.key == terms.fixes:
+    if hold.tenant != terms.demand.tenant or (hold.key == terms.fixes and not hold.is_fix_paused):
         return False
     if hold.key != RED_MAIN:
         return not names_of(replace(terms, awaits_green=False)).isdisjoint(hold.stops)

@@ -11,6 +11,7 @@ from onelane.bot.ownership.blockers.holds import holds
 from onelane.bot.scheduling import leases
 from onelane.bot.scheduling.constraints import is_elsewhere
 from onelane.bot.scheduling.evaluate import shared_obstacles
+from onelane.bot.scheduling.fixing import delivery
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
@@ -70,7 +71,7 @@ def objections(txn: Transaction, lander: Agent, changes: Collection[Verified]) -
         lost=[it.lease_id for it in changes if it not in tasks],
         edited=[it.lease_id for it, task in tasks.items() if task.version != it.version],
         held=[it.lease_id for it, task in tasks.items() if _is_held(state, task)],
-        red=_is_any_stopped(txn, {task.terms for task in tasks.values()}),
+        red=_is_any_stopped(txn, {_as_it_stands(txn, task) for task in tasks.values()}),
     )
 
 
@@ -92,6 +93,13 @@ def is_red(txn: Transaction, lander: Agent) -> bool:
         return _is_any_stopped(txn, terms)
     reds = (it for it in holds(txn) if (it.key, it.tenant) == (RED_MAIN, lander.tenant))
     return any(not is_elsewhere(it.repository, lander) for it in reds)
+
+
+def _as_it_stands(txn: Transaction, task: Task) -> Terms:
+    """A fix whose owner has lost the red, or is paused, is held like any other change."""
+    if task.terms.fixes == RED_MAIN and not delivery.may_land(txn, task):
+        return replace(task.terms, fixes=None)
+    return task.terms
 
 
 def _is_any_stopped(txn: Transaction, kinds: Collection[Terms]) -> bool:

@@ -50,11 +50,11 @@ def _is_a_fix(txn: Transaction, lease: Lease) -> bool:
 
 
 def _follow_ending(txn: Transaction, reporter: Reporter) -> None:
-    """Nobody is at work, so only a fix that awaits CI keeps the red."""
+    """Nobody is at work, so only a fix that is being landed, or awaits CI, keeps the red."""
     blockers = txn.model[Blockers]
     tenure = blockers.tenure_of.get(reporter.episode_id)
     if tenure is not None and tenure.reporter_id == reporter.id:
-        if _awaits_ci(txn, tenure, reporter):
+        if tenure.episode_id in blockers.fixers.deliveries or _awaits_ci(txn, tenure, reporter):
             return
         ending = TenureEnding.RELEASED if tenure.is_won else TenureEnding.REFUSED
         tenures.vacate(txn, tenure, ending, say("its run ended"))

@@ -1,6 +1,7 @@
 """The parts of a seat's model, and what every transaction does around its operations."""
 
 from dataclasses import replace
+from functools import partial
 
 from onelane.bot.access.rows import Access
 from onelane.bot.core.model import Part
@@ -9,6 +10,7 @@ from onelane.bot.core.steps import Routine, Step
 from onelane.bot.core.store import Store
 from onelane.bot.core.writer import Writer
 from onelane.bot.github import upkeep as github
+from onelane.bot.github.ci import summary
 from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.logs.rows import Logs
 from onelane.bot.messaging.outbox import Outbox
@@ -17,6 +19,8 @@ from onelane.bot.ownership.blockers.agenda import Agenda
 from onelane.bot.ownership.blockers.rows import Blockers, Branches
 from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.scheduling import expiry, red_leases, rounds
+from onelane.bot.scheduling.fixing import upkeep as fixing
+from onelane.bot.scheduling.fixing.rows import Fixing
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.seat import step_alarms
 from onelane.bot.tasks import digests, staged_imports
@@ -30,6 +34,7 @@ PARTS: list[Part] = [
     Agenda,
     Backlog,
     Allocator,
+    Fixing,
     digests.Digests,
     GitHubState,
     Access,
@@ -37,12 +42,24 @@ PARTS: list[Part] = [
 ]
 
 _OWNERSHIP = Step("keeping track of who owns each blocker", upkeep.step, upholds=Blockers)
-_FIX_TASKS = Step("finding agents to fix a red main", github.step, needs=(_OWNERSHIP,))
+_FIX_TASKS = Step(
+    "finding agents to fix a red main",
+    partial(fixing.step, summary.what_broke),
+    needs=(_OWNERSHIP,),
+)
 _RED_LEASES = Step("keeping each red with the run that fixes it", red_leases.step, (_FIX_TASKS,))
+_GITHUB = Step("asking GitHub for news of a fix", github.step, (_OWNERSHIP,))
 
 # Deadlines come first, so that no operation can use a lease or a tenure that has run out.
 BEFORE = [_OWNERSHIP, expiry.STEP, staged_imports.STEP]
-AFTER = [replace(_OWNERSHIP, run=upkeep.settle), rounds.STEP, _FIX_TASKS, _RED_LEASES, digests.STEP]
+AFTER = [
+    replace(_OWNERSHIP, run=upkeep.settle),
+    rounds.STEP,
+    _FIX_TASKS,
+    _RED_LEASES,
+    _GITHUB,
+    digests.STEP,
+]
 
 
 def writer_for(store: Store, policy: Policy) -> Writer:

@@ -177,3 +177,12 @@ DELETE FROM signals WHERE id IN (SELECT id FROM signals WHERE ended_at < $1 LIMI
 
 -- name: forget_observations
 DELETE FROM observations WHERE id IN (SELECT id FROM observations WHERE resolved_at < $1 LIMIT $2);
+
+-- name: resident_base_checks
+SELECT * FROM base_checks ORDER BY id;
+
+-- name: resident_fix_tasks
+SELECT * FROM fix_tasks ORDER BY id;
+
+-- name: resident_fix_deliveries
+SELECT * FROM fix_deliveries ORDER BY id;

@@ -9,6 +9,3 @@ SELECT * FROM gate_heads ORDER BY id;
 
 -- name: resident_reruns
 SELECT * FROM reruns ORDER BY id;
-
--- name: resident_fix_tasks
-SELECT * FROM fix_tasks ORDER BY id;

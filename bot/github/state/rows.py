@@ -67,6 +67,14 @@ class WatchedBranch(Row, frozen=True):
         return self.colour is not None
 
     @property
+    def is_red(self) -> bool:
+        return self.colour is Colour.RED
+
+    @property
+    def projects(self) -> tuple[str, ...]:
+        return self.rules.projects
+
+    @property
     def has_merged_fix(self) -> bool:
         return self.landed is not None
 
@@ -132,18 +140,6 @@ class Rerun(Row, frozen=True):
     address: Address | None
 
 
-class FixTask(Row, frozen=True):
-    """An episode's search for an agent to fix it."""
-
-    table: ClassVar[str] = "fix_tasks"
-    episode_id: int
-    task: int | None = None
-    lease: int | None = None  # the last one that was entered for the election
-    reporter: int | None = None  # its holder's lane, until that attempt is over
-    failures: int = 0
-    stopped: bool = False
-
-
 class GitHubState:
     def __init__(self, model: Model) -> None:
         self.branches = model.tables.add(WatchedBranch)
@@ -154,11 +150,9 @@ class GitHubState:
         self.heads_on = Groups(self.heads, lambda head: head.branch_id)
         self.reruns = model.tables.add(Rerun)
         self.reruns_on = Groups(self.reruns, lambda rerun: rerun.branch_id)
-        self.fix_tasks = model.tables.add(FixTask)
-        self.fix_task_of = Index(self.fix_tasks, lambda fix: fix.episode_id)
         self._readings: dict[tuple[int, CiSignals], Reading] = {}
         self.links.watch(lambda old, new: self._readings.clear())
-        model[Blockers].ci = Ci(self.branch_on, self.fix_task_of)
+        model[Blockers].ci = Ci(self.branch_on)
 
     def of(self, branch_id: int | None) -> WatchedBranch | None:
         return None if branch_id is None else self.branch_on.get(branch_id)

@@ -16,20 +16,19 @@ class CiStatus(Protocol):
     def has_verdict(self) -> bool: ...
 
     @property
+    def is_red(self) -> bool: ...
+
+    @property
+    def projects(self) -> tuple[str, ...]: ...
+
+    @property
     def has_merged_fix(self) -> bool:
         """Whether a fix has merged, and CI has yet to speak of it."""
-
-
-class Draft(Protocol):
-    @property
-    def reporter(self) -> int | None:
-        """The lane that the hub chose to fix the red, as opposed to one that came forward."""
 
 
 @dataclass(frozen=True)
 class Ci:
     statuses: Mapping[int, CiStatus] = field(default_factory=dict)  # by branch
-    drafts: Mapping[int, Draft] = field(default_factory=dict)  # by episode
 
     def of(self, branch_id: int | None) -> CiStatus | None:
         return None if branch_id is None else self.statuses.get(branch_id)

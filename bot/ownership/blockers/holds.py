@@ -22,12 +22,13 @@ def _of_red_mains(txn: Transaction) -> Iterator[Hold]:
     for branch in txn.model[Branches]:
         where = (branch.tenant, (), branch.repository, branch.name)
         if Blockers not in txn.model:
-            yield Hold(RED_MAIN, *where, unknown=True)
+            yield Hold(RED_MAIN, *where, unknown=True, is_fix_paused=True)
             continue
         main = standing.on_branch(txn, branch, None)
         if main.verdict is not Verdict.GREEN:
             unknown = main.verdict is Verdict.UNKNOWN and main.episode is None
-            yield Hold(RED_MAIN, *where, main.owner, unknown=unknown)
+            may_fix = main.tenure is not None and main.tenure.is_won and main.rival is None
+            yield Hold(RED_MAIN, *where, main.owner, unknown=unknown, is_fix_paused=not may_fix)
 
 
 def _of_other_blockers(blockers: Blockers) -> Iterator[Hold]:

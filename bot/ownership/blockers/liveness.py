@@ -9,6 +9,8 @@ from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Tenure
 
 def advance(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
     ttl = txn.policy.timing.ttl
+    if episode.id in txn.model[Blockers].fixers.deliveries:
+        return  # its fix is out of its hands, and has time limits of its own
     if tenure.phase is Phase.VERIFYING:
         if txn.due(tenure.phase_at + 2 * ttl):
             why = say("the fix was not confirmed within {}", duration(2 * ttl))
@@ -29,7 +31,8 @@ def advance(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
 
 def expect_a_pr(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
     allowed = 2 * txn.policy.timing.ttl
-    if tenure.pr is not None or tenure.phase is Phase.VERIFYING:
+    is_handed_in = episode.id in txn.model[Blockers].fixers.deliveries
+    if tenure.pr is not None or tenure.phase is Phase.VERIFYING or is_handed_in:
         alarms.clear(txn, tenures.NO_PR_ALARM, tenure.id, say("there is a fix."))
     elif txn.due(max(tenure.phase_at, tenure.started_at) + allowed):
         text = say(

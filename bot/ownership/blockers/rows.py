@@ -9,6 +9,7 @@ from onelane.bot.core.actors import Address
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Groups, Index, Row, Table
 from onelane.bot.ownership.blockers.ci import Ci
+from onelane.bot.ownership.blockers.fixers import Fixers
 
 
 class Branch(Row, frozen=True):
@@ -198,11 +199,13 @@ class Hold(Struct, frozen=True):
     owner: str | None = None
     until: float | None = None
     unknown: bool = False  # main may well be green, but the board cannot be checked
+    is_fix_paused: bool = False  # no lane here may work on it, so it holds even its own fix
 
 
 class Blockers:
     def __init__(self, model: Model) -> None:
         self.ci = Ci()
+        self.fixers = Fixers()
         self.episodes = model.tables.add(Episode)
         self.episode_on = Index(self.episodes, lambda episode: episode.branch_id)
         self.episode_for = Index(

@@ -156,10 +156,12 @@ def _as_owner(
 
 
 def _assigned(txn: Transaction, episode: Episode, tenure: Tenure, *, waiting: bool) -> Text:
+    under_way = txn.model[Blockers].fixers.deliveries.get(episode.id)
     facts = [
         f"seat {txn.policy.seat}" if txn.model[Bridge].boards.rows else "",
         f"{duration(txn.now - tenure.started_at)} ago",
         f"PR #{tenure.pr}" if tenure.pr else episode.ref or "",
+        f"its fix is task {under_way.chain_id}" if under_way else "",
         "fixed and being verified" if tenure.phase is Phase.VERIFYING else "",
     ]
     owner = say("{} ({})", who(tenure.lane), joined(facts))

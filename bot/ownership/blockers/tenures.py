@@ -86,11 +86,22 @@ def briefing(txn: Transaction, episode: Episode, tenure: Tenure) -> Text:
     """What an owner needs to know."""
     reporter = txn.model[Blockers].reporters[tenure.reporter_id]
     left = joined([f"PR #{episode.pr}" if episode.pr else "", episode.fix_branch or ""], " on ")
+    fixers = txn.model[Blockers].fixers
     renew = reporters.command(episode, "renew", tenure.lane)
     if episode.branch_id is None:
         finish = say("Say {} when it is over.", reporters.command(episode, "clear", tenure.lane))
+    elif under_way := fixers.deliveries.get(episode.id):
+        return say(
+            "You own {} (fence {}), and task `{}` is landing your fix.",
+            *(episode.title, tenure.id, under_way.chain_id),
+        )
     elif tenure.pr:
         finish = say("Say {} once it has merged.", reporters.command(episode, "fixed", tenure.lane))
+    elif fixers.has_a_lander(episode.tenant):
+        finish = say(
+            "Push your fix to a branch and say {}, and the lander takes it first.",
+            reporters.command(episode, "land", tenure.lane, "BRANCH"),
+        )
     else:
         finish = say(
             "Register the fix with {}, then say {}.",

@@ -90,7 +90,7 @@ def watch(txn: Transaction, episode: Episode) -> None:
 
 def _has_started(txn: Transaction, tenure: Tenure | None) -> bool:
     """An agent that the hub chose may yet be refused its start, and then nothing has recovered."""
-    draft = txn.model[Blockers].ci.drafts.get(tenure.episode_id) if tenure else None
+    draft = txn.model[Blockers].fixers.drafts.get(tenure.episode_id) if tenure else None
     if tenure is None or draft is None or draft.reporter != tenure.reporter_id:
         return True
     return tenure.pr is not None or txn.due(tenure.phase_at + txn.policy.timing.beat)
@@ -107,7 +107,8 @@ def _grace(txn: Transaction, episode: Episode) -> tuple[float, str]:
         return timing.turn, tenure.trouble or "its elections keep failing"
     if txn.model[Blockers].queue_of[episode.id]:
         return timing.turn, "no waiting lane has accepted it"
-    if txn.model[Blockers].ci.of(episode.branch_id):
+    will_draft = txn.model[Blockers].fixers.will_draft(episode.tenant, episode.id)
+    if will_draft or txn.model[Blockers].ci.of(episode.branch_id):
         return timing.turn, "no lane or agent has taken it"
     return 0.0, "no lane is waiting to take it"
 

@@ -70,6 +70,28 @@ VERBS = (
         Arg("branch", Kind.LINE, "Its branch, which passes to the next owner."),
         *_AS_OWNER,
     ).open_to_runs(),
+    _redmain(
+        "land",
+        "Have your fix reviewed and landed, ahead of all else.",
+        "fixing:land",
+        Role.MEMBER,
+        operand("branch", Kind.LINE, "The branch that you have pushed it to.", required=False),
+        Arg("commit", Kind.SHA, "Its commit, in full. By default, the branch's head."),
+        Arg("task", Kind.WORD, "In place of a branch: a task that is the fix."),
+        *_AS_OWNER,
+    ).open_to_runs(),
+    _redmain(
+        "checked",
+        "For a lander: say what verify made of the branch's own head.",
+        "fixing:checked",
+        Role.MEMBER,
+        operand("sha", Kind.SHA, "The head."),
+        Arg("passed", Kind.FLAG, "Verify passed. Without this, it failed."),
+        Arg("branch", Kind.LINE, "Its name, unless it is the repository's default branch."),
+        Arg("notes", Kind.TEXT, "What verify printed."),
+        Arg("age_ms", Kind.INTEGER, "How long ago the commit was last seen to be the head."),
+        LANE,
+    ),
     _redmain("renew", "Say that you are still on it.", "owning:renew", _REPORTER, _REF, *_AS_OWNER)
     ._replace(runs_again=True)
     .open_to_runs(),

@@ -22,6 +22,7 @@ from onelane.bot.ownership.blockers.rows import (
 from onelane.bot.ownership.blockers.standing import Standing
 from onelane.bot.ownership.claims import wire
 from onelane.bot.ownership.election import duplicates, sightings
+from onelane.bot.scheduling.fixing import base_checks
 from onelane.handlers.commands.blockers import owning
 from onelane.handlers.commands.blockers.target import (
     Ruling,
@@ -48,8 +49,7 @@ async def report(
 ) -> Ruling:
     branch = registry.choose(txn, actor, repo)
     ownership.require_lane(actor)
-    if sha is not None and wire.item_for(sha) == wire.DUMMY_ITEM:
-        raise Invalid("{} is the protocol's dummy sha, which owns nothing. Give a real one.", sha)
+    refuse_the_dummy(sha)
     episode = github_reports.open_red_main(txn, branch, sha, actor)
     return ruling(reports.report(txn, episode, actor, joined([sha or "no sha", note], ": ")))
 
@@ -62,7 +62,7 @@ async def pr(
     fence: int | None = None,
     repo: str | None = None,
 ) -> Ruling:
-    episode, tenure = _working(txn, actor, fence, repo)
+    episode, tenure = working(txn, actor, fence, repo)
     ownership.set_pr(txn, tenure, number, branch)
     return confirmed(txn, episode, actor, say("PR #{} is the fix for `{}`.", number, episode.title))
 
@@ -70,7 +70,7 @@ async def pr(
 async def fixed(
     txn: Transaction, actor: Actor, fence: int | None = None, repo: str | None = None
 ) -> Ruling:
-    episode, tenure = _working(txn, actor, fence, repo)
+    episode, tenure = working(txn, actor, fence, repo)
     ownership.mark_fixed(txn, tenure, say("says its owner"))
     return ruling(standing_now(txn, episode, actor))
 
@@ -120,14 +120,20 @@ async def void(
     return ruling(standing.on_branch(txn, txn.model[Branches][board.id], actor), done)
 
 
+def refuse_the_dummy(sha: str | None) -> None:
+    if sha is not None and wire.item_for(sha) == wire.DUMMY_ITEM:
+        raise Invalid("{} is the protocol's dummy sha, which owns nothing. Give a real one.", sha)
+
+
 def _with_github(txn: Transaction, branch: Branch, found: Standing) -> Ruling:
     caveat = summary.caveat(txn, branch.id)
     broken = summary.what_broke(txn, found.episode) if found.episode else None
-    message = lines(found.words, caveat or "", broken or "")
+    failing = base_checks.what_broke(txn, found.episode) if found.episode else ""
+    message = lines(found.words, caveat or "", broken or "", failing)
     return replace(ruling(found), message=message, github=caveat)
 
 
-def _working(
+def working(
     txn: Transaction, actor: Actor, fence: int | None, repo: str | None
 ) -> tuple[Episode, Tenure]:
     episode = open_episode(txn, actor, None, repo, fence)

@@ -1,1 +1,0 @@
-"""Finding an agent to fix a red that nobody has taken."""

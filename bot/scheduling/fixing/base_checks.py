@@ -1,0 +1,196 @@
+"""What a lander's verify makes of main itself. Where no hosted CI is watching, it is the CI.
+
+The hub has no git, so it orders checks by when each commit was last seen to be the head.
+"""
+
+from typing import NamedTuple
+
+from onelane.bot.core.text import Text, lines, say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import alarms
+from onelane.bot.messaging.outbox import Outbox
+from onelane.bot.ownership.blockers import episodes, reporters, timeline, transitions, vacancies
+from onelane.bot.ownership.blockers.rows import (
+    Blockers,
+    Branch,
+    Episode,
+    Happening,
+    Phase,
+    TenureEnding,
+)
+from onelane.bot.ownership.blockers.transitions import Move
+from onelane.bot.scheduling.fixing.rows import BaseCheck, Fixing
+from onelane.bot.tasks.terms import TRUNKS
+
+STUCK_ALARM = "landing-base-failing"
+
+_LONGEST_OUTPUT = 8_000
+_LINES_SHOWN = 5
+_LONGEST_SHOWN = 500
+
+
+class Checked(NamedTuple):
+    """A lander's word, as it arrives."""
+
+    source: str
+    lander: str
+    sha: str
+    passed: bool
+    seen_at: float
+    output: str
+
+
+def is_about(branch: Branch, name: str | None) -> bool:
+    """No name means the repository's default branch."""
+    return name is None or name in ((branch.name,) if branch.name else TRUNKS)
+
+
+def note_elsewhere(txn: Transaction, said: Checked, place: str) -> None:
+    """The hub keeps no red for that branch, so all that it can do is tell somebody."""
+    subject = f"{said.source}:{place}"
+    if said.passed:
+        _sound_recovery(txn, subject, said)
+    else:
+        _sound(txn, subject, said, say("This hub keeps no red for {}, so it has no owner.", place))
+
+
+def is_stale(txn: Transaction, branch: Branch, said: Checked) -> bool:
+    last = txn.model[Fixing].check_of.get((branch.id, said.source))
+    return last is not None and said.seen_at < last.seen_at
+
+
+def is_overruled(txn: Transaction, branch: Branch, said: Checked) -> bool:
+    """Whether the red that this very failure opened has been dismissed, by CI or by a person."""
+    last = txn.model[Fixing].check_of.get((branch.id, said.source))
+    if last is None or not _is_same(last.sha, said.sha):
+        return False
+    return (STUCK_ALARM, _subject(last)) in txn.model[Outbox].alarm
+
+
+def failed(txn: Transaction, branch: Branch, episode: Episode, said: Checked) -> None:
+    last = _record(txn, branch, episode, said)
+    was_failing = last is not None and last.episode_id == episode.id and not last.passed
+    is_news = not (last and was_failing and _is_same(last.sha, said.sha))
+    if is_news:
+        detail = say("verify fails on {}", said.sha[:9])
+        timeline.add(txn, episode.id, Happening.REF, said.lander, detail)
+    if _is_hosted(txn, branch.id):
+        return
+    if said.seen_at >= (episode.ownerless_at or txn.now):
+        vacancies.confirm_red(txn, txn.latest(episode))
+    if was_failing and is_news:
+        _reject_the_fix(txn, episode)
+
+
+def passed(txn: Transaction, branch: Branch, said: Checked) -> Text | None:
+    """Record it, and say why if that does not end the branch's red. None means that it may."""
+    episode = txn.model[Blockers].episode_on.get(branch.id)
+    last = _record(txn, branch, episode, said)
+    if last is not None:
+        _sound_recovery(txn, _subject(last), said)
+    if episode is None:
+        return None
+    if _is_hosted(txn, branch.id):
+        return say("GitHub says when main is green.")
+    for other in txn.model[Fixing].failures_in[episode.id]:
+        return say("Verify still fails for {}.", who(other.lander))
+    if _is_a_recovery(txn, episode, last, said):
+        return None
+    return say("Verify has not seen this red fail, so only a pass on a later commit ends it.")
+
+
+def end_the_red(txn: Transaction, episode: Episode, said: Checked) -> None:
+    why = say("verify passes on {}, says {}", said.sha[:9], who(said.lander))
+    episodes.close(txn, episode, TenureEnding.CLEARED, why)
+
+
+def confirm_if_unchanged(txn: Transaction, episode: Episode) -> None:
+    """A red that was released as perhaps fixed is still red, if no lander has seen a new head."""
+    if not vacancies.is_unconfirmed(episode) or _is_hosted(txn, episode.branch_id):
+        return
+    since, is_failing = episode.ownerless_at, txn.model[Fixing].failures_in[episode.id]
+    if is_failing and since is not None and txn.due(since + txn.policy.timing.ttl):
+        vacancies.confirm_red(txn, episode)
+
+
+def wind_up(txn: Transaction, episode: Episode) -> None:
+    """The red has just ended. A lander that still fails is stuck, and nobody owns that."""
+    for check in list(txn.model[Fixing].failures_in[episode.id]):
+        if episode.ending is TenureEnding.DISMISSED:
+            why = say("Its red was dismissed, so compare its --verify and its machine with CI's.")
+            _sound(txn, _subject(check), check, why)
+
+
+def what_broke(txn: Transaction, episode: Episode, *, in_full: bool = False) -> Text:
+    failures = txn.model[Fixing].failures_in[episode.id]
+    return lines(*(_failure(check, in_full=in_full) for check in failures))
+
+
+def _record(
+    txn: Transaction, branch: Branch, episode: Episode | None, said: Checked
+) -> BaseCheck | None:
+    """Return the check that it replaces."""
+    if last := txn.model[Fixing].check_of.get((branch.id, said.source)):
+        txn.delete(last)
+    facts = (said.source, said.lander, said.sha, said.passed, said.seen_at)
+    output = "" if said.passed else said.output[-_LONGEST_OUTPUT:]
+    id, episode_id = txn.next_id(BaseCheck), episode.id if episode else None
+    txn.insert(BaseCheck(id, branch.id, *facts, episode_id, output))
+    return last
+
+
+def _is_a_recovery(
+    txn: Transaction, episode: Episode, last: BaseCheck | None, said: Checked
+) -> bool:
+    """A lane may have reported what verify does not test, so a first look proves nothing."""
+    is_a_second_look = last is not None and last.episode_id == episode.id
+    if last and is_a_second_look and not last.passed:
+        return True  # even on the same commit, as when a run of CI is repeated
+    if _is_same(episode.sha, said.sha) or said.seen_at < episode.opened_at:
+        return False
+    if last and (is_a_second_look or _is_same(last.sha, episode.sha)):
+        return not _is_same(last.sha, said.sha)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    return tenure.phase is Phase.VERIFYING if tenure else vacancies.is_unconfirmed(episode)
+
+
+def _reject_the_fix(txn: Transaction, episode: Episode) -> None:
+    """The head has moved, and still fails. A fix that has yet to land is not to blame."""
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    if tenure is None or tenure.phase is not Phase.VERIFYING or tenure.pr is not None:
+        return
+    if episode.id not in txn.model[Fixing].delivery_of:
+        txn.update(transitions.apply(txn, tenure, Move.FIX_FAILED), alive_at=txn.now)
+        news = say("Main is still red after the fix, and `{}` is still yours.", episode.title)
+        reporters.tell_owner(txn, tenure, lines(news, what_broke(txn, episode)))
+
+
+def _is_hosted(txn: Transaction, branch_id: int | None) -> bool:
+    """A repository that GitHub shows no CI for has only its lander."""
+    ci = txn.model[Blockers].ci.of(branch_id)
+    return ci is not None and (ci.has_verdict or ci.read_at is None)
+
+
+def _is_same(one: str | None, other: str | None) -> bool:
+    return bool(one and other and (one.startswith(other) or other.startswith(one)))
+
+
+def _subject(check: BaseCheck) -> str:
+    return f"{check.source}:{check.branch_id}"
+
+
+def _failure(check: BaseCheck | Checked, *, in_full: bool = False) -> Text:
+    output = check.output.strip()
+    if not in_full:
+        output = "\n".join(output.splitlines()[-_LINES_SHOWN:])[-_LONGEST_SHOWN:]
+    heading = say("Verify fails on {}, says {}.", check.sha[:9], who(check.lander))
+    return lines(heading, output)
+
+
+def _sound(txn: Transaction, subject: str, check: BaseCheck | Checked, why: Text) -> None:
+    text = say("{} can land nothing until verify passes. {}", who(check.lander), why)
+    alarms.sound(txn, STUCK_ALARM, subject, lines(text, _failure(check)))
+
+
+def _sound_recovery(txn: Transaction, subject: str, said: Checked) -> None:
+    alarms.clear(txn, STUCK_ALARM, subject, say("verify passes on {}.", said.sha[:9]))

@@ -1,0 +1,272 @@
+"""Finding a fixer: a red that nobody has taken becomes one task, for an agent that offers to fix.
+
+The allocator leases the task like any other. Its holder is then entered for the election like any
+reporter, so there is one owner whichever comes first. Only an owner who started and did not make
+main green has spent an attempt: a full machine, or a refused start, is waiting.
+"""
+
+from collections.abc import Callable
+
+from onelane.bot.core.actors import THE_HUB, Actor, Address, Role
+from onelane.bot.core.text import Text, count, lines, plain, say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import alarms, notices
+from onelane.bot.ownership import upkeep
+from onelane.bot.ownership.blockers import (
+    episodes,
+    ownership,
+    reporters,
+    tenures,
+    transitions,
+    vacancies,
+)
+from onelane.bot.ownership.blockers.rows import (
+    Blockers,
+    Branches,
+    Episode,
+    Phase,
+    Reporter,
+    Tenure,
+    TenureEnding,
+    Turn,
+)
+from onelane.bot.ownership.blockers.transitions import Move
+from onelane.bot.scheduling import fixes, leases
+from onelane.bot.scheduling.fixing import base_checks, delivery, pipeline
+from onelane.bot.scheduling.fixing.rows import FixDelivery, Fixing, FixOrigin, FixTask
+from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.rows import Ending as LeaseEnding
+from onelane.bot.tasks.rows import Lease, State, Task
+from onelane.bot.tasks.terms import Evidence
+from onelane.common.api import RED_MAIN
+
+WhatCiShows = Callable[[Transaction, Episode], Text | None]
+
+CAP_ALARM = "red-main-mint-cap"
+MOST_ATTEMPTS = 2
+
+_TASK_ATTEMPTS = 1_000  # the allocator would count leases that ran out before any start
+_OWNER_FAILED = (TenureEnding.RELEASED, TenureEnding.ORPHANED, TenureEnding.UNVERIFIED)
+_HOLDER_FAILED = (LeaseEnding.FAILED, LeaseEnding.EXPIRED)
+
+_START = say(
+    "Start only when `/redmain status` says `yours` for the lane that has your agent's name."
+)
+_REGISTER_IT = say("Register the fix with `/redmain pr NUMBER`: no other pull request can merge.")
+_LEAVE_IT = say(
+    "Leave the fix in your worktree, or report its commit, and it is landed before any other "
+    "change. If you open a pull request yourself, register it with `/redmain pr NUMBER`."
+)
+
+
+async def advance(txn: Transaction, episode: Episode, what_ci_shows: WhatCiShows) -> None:
+    fixing, state = txn.model[Fixing], txn.model[Allocator]
+    fix = fixing.fix_task_of.get(episode.id)
+    if fix is not None:
+        if not _handed_in(txn, episode):
+            await _follow_attempt(txn, episode, fix)
+        if under_way := _handed_in(txn, episode):
+            _follow_rework(txn, episode, fix, under_way)
+            return
+        fix = await _follow_task(txn, txn.latest(fix))
+    episode = txn.latest(episode)
+    if fix is not None and fix.reporter is not None:
+        if fix.lease not in state.leases.rows:
+            await _withdraw(txn, fix)  # its fix awaits CI, so the task must not go to another agent
+    elif not _needs_a_fixer(txn, episode) or (fix is not None and fix.stopped):
+        await _withdraw(txn, fix)
+    elif fix is None or fix.task is None:
+        if fixing.has_a_fixer(episode.tenant):
+            _offer(txn, episode, fix, what_ci_shows(txn, episode))
+    elif (lease := state.lease_of.get(fix.task)) and lease.id != fix.lease:
+        tenures.begin(txn, episode, _enter(txn, episode, fix, lease), say("leased the fix"))
+
+
+async def wind_up(txn: Transaction, fix: FixTask) -> None:
+    """Its episode is over."""
+    is_green = txn.pending(
+        Episode, lambda e: e.id == fix.episode_id and e.ending is TenureEnding.CLEARED
+    )
+    lease = txn.model[Allocator].lease_of.get(fix.task or 0)
+    if lease is not None and is_green and fix.reporter is not None:
+        leases.take(txn, lease, LeaseEnding.COMPLETED, THE_HUB)
+    await _withdraw(txn, fix)
+    alarms.clear(txn, CAP_ALARM, fix.episode_id, say("that red is over."))
+    txn.delete(txn.latest(fix))
+
+
+def _handed_in(txn: Transaction, episode: Episode) -> FixDelivery | None:
+    under_way = txn.model[Fixing].delivery_of.get(episode.id)
+    return under_way if under_way and under_way.origin is FixOrigin.FIXER else None
+
+
+def _needs_a_fixer(txn: Transaction, episode: Episode) -> bool:
+    """A lane's word alone drafts nobody: CI or a lander must have seen the failure."""
+    blockers = txn.model[Blockers]
+    if episode.id in blockers.tenure_of or episode.offered_to is not None:
+        return False
+    ci = blockers.ci.of(episode.branch_id)
+    if not ((ci and ci.is_red) or txn.model[Fixing].failures_in[episode.id]):
+        return False
+    return not vacancies.is_unconfirmed(episode) and vacancies.can_be_claimed(txn, episode)
+
+
+def _offer(txn: Transaction, episode: Episode, fix: FixTask | None, on_ci: Text | None) -> None:
+    branch = txn.model[Branches][episode.branch_id or 0]
+    route = pipeline.route_for(txn, branch, episode)
+    so_far = f"PR #{episode.pr}" if episode.pr else episode.fix_branch
+    body = lines(
+        _START,
+        _LEAVE_IT if route.stages else _REGISTER_IT,
+        on_ci or "",
+        base_checks.what_broke(txn, episode, in_full=True),
+        say("Work so far: {}.", so_far) if so_far else "",
+    )
+    place = f"{branch.name or 'main'} of {branch.repository}" if branch.repository else "main"
+    task = fixes.create_fix(
+        txn,
+        episode.tenant,
+        RED_MAIN,
+        f"Fix {episode.title}: {place} is red",
+        route.project,
+        body=plain(body),
+        metadata={"repo": branch.repository, "item": episode.title, "sha": episode.sha},
+        max_attempts=_TASK_ATTEMPTS,
+        then=route.stages,
+    )
+    txn.update(fix or txn.insert(FixTask(txn.next_id(FixTask), episode.id)), task=task.id)
+
+
+async def _stages(txn: Transaction, fix: FixTask) -> list[Task]:
+    found = await lookup.by_id(txn, Task, [fix.task or 0])
+    return await lookup.stages_of(txn, found[fix.task]) if fix.task in found else []
+
+
+async def _withdraw(txn: Transaction, fix: FixTask | None) -> None:
+    if fix is not None and fix.task is not None:
+        delivery.cancel(txn, await _stages(txn, fix))
+        txn.update(fix, task=None)
+
+
+def _enter(txn: Transaction, episode: Episode, fix: FixTask, lease: Lease) -> Reporter:
+    agent = txn.model[Allocator].agents[lease.agent]
+    lane = Actor(
+        account=agent.account,
+        role=Role.MEMBER,
+        lane=agent.name,
+        is_person=agent.is_person,
+        lease=lease.id,
+        address=Address(user=agent.account[1:]) if agent.account.startswith("@") else None,
+    )
+    reporter = reporters.join(txn, episode, lane)
+    txn.update(fix, lease=lease.id, reporter=reporter.id)
+    return reporter
+
+
+def _follow_rework(
+    txn: Transaction, episode: Episode, fix: FixTask, under_way: FixDelivery
+) -> None:
+    """It goes to its author if that has room. Any other agent takes over the same claim."""
+    lease = txn.model[Allocator].lease_of.get(fix.task or 0)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    if lease is None or tenure is None:
+        return
+    txn.delete(txn.latest(under_way))
+    reporter = _enter(txn, episode, fix, lease)
+    if tenure.phase is Phase.VERIFYING:
+        tenure = transitions.apply(txn, tenure, Move.FIX_FAILED)
+    if reporter.id == tenure.reporter_id:
+        txn.update(tenure, alive_at=txn.now)
+    else:
+        tenures.pass_on(txn, tenure, reporter, TenureEnding.HANDED_OVER, say("leased the rework"))
+
+
+async def _follow_attempt(txn: Transaction, episode: Episode, fix: FixTask) -> None:
+    """This runs in every transaction, so whatever has ended did so in this one."""
+    if fix.reporter is None:
+        return
+    reporter = txn.model[Blockers].reporters[fix.reporter]
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    if tenure is None or tenure.reporter_id != reporter.id:
+        ended = txn.pending(Tenure, lambda t: t.reporter_id == reporter.id and t.is_won)
+        has_failed = any(each.ending in _OWNER_FAILED for each in ended)
+        _end_attempt(txn, episode, fix, reporter, has_failed=has_failed)
+        # A holder that gave up will end its own lease, and leave notes for the next.
+        has_gone_quiet = has_failed and all(
+            each.ending is not TenureEnding.RELEASED for each in ended
+        )
+        if has_gone_quiet and (lease := txn.model[Allocator].leases.rows.get(fix.lease or 0)):
+            leases.take(txn, lease, LeaseEnding.FAILED, THE_HUB)
+    elif fix.lease not in txn.model[Allocator].leases.rows:
+        await _follow_holder(txn, episode, fix, tenure)
+
+
+async def _follow_holder(txn: Transaction, episode: Episode, fix: FixTask, tenure: Tenure) -> None:
+    """The lease is over, so nobody is at work. Only a finished fix keeps the tenure."""
+    lease = next(iter(txn.pending(Lease, lambda each: each.id == fix.lease)), None)
+    if lease is not None and lease.outcome is LeaseEnding.COMPLETED and tenure.is_won:
+        if await _hand_in(txn, episode, fix, tenure, lease.evidence or Evidence()):
+            return
+        ownership.mark_fixed(txn, tenure, say("its task is done"))
+    if txn.latest(tenure).phase is Phase.VERIFYING:
+        return
+    has_failed = tenure.is_won and (lease is None or lease.outcome in _HOLDER_FAILED)
+    why = say("its fix did not work") if lease is None else say("its lease: {}", lease.outcome)
+    tenures.vacate(txn, tenure, TenureEnding.RELEASED if has_failed else TenureEnding.REFUSED, why)
+    reporter = txn.model[Blockers].reporters[tenure.reporter_id]
+    _end_attempt(txn, episode, fix, reporter, has_failed=has_failed)
+    upkeep.advance(txn, episode)
+
+
+async def _hand_in(
+    txn: Transaction, episode: Episode, fix: FixTask, tenure: Tenure, left: Evidence
+) -> bool:
+    """Send the fixer's work down the pipeline, unless it is seeing to the landing itself."""
+    stages = await _stages(txn, fix)
+    is_rework = bool(stages[0].work and stages[0].work.round)  # any PR is then the lander's
+    if left.pr and not is_rework:
+        ownership.set_pr(txn, tenure, left.pr, left.branch)
+    tenure, main = txn.latest(tenure), txn.model[Branches][episode.branch_id or 0]
+    has_work = not base_checks.is_about(main, left.branch) if left.branch else left.commit
+    if not has_work or tenure.phase is Phase.VERIFYING or (tenure.pr and not is_rework):
+        return False
+    if onward := delivery.up_to_landing(stages):
+        delivery.begin(txn, tenure, onward, FixOrigin.FIXER)
+        return True
+    news = say(
+        "{} left a fix for `{}` on {}, and nothing here lands changes. Unless it has pushed the "
+        "fix itself, merge that; and start `onelane land` for next time.",
+        *(who(tenure.lane), episode.title, left.branch or left.commit),
+    )
+    notices.tell_admins(txn, news)
+    return False
+
+
+def _end_attempt(
+    txn: Transaction, episode: Episode, fix: FixTask, reporter: Reporter, *, has_failed: bool
+) -> None:
+    # The lane stands only while it holds the task.
+    txn.ensure(reporter, turn=Turn.PASSED)
+    episodes.allow_a_turn(txn, episode)
+    failures = fix.failures + has_failed
+    txn.update(
+        fix, reporter=None, failures=failures, stopped=fix.stopped or failures >= MOST_ATTEMPTS
+    )
+    if failures >= MOST_ATTEMPTS:
+        text = say(
+            "{} to fix `{}` failed, so no more agents will be started for it. A lane can still "
+            "take it with `/redmain report`, or be named with `/redmain assign LANE`.",
+            count(failures, "attempt"),
+            episode.title,
+        )
+        alarms.sound(txn, CAP_ALARM, episode.id, text)
+
+
+async def _follow_task(txn: Transaction, fix: FixTask) -> FixTask:
+    if fix.task is None or fix.task in txn.model[Allocator].tasks.rows:
+        return fix
+    # Somebody who cancels the task does not want another in its place.
+    cancelled = txn.pending(Task, lambda t: t.id == fix.task and t.state is State.CANCELLED)
+    await _withdraw(txn, fix)
+    return txn.update(fix, stopped=fix.stopped or bool(cancelled))

@@ -1,0 +1,25 @@
+"""The step that follows each allocation round. It is free while main is green."""
+
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership.blockers.rows import Blockers, Episode
+from onelane.bot.scheduling.fixing import base_checks, delivery, fix_task
+from onelane.bot.scheduling.fixing.rows import Fixing
+
+
+async def step(what_ci_shows: fix_task.WhatCiShows, txn: Transaction) -> None:
+    fixing, blockers, writes = txn.model[Fixing], txn.model[Blockers], txn.writes
+    for episode in txn.pending(Episode, lambda it: not it.resident):
+        base_checks.wind_up(txn, episode)
+    for each in fixing.deliveries:
+        if each.episode_id not in blockers.episodes.rows:
+            await delivery.withdraw(txn, each)
+    for fix in fixing.fix_tasks:
+        if fix.episode_id not in blockers.episodes.rows:
+            await fix_task.wind_up(txn, fix)
+    for episode in list(blockers.episode_on.values()):
+        base_checks.confirm_if_unchanged(txn, episode)
+        if under_way := fixing.delivery_of.get(episode.id):
+            await delivery.advance(txn, episode, under_way)
+        await fix_task.advance(txn, txn.latest(episode), what_ci_shows)
+    if txn.writes != writes:
+        txn.wake_at = txn.now  # the round has already run, so ask for another

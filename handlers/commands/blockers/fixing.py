@@ -1,0 +1,104 @@
+"""Red main and the lander: it says how main itself fares, and it lands an owner's fix."""
+
+from msgspec.structs import replace
+
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.errors import Invalid, NotFound, Refusal
+from onelane.bot.core.text import Text, joined, lines, say, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.ci import reports as github_reports
+from onelane.bot.ownership import registry, upkeep
+from onelane.bot.ownership.blockers.rows import Blockers, Branch
+from onelane.bot.ownership.blockers.standing import Standing, Verdict
+from onelane.bot.scheduling.fixing import base_checks, own_fixes
+from onelane.bot.scheduling.fixing.base_checks import Checked
+from onelane.bot.scheduling.rows import Agent
+from onelane.bot.tasks import lookup
+from onelane.common.redaction import redacted
+from onelane.handlers.commands.agents.evidence import Said
+from onelane.handlers.commands.blockers import redmain
+from onelane.handlers.commands.blockers.target import Ruling, confirmed, ruling
+from onelane.handlers.commands.tasks import holders
+
+
+async def checked(
+    txn: Transaction,
+    actor: Actor,
+    sha: str,
+    passed: bool = False,
+    branch: str | None = None,
+    notes: str = "",
+    age_ms: int = 0,
+    repo: str | None = None,
+) -> Ruling:
+    lander = _lander(txn, actor)
+    redmain.refuse_the_dummy(sha)
+    source = repo or ",".join(sorted(lander.hints.repositories or lander.hints.projects))
+    said = Checked(source, lander.name, sha, passed, txn.now - age_ms / 1000, redacted(notes))
+    try:
+        main = registry.choose(txn, actor, repo)
+    except NotFound:
+        main = None
+    if main is None or not base_checks.is_about(main, branch):
+        place = joined([branch or "main", repo or ""], " of ")
+        base_checks.note_elsewhere(txn, said, place)
+        return ruling(Standing(Verdict.GREEN, say("This hub keeps no red for {}.", place)))
+    remark = _hear(txn, actor, main, said._replace(source=main.repository or source))
+    answer = await redmain.status(txn, actor, repo=repo)
+    return replace(answer, message=lines(remark or "", answer.message))
+
+
+async def land(
+    txn: Transaction,
+    actor: Actor,
+    branch: str | None = None,
+    commit: str | None = None,
+    task: str | None = None,
+    fence: int | None = None,
+    repo: str | None = None,
+) -> Ruling:
+    work = Said(branch=branch, commit=commit).as_evidence()
+    if (branch is None) == (task is None) or (task and commit):
+        raise Invalid("Name the fix: a branch that you have pushed, or --task ID.")
+    episode, tenure = redmain.working(txn, actor, fence, repo)
+    if work is not None:
+        chain_id = await own_fixes.land_branch(txn, episode, tenure, actor, work)
+    else:
+        named = await lookup.task_named(txn, actor.tenant, task or "")
+        holders.clearance(txn, actor).require_for(named)
+        chain_id = await own_fixes.land_task(txn, episode, tenure, named)
+    done = say(
+        "Task `{}` is the fix for `{}`. It goes first, and lands while main is red. Follow it "
+        "with `/allocate why {}`.",
+        *(chain_id, episode.title, chain_id),
+    )
+    return confirmed(txn, episode, actor, done)
+
+
+def _lander(txn: Transaction, actor: Actor) -> Agent:
+    agent = holders.find(txn, actor, actor.name)
+    if agent is None or not agent.profile.lands:
+        raise Refusal(
+            "{} is not a lander. To say that main is red, use `/redmain report SHA`.",
+            who(actor.name),
+        )
+    holders.require_owner(actor, agent)
+    return agent
+
+
+def _hear(txn: Transaction, actor: Actor, main: Branch, said: Checked) -> Text | None:
+    """Return why the check did not decide how main stands, if it did not."""
+    if base_checks.is_stale(txn, main, said):
+        return say("Ignored: a later head has been checked since.")
+    if said.passed:
+        remark = base_checks.passed(txn, main, said)
+        if remark is None and (episode := txn.model[Blockers].episode_on.get(main.id)):
+            github_reports.end_by_hand(txn, episode, actor)
+            base_checks.end_the_red(txn, episode, said)
+        return remark
+    if base_checks.is_overruled(txn, main, said):
+        return say("That failure has been dismissed, and the admins have been told of it.")
+    episode = github_reports.open_red_main(txn, main, said.sha, actor)
+    base_checks.failed(txn, main, episode, said)
+    upkeep.advance(txn, episode)
+    return None

@@ -84,6 +84,7 @@ class Shown(Result, frozen=True):
     parent: Parent | None  # the run that added it
     leases: list[Try]  # the latest
     reasons: list[Explanation]
+    chain_reasons: list[Explanation]  # for a chain that has yet to reach its last stage
 
     def describe(self) -> Text:
         facts = say(
@@ -108,7 +109,7 @@ class Shown(Result, frozen=True):
             say("A run of `{}` added it.", self.parent.task_id) if self.parent else "",
             _progress(self.work),
             *(_remark(it) for it in [it for it in self.history if it.outcome in _REMARKS][-5:]),
-            *(reason.describe() for reason in self.reasons),
+            *(reason.describe() for reason in self.chain_reasons or self.reasons),
         )
 
     def listing(self) -> Listing:
@@ -120,10 +121,12 @@ class Why(Result, frozen=True):
     title: str
     state: State
     reasons: list[Explanation]
+    chain_reasons: list[Explanation]  # for a chain that has yet to reach its last stage
     landing: QueuePlace | None
 
     def describe(self) -> Text:
-        return lines(say("`{}` {}", self.id, self.title), *(it.describe() for it in self.reasons))
+        reasons = (it.describe() for it in self.chain_reasons or self.reasons)
+        return lines(say("`{}` {}", self.id, self.title), *reasons)
 
 
 class BriefWithReason(Brief, frozen=True):
@@ -177,7 +180,8 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
         work=stage.work or NO_WORK,
         history=stage.history or (),
         parent=task.parent,
-        reasons=_for_a_chain(task, own, stage, explain.explain(txn.model[Allocator], stage)),
+        reasons=own,
+        chain_reasons=await _for_a_chain(txn, task, stage),
     )
 
 
@@ -185,12 +189,19 @@ async def why(txn: Transaction, actor: Actor, id: str) -> Why:
     task = await _settled(txn, actor, id)
     state = txn.model[Allocator].state_of(task)
     stage = chains.current(await lookup.covered_by(txn, task))
-    own = explain.explain(txn.model[Allocator], task)
-    reasons = _for_a_chain(task, own, stage, await explain.why(txn, stage))
+    reasons, chain_reasons = await explain.why(txn, task), await _for_a_chain(txn, task, stage)
     if state is State.OPEN and rounds.STEP.is_aside(txn):
         reasons.insert(0, Explanation(Code.HUB_FAULT, task.key, StepIsAside(rounds.STEP.name).text))
+        chain_reasons = chain_reasons and [reasons[0], *chain_reasons]
     landing = places.place_of(txn.model[Allocator], stage)
-    return Why(id=task.key, title=task.title, state=state, reasons=reasons, landing=landing)
+    return Why(
+        id=task.key,
+        title=task.title,
+        state=state,
+        reasons=reasons,
+        chain_reasons=chain_reasons,
+        landing=landing,
+    )
 
 
 async def listed(
@@ -218,12 +229,11 @@ def standing(txn: Transaction, task: Task) -> BriefWithReason:
     return BriefWithReason(**asdict(brief(txn, task)), reason=reason.code)
 
 
-def _for_a_chain(
-    last: Task, own: list[Explanation], stage: Task, reasons: list[Explanation]
-) -> list[Explanation]:
+async def _for_a_chain(txn: Transaction, last: Task, stage: Task) -> list[Explanation]:
     """The reasons of the stage that a chain has got to; then any others of its last stage."""
     if stage.id == last.id:
-        return reasons
+        return []
+    reasons, own = await explain.why(txn, stage), explain.explain(txn.model[Allocator], last)
     told = {it.message for it in reasons}
     later = [it for it in own if it.code not in explain.DEPENDENCY and it.message not in told]
     return [_placed(stage, it) for it in reasons] + [_placed(last, it) for it in later]

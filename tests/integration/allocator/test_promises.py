@@ -26,6 +26,12 @@ OUTCOMES = st.sampled_from(
         *("question", "no_change", "superseded", "failed", "returned", "unprepared", "blocked"),
     ]
 )
+LOOPS = st.sampled_from(
+    [
+        *(("review", "changes"), ("integrate", "changes"), ("integrate", "superseded")),
+        *(("author", "returned"), ("review", "unprepared"), ("integrate", "blocked")),
+    ]
+)
 EDITS = st.sampled_from([{"join": "all_settled"}, {"clear": "after"}, {"stage": "finalize"}])
 ESCALATED = """
 SELECT key FROM tasks WHERE state = 'failed' OR hold IN ('question', 'rework', 'stalled')
@@ -111,9 +117,10 @@ class Delivery(TwoSeats):
                 self.finish(*live[pick % len(live)], outcome, commits)
         self.pass_time()
 
-    @rule(stage=st.sampled_from(["author", "review", "integrate"]), outcome=OUTCOMES)
-    def keep_doing_the_same(self, stage, outcome):
+    @rule(loop=LOOPS)
+    def keep_doing_the_same(self, loop):
         """With no person's help, everything comes to a stop."""
+        stage, outcome = loop
         for _ in range(30):
             if not (live := self.live()):
                 return

@@ -205,7 +205,7 @@ async def test_a_commit_after_approval_is_reviewed_again_but_not_for_ever(seat, 
     for number in range(5):
         await report(seat, "reviewer")
         await report(seat, "lander", "superseded", commit=f"{number:040}")
-    assert await codes(seat, chain) == ["held"]
+    assert await codes(seat, chain) == ["dependency_pending", "held"]
     assert len(await seat.told("UANN")) == 1
 
     await seat.do("task resume", ids=chain)
@@ -264,7 +264,7 @@ async def test_no_change_never_drops_work(seat):
 async def test_waiting_covers_the_whole_chain(seat, chain):
     later = await add(seat, after=chain)
     assert (await seat.do("task wait", id=chain)).verdict == "running"
-    assert await codes(seat, chain) == ["leased"]
+    assert [it.code for it in (await seat.do("task why", id=chain)).chain_reasons] == ["leased"]
 
     await report(seat, "reviewer", "fail", final=True)
 

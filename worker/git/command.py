@@ -99,8 +99,8 @@ class Git:
     def commit_at(self, name: str) -> str | None:
         return self.ask("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
 
-    def refs(self) -> dict[str, str]:
-        listed = self.lines("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
+    def refs(self, *under: str) -> dict[str, str]:
+        listed = self.lines("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *under)
         return {name: it for name, it, link in (line.split(" ") for line in listed) if not link}
 
     def set_refs(self, refs: Mapping[str, str | None]) -> None:

@@ -39,18 +39,18 @@ class SourceCheckout:
     object_format: str
 
     @classmethod
-    def around(cls, folder: Path) -> "SourceCheckout":
+    def around(cls, folder: Path, wanted_by: str = "--worktree") -> "SourceCheckout":
         git = Git(folder)
         version = git("version")
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-            raise CheckoutFault(f"--worktree needs git 2.38 or later, and this is {version}.")
+            raise CheckoutFault(f"{wanted_by} needs git 2.38 or later, and this is {version}.")
         found = git.run(
             *("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"),
             *("--show-object-format", "--verify", "HEAD"),
         )
         if found.code != 0:
             raise CheckoutFault(
-                "--worktree needs a git checkout with a commit. Start the worker in one.\n"
+                f"{wanted_by} needs a git checkout with a commit. Start the worker in one.\n"
                 + found.err.strip()
             )
         top, common, object_format, _ = found.out.splitlines()

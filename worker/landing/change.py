@@ -1,6 +1,6 @@
 """A change that waits to land, and the ways in which its lease can end."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from onelane.worker.client.hub import Answer
@@ -11,6 +11,7 @@ class Change(NamedTuple):
     """An integrate lease. `task` is its whole assignment."""
 
     task: Answer
+    landed_before: Mapping[str, str] = {}  # prerequisites' chains, and the commits that it took
 
     @property
     def lease_id(self) -> int:

@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from onelane.common.exit_codes import Outcome
 from onelane.worker.client.endpoint import Endpoint
@@ -21,22 +23,34 @@ _MOST_HELD = 200
 _POLL_SECONDS = 25
 _RENEWAL_SECONDS = (0.1, 2.0)  # the shortest and the longest gap
 _RESULTS_A_CALL = 50
+_TITLE_LETTERS = 50
+
+
+class SeenHead(NamedTuple):
+    commit: str
+    branch: str | None  # None is origin's default branch
+    seen_at: float
 
 
 class HeldLeases:
-    def __init__(self, hub: Endpoint, name: str, offer: Mapping[str, object], stop: Stop) -> None:
+    def __init__(
+        self, hub: Endpoint, name: str, repo: str | None, projects: str, stop: Stop
+    ) -> None:
         self.name = name
         self.client = QuickClient(hub)  # for the thread that advances the modes
         self.news = threading.Event()  # set it to have the modes advanced at once
         self.is_red = False  # or unknown: either way, only a fix may land
         self.exit_code = Outcome.OK
-        self._offer = {**offer, "stages": ["integrate"], "lands": True, "slots": _MOST_HELD}
+        self._repo = repo
+        self._offer = {"stages": ["integrate"], "lands": True, "slots": _MOST_HELD}
+        self._offer |= {"repositories": repo or "", "projects": projects}
         self._me = {"agent": name, "generation": os.urandom(8).hex()}
         self._stop = stop
         self._lock = threading.Lock()
         self._changes: dict[int, Change] = {}
         self._known: set[int] = set()  # a lease leaves only when the hub says that it has ended
         self._unsent: dict[int, tuple[Change, Conclusion]] = {}
+        self._concluded: deque[int] = deque(maxlen=2 * _MOST_HELD)
         self._logs: dict[int, LogShipper] = {}
         self._progress = Progress()
         self._is_draining = False
@@ -71,6 +85,9 @@ class HeldLeases:
         with self._lock:
             return sorted(self._changes.values(), key=lambda it: (-it.task["order"], it.lease_id))
 
+    def holds(self, change: Change) -> bool:
+        return change.lease_id in self._changes
+
     def show(self, progress: Progress) -> None:
         if progress != self._progress:
             self._progress = progress
@@ -91,6 +108,19 @@ class HeldLeases:
         self._to_renew.set()
         return asked_at + float(ruling["seconds"]) if ruling["granted"] else None
 
+    def checked(self, head: SeenHead, passed: bool, notes: str) -> str:
+        """Say what verify made of a branch's own head, and return the hub's answer."""
+        found: Answer = {
+            "sha": head.commit,
+            "branch": head.branch,
+            "passed": passed,
+            "notes": notes,
+        }
+        found["age_ms"] = round((now() - head.seen_at) * 1000)
+        ruling = self.client.call("redmain checked", **found, lane=self.name, repo=self._repo)
+        self._to_renew.set()
+        return str(ruling["message"])
+
     def write_log(self, change: Change, scrubbed: bytes) -> None:
         """For `task logs`. Any thread may call this, and it never waits for the hub."""
         with self._lock:
@@ -102,9 +132,13 @@ class HeldLeases:
     def conclude(self, change: Change, conclusion: Conclusion) -> None:
         """End its lease. The hub is told as soon as it can be, even if the lease has been lost."""
         with self._lock:
+            if change.lease_id in self._concluded:
+                return
+            self._concluded.append(change.lease_id)
             self._changes.pop(change.lease_id, None)
             self._unsent[change.lease_id] = change, conclusion
-        log(change.name, conclusion.notes.partition("\n")[0])
+        news = conclusion.notes.partition("\n")[0]
+        log(change.name, f"{news} ({change.task['title'][:_TITLE_LETTERS]})")
         self._to_send.set()
         self.news.set()
 

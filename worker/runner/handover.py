@@ -71,7 +71,7 @@ class Handover:
         self.rescue = rescue.command(repository, self.workspace, task["fence"])
         self.facts: Answer = {}  # for the command, beside its assignment
         self._task = task
-        self._start = _start_of(task)
+        self._start = start_of(task)
         self._holds_lease = holds_lease
         self._commit: str | None = None  # the chain's published work
         self._notes: list[str] = []
@@ -158,7 +158,7 @@ class Handover:
                 log(self._task["task_id"], note)
 
 
-def _start_of(task: Answer) -> Start:
+def start_of(task: Answer) -> Start:
     prerequisites = [
         PrerequisiteWork(it["task_id"], it["commit"], it["branch"], it["landed"])
         for it in task["prerequisites"]

@@ -1,0 +1,1 @@
+"""Landing by pushing: stack the changes, verify prefixes, and push the longest that passes."""

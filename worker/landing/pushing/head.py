@@ -1,0 +1,78 @@
+"""Telling the hub what verify makes of a branch's own head, which may open or end a red."""
+
+from onelane.worker.client.hub import HubRefused, HubUnreachable
+from onelane.worker.landing.held import HeldLeases, SeenHead
+from onelane.worker.landing.pushing.evidence import Evidence, RunEnding
+from onelane.worker.runner.clock import now
+from onelane.worker.runner.home import CannotWork
+from onelane.worker.runner.output import log
+from onelane.worker.runner.verdict import paragraphs
+
+_NOT_RUNNABLE = (126, 127)  # as the shell has it
+_RECHECK_SECONDS = (30.0, 900.0)  # the first doubles, up to the second
+_RETRY_SECONDS = 1
+
+
+class HeadWatch:
+    def __init__(self, branch: str, evidence: Evidence, held: HeldLeases) -> None:
+        self._branch = branch
+        self._evidence = evidence
+        self._held = held
+        self._broken: str | None = None  # the last head that failed, until one passes
+        self._said: tuple[str, bool] | None = None
+        self._is_pass_owed = False
+        self._say_at = 0.0
+        self._pause, self._recheck_at = 0.0, 0.0
+
+    @property
+    def is_broken(self) -> bool:
+        return self._broken is not None
+
+    def expire(self, head: str) -> None:
+        """A head may have failed for a cause outside it, so it is tried again now and then."""
+        if self._broken == head and now() >= self._recheck_at:
+            self._evidence.forget(head)
+            self._recheck_at = float("inf")
+
+    def mended(self, head: SeenHead) -> None:
+        self._is_pass_owed = True
+        self.report(head, is_broken=False)
+
+    def report(self, head: SeenHead, *, is_broken: bool) -> None:
+        standing = self._evidence[head.commit]
+        if is_broken and standing.ending:
+            self._report_failure(head, standing.ending)
+        elif standing.has_passed and not standing.failures:
+            self._is_pass_owed |= self.is_broken or self._held.is_red
+            self._broken, self._pause = None, 0.0
+            if self._is_pass_owed and self._say(head, True, "--verify passed."):
+                self._is_pass_owed = False
+
+    def _report_failure(self, head: SeenHead, ending: RunEnding) -> None:
+        if ending.code in _NOT_RUNNABLE and not self._evidence.passes:
+            raise CannotWork(
+                f"Nothing can land, because {ending.how}, which means that a command was not found "
+                f"or cannot be run. Correct the line, or give --setup.\n{ending.output}"
+            )
+        if self._broken != head.commit or self._recheck_at == float("inf"):
+            first, longest = _RECHECK_SECONDS
+            self._pause = min(max(2 * self._pause, first), longest)
+            self._broken, self._recheck_at = head.commit, now() + self._pause
+            last_words = ending.output.rpartition("\n")[2]
+            news = f"{head.commit[:10]} fails by itself, so nobody is blamed: {ending.how}."
+            log(self._branch, f"{news} {last_words}")
+        if not ending.is_setup:  # which is likelier to be this machine's fault than the branch's
+            self._say(head, False, paragraphs(f"{ending.how}.", ending.output))
+
+    def _say(self, head: SeenHead, passed: bool, notes: str) -> bool:
+        """Return whether the hub knows."""
+        if self._said != (head.commit, passed) and now() >= self._say_at:
+            try:
+                log(self._branch, self._held.checked(head, passed, notes))
+            except HubUnreachable:
+                self._say_at = now() + _RETRY_SECONDS
+                return False
+            except HubRefused as refusal:
+                log(self._branch, f"the hub would not hear of it. {refusal.message}")
+            self._said = head.commit, passed
+        return self._said == (head.commit, passed)

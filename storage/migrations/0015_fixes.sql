@@ -7,7 +7,8 @@ CREATE TABLE base_checks (
     passed BOOLEAN NOT NULL,
     seen_at DOUBLE PRECISION NOT NULL,
     episode_id BIGINT,
-    output TEXT NOT NULL
+    output TEXT NOT NULL,
+    alarm_at DOUBLE PRECISION
 );
 
 CREATE TABLE fix_deliveries (

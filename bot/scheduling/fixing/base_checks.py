@@ -60,7 +60,7 @@ def is_stale(txn: Transaction, branch: Branch, said: Checked) -> bool:
 
 
 def is_overruled(txn: Transaction, branch: Branch, said: Checked) -> bool:
-    """Whether the red that this very failure opened has been dismissed, by CI or by a person."""
+    """Whether the red that this very failure opened has been ended, by CI or by a person."""
     last = txn.model[Fixing].check_of.get((branch.id, said.source))
     if last is None or not _is_same(last.sha, said.sha):
         return False
@@ -78,7 +78,7 @@ def failed(txn: Transaction, branch: Branch, episode: Episode, said: Checked) ->
         return
     if said.seen_at >= (episode.ownerless_at or txn.now):
         vacancies.confirm_red(txn, txn.latest(episode))
-    if was_failing and is_news:
+    if was_failing and is_news and _is_said_to_be_fixed(txn, episode):
         _reject_the_fix(txn, episode)
 
 
@@ -96,29 +96,50 @@ def passed(txn: Transaction, branch: Branch, said: Checked) -> Text | None:
         return say("Verify still fails for {}.", who(other.lander))
     if _is_a_recovery(txn, episode, last, said):
         return None
-    return say("Verify has not seen this red fail, so only a pass on a later commit ends it.")
+    unseen = say(
+        "Verify passes on {}, but has not seen this red fail, so that does not end it. Its owner "
+        "can say `/redmain green`.",
+        said.sha[:9],
+    )
+    if tenure := txn.model[Blockers].tenure_of.get(episode.id):
+        reporters.tell_owner(txn, tenure, unseen)
+    return unseen
 
 
-def end_the_red(txn: Transaction, episode: Episode, said: Checked) -> None:
-    why = say("verify passes on {}, says {}", said.sha[:9], who(said.lander))
+def end_the_red(txn: Transaction, episode: Episode, check: BaseCheck | Checked) -> None:
+    why = say("verify passes on {}, says {}", check.sha[:9], who(check.lander))
     episodes.close(txn, episode, TenureEnding.CLEARED, why)
 
 
-def confirm_if_unchanged(txn: Transaction, episode: Episode) -> None:
-    """A red that was released as perhaps fixed is still red, if no lander has seen a new head."""
-    if not vacancies.is_unconfirmed(episode) or _is_hosted(txn, episode.branch_id):
+def advance(txn: Transaction, episode: Episode) -> None:
+    """A lander speaks of each head once, so its last word must also answer later questions."""
+    fixing, blockers = txn.model[Fixing], txn.model[Blockers]
+    if not fixing.checks_in[episode.id] or _is_hosted(txn, episode.branch_id):
         return
-    since, is_failing = episode.ownerless_at, txn.model[Fixing].failures_in[episode.id]
-    if is_failing and since is not None and txn.due(since + txn.policy.timing.ttl):
-        vacancies.confirm_red(txn, episode)
+    if fixing.failures_in[episode.id]:
+        since = episode.ownerless_at if vacancies.is_unconfirmed(episode) else None
+        if since is not None and txn.due(since + txn.policy.timing.ttl):
+            vacancies.confirm_red(txn, episode)  # it was released, and no new head has come
+    elif _is_said_to_be_fixed(txn, episode) and blockers.ci.of(episode.branch_id) is None:
+        for check in fixing.checks_in[episode.id]:
+            if not _is_same(episode.sha, check.sha) and check.seen_at >= episode.opened_at:
+                end_the_red(txn, episode, check)
+                return
 
 
 def wind_up(txn: Transaction, episode: Episode) -> None:
-    """The red has just ended. A lander that still fails is stuck, and nobody owns that."""
+    """The red has just ended. If that was by a fix, its landers need time to see it."""
+    grace = 0 if episode.ending is TenureEnding.DISMISSED else txn.policy.timing.ttl
     for check in list(txn.model[Fixing].failures_in[episode.id]):
-        if episode.ending is TenureEnding.DISMISSED:
-            why = say("Its red was dismissed, so compare its --verify and its machine with CI's.")
-            _sound(txn, _subject(check), check, why)
+        txn.update(check, alarm_at=txn.now + grace)
+
+
+def watch_for_stuck_landers(txn: Transaction) -> None:
+    """One that fails while main counts as green lands nothing, and nobody owns that."""
+    for check in txn.model[Fixing].checks:
+        if check.alarm_at is not None and txn.due(check.alarm_at):
+            why = say("Main counts as green, so check its --verify and its machine.")
+            _sound(txn, _subject(txn.update(check, alarm_at=None)), check, why)
 
 
 def what_broke(txn: Transaction, episode: Episode, *, in_full: bool = False) -> Text:
@@ -150,19 +171,22 @@ def _is_a_recovery(
         return False
     if last and (is_a_second_look or _is_same(last.sha, episode.sha)):
         return not _is_same(last.sha, said.sha)
+    return vacancies.is_unconfirmed(episode) or _is_said_to_be_fixed(txn, episode)
+
+
+def _is_said_to_be_fixed(txn: Transaction, episode: Episode) -> bool:
+    """As opposed to having a fix that may still be on its way, as a pull request or a task."""
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
-    return tenure.phase is Phase.VERIFYING if tenure else vacancies.is_unconfirmed(episode)
+    if tenure is None or tenure.phase is not Phase.VERIFYING:
+        return False
+    return tenure.pr is None and episode.id not in txn.model[Fixing].delivery_of
 
 
 def _reject_the_fix(txn: Transaction, episode: Episode) -> None:
-    """The head has moved, and still fails. A fix that has yet to land is not to blame."""
-    tenure = txn.model[Blockers].tenure_of.get(episode.id)
-    if tenure is None or tenure.phase is not Phase.VERIFYING or tenure.pr is not None:
-        return
-    if episode.id not in txn.model[Fixing].delivery_of:
-        txn.update(transitions.apply(txn, tenure, Move.FIX_FAILED), alive_at=txn.now)
-        news = say("Main is still red after the fix, and `{}` is still yours.", episode.title)
-        reporters.tell_owner(txn, tenure, lines(news, what_broke(txn, episode)))
+    tenure = txn.model[Blockers].tenure_of[episode.id]
+    txn.update(transitions.apply(txn, tenure, Move.FIX_FAILED), alive_at=txn.now)
+    news = say("Main is still red after the fix, and `{}` is still yours.", episode.title)
+    reporters.tell_owner(txn, tenure, lines(news, what_broke(txn, episode)))
 
 
 def _is_hosted(txn: Transaction, branch_id: int | None) -> bool:

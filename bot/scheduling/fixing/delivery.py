@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from onelane.bot.core.actors import THE_HUB
-from onelane.bot.core.text import Text, duration, say, who
+from onelane.bot.core.text import Text, duration, lines, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import (
     episodes,
@@ -33,7 +33,7 @@ from onelane.bot.scheduling import fixes, leases
 from onelane.bot.scheduling.fixing.rows import FixDelivery, Fixing, FixOrigin
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, editing, escalation, lookup, pushes
-from onelane.bot.tasks.rows import State, Task
+from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.bot.tasks.terms import Stage
 from onelane.common.api import RED_MAIN
 
@@ -78,6 +78,7 @@ async def advance(txn: Transaction, episode: Episode, delivery: FixDelivery) -> 
     stage = state.tasks.rows.get(delivery.stage)
     if stage is None or stage.id in state.graph.pending:
         stage = chains.current(await _stages(txn, delivery))
+    if stage.id != delivery.stage:
         delivery = txn.update(delivery, stage=stage.id, stage_at=txn.now, idle_at=None)
     if stage.state is State.DONE:
         await _await_the_verdict(txn, delivery, stage)
@@ -94,6 +95,8 @@ async def withdraw(txn: Transaction, delivery: FixDelivery) -> None:
     stages = await _end(txn, delivery)
     if delivery.origin is not FixOrigin.TASK:
         cancel(txn, stages)
+    if delivery.origin is FixOrigin.FIXER:
+        txn.update(txn.model[Fixing].fix_task_of[delivery.episode_id], task=None)
 
 
 def cancel(txn: Transaction, stages: Sequence[Task]) -> None:
@@ -156,14 +159,14 @@ async def _await_the_verdict(txn: Transaction, delivery: FixDelivery, landed: Ta
 
 
 def _setback(delivery: FixDelivery, stage: Task) -> Text | None:
-    last = stage.history[-1] if stage.history else None
-    said = escalation.quoted(last.evidence.notes if last and last.evidence else None)
     if stage.state is State.CANCELLED:
         return say("it was cancelled")
     if stage.state is State.FAILED:
-        return say("its {} stage failed: {}", stage.terms.stage, said)
+        return say("its {} stage failed", stage.terms.stage)
     if delivery.origin is FixOrigin.BRANCH and stage.terms.stage is Stage.AUTHOR:
-        return say("{} asks for changes: {}", who(last.agent if last else THE_HUB), said)
+        return say("it was sent back for changes")
+    if delivery.origin is FixOrigin.FIXER and stage.hold in (HoldKind.REWORK, HoldKind.STALLED):
+        return say("it kept coming back")
     return None
 
 
@@ -201,9 +204,17 @@ async def _give_up(
     owner = txn.model[Blockers].reporters[delivery.reporter]
     timeline.add(txn, episode.id, Happening.REF, owner.lane, why)
     news = say(
-        "`{}` is still yours, but {} Say {} again, or {}.",
-        *(episode.title, escalation.sentence(why)),
+        "`{}` is still yours, but {}. Say {} again, or {}.",
+        *(episode.title, why),
         reporters.command(episode, "land", owner.lane, "BRANCH"),
         reporters.command(episode, "release", owner.lane),
     )
-    reporters.tell(txn, owner, news)
+    reporters.tell(txn, owner, lines(news, _last_words(stage)))
+
+
+def _last_words(stage: Task) -> Text | str:
+    """For the owner alone: people from other organisations can read the timeline."""
+    last = stage.history[-1] if stage.history else None
+    if last is None or last.evidence is None or not last.evidence.notes:
+        return ""
+    return say("{} said: {}", who(last.agent), escalation.quoted(last.evidence.notes))

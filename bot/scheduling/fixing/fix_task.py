@@ -224,12 +224,13 @@ async def _hand_in(
 ) -> bool:
     """Send the fixer's work down the pipeline, unless it is seeing to the landing itself."""
     stages = await _stages(txn, fix)
-    is_rework = bool(stages[0].work and stages[0].work.round)  # any PR is then the lander's
-    if left.pr and not is_rework:
+    is_rework = bool(stages[0].work and stages[0].work.round)
+    landers_pr = tenure.pr if is_rework else None
+    if left.pr:
         ownership.set_pr(txn, tenure, left.pr, left.branch)
     tenure, main = txn.latest(tenure), txn.model[Branches][episode.branch_id or 0]
     has_work = not base_checks.is_about(main, left.branch) if left.branch else left.commit
-    if not has_work or tenure.phase is Phase.VERIFYING or (tenure.pr and not is_rework):
+    if not has_work or tenure.phase is Phase.VERIFYING or tenure.pr != landers_pr:
         return False
     if onward := delivery.up_to_landing(stages):
         delivery.begin(txn, tenure, onward, FixOrigin.FIXER)

@@ -24,6 +24,7 @@ class BaseCheck(Row, frozen=True):
     seen_at: float  # when `sha` was last known to be the head
     episode_id: int | None  # the red that was open, or that it opened
     output: str
+    alarm_at: float | None = None  # set on a failure that has outlasted its red
 
 
 class FixTask(Row, frozen=True):
@@ -64,6 +65,7 @@ class Fixing:
         self._allocator = model[Allocator]
         self.checks = model.tables.add(BaseCheck)
         self.check_of = Index(self.checks, lambda check: (check.branch_id, check.source))
+        self.checks_in = Groups(self.checks, lambda check: check.episode_id)
         self.failures_in = Groups(self.checks, lambda it: None if it.passed else it.episode_id)
         self.fix_tasks = model.tables.add(FixTask)
         self.fix_task_of = Index(self.fix_tasks, lambda fix: fix.episode_id)

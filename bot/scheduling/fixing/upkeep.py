@@ -8,8 +8,8 @@ from onelane.bot.scheduling.fixing.rows import Fixing
 
 async def step(what_ci_shows: fix_task.WhatCiShows, txn: Transaction) -> None:
     fixing, blockers, writes = txn.model[Fixing], txn.model[Blockers], txn.writes
-    for episode in txn.pending(Episode, lambda it: not it.resident):
-        base_checks.wind_up(txn, episode)
+    if fixing.checks.rows:
+        _follow_checks(txn)
     for each in fixing.deliveries:
         if each.episode_id not in blockers.episodes.rows:
             await delivery.withdraw(txn, each)
@@ -17,9 +17,16 @@ async def step(what_ci_shows: fix_task.WhatCiShows, txn: Transaction) -> None:
         if fix.episode_id not in blockers.episodes.rows:
             await fix_task.wind_up(txn, fix)
     for episode in list(blockers.episode_on.values()):
-        base_checks.confirm_if_unchanged(txn, episode)
         if under_way := fixing.delivery_of.get(episode.id):
             await delivery.advance(txn, episode, under_way)
         await fix_task.advance(txn, txn.latest(episode), what_ci_shows)
     if txn.writes != writes:
         txn.wake_at = txn.now  # the round has already run, so ask for another
+
+
+def _follow_checks(txn: Transaction) -> None:
+    for episode in list(txn.model[Blockers].episode_on.values()):
+        base_checks.advance(txn, episode)
+    for episode in txn.pending(Episode, lambda it: not it.resident):
+        base_checks.wind_up(txn, episode)
+    base_checks.watch_for_stuck_landers(txn)

@@ -97,7 +97,7 @@ def _hear(txn: Transaction, actor: Actor, main: Branch, said: Checked) -> Text |
             base_checks.end_the_red(txn, episode, said)
         return remark
     if base_checks.is_overruled(txn, main, said):
-        return say("That failure has been dismissed, and the admins have been told of it.")
+        return say("That failure has been overruled, and the admins have been told of it.")
     episode = github_reports.open_red_main(txn, main, said.sha, actor)
     base_checks.failed(txn, main, episode, said)
     upkeep.advance(txn, episode)

@@ -23,6 +23,8 @@ from onelane.bot.ownership.blockers.standing import Standing
 from onelane.bot.ownership.claims import wire
 from onelane.bot.ownership.election import duplicates, sightings
 from onelane.bot.scheduling.fixing import base_checks
+from onelane.bot.scheduling.fixing.rows import Fixing
+from onelane.bot.scheduling.state import Allocator
 from onelane.handlers.commands.blockers import owning
 from onelane.handlers.commands.blockers.target import (
     Ruling,
@@ -31,17 +33,18 @@ from onelane.handlers.commands.blockers.target import (
     ruling,
     standing_now,
 )
+from onelane.handlers.commands.tasks import holders
 
 
 async def status(
     txn: Transaction, actor: Actor, fence: int | None = None, repo: str | None = None
 ) -> Ruling:
-    branch = registry.choose(txn, actor, repo)
+    branch, actor = registry.choose(txn, actor, repo), _for_the_owner(txn, actor)
     if fence is None and branch.id not in txn.model[Blockers].episode_on:
-        return _with_github(txn, branch, standing.on_branch(txn, branch, actor))
+        return _with_causes(txn, actor, branch, standing.on_branch(txn, branch, actor))
     episode = open_episode(txn, actor, None, repo, fence)
     ownership.check_fence(txn, episode, fence)
-    return _with_github(txn, branch, standing_now(txn, episode, actor))
+    return _with_causes(txn, actor, branch, standing_now(txn, episode, actor))
 
 
 async def report(
@@ -62,6 +65,7 @@ async def pr(
     fence: int | None = None,
     repo: str | None = None,
 ) -> Ruling:
+    actor = _for_the_owner(txn, actor)
     episode, tenure = working(txn, actor, fence, repo)
     ownership.set_pr(txn, tenure, number, branch)
     return confirmed(txn, episode, actor, say("PR #{} is the fix for `{}`.", number, episode.title))
@@ -125,10 +129,26 @@ def refuse_the_dummy(sha: str | None) -> None:
         raise Invalid("{} is the protocol's dummy sha, which owns nothing. Give a real one.", sha)
 
 
-def _with_github(txn: Transaction, branch: Branch, found: Standing) -> Ruling:
+def _for_the_owner(txn: Transaction, actor: Actor) -> Actor:
+    """A worker whose own command integrates the fix must get past the guard, as its owner would."""
+    state = txn.model[Allocator]
+    for under_way in txn.model[Fixing].deliveries:
+        lease = state.lease_of.get(under_way.integrate)
+        if lease is None or actor.lease not in (None, lease.id):
+            continue
+        holder = state.agents[lease.agent]
+        if holders.is_holder(actor, holder) and not holder.profile.lands:
+            owner = txn.model[Blockers].reporters[under_way.reporter]
+            speaker = replace(actor, account=owner.account, lane=owner.lane, lease=None)
+            return replace(speaker, is_person=owner.is_person, address=owner.address)
+    return actor
+
+
+def _with_causes(txn: Transaction, actor: Actor, branch: Branch, found: Standing) -> Ruling:
     caveat = summary.caveat(txn, branch.id)
     broken = summary.what_broke(txn, found.episode) if found.episode else None
-    failing = base_checks.what_broke(txn, found.episode) if found.episode else ""
+    is_shown = actor.role > Role.READER  # output is not for other organisations
+    failing = base_checks.what_broke(txn, found.episode) if found.episode and is_shown else ""
     message = lines(found.words, caveat or "", broken or "", failing)
     return replace(ruling(found), message=message, github=caveat)
 

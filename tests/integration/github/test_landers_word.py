@@ -1,0 +1,46 @@
+"""Where GitHub shows CI, it has the last word over a lander."""
+
+from tests.support.red_main import FIX, Team
+from tests.support.seat import agent
+
+
+async def test_a_failure_that_ci_does_not_share_is_an_alarm_and_no_red(rig, hub):
+    team, head = await Team(hub.seat).start(), rig.push("success")
+    await team.join("fixer")
+    await team.checked(head.sha, False)
+    await hub.tick(1)
+    assert (await team.checked(head.sha, False)).verdict == "green"
+    assert (await team.tasks(), await team.alarms()) == ([], ["landing-base-failing"])
+
+
+async def test_a_lander_ahead_of_ci_finds_a_fixer_and_only_ci_ends_the_red(rig, hub):
+    rig.push("success")
+    await hub.tick(1)
+    team, head = await Team(hub.seat).start(), rig.push()
+    await team.join("fixer")
+    await team.checked(head.sha, False)
+    await hub.tick(1)
+    assert await team.lease("fixer")
+    assert (await team.checked(FIX, True)).verdict == "held"
+    rig.push("success")
+    await hub.tick(1)
+    assert await hub.verdict() == "green"
+
+
+async def test_a_paused_fix_does_not_land_and_its_pull_request_passes_the_gate(rig, hub, broken):
+    team = await Team(hub.seat).start()
+    await team.join("fixer")
+    await team.lease("fixer")
+    await hub.elect()
+    chain = await team.hand_in()
+    lease = (await team.lander.fetch())[chain]
+    ts = rig.rival_claims(broken.sha)
+    await hub.seat.wait(30)
+    await team.lander.report([chain])
+    await hub.tick(31)
+    assert (await team.lander.begin(chain)).red
+    rig.rival_claims(broken.sha, ts, released=True)
+    await hub.tick(16)
+    fenced = {"lease_id": lease.lease_id, "fence": lease.fence}
+    await hub.seat.do("lease renew", agent("lander"), pr=12, **fenced)
+    assert ((await team.lander.begin(chain)).granted, (await hub.status()).pr) == (True, 12)

@@ -52,8 +52,9 @@ SELECT 'two leases' FROM leases WHERE ended_at IS NULL GROUP BY task HAVING coun
 UNION SELECT 'over its slots' FROM leases JOIN agents ON agents.id = agent WHERE ended_at IS NULL
     GROUP BY agent HAVING count(*) > max(slots) OR max(left_at) IS NOT NULL
 UNION SELECT 'shared resource' FROM tasks, json_each(terms, '$.exclusive')
-    WHERE tasks.id IN (SELECT task FROM leases WHERE ended_at IS NULL)
-    GROUP BY value HAVING count(*) > 1
+    JOIN leases ON task = tasks.id AND ended_at IS NULL JOIN agents ON agents.id = agent
+    GROUP BY value HAVING 1 < count(DISTINCT CASE
+        WHEN value LIKE 'integrate:%' AND json_extract(profile, '$.lands') THEN name ELSE task END)
 UNION SELECT 'leased and not open' FROM tasks WHERE state <> 'open'
     AND EXISTS (SELECT 1 FROM leases WHERE task = tasks.id AND ended_at IS NULL)
 UNION SELECT 'edge out of date' FROM edges

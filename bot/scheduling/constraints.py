@@ -79,6 +79,8 @@ def misfit(demand: Demand, agent: Agent) -> Code | None:
     if demand.confinement is not None and demand.confinement != profile.confinement:
         return Code.CONFINEMENT
     if profile.lands:  # it runs its own verify, so what the change's author needed is no matter
+        if demand.binds_landers and not profile.capabilities.issuperset(demand.needs):
+            return Code.CAPABILITY
         return None if demand.stage is Stage.INTEGRATE else Code.STAGE
     if demand.platform is not None and demand.platform != profile.platform:
         return Code.PLATFORM

@@ -78,7 +78,9 @@ def _verifying(task: Task, runs: list[list[str]]) -> Text:
         return say("Nothing is being verified.")
     named = joined(map(_run, runs[:_RUNS_NAMED]), "; ")
     within = sum(task.chain_id in run for run in runs) or "none"
-    return say("Being verified, in {}: {}. It is in {}.", count(len(runs), "run"), named, within)
+    return say(
+        "Being verified, in {}: {}. It is in {} of them.", count(len(runs), "run"), named, within
+    )
 
 
 def _run(chains: list[str]) -> Text:

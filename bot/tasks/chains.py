@@ -77,7 +77,11 @@ def stages_for(terms: Terms, pipeline: Sequence[str]) -> list[Terms]:
     stages = []
     for word in pipeline:
         name, *needs = word.split(":")
-        demand = replace(terms.demand, needs=tuple(sorted(set(needs or terms.demand.needs))))
+        demand = replace(
+            terms.demand,
+            needs=tuple(sorted(set(needs or terms.demand.needs))),
+            binds_landers=bool(needs) and name == Stage.INTEGRATE,
+        )
         stages.append(serialised(replace(terms, demand=demand, stage=Stage(name)), terms))
         terms = replace(terms, demand=replace(terms.demand, target=None))  # --to is for the first
     return stages

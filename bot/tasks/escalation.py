@@ -43,8 +43,7 @@ def choices(task: Task) -> Text:
         return say("`/allocate answer {} TEXT` resumes it; {}", task.chain_id, drop)
     if task.hold is HoldKind.LANDING:
         return say(
-            "`/allocate approve {}` lands it, and `/allocate changes {} --notes TEXT` sends it "
-            "back; {}",
+            "`/allocate approve {}` lands it, and `/allocate changes {} TEXT` sends it back; {}",
             *(task.key, task.chain_id, drop),
         )
     if task.hold is HoldKind.REWORK:

@@ -47,6 +47,7 @@ class Demand(Struct, frozen=True, omit_defaults=True, cache_hash=True):
         str | None, Given("The only agent that may run it.", name="to", text="name")
     ] = None
     stage: Stage = Stage.AUTHOR  # `Terms` keeps this in step with its own
+    binds_landers: bool = False  # `needs` were asked of the integrate stage, not of the whole chain
 
 
 class Terms(Struct, frozen=True, omit_defaults=True, cache_hash=True):

@@ -9,11 +9,10 @@ SHA, LANDED = "a" * 40, "f" * 40
 _generations = count()
 
 
-async def ready(seat, how_many, actor=ADMIN, **fields):
+async def ready(seat, how_many, actor=ADMIN, stages="author,review,integrate", **fields):
     """The ids of chains that have only their integrate stage left."""
     ids = []
     for number in range(how_many):
-        stages = "author,review,integrate"
         added = await seat.do("task add", actor, title=f"Change {number}", stages=stages, **fields)
         for stage in added.stages[:2]:
             await seat.do("task done", id=stage.id, commit=SHA)

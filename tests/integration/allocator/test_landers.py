@@ -18,6 +18,12 @@ async def test_one_lander_holds_the_branch_until_it_has_no_change_left(seat):
     assert await second.holds() == ids[1:]
 
 
+async def test_needs_that_were_asked_of_the_integrate_stage_bind_a_lander(seat):
+    ids = await ready(seat, 1, stages="author,review,integrate:signing")
+    assert await (await Lander(seat).start()).holds() == []
+    assert await (await Lander(seat, "signer", capabilities="signing").start()).holds() == ids
+
+
 async def test_assignments_carry_the_allocators_order(seat):
     low, high, last = [(await ready(seat, 1, priority=it))[0] for it in (0, 5, 0)]
     given = await (await Lander(seat).start()).fetch()

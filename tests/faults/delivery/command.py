@@ -55,6 +55,10 @@ class Actor:
     approve = pretend_to_land = do_nothing
     touch_up = forget_to_commit
 
+    def approve_as_somebody_pushes(self):
+        self._declare()
+        self._push(_git("commit-tree", "HEAD^{tree}", "-p", "HEAD", "-m", "A stranger's"))
+
     def need_no_change(self):
         self._declare()
         _state("no_change", "It is already so.")
@@ -127,7 +131,10 @@ class Actor:
 
     def push_after_approval(self):
         self.commit()
-        _git("push", "origin", f"HEAD:refs/heads/{os.environ['ONELANE_TASK_BRANCH']}")
+        self._push("HEAD")
+
+    def _push(self, commit):
+        _git("push", "origin", f"{commit}:refs/heads/{os.environ['ONELANE_TASK_BRANCH']}")
 
     def _land(self, join):
         self._declare()

@@ -24,7 +24,7 @@ ENDLESS = {
     "killing its wrapper": chain("lose_wrapper", is_endless=True),
     "never landing": chain(integrate="pretend_to_land", is_endless=True),
     "unreviewable": chain(review="crash", is_endless=True),
-    "pushed to": chain(integrate="push_after_approval", is_endless=True),
+    "pushed to": chain(review="approve_as_somebody_pushes", is_endless=True),
     "breeding": chain("add_follow_up", "", "", is_endless=True),
 }
 

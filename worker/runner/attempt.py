@@ -1,7 +1,7 @@
 """What happens around one run: from its lease's first renewal to its result."""
 
 from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from onelane.common.api import RED_MAIN
@@ -84,10 +84,12 @@ class TaskRun:
         self.supervisor.require(self._lease)
 
     def run(self) -> Result:
-        with closing(self._shipper):
+        try:
             verdict = self._verdict()
-        if handover := self.handover:
-            verdict = self.supervisor.renewing(lambda: handover.conclude(verdict))
+            if handover := self.handover:
+                verdict = self.supervisor.renewing(lambda: handover.conclude(verdict))
+        finally:  # last, since saving the work needs no hub. The result must wait for one anyway
+            self._shipper.close(may_wait=lambda: not self._context.stop.requested)
         self._settle_tenure(verdict.outcome)
         return self._progress() | verdict._asdict() | {"notes": self._shareable(verdict.notes)}
 

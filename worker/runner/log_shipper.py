@@ -2,7 +2,9 @@
 
 import sys
 import threading
+import time
 from codecs import getincrementaldecoder
+from collections.abc import Callable
 
 from onelane.common.api import LOG_END_BYTES, LOG_START_BYTES
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
@@ -47,6 +49,7 @@ class LogShipper:
         self._decoder = getincrementaldecoder("utf-8")("replace")
         self._chunk: Answer | None = None  # until the hub has acknowledged it
         self._closing = threading.Event()
+        self._may_wait: Callable[[], bool]
         self._thread = threading.Thread(target=self._ship, daemon=True)
         self._thread.start()
 
@@ -54,8 +57,9 @@ class LogShipper:
         """It must be scrubbed already. This never waits for the hub."""
         self._unsent.add(data)
 
-    def close(self) -> None:
-        """Send what is left, if the hub can be reached."""
+    def close(self, may_wait: Callable[[], bool] = lambda: False) -> None:
+        """Send what is left. If the hub cannot be reached, keep trying for as long as allowed."""
+        self._may_wait = may_wait
         self._closing.set()
         self._thread.join()
 
@@ -66,9 +70,18 @@ class LogShipper:
                     self._send(_BYTES_PER_SECOND * _SHORTEST_PAUSE)
                 except HubUnreachable:
                     continue  # it is kept for the next try, and the supervisor reports outages
-            self._send(LOG_START_BYTES + LOG_END_BYTES + _CHUNK_BYTES)
+            self._send_the_rest()
         except (HubRefused, HubUnreachable) as error:
             sys.stderr.write(f"onelane: {self._task['task_id']}: its log is cut short. {error}\n")
+
+    def _send_the_rest(self) -> None:
+        while True:
+            try:
+                return self._send(LOG_START_BYTES + LOG_END_BYTES + _CHUNK_BYTES)
+            except HubUnreachable:
+                if not self._may_wait():
+                    raise
+                time.sleep(_SHORTEST_PAUSE)
 
     def _send(self, allowance: float) -> None:
         while allowance > 0 and (chunk := self._chunk or self._next_chunk()):

@@ -91,7 +91,7 @@ def _chain_id(task):
 
 
 def _declarations(audit):
-    """A log can be cut short while the hub is down, but a result's notes quote its end."""
+    """From logs, and from results' notes, which quote a run's last output."""
     texts = defaultdict(str)
     for printed in audit.output:
         texts[printed["lease_id"]] += printed["text"]

@@ -261,3 +261,19 @@ async def test_text_survives_a_locale_that_cannot_spell_it(world, machine, local
 
     assert (added.code, worked.code) == (0, 0), added.err + worked.err
     assert (machine.folder / "title").read_text("utf-8") == title
+
+
+async def test_a_run_that_ends_while_the_hub_is_down_keeps_its_last_output(world, machine):
+    hub = await world.spawn()
+    checkout, id = machine.clone(), await machine.add(attempts=1)
+    author = """trap 'echo last words; exit' TERM; touch draft; echo $$ > "$MARKS/pid"
+        sleep 120 & wait"""
+    await machine.start(*work("w", "--worktree", "--timeout", "2", author=author), cwd=checkout)
+    await machine.pid("pid")
+
+    await hub.stop(signal.SIGKILL)
+    await until(lambda: on_origin(machine, "branch", "-l", "onelane/*"))
+    await hub.start()
+
+    await machine.task(id, "failed")
+    assert "last words" in (await machine.onelane("task", "logs", id)).out

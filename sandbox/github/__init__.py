@@ -15,6 +15,7 @@ It follows GitHub's documentation, and has not been compared with GitHub itself.
 """
 
 from onelane.sandbox.github.driver import GitHub
+from onelane.sandbox.github.hosted import HostedRepository, Protection
 from onelane.sandbox.github.model import Commit, MergeBlocked, Pull, Run, Status
 from onelane.sandbox.github.repository import GATE, Repository
 from onelane.sandbox.github.server import Call
@@ -24,7 +25,9 @@ __all__ = [
     "Call",
     "Commit",
     "GitHub",
+    "HostedRepository",
     "MergeBlocked",
+    "Protection",
     "Pull",
     "Repository",
     "Run",

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from secrets import token_hex
 from typing import Self, TypeVar
 
@@ -11,6 +12,7 @@ from aiohttp import web
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from onelane.sandbox.github.hosted import HostedRepository
 from onelane.sandbox.github.model import ApiError
 from onelane.sandbox.github.repository import Repository
 from onelane.sandbox.github.server import QUOTA, Fault, Server
@@ -38,7 +40,9 @@ class GitHub:
 
     async def __aenter__(self) -> Self:
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        for _ in ("the API", "downloads"):
+            await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self._server.downloads_url = f"http://127.0.0.1:{self._runner.addresses[1][1]}"
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -57,6 +61,12 @@ class GitHub:
         if ci is not None:
             repo.run(first, "success", workflow=ci)
         return self._server.repositories.setdefault(name.lower(), repo)
+
+    def host(self, folder: Path, name: str = "acme/shop") -> HostedRepository:
+        """Serve a bare git repository, at first with no rules. GraphQL knows only the first."""
+        repo = HostedRepository(len(self._server.repositories) + 1, name, folder, self._clock)
+        self._server.repositories[name.lower()] = repo
+        return repo
 
     def settings(self, repo: Repository, poll_seconds: float = 0.2) -> dict[str, str]:
         """What ties a hub to the repository, at a pace that suits a test or a demo."""

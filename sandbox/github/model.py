@@ -54,6 +54,7 @@ class Run:
     repository_id: int  # of its head, which is a fork's for a fork's pull request
     url: str
     attempts: list[Attempt]
+    job_ids: dict[str, int] = field(default_factory=dict)
 
     def wire(self, attempt: int | None = None) -> Json:
         number = attempt or len(self.attempts)
@@ -79,7 +80,9 @@ class Run:
         shown = self.attempts[attempt - 1]
         return [
             {
+                "id": self.job_ids.get(name, self.id * 1_000 + number),
                 "name": name,
+                "status": "completed",
                 "conclusion": conclusion,
                 "completed_at": stamp(shown.updated_at),
                 "html_url": f"{self.url}/job/{number}",
@@ -101,18 +104,29 @@ class Pull:
     auto_merge: bool = False
     state: str = "open"
     merged_as: Commit | None = None
+    body: str = ""
+    draft: bool = False
+    base_sha: str = "0" * 40
+    updated_at: float = 0
+    asked: tuple[str, ...] = ()  # for a review
+    examined: str | None = None  # the head whose mergeability has been worked out
 
     def wire(self) -> Json:
         return {
             "number": self.number,
+            "node_id": f"PR_{self.number}",
+            "html_url": f"https://github.example/pull/{self.number}",
+            "draft": self.draft,
             "state": self.state,
             "title": self.title,
             "user": {"login": self.author},
             "head": {"sha": self.sha, "ref": self.branch},
-            "base": {"sha": "0" * 40, "ref": self.base},
+            "base": {"sha": self.base_sha, "ref": self.base},
             "labels": [{"name": label} for label in self.labels],
             "auto_merge": {"merge_method": "squash"} if self.auto_merge else None,
             "created_at": stamp(self.opened_at),
+            "updated_at": stamp(self.updated_at or self.opened_at),
+            "merge_commit_sha": self.merged_as.sha if self.merged_as else None,
             "merged_at": stamp(self.merged_as.at) if self.merged_as else None,
         }
 

@@ -41,6 +41,9 @@ class Repository:
     def head(self) -> Commit:
         return self.commits[self.refs[self.branch]]
 
+    def sync(self) -> None:
+        """Take in what has been pushed, where that can happen without a call."""
+
     def commit(self, message: str, *parents: Target, author: str = "ada") -> Commit:
         """A commit that is on no branch."""
         sha = sha1(f"{self.name} {self._new_id()}".encode()).hexdigest()
@@ -90,10 +93,13 @@ class Repository:
     def rerun(self, run: Run) -> None:
         run.attempts.append(Attempt(self.clock(), self.clock()))
 
-    def add_check(self, target: Target, app: str, name: str, conclusion: str) -> None:
-        check = {"id": self._new_id(), "name": name, "app": {"slug": app}, "status": "completed"}
+    def add_check(self, target: Target, app: str, name: str, conclusion: str | None) -> int:
+        """With no conclusion, it is still running. Return its id."""
+        id, status = self._new_id(), "completed" if conclusion else "in_progress"
+        check = {"id": id, "name": name, "app": {"slug": app}, "status": status}
         times = dict.fromkeys(("started_at", "completed_at"), stamp(self.clock()))
         self.checks[_sha(target)].append(check | times | {"conclusion": conclusion})
+        return id
 
     def set_status(
         self,

@@ -19,11 +19,21 @@ class Paged(NamedTuple):
     key: str | None = None
 
 
+class Download(NamedTuple):
+    """It is served from another origin, to which the API redirects."""
+
+    text: str
+
+
+Reply = Json | list[Json] | Paged | Download
+
+
 class Route(NamedTuple):
     method: str
     path: str
     permission: str
-    answer: Callable[[Repository, Arguments], Json | list[Json] | Paged]
+    answer: Callable[[Repository, Arguments], Reply]
+    status: int = 201  # of a write
 
 
 def _about(repo: Repository, _: Arguments) -> Json:
@@ -31,7 +41,7 @@ def _about(repo: Repository, _: Arguments) -> Json:
 
 
 def _ref(repo: Repository, given: Arguments) -> Json:
-    return {"ref": f"refs/heads/{given['ref']}", "object": {"sha": _found(repo.refs, given["ref"])}}
+    return {"ref": f"refs/heads/{given['ref']}", "object": {"sha": found(repo.refs, given["ref"])}}
 
 
 def _matching_refs(repo: Repository, given: Arguments) -> list[Json]:
@@ -39,13 +49,13 @@ def _matching_refs(repo: Repository, given: Arguments) -> list[Json]:
 
 
 def _commits(repo: Repository, given: Arguments) -> Paged:
-    start = _found(repo.commits, given.get("sha", repo.head.sha))
+    start = found(repo.commits, given.get("sha", repo.head.sha))
     return Paged([commit.wire() for commit in repo.ancestors(start.sha)])
 
 
 def _compare(repo: Repository, given: Arguments) -> Json:
     base, head = (
-        set(repo.ancestors(_found(repo.commits, sha).sha)) for sha in given["range"].split("...")
+        set(repo.ancestors(found(repo.commits, sha).sha)) for sha in given["range"].split("...")
     )
     if not base & head:
         raise ApiError(404, "No common ancestor")
@@ -60,7 +70,7 @@ def _runs(repo: Repository, given: Arguments) -> Paged:
 
 
 def _attempt(repo: Repository, given: Arguments) -> tuple[Run, int]:
-    run = _found(repo.runs, int(given["run"]))
+    run = found(repo.runs, int(given["run"]))
     attempt = int(given.get("attempt", len(run.attempts)))
     if not 1 <= attempt <= len(run.attempts):
         raise ApiError(404, "Not Found")
@@ -112,23 +122,26 @@ def _create_status(repo: Repository, given: Arguments) -> Json:
 
 def _pulls(repo: Repository, given: Arguments) -> Paged:
     pulls = [pull for pull in repo.pulls.values() if given.get("base") in (None, pull.base)]
+    if head := given.get("head"):
+        owner = repo.name.partition("/")[0]
+        pulls = [pull for pull in pulls if head == f"{owner}:{pull.branch}"]
     states = given.get("state", "open")
     return Paged([pull.wire() for pull in reversed(pulls) if states in ("all", pull.state)])
 
 
 def _pull(repo: Repository, given: Arguments) -> Json:
-    return _found(repo.pulls, int(given["number"])).wire()
+    return found(repo.pulls, int(given["number"])).wire()
 
 
 def _pulls_of_commit(repo: Repository, given: Arguments) -> Paged:
-    commit = _found(repo.commits, given["sha"])
+    commit = found(repo.commits, given["sha"])
     return Paged([pull.wire() for pull in repo.pulls.values() if pull.merged_as == commit])
 
 
 def _branch(repo: Repository, given: Arguments) -> Json:
     checks = {"enforcement_level": "off", "contexts": [], "checks": []}
     classic = {"enabled": False, "required_status_checks": checks}
-    return {"commit": {"sha": _found(repo.refs, given["ref"])}, "protection": classic}
+    return {"commit": {"sha": found(repo.refs, given["ref"])}, "protection": classic}
 
 
 def _rules(repo: Repository, given: Arguments) -> Paged:
@@ -137,7 +150,7 @@ def _rules(repo: Repository, given: Arguments) -> Paged:
     return Paged([{"type": "required_status_checks", "parameters": parameters}] if applies else [])
 
 
-def _found(things: Mapping[K, V], key: K) -> V:
+def found(things: Mapping[K, V], key: K) -> V:
     if key not in things:
         raise ApiError(404, "Not Found")
     return things[key]

@@ -15,9 +15,11 @@ from typing import NamedTuple
 import jwt
 from aiohttp import web
 
+from onelane.sandbox.github.hosted import HostedRepository
 from onelane.sandbox.github.model import ApiError
+from onelane.sandbox.github.pull_routes import PULL_ROUTES, graphql
 from onelane.sandbox.github.repository import Repository
-from onelane.sandbox.github.routes import ROUTES, Paged, Route
+from onelane.sandbox.github.routes import ROUTES, Download, Paged, Route
 
 QUOTA = 5_000
 
@@ -50,14 +52,21 @@ class Server:
         self.faults: list[Fault] = []
         self.calls: list[Call] = []
         self.called = asyncio.Event()
+        self.downloads: list[str] = []
+        self.downloads_url = ""
         self.remaining = QUOTA
         self.resets_at = time.time() + 3600
 
     def application(self) -> web.Application:
         app = web.Application(middlewares=[self._logged])
-        for route in ROUTES:
-            path = "/repos/{owner}/{name}" + route.path
-            app.router.add_route(route.method, path, partial(self._serve, route))
+        extended = {(it.method, it.path) for it in PULL_ROUTES}
+        routes = [*PULL_ROUTES, *(it for it in ROUTES if (it.method, it.path) not in extended)]
+        for rest, graph in (("", "/graphql"), ("/api/v3", "/api/graphql")):  # Enterprise Server's
+            app.router.add_post(graph, self._graphql)
+            for route in routes:
+                path = rest + "/repos/{owner}/{name}" + route.path
+                app.router.add_route(route.method, path, partial(self._serve, route))
+        app.router.add_get("/downloads/{number}", self._download)
         app.router.add_get("/repos/{owner}/{name}/installation", self._installation)
         app.router.add_post("/app/installations/1/access_tokens", self._installation_token)
         return app
@@ -74,7 +83,10 @@ class Server:
         try:
             response = await handler(request)
         except ApiError as error:
-            body = {"message": str(error)}
+            body: dict[str, object] = {"message": str(error)}
+            if error.status == 422 and request.path.endswith("/pulls"):
+                details = {"resource": "PullRequest", "code": "custom", **body}
+                body = {"message": "Validation Failed", "errors": [details]}
             response = web.json_response(body, status=error.status, headers=error.headers)
         call = Call(request.method, request.path_qs, response.status)
         self.calls.append(call)
@@ -86,35 +98,61 @@ class Server:
         return response
 
     async def _serve(self, route: Route, request: web.Request) -> web.Response:
-        token = self._admit(route, request)
-        repositories = self.repositories
-        for fault in self.faults:
-            if re.search(fault.pattern, f"{request.method} {request.path_qs}"):
-                if fault.error is not None:
-                    raise fault.error.with_traceback(None)
-                repositories = fault.old
+        token = self._admit(route.permission, request)
+        repositories = self._as_faults_have_them(request)
         name = "{owner}/{name}".format_map(request.match_info).lower()
         if name not in repositories:
             raise ApiError(404, "Not Found")
         body = await request.json() if request.can_read_body else {}
+        if repositories is self.repositories:
+            repositories[name].sync()
         answer = route.answer(repositories[name], {**request.query, **body, **request.match_info})
+        if isinstance(answer, Download):
+            self.downloads.append(answer.text)
+            url = f"{self.downloads_url}/downloads/{len(self.downloads) - 1}"
+            return web.Response(status=302, headers={"location": url})
         shown, headers = _page(request, answer) if isinstance(answer, Paged) else (answer, {})
         if request.method != "GET":
-            return web.json_response(shown, status=201)
+            return web.json_response(shown, status=route.status)
         text = json.dumps(shown)
         headers["etag"] = f'W/"{sha1((token + text).encode()).hexdigest()}"'
         if request.headers.get("if-none-match") == headers["etag"]:
             return web.Response(status=304, headers=headers)
         return web.json_response(text=text, headers=headers)
 
-    def _admit(self, route: Route, request: web.Request) -> str:
+    async def _graphql(self, request: web.Request) -> web.Response:
+        self._admit("pull_requests:read", request)
+        repositories, asked = self._as_faults_have_them(request), await request.json()
+        repo = next(it for it in repositories.values() if isinstance(it, HostedRepository))
+        repo.sync()
+        try:
+            return web.json_response({"data": graphql(repo, asked["query"], asked["variables"])})
+        except ApiError as error:
+            errors = [{"type": "UNPROCESSABLE", "message": str(error)}]
+            return web.json_response({"data": None, "errors": errors})
+
+    async def _download(self, request: web.Request) -> web.Response:
+        if _credential(request):
+            raise ApiError(401, "A credential was sent to a host that is not the API's")
+        return web.Response(text=self.downloads[int(request.match_info["number"])])
+
+    def _as_faults_have_them(self, request: web.Request) -> dict[str, Repository]:
+        repositories = self.repositories
+        for fault in self.faults:
+            if re.search(fault.pattern, f"{request.method} {request.path_qs}"):
+                if fault.error is not None:
+                    raise fault.error.with_traceback(None)
+                repositories = fault.old
+        return repositories
+
+    def _admit(self, permission: str, request: web.Request) -> str:
         if (token := _credential(request)) not in self.tokens:
             raise ApiError(401, "Bad credentials")
         if time.time() >= self.resets_at:
             self.remaining, self.resets_at = QUOTA, time.time() + 3600
         if not self.remaining:
             raise ApiError(403, "API rate limit exceeded")
-        if route.permission in self.denied:
+        if permission in self.denied:
             raise ApiError(403, "Resource not accessible by integration")
         return token
 

@@ -14,6 +14,7 @@ class RequiredCheck(Struct):
 class RuleParameters(Struct):
     required_status_checks: list[RequiredCheck] = []
     allowed_merge_methods: list[str] | None = None
+    required_approving_review_count: int = 0
 
 
 class RulesetRule(Struct):

@@ -2,12 +2,34 @@
 
 import platform
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from onelane.handlers.cli import output
 from onelane.handlers.cli.durations import RUN_TIMEOUT, Duration
 from onelane.worker.client import endpoint
+
+if TYPE_CHECKING:
+    from onelane.worker.landing.hosting import GitHubAccess
+
+
+def github_access() -> "GitHubAccess":
+    from onelane.handlers.settings.github import GitHubAccessSettings
+    from onelane.handlers.settings.startup import CannotStart
+    from onelane.worker.landing.hosting import GitHubAccess
+
+    try:
+        given = GitHubAccessSettings.load()
+    except CannotStart as error:
+        raise output.Failure("cannot_work", str(error)) from None
+    return GitHubAccess(
+        api_url=given.github_api_url if "github_api_url" in given.model_fields_set else None,
+        credential=given.github_credential,
+        gate=given.onelane_gate_context,
+        poll_seconds=given.onelane_poll_seconds,
+        write_seconds=given.onelane_gate_write_seconds,
+    )
 
 
 def _line(context: click.Context, option: click.Parameter, line: str | None) -> str | None:
@@ -42,6 +64,20 @@ def _line(context: click.Context, option: click.Parameter, line: str | None) -> 
 )
 @click.option("--projects", multiple=True, metavar="A,B", help="Land only these projects' work.")
 @click.option("--repo", metavar="OWNER/NAME", help="This repository. [default: from origin's URL]")
+@click.option(
+    "--mode",
+    type=click.Choice(["auto", "push", "pulls"]),
+    default="auto",
+    show_default=True,
+    help="Land by pushing, or by pull request. auto goes by the branch's rules on GitHub.",
+)
+@click.option(
+    "--patience",
+    type=Duration(),
+    default="24h",
+    show_default=True,
+    help="How long a pull request waits for reviews or checks before a person is asked.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print a failure to start as JSON.")
 def land(
     verify: str,
@@ -51,6 +87,8 @@ def land(
     timeout: float,
     projects: tuple[str, ...],
     repo: str | None,
+    mode: str,
+    patience: float,
     as_json: bool,
 ) -> None:
     """Land approved changes, from a checkout of their repository.
@@ -59,12 +97,14 @@ def land(
     to a commit that passed. A change that conflicts, or breaks verify, goes back to its author.
     """
     from onelane.worker.landing import lander
+    from onelane.worker.landing.hosting import ModeOptions
     from onelane.worker.landing.pushing.verifier import VerifyRules
     from onelane.worker.runner.home import CannotWork
 
     name = name or f"lander-{platform.node().partition('.')[0]}"
     rules = VerifyRules(verify, setup, timeout, slots)
-    options = lander.LandOptions(name, rules, repo, ",".join(projects))
+    choice = ModeOptions(mode, patience, github_access)
+    options = lander.LandOptions(name, rules, repo, ",".join(projects), choice)
     try:
         sys.exit(lander.land(endpoint.find(), options))
     except CannotWork as error:

@@ -101,23 +101,11 @@ class _Config(BaseModel):
     repository: list[Watched] = []
 
 
-class GitHubSettings(FromEnvironment):
-    onelane_repo: RepositoryName | None = None
-    """The repository to watch, as owner/name."""
-    onelane_branch: str | None = None
-    """The branch to watch, if not the repository's default."""
-    onelane_signals: SignalNames = ()
-    """What counts, if not every workflow: ci.yml, ci.yml:JOB, check:APP/NAME, status:CONTEXT."""
-    onelane_count_manual_runs: bool = False
-    """Whether a workflow that was started by hand counts too."""
-    onelane_seat_logins: SeatLogins = ()
-    """Who opens other seats' fixes on GitHub: SEAT=LOGIN pairs, comma-separated."""
-    onelane_config: Path | None = None
-    """A TOML file that lists several repositories. By default, onelane.toml if there is one."""
+class GitHubAccessSettings(FromEnvironment):
+    """What a lander reads too."""
+
     onelane_poll_seconds: Positive = 30.0
     """How often GitHub is read."""
-    onelane_verdict_minutes: Positive = 60.0
-    """How long the branch's head may go without a CI verdict before an alarm."""
     onelane_gate_context: Annotated[str, Field(min_length=1, max_length=255)] = DEFAULT_CONTEXT
     """The name of the commit status that holds merges."""
     onelane_gate_write_seconds: Annotated[float, Field(ge=0, le=60)] = 1.0
@@ -131,17 +119,40 @@ class GitHubSettings(FromEnvironment):
     github_app_private_key: Annotated[SecretStr, AfterValidator(_read_key)] | None = None
     """The App's private key, or the path of its .pem file."""
 
-    _watched: tuple[Watched, ...] = PrivateAttr(())
-
-    @property
-    def watched(self) -> tuple[Watched, ...]:
-        return self._watched
-
     @property
     def github_credential(self) -> str | AppKey | None:
         if self.github_app_id and self.github_app_private_key:
             return AppKey(self.github_app_id, self.github_app_private_key.get_secret_value())
         return self.github_token.get_secret_value() if self.github_token else None
+
+    @model_validator(mode="after")
+    def _require_a_whole_app(self) -> Self:
+        if (self.github_app_id is None) != (self.github_app_private_key is None):
+            raise ValueError("Set both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, or neither.")
+        return self
+
+
+class GitHubSettings(GitHubAccessSettings):
+    onelane_repo: RepositoryName | None = None
+    """The repository to watch, as owner/name."""
+    onelane_branch: str | None = None
+    """The branch to watch, if not the repository's default."""
+    onelane_signals: SignalNames = ()
+    """What counts, if not every workflow: ci.yml, ci.yml:JOB, check:APP/NAME, status:CONTEXT."""
+    onelane_count_manual_runs: bool = False
+    """Whether a workflow that was started by hand counts too."""
+    onelane_seat_logins: SeatLogins = ()
+    """Who opens other seats' fixes on GitHub: SEAT=LOGIN pairs, comma-separated."""
+    onelane_config: Path | None = None
+    """A TOML file that lists several repositories. By default, onelane.toml if there is one."""
+    onelane_verdict_minutes: Positive = 60.0
+    """How long the branch's head may go without a CI verdict before an alarm."""
+
+    _watched: tuple[Watched, ...] = PrivateAttr(())
+
+    @property
+    def watched(self) -> tuple[Watched, ...]:
+        return self._watched
 
     def rules_for(self, watched: Watched) -> Rules:
         listed = tuple(map(CiSignal.parse, watched.signals)) or CiSignals().listed
@@ -159,8 +170,6 @@ class GitHubSettings(FromEnvironment):
 
     @model_validator(mode="after")
     def _gather_repositories(self) -> Self:
-        if (self.github_app_id is None) != (self.github_app_private_key is None):
-            raise ValueError("Set both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, or neither.")
         path = self.onelane_config or _CONFIG
         watched = _read_config(path) if self.onelane_config or path.exists() else []
         if watched and self.github_credential is None:

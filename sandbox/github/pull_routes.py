@@ -116,7 +116,8 @@ def graphql(repo: HostedRepository, query: str, variables: Json) -> Json:
     """The merge queue's few operations, told apart by a field's name. No query is parsed."""
     if "mergeQueue(" in query:
         has_queue = repo.protection.merge_queue and variables["branch"] == repo.branch
-        return {"repository": {"mergeQueue": {"id": "MQ_1"} if has_queue else None}}
+        entries = {"nodes": [{"pullRequest": {"number": it}} for it in repo.queue]}
+        return {"repository": {"mergeQueue": {"entries": entries} if has_queue else None}}
     pull = found(repo.pulls, int(variables["id"].removeprefix("PR_")))
     if "enqueuePullRequest" in query:
         if variables.get("sha", pull.sha) != pull.sha or pull.number in repo.queue:

@@ -16,7 +16,11 @@ def main_names(folder: Path, given: str | None) -> tuple[str, ...]:
 
 def repository(folder: Path) -> str | None:
     """origin's `owner/name`."""
-    url = output(folder, "git", "remote", "get-url", "origin").rstrip("/").removesuffix(".git")
+    return repository_at(output(folder, "git", "remote", "get-url", "origin"))
+
+
+def repository_at(url: str) -> str | None:
+    url = url.rstrip("/").removesuffix(".git")
     return "/".join(url.replace(":", "/").split("/")[-2:]) or None
 
 

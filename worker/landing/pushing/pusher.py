@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from onelane.worker.git import history
 from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.git.origin import Swap
 from onelane.worker.git.source import SourceCheckout
+from onelane.worker.landing import branches
 from onelane.worker.landing.change import Change, Conclusion
 from onelane.worker.landing.held import HeldLeases
 from onelane.worker.landing.mode import Progress
@@ -15,7 +15,6 @@ from onelane.worker.landing.pushing.branch import BranchQueue, Ending
 from onelane.worker.landing.pushing.stacker import Patch, Stacker
 from onelane.worker.landing.pushing.verifier import Verifier
 from onelane.worker.runner.clock import now
-from onelane.worker.runner.handover import start_of
 from onelane.worker.runner.output import log
 from onelane.worker.runner.verdict import RunOutcome
 
@@ -28,6 +27,7 @@ class Pusher:
     """Raises `CheckoutFault` if it cannot start."""
 
     def __init__(self, source: SourceCheckout, held: HeldLeases, verifier: Verifier) -> None:
+        self.never_pushed: set[str] = set()  # branches whose changes are only verified here
         self._held = held
         self._verifier = verifier
         self._stacker = Stacker(source, verifier.folder / "stack")
@@ -41,14 +41,23 @@ class Pusher:
         self._is_busy = False
         self._stacker.fetch(())
 
-    def describe(self, target: str | None) -> str:
+    @property
+    def default(self) -> str:
+        return self._stacker.default or "HEAD"
+
+    def passed(self, branch: str) -> tuple[str, str] | None:
+        """The commit of a change that has passed, and the branch's head that it passed on."""
+        queue = self._queues.get(branch)
+        layer = next(iter(queue.plan.landable), None) if queue else None
+        return layer and (layer.change.commit, layer.parent)
+
+    def describe(self, branch: str, why: str) -> str:
         rules, where = self._verifier.rules, "origin"
         if not self._stacker.has_origin:
             where = "this checkout, which has no origin"
-        branch = target or self._stacker.default
         return (
             f"lands on {branch} by pushing to {where}, once `{rules.verify}` passes "
-            f"({rules.slots} at a time)"
+            f"({rules.slots} at a time), because {why}"
         )
 
     def advance(self, changes: Sequence[Change]) -> Progress:
@@ -76,18 +85,22 @@ class Pusher:
         if is_fresh := is_unseen or is_due:
             self._fetch(changes)
         self._decide(changes)
-        if any(it.may_push for it in self._queues.values()):
+        if self._pushable():
             if not is_fresh:  # a chain's branch may have moved while it was verified
                 self._fetch(changes)
                 self._decide(changes)
-            for queue in self._queues.values():
-                if queue.may_push:
-                    queue.push()
+            for queue in self._pushable():
+                queue.push()
         elif changes:
             self._read_ahead()
         elif self._is_busy and not self._verifier.under_way:
             self._rest()
         self._is_busy |= bool(changes)
+
+    def _pushable(self) -> list[BranchQueue]:
+        return [
+            it for it in self._queues.values() if it.may_push and it.name not in self.never_pushed
+        ]
 
     def _fetch(self, changes: Sequence[Change]) -> None:
         self._stacker.fetch({*self._queues, *intake.branches_for(changes)})
@@ -113,7 +126,7 @@ class Pusher:
 
     def _sort(self, changes: Sequence[Change]) -> None:
         """Give each queue its changes, the queue with the most urgent first."""
-        stacker, default = self._stacker, self._stacker.default or "HEAD"
+        stacker, default = self._stacker, self.default
         shares: dict[str, dict[Patch, Change]] = {}
         endings: list[Ending] = []
         for change in filter(self._held.holds, changes):
@@ -144,17 +157,11 @@ class Pusher:
             self._held.conclude(change, conclusion)
 
     def _delete_branches(self, landed: Sequence[Ending]) -> None:
-        stacker, swaps = self._stacker, {}
+        stacker, swaps = self._stacker, dict[str, Swap]()
         try:
             for change, conclusion in landed:
-                start, commit = start_of(change.task), conclusion.commit
-                assert commit is not None
-                for name in filter(start.owns, stacker.tips):
-                    tip = stacker.tips[name]
-                    if tip == commit or history.contains(stacker.git, commit, tip):
-                        swaps[name] = Swap(tip, None)
-                    else:
-                        log(change.name, f"{name} is kept: not all of it has landed")
+                assert conclusion.commit is not None
+                swaps |= branches.deletions(stacker.git, stacker.tips, change, conclusion.commit)
             if swaps:
                 stacker.swap(swaps)
         except CheckoutFault as why:
@@ -171,7 +178,7 @@ class Pusher:
     def _rest(self) -> None:
         self._is_busy = False
         self._read.clear()
-        if not self._held.is_red:
+        if not (self._held.is_red or self.never_pushed):
             log(self._held.name, "nothing is waiting to land")
         self._stacker.tidy()
 

@@ -31,6 +31,7 @@ class VerifyWorktree:
         """With none of Onelane's secrets, and nothing that leads to the user's own checkout."""
         variables = without_redirections(environment.moved_to(self.folder, environment.inherited()))
         variables.pop("OLDPWD", None)
+        variables.pop("GITHUB_TOKEN", None)  # a lander's can merge
         return variables | {"PWD": str(self.folder)}
 
     def check_out(self, commit: str, branch: str, head: str) -> None:

@@ -1,0 +1,1 @@
+"""Landing by pull request: open it, follow its checks and reviews, and merge it or queue it."""

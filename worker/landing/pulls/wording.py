@@ -1,0 +1,60 @@
+"""Text on its way to GitHub, which acts on some words, and on its way back, to be read as data."""
+
+import re
+from collections.abc import Sequence
+
+from onelane.common.redaction import redacted
+from onelane.worker.landing.change import Change
+
+WITHDRAWN = "<!-- onelane: withdrawn -->"
+
+_LONGEST_TITLE, _LONGEST_BODY = 200, 8_000
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
+_CLOSING = re.compile(
+    r"(?<![a-z])(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:]{0,20}"
+    r"(?=#\d|gh-\d|[\w.-]{1,100}/[\w.-]{1,100}#\d|https?://)",
+    re.IGNORECASE,
+)
+_SKIPPING = re.compile(r"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
+_UNSEEN = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+
+
+def title_of(change: Change, secrets: Sequence[str]) -> str:
+    title = " ".join(cleaned(change.task["title"], secrets).split())
+    return cut(_inert(title), _LONGEST_TITLE) or change.name
+
+
+def body_of(change: Change, secrets: Sequence[str]) -> str:
+    """A merge queue may make this the commit's message, so it ends with the trailer."""
+    asked = cut(_inert(cleaned(change.task["body"] or "", secrets)), _LONGEST_BODY)
+    about = (
+        "Onelane merges this when its checks and reviews allow. Comments from people with write "
+        "access go back to its author. Merging or closing it yourself ends the task."
+    )
+    return "\n\n".join(
+        filter(None, [asked and fenced(asked), about, f"Onelane-Task: {change.name}"])
+    )
+
+
+def trailers(chain: str, approved: str) -> str:
+    return f"Onelane-Task: {chain}\nOnelane-Approved: {approved}"
+
+
+def cleaned(text: str, secrets: Sequence[str]) -> str:
+    return redacted(_UNSEEN.sub("", text), secrets).strip()
+
+
+def cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def fenced(text: str) -> str:
+    """In a fence that nothing inside it can close."""
+    fence = "`" * max([3, *(len(it) + 1 for it in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _inert(text: str) -> str:
+    """So that it notifies nobody, closes no issue, and does not turn CI off for main."""
+    text = _CLOSING.sub(lambda it: f"{it[0].rstrip()} issue ", text)
+    return _SKIPPING.sub(r"(\1)", _MENTION.sub("@\N{WORD JOINER}", text))

@@ -23,3 +23,5 @@ CREATE TABLE fix_deliveries (
     stage_at DOUBLE PRECISION NOT NULL,
     idle_at DOUBLE PRECISION
 );
+
+ALTER TABLE episodes ADD COLUMN setback TEXT;

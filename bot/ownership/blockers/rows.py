@@ -86,6 +86,7 @@ class Episode(Row, frozen=True):
     closed_at: float | None = None
     ending: TenureEnding | None = None
     last_owner: str | None = None  # a lane, or another seat
+    setback: str | None = None  # why the last fix that was handed in did not land
 
     @property
     def resident(self) -> bool:

@@ -110,6 +110,7 @@ def briefing(txn: Transaction, episode: Episode, tenure: Tenure) -> Text:
         )
     parts = [
         say("Go ahead: you own {} (fence {}).", episode.title, tenure.id),
+        episode.setback or "",
         say("Work so far: {}.", left) if left else "",
         finish,
         "" if reporter.is_person else say("Say {} every {}.", renew, _renewal_interval(txn)),

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from onelane.bot.core.actors import THE_HUB
-from onelane.bot.core.text import Text, duration, lines, say, who
+from onelane.bot.core.text import Text, duration, lines, plain, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import (
     episodes,
@@ -67,6 +67,7 @@ def begin(txn: Transaction, tenure: Tenure, stages: Sequence[Task], origin: FixO
     txn.insert(FixDelivery(txn.next_id(FixDelivery), *whose, *what, current.id, txn.now))
     for stage in stages:
         _mark(txn, stage, RED_MAIN, fixes.PRIORITY)
+    txn.ensure(txn.model[Blockers].episodes[tenure.episode_id], setback=None)
     timeline.note(txn, tenure, Happening.REF, say("the fix is task {}", last.chain_id))
 
 
@@ -85,9 +86,7 @@ async def advance(txn: Transaction, episode: Episode, delivery: FixDelivery) -> 
     elif why := _setback(delivery, stage) or _delay(txn, delivery, stage):
         await _give_up(txn, episode, delivery, stage, why)
     elif tenure is not None and tenure.is_won and stage.id == delivery.integrate:
-        lease = state.lease_of.get(stage.id)
-        if lease and lease.evidence and lease.evidence.pr:  # so that the gate lets it through
-            ownership.set_pr(txn, tenure, lease.evidence.pr, None)
+        _follow_the_landing(txn, tenure, stage)
 
 
 async def withdraw(txn: Transaction, delivery: FixDelivery) -> None:
@@ -102,7 +101,7 @@ async def withdraw(txn: Transaction, delivery: FixDelivery) -> None:
 def cancel(txn: Transaction, stages: Sequence[Task]) -> None:
     """What is left of a chain that the hub made, unless a lander may already have pushed it."""
     for stage in map(txn.latest, reversed(stages)):
-        if stage.chain is not None and stage.terms.stage is Stage.INTEGRATE:
+        if stage.terms.stage is Stage.INTEGRATE and stage.state is not State.DONE:
             stage = _mark(txn, stage, None, stage.priority)
         if stage.resident and not pushes.unconfirmed(stage):
             leases.cancel(txn, stage, THE_HUB)
@@ -145,6 +144,15 @@ async def _end(txn: Transaction, delivery: FixDelivery) -> list[Task]:
     return stages
 
 
+def _follow_the_landing(txn: Transaction, tenure: Tenure, stage: Task) -> None:
+    """So that GitHub's gate lets the fix through, and its commit is not taken for a stray merge."""
+    lease = txn.model[Allocator].lease_of.get(stage.id)
+    if lease and lease.evidence and lease.evidence.pr:
+        ownership.set_pr(txn, tenure, lease.evidence.pr, None)
+    if pushes.is_under_way(txn, stage):
+        ownership.mark_fixed(txn, tenure, say("task {} is landing", stage.chain_id))
+
+
 async def _await_the_verdict(txn: Transaction, delivery: FixDelivery, landed: Task) -> None:
     await _end(txn, delivery)
     if (tenure := _tenure_of(txn, delivery)) is None:
@@ -165,7 +173,7 @@ def _setback(delivery: FixDelivery, stage: Task) -> Text | None:
         return say("its {} stage failed", stage.terms.stage)
     if delivery.origin is FixOrigin.BRANCH and stage.terms.stage is Stage.AUTHOR:
         return say("it was sent back for changes")
-    if delivery.origin is FixOrigin.FIXER and stage.hold in (HoldKind.REWORK, HoldKind.STALLED):
+    if delivery.origin is not FixOrigin.TASK and stage.hold in (HoldKind.REWORK, HoldKind.STALLED):
         return say("it kept coming back")
     return None
 
@@ -188,8 +196,10 @@ async def _give_up(
 ) -> None:
     """A lane that came forward keeps the red, and may try again. An agent's attempt is over."""
     await withdraw(txn, delivery)
-    if stage.work and stage.work.branch:
+    if stage.work and stage.work.branch and delivery.origin is not FixOrigin.BRANCH:
         txn.update(episode, fix_branch=stage.work.branch)
+    setback = say("The last fix did not land, because {}: see `/allocate show {}`.", why, stage.key)
+    txn.update(episode, setback=plain(setback))
     why = say("task {} did not land the fix, because {}", delivery.chain_id, why)
     tenure = _tenure_of(txn, delivery)
     if tenure is not None and tenure.phase is Phase.VERIFYING:

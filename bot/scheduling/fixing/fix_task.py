@@ -121,6 +121,7 @@ def _offer(txn: Transaction, episode: Episode, fix: FixTask | None, on_ci: Text 
         _LEAVE_IT if route.stages else _REGISTER_IT,
         on_ci or "",
         base_checks.what_broke(txn, episode, in_full=True),
+        episode.setback or "",
         say("Work so far: {}.", so_far) if so_far else "",
     )
     place = f"{branch.name or 'main'} of {branch.repository}" if branch.repository else "main"

@@ -29,7 +29,9 @@ async def land_branch(
             "Nothing here lands changes: start `onelane land`. Or merge the fix yourself, and say "
             "`/redmain fixed`."
         )
-    await _make_way(txn, episode, tenure)
+    _refuse_a_second_fix(txn, episode, tenure)
+    _refuse_a_way_round_review(txn, actor)
+    await _make_way(txn, episode)
     # Rework is for the owner, so no agent may take the author stage.
     terms = Terms(Demand(episode.tenant, target=THE_HUB), route.project, fixes=RED_MAIN)
     draft = lifecycle.draft(actor.account, f"Fix {episode.title}", terms)
@@ -43,6 +45,7 @@ async def land_branch(
 
 async def land_task(txn: Transaction, episode: Episode, tenure: Tenure, task: Task) -> str:
     """Make an existing chain the fix, and return its id."""
+    _refuse_a_second_fix(txn, episode, tenure)
     under_way = txn.model[Fixing].delivery_of.get(episode.id)
     stages = delivery.up_to_landing(await lookup.stages_of(txn, task))
     if not stages:
@@ -56,15 +59,30 @@ async def land_task(txn: Transaction, episode: Episode, tenure: Tenure, task: Ta
     main = txn.model[Branches][episode.branch_id or 0]
     if last.terms.fixes or not pipeline.lands_on(main, last.terms, project):
         raise Refusal("{} does not land on the red branch, so it cannot fix it.", label(task))
-    await _make_way(txn, episode, tenure)
+    await _make_way(txn, episode)
     delivery.begin(txn, tenure, stages, FixOrigin.TASK)
     return last.chain_id
 
 
-async def _make_way(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
-    """A red has one fix at a time, so this one replaces the last."""
-    fixing = txn.model[Fixing]
-    if (fix := fixing.fix_task_of.get(episode.id)) and fix.reporter == tenure.reporter_id:
+def _refuse_a_way_round_review(txn: Transaction, actor: Actor) -> None:
+    """A run's own chain may ask for more than its project does."""
+    state = txn.model[Allocator]
+    lease = state.leases.rows.get(actor.lease or 0)
+    if lease is not None and (task := state.tasks[lease.task]).chain is not None:
+        raise Refusal(
+            "This run's work goes through its own stages. If it is the fix, say "
+            "`/redmain land --task {}`.",
+            task.chain_id,
+        )
+
+
+def _refuse_a_second_fix(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+    fix = txn.model[Fixing].fix_task_of.get(episode.id)
+    if fix is not None and fix.reporter == tenure.reporter_id:
         raise Refusal("You hold the fix task. Finish it, and its work goes on from there.")
-    if under_way := fixing.delivery_of.get(episode.id):
+
+
+async def _make_way(txn: Transaction, episode: Episode) -> None:
+    """A red has one fix at a time, so this one replaces the last."""
+    if under_way := txn.model[Fixing].delivery_of.get(episode.id):
         await delivery.withdraw(txn, under_way)

@@ -33,7 +33,7 @@ def route_for(txn: Transaction, branch: Branch, episode: Episode) -> Route:
     elif served:
         words = (*(it for it in words if _name(it) == Stage.REVIEW), Stage.INTEGRATE)
     else:
-        words = ()
+        return Route(projects[0].name, ())
     return Route(project.name, tuple(it for it in words if _name(it) != Stage.AUTHOR))
 
 

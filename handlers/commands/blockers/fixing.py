@@ -57,8 +57,9 @@ async def land(
     fence: int | None = None,
     repo: str | None = None,
 ) -> Ruling:
+    branch = branch and branch.removeprefix("refs/heads/").removeprefix("origin/")
     work = Said(branch=branch, commit=commit).as_evidence()
-    if (branch is None) == (task is None) or (task and commit):
+    if bool(branch) == bool(task) or (task and commit):
         raise Invalid("Name the fix: a branch that you have pushed, or --task ID.")
     episode, tenure = redmain.working(txn, actor, fence, repo)
     if work is not None:

@@ -156,7 +156,9 @@ async def test_an_owner_has_a_branch_reviewed_and_landed(seat, team, reviewed, o
     await team.finish("rex", "changes", notes="Add a test")
     assert "Add a test" in (await seat.told("UADA"))[-1]
     assert (await team.tasks(), (await team.status(ADA)).verdict) == ([], "yours")
-    await seat.do("redmain land", ADA, branch="mend", commit=SHA)
+    assert "it was sent back for changes" in await team.words(ADA)
+    await seat.do("redmain land", ADA, branch="origin/mend", commit=SHA)
+    assert (await team.lease("rex")).history[-1].evidence.branch == "mend"
     await team.finish("rex", commit=SHA)
     [chain] = await team.lander.holds()
     assert (await team.lander.begin(chain)).granted
@@ -174,6 +176,18 @@ async def test_a_task_is_the_fix_only_while_its_owner_has_the_red(seat, team, ow
     await team.checked(FIX, True)
     assert await team.lander.holds() == [first, second]
     assert {(it.priority, it.terms.fixes) for it in await team.tasks()} == {(3, None)}
+
+
+async def test_a_run_that_owns_the_red_lands_its_fix_only_through_its_own_stages(seat, team, red):
+    chain = await work.add(seat, stages="author,review,integrate")
+    await work.join(seat, "ann", stages="author")
+    run = agent("ann", is_run=True, lease=(await team.lease("ann")).lease_id)
+    await seat.do("redmain report", run)
+    with pytest.raises(Refusal, match=chain):
+        await seat.do("redmain land", run, branch="mend")
+    await seat.do("redmain land", run, task=chain)
+    await team.hand_in("ann")
+    assert ((await team.status()).owner, await team.lander.holds()) == ("ann", [])
 
 
 async def test_what_cannot_be_landed_as_the_fix(seat, team, owned):

@@ -44,3 +44,13 @@ async def test_a_paused_fix_does_not_land_and_its_pull_request_passes_the_gate(r
     fenced = {"lease_id": lease.lease_id, "fence": lease.fence}
     await hub.seat.do("lease renew", agent("lander"), pr=12, **fenced)
     assert ((await team.lander.begin(chain)).granted, (await hub.status()).pr) == (True, 12)
+
+
+async def test_a_fix_that_github_shows_before_its_lander_answers_has_not_slipped(rig, hub, broken):
+    team = await Team(hub.seat).start()
+    await hub.own()
+    await hub.do("UADA", "redmain land mend")
+    await team.lander.begin(*await team.lander.holds())
+    rig.push()
+    await hub.tick(1)
+    assert await hub.told("UADMIN", "slipped") == []

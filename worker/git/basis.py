@@ -52,7 +52,7 @@ class BasisFinder:
             fresh = self._with(prerequisite, fresh, target)
         commit = fresh
         resumed: dict[str, str] = {}
-        for name in [] if start.integrating else start.unfinished_among(self._tips):
+        for name in start.unfinished_among(self._tips):
             if began_at(name, position) and commit == fresh:
                 resumed[name] = commit = self._tips[name]
                 for prerequisite in start.prerequisites:

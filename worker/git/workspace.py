@@ -37,6 +37,7 @@ class Prepared(NamedTuple):
     notes: list[str]
     target: str  # the branch that the work lands on
     target_commit: str
+    is_resumed: bool  # `commit` has an unfinished attempt's work, which is not yet in `work`
 
 
 class Saved(NamedTuple):
@@ -262,6 +263,7 @@ class Workspace:
             notes,
             target_branch,
             basis.target,
+            basis.commit != basis.fresh,
         )
 
     def _gather(self, message: str, named_branch: str | None = None) -> Gathered:

@@ -92,6 +92,10 @@ class Handover:
         if self._start.integrating and to_land and self.workspace.is_landed(to_land):
             self.save()
             raise Settled(RunVerdict(RunOutcome.COMPLETED, f"It is already in {prepared.target}."))
+        if self._start.integrating and self._task["approved"] and prepared.is_resumed:
+            self.save()
+            why = "An earlier attempt to land it left edits, which no review has seen."
+            raise Settled(RunVerdict(RunOutcome.SUPERSEDED, why))
         if _is_unreviewed(self._task, prepared):
             why = f"{self._start.branch} has moved since {self._task['approved']} was approved."
             raise Settled(RunVerdict(RunOutcome.SUPERSEDED, why))

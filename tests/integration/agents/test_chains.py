@@ -277,3 +277,19 @@ async def test_a_run_that_ends_while_the_hub_is_down_keeps_its_last_output(world
 
     await machine.task(id, "failed")
     assert "last words" in (await machine.onelane("task", "logs", id)).out
+
+
+async def test_the_edits_of_an_integrator_that_was_killed_are_reviewed_and_land(world, machine):
+    await world.start()
+    checkout, ids = machine.clone(), await chain(machine)
+    hang = 'echo 1 > mended; echo $$ > "$MARKS/pid"; exec sleep 120'
+    killed = await machine.start(*work("w", integrate=hang), cwd=checkout)
+    await machine.pid("pid")
+    killed.send(signal.SIGKILL)
+    await killed.exit_code()
+
+    await machine.start(*work("w"), cwd=checkout)
+
+    await machine.task(ids["integrate"], "done")
+    assert await outcomes(machine, ids["integrate"]) == ["revoked", "superseded", "completed"]
+    assert on_origin(machine, "show", "main:mended") == "1"

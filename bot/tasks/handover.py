@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from onelane.bot.core.text import shortened
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Attempt, Ending, Task
 from onelane.bot.tasks.terms import WRITING, Evidence, Stage
 from onelane.bot.tasks.work import NO_WORK, Prerequisite, Work
@@ -52,7 +53,10 @@ def inherit(txn: Transaction, task: Task, source: Task) -> None:
         needed = (*own.prerequisites, *theirs.prerequisites)
     else:
         passed = _results(source)
-        work, needed = own, (*own.prerequisites, *_as_prerequisites(source, passed))
+        left = _as_prerequisites(source, passed)
+        if left and _are_in_different_repositories(txn, task, source):
+            left = ()
+        work, needed = own, (*own.prerequisites, *left)
     if needed != work.prerequisites:
         work = replace(work, prerequisites=tuple({it.task_id: it for it in needed}.values()))
     history = _remembering(task.history or (), passed) or None
@@ -100,6 +104,11 @@ def _as_prerequisites(task: Task, results: Sequence[Attempt]) -> tuple[Prerequis
     if work.no_change or not (work.commit or branch):
         return work.prerequisites
     return (Prerequisite(task.key, work.commit, branch, work.landed),)
+
+
+def _are_in_different_repositories(txn: Transaction, *tasks: Task) -> bool:
+    projects = (txn.model[Backlog].project(it.tenant, it.terms.project) for it in tasks)
+    return len({it.repository.lower() for it in projects if it and it.repository}) > 1
 
 
 def _remembering(history: Sequence[Attempt], attempts: Sequence[Attempt]) -> tuple[Attempt, ...]:

@@ -25,7 +25,8 @@ TABLE = """
 -          0   =no_change idle           no_change
 -          0   =no_change work           question
 -          1   blocked                   blocked
--          0   blocked                   completed
+-          0   blocked                   blocked
+-          0   blocked pr                completed
 -          0   blocked agent             blocked
 -          0   blocked agent =done       completed
 author     0   work                      completed
@@ -38,7 +39,8 @@ author     1   idle =no_change           failed
 author     1   work                      failed
 fixer      0   work                      completed
 fixer      0   idle                      failed
-fixer      0                             failed
+fixer      0   idle outside              completed
+fixer      0   idle outside agent        failed
 fixer      0   idle pr                   completed
 fixer      0   idle =done                completed
 fixer      0   idle =no_change           failed
@@ -65,6 +67,10 @@ integrate  1   unlanded blocked          blocked
 integrate  1   unlanded =changes         changes
 integrate  0                             question
 integrate  0   =done                     completed
+integrate  0   =done agent               question
+integrate  0   =done blocked             blocked
+integrate  0   outside                   completed
+integrate  0   outside agent =done       question
 test       0   idle                      completed
 publish    1   blocked                   blocked
 """
@@ -81,6 +87,7 @@ def verdict_of(role, code, facts):
         True if "work" in facts else False if "idle" in facts else None,
         True if "landed" in facts else False if "unlanded" in facts else None,
         "blocked" in facts,
+        "outside" in facts,
     )
     return judge(role, RunEnding(Exit(code, "last words"), report, "agent" in facts), found)
 

@@ -80,12 +80,8 @@ class BasisFinder:
                     f"run. Push it to {start.branch} from the machine that made it."
                 )
             reported = start.commit
-        elif start.earlier_branch:
-            if not (found := self._tip_of(start.earlier_branch)):
-                raise CheckoutFault(
-                    f"The branch {start.earlier_branch} is not here or on origin. Push it."
-                )
-            reported = found
+        elif earlier := self._earlier_work():
+            reported = earlier
         elif tip:  # it was published, and its worker died before saying so
             reported = tip
         else:
@@ -100,6 +96,16 @@ class BasisFinder:
             )
         return reported
 
+    def _earlier_work(self) -> str | None:
+        if (branch := self._start.earlier_branch) is None:
+            return None
+        if (tip := self._tip_of(branch)) is None:
+            missing = f"The branch {branch} is not here or on origin"
+            if self._start.needs_earlier_branch:
+                raise CheckoutFault(f"{missing}. Push it.")
+            self._notes.append(f"{missing}, so this run starts without it.")
+        return tip
+
     def _with(self, prerequisite: PrerequisiteWork, commit: str, target: str) -> str:
         name, work = prerequisite.task_id, prerequisite.commit
         if work is None:
@@ -108,7 +114,8 @@ class BasisFinder:
             if not prerequisite.landed:
                 raise CheckoutFault(
                     f"This task needs the work of {name}, and its commit {work} is not here or "
-                    "on origin. Push it from the machine that made it."
+                    "on origin. Push it from the machine that made it. If it is in another "
+                    f"repository, edit this task with `--drop-after {name}`."
                 )
             work = target
         if work is None:

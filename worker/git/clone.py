@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from onelane.worker.git.command import Git
+from onelane.worker.git.command import Git, Patience, full_patience
 from onelane.worker.git.source import Habits, Setting, SourceCheckout
 
 KEPT = "refs/onelane/"  # work that is nowhere else, which no reset touches
@@ -46,11 +46,13 @@ _RESETS_BETWEEN_PACKING = 50
 
 
 class SlotClone:
-    def __init__(self, source: SourceCheckout, home: Path) -> None:
+    def __init__(
+        self, source: SourceCheckout, home: Path, patience: Patience = full_patience
+    ) -> None:
         self.folder = home / source.folder.name
         self.git_folder = self.folder / ".git"
         # Were its .git to go, git must not carry on in a repository further up.
-        self.git = Git(self.folder, {"GIT_CEILING_DIRECTORIES": str(home)})
+        self.git = Git(self.folder, {"GIT_CEILING_DIRECTORIES": str(home)}, patience)
         self.source = source
         self._first_config = home / ".config"  # as `git init` wrote it. It marks a finished clone
         self._given_config = home / ".config-given"

@@ -3,7 +3,8 @@
 import os
 import signal
 import subprocess
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,12 @@ from typing import NamedTuple
 from onelane.common.redaction import redacted
 from onelane.worker.git.faults import CheckoutFault
 
+Patience = Callable[[], float]  # how many seconds a call to origin may take, as things now stand
+
 _TIMEOUT_SECONDS = 900
+_POLL_SECONDS = 0.5
+# A checkout may fetch too, in a partial clone or from Git LFS.
+_NEED_ORIGIN = {"fetch", "push", "ls-remote", "lfs", "submodule", "checkout"}
 _COMPLAINT_CHARACTERS = 1_000
 
 # Each of these would point git at another repository, or at a part of one.
@@ -72,10 +78,15 @@ def terminated(items: Iterable[str]) -> str:
     return "".join(f"{item}\0" for item in items)
 
 
+def full_patience() -> float:
+    return _TIMEOUT_SECONDS
+
+
 @dataclass(frozen=True)
 class Git:
     folder: Path
     variables: Mapping[str, str] = field(default_factory=dict)
+    patience: Patience = full_patience
 
     def __call__(self, *arguments: str, stdin: str = "") -> str:
         done = self.run(*arguments, stdin=stdin)
@@ -134,14 +145,21 @@ class Git:
         except OSError as error:
             raise CheckoutFault(f"git cannot be run in {self.folder}: {error}") from None
         with process:
-            try:
-                out, err = process.communicate(os.fsencode(stdin), _TIMEOUT_SECONDS)
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                raise CheckoutFault(
-                    f"git {_verb(arguments)} was stopped after {_TIMEOUT_SECONDS} s."
-                ) from None
+            out, err = self._output_of(process, _verb(arguments), os.fsencode(stdin))
         return GitExit(process.returncode, os.fsdecode(out), err.decode(errors="replace"))
+
+    def _output_of(
+        self, process: subprocess.Popen[bytes], verb: str, stdin: bytes
+    ) -> tuple[bytes, bytes]:
+        began = time.monotonic()
+        is_polled = verb in _NEED_ORIGIN and not stdin  # input cannot be sent in two turns
+        while True:
+            try:
+                return process.communicate(stdin, _POLL_SECONDS if is_polled else _TIMEOUT_SECONDS)
+            except subprocess.TimeoutExpired:
+                if (waited := time.monotonic() - began) >= min(self.patience(), _TIMEOUT_SECONDS):
+                    os.killpg(process.pid, signal.SIGKILL)
+                    raise CheckoutFault(f"git {verb} was stopped after {waited:.0f} s.") from None
 
     @staticmethod
     def failure(verb: str, done: GitExit) -> GitFailed:

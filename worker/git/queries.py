@@ -24,6 +24,11 @@ def repository_at(url: str) -> str | None:
     return "/".join(url.replace(":", "/").split("/")[-2:]) or None
 
 
+def is_in_a_checkout(folder: Path) -> bool:
+    """Whether or not git can use it."""
+    return any((it / ".git").exists() for it in (folder, *folder.parents))
+
+
 def output(folder: Path, *command: str) -> str:
     """What a question to git or gh printed. It is empty when there is no answer."""
     try:

@@ -39,7 +39,7 @@ class SourceCheckout:
     object_format: str
 
     @classmethod
-    def around(cls, folder: Path, wanted_by: str = "--worktree") -> "SourceCheckout":
+    def around(cls, folder: Path, wanted_by: str = "A worktree") -> "SourceCheckout":
         git = Git(folder)
         version = git("version")
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:

@@ -19,6 +19,7 @@ class Start(NamedTuple):
     earlier_branch: str | None = None  # for work that was reported with no commit
     target: str | None = None  # None is origin's default branch
     prerequisites: Sequence[PrerequisiteWork] = ()
+    needs_earlier_branch: bool = True  # or else one that was never pushed is passed over
     integrating: bool = False  # then a clean rebase or merge is not new work
     reviewing: bool = False  # then commits left on the side are experiments, and not the work
 

@@ -17,7 +17,7 @@ from filelock import FileLock
 from onelane.worker.git import history, includes, publishing, snapshot, submodules
 from onelane.worker.git.basis import BasisFinder, branches_wanted
 from onelane.worker.git.clone import SlotClone
-from onelane.worker.git.command import GitFailed, without_redirections
+from onelane.worker.git.command import GitFailed, Patience, full_patience, without_redirections
 from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.git.gathering import Gathered, Gatherer
 from onelane.worker.git.origin import Origin, Swap
@@ -51,32 +51,36 @@ class Saved(NamedTuple):
 class Repository:
     """The worker's checkout, and the slots that are kept for it under `home`."""
 
-    def __init__(self, source: SourceCheckout, home: Path) -> None:
+    def __init__(self, source: SourceCheckout, home: Path, patience: Patience) -> None:
         self.source = source
+        self._patience = patience
         self._home = home.resolve() / "slots"
         self._name = sha256(bytes(source.folder)).hexdigest()[:8]
         self._workspaces: dict[int, Workspace] = {}
 
     @classmethod
-    def open(cls, folder: Path, home: Path) -> "Repository":
+    def open(cls, folder: Path, home: Path, patience: Patience = full_patience) -> "Repository":
         """Raises `CheckoutFault`."""
-        return cls(SourceCheckout.around(folder), home)
+        return cls(SourceCheckout.around(folder), home, patience)
 
     def workspace(self, slot: int) -> "Workspace":
         home = self._home / f"{self._name}-{slot}"
-        return self._workspaces.setdefault(slot, Workspace(self.source, home))
+        return self._workspaces.setdefault(slot, Workspace(self.source, home, self._patience))
 
     def rescue(self) -> list[str]:
         """Before any run, save what a killed wrapper left in any slot. Return notes."""
         homes = self._home.glob(f"{self._name}-*")
-        return [note for home in homes for note in Workspace(self.source, home).rescue()]
+        workspaces = (Workspace(self.source, home, self._patience) for home in homes)
+        return [note for workspace in workspaces for note in workspace.rescue()]
 
 
 class Workspace:
-    def __init__(self, source: SourceCheckout, home: Path) -> None:
+    def __init__(
+        self, source: SourceCheckout, home: Path, patience: Patience = full_patience
+    ) -> None:
         self.home = home
         self._source = source
-        self._clone = SlotClone(source, home)
+        self._clone = SlotClone(source, home, patience)
         self._origin = Origin(self._clone)
         self._record_file = home / ".run.json"
         self._copied_file = home / ".copied.json"
@@ -165,13 +169,15 @@ class Workspace:
     def is_landed(self, commit: str) -> bool:
         """Whether all of its work is in the target on origin now. Raises `CheckoutFault`."""
         with self._alone():
-            git, start = self._clone.git, self._record.start
-            target = self._origin.fetch(branches_wanted(start)).get(start.target or "HEAD")
-            if target is None or not self._origin.obtain(commit):
-                return False
-            return history.contains(git, target, commit) or (
-                self._origin.deepen() and history.contains(git, target, commit)
-            )
+            return self._is_landed(self._record.start, commit)
+
+    def has_landed_elsewhere(self, start: Start, commit: str) -> bool:
+        """The same, for a run that was not prepared here, and whose commit may be unpushed."""
+        with self._alone():
+            self.rescue()
+            self._clone.reset(self._source.habits())
+            self._origin.obtain_local(self._source.git.commit_at(commit))
+            return self._is_landed(start, commit)
 
     def delete_branch(self) -> list[str]:
         """Delete those of the chain's branches that hold only what has landed. Return notes."""
@@ -266,6 +272,15 @@ class Workspace:
             basis.commit != basis.fresh,
         )
 
+    def _is_landed(self, start: Start, commit: str) -> bool:
+        git = self._clone.git
+        target = self._origin.fetch(branches_wanted(start)).get(start.target or "HEAD")
+        if target is None or not self._origin.obtain(commit):
+            return False
+        return history.contains(git, target, commit) or (
+            self._origin.deepen() and history.contains(git, target, commit)
+        )
+
     def _gather(self, message: str, named_branch: str | None = None) -> Gathered:
         return Gatherer(self._clone.author(), self._record, message).gather(named_branch)
 
@@ -323,7 +338,7 @@ class Workspace:
         """For every slot, since a task's next attempt may come to another."""
         notes = []
         for home in self.home.parent.glob(f"{self.home.name.rpartition('-')[0]}-*"):
-            clone = SlotClone(self._source, home)
+            clone = SlotClone(self._source, home, self._clone.git.patience)
             try:
                 publishing.push_overdue(clone.git)
             except CheckoutFault as why:

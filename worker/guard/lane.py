@@ -98,8 +98,8 @@ class GuardedLane:
             found = self._against_landing(intent, mains)
         else:
             return None
-        if found and found.code == Outcome.HELD and intent.act is not Act.OPEN_PR:
-            _tell_the_wrapper()
+        if intent.act is not Act.OPEN_PR and (found is None or found.code == Outcome.HELD):
+            _tell_the_wrapper(is_blocked=found is not None)
         what = _NOUNS[intent.act].format(mains[0])
         return found and Denial(found.code, f"Onelane refused {what}. {found.message}\n{_RAIL}")
 
@@ -162,13 +162,18 @@ class GuardedLane:
         return HubClient.find(timeout=3, retries=1).call(verb, **arguments)
 
 
-def _tell_the_wrapper() -> None:
-    """So that the task waits for green, and spends no attempt."""
+def _tell_the_wrapper(*, is_blocked: bool) -> None:
+    """So that the task waits for green and spends no attempt, unless a later try gets through."""
     if path := exported("ONELANE_BLOCKED_FILE"):
         try:
-            Path(path).touch()
+            if is_blocked:
+                Path(path).touch()
+            else:
+                Path(path).unlink(missing_ok=True)
         except OSError as error:  # as in a sandbox. The refusal must still be given
-            print(f"onelane guard: ONELANE_BLOCKED_FILE cannot be made: {error}", file=sys.stderr)
+            print(
+                f"onelane guard: ONELANE_BLOCKED_FILE cannot be written: {error}", file=sys.stderr
+            )
 
 
 def _holding(lease: Answer) -> str:

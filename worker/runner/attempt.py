@@ -116,6 +116,8 @@ class TaskRun:
         except TaskFault as why:  # another attempt would meet the same
             return RunVerdict(RunOutcome.FAILED, str(why), final=True)
         except CheckoutFault as why:
+            if self._context.stop.requested:  # git was cut short, and the machine is not to blame
+                return self._cut_short(RunOutcome.RETURNED, f"The worker is shutting down. {why}")
             notes = paragraphs(str(why), self._transcript.tail)
             return RunVerdict(RunOutcome.UNPREPARED, notes, condition="checkout")
         except OSError as why:
@@ -134,17 +136,26 @@ class TaskRun:
         with handover.checkpoints() if handover else nullcontext():
             said = self._context.command.run(setting)
         # Before --verify, so that what it checks is what is handed over, and its litter is not.
-        found = Findings()
-        if handover:
-            found = self.supervisor.renewing(lambda: handover.save(said.report.branch))
-        if watch and not found.has_work:
-            found = found._replace(has_work=watch.has_work())
+        found = self._findings(said.report, watch)
         verdict = judge(self._role, said, found._replace(was_blocked=self._files.blocked.exists()))
         if verdict.outcome is RunOutcome.COMPLETED and rules.verify is not None:
             return verified(self._role, verdict, setting.shell(rules.verify))
         if handover:
             handover.workspace.mark_idle()
         return verdict
+
+    def _findings(self, report: RunReport, watch: FixWatch | None) -> Findings:
+        if handover := self.handover:
+            found = self.supervisor.renewing(lambda: handover.save(report.branch))
+            if watch and not found.has_work:
+                return found._replace(has_work=watch.has_pull_request())
+            return found
+        if watch:
+            return watch.findings()
+        checkout = self._context.checkout
+        if self._role != "integrate":
+            return Findings()
+        return self.supervisor.renewing(lambda: checkout.landing_of(self._task, self._slot.number))
 
     def _prepare(self) -> RunSetting:
         context, task = self._context, self._task
@@ -160,8 +171,10 @@ class TaskRun:
         folder, rescue = None, []
         self.handover = context.checkout.handover_for(task, self._slot.number, self._lease.is_held)
         if self.handover:
-            folder = self.supervisor.renewing(self.handover.prepare)
-            variables = self.handover.workspace.environment(environment.moved_to(folder, variables))
+            top = self.supervisor.renewing(self.handover.prepare)
+            folder = context.checkout.folder_in(top)
+            variables = self.handover.workspace.environment(environment.moved_to(top, variables))
+            variables["PWD"] = str(folder)
             rescue = self.handover.rescue
         self._files.write(self._brief())
         variables |= environment.of_task(self._brief())

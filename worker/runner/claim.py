@@ -16,7 +16,7 @@ from onelane.worker.runner.output import Transcript, log
 from onelane.worker.runner.permits import Lost, QuickClient, TenurePermit
 from onelane.worker.runner.result_file import BadReport, RunReport
 from onelane.worker.runner.supervisor import Interrupted, Stop, Supervisor, TimedOut
-from onelane.worker.runner.verdict import FIXER, Findings, RunOutcome, RunVerdict, judge
+from onelane.worker.runner.verdict import FIXER, RunOutcome, RunVerdict, judge
 
 _REFUSED_STARTS = (RunOutcome.REFUSED, RunOutcome.UNPREPARED, RunOutcome.RESTING)
 
@@ -90,7 +90,7 @@ class _Claim:
         )
         try:
             said = command.run(setting)
-            verdict = judge(FIXER, said, Findings(watch.has_work()))
+            verdict = judge(FIXER, said, watch.findings())
         except Lost as why:
             return self._lost(why)
         except (Interrupted, TimedOut, BadReport, OSError) as why:

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-from onelane.worker.git.queries import output
+from onelane.worker.git.queries import is_in_a_checkout, output
 from onelane.worker.runner.permits import Lost, TenurePermit
 from onelane.worker.runner.supervisor import Supervisor
+from onelane.worker.runner.verdict import Findings
 
 
 class FixWatch:
@@ -16,10 +17,11 @@ class FixWatch:
         self._tenure = tenure
         self._before = _commits("--all")
 
-    def has_work(self) -> bool:
-        """It made a commit here, or named a pull request to the hub."""
-        if _commits("--branches") - self._before:
-            return True
+    def findings(self) -> Findings:
+        has_work = bool(_commits("--branches") - self._before) or self.has_pull_request()
+        return Findings(has_work, is_outside_git=not is_in_a_checkout(Path.cwd()))
+
+    def has_pull_request(self) -> bool:
         self._supervisor.renew_soon()  # which reads the hub's record
         with suppress(Lost):  # the command may have ended the claim itself
             self._supervisor.wait_for_permits()

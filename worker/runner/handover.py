@@ -1,15 +1,17 @@
 """A lease's work in git: where it starts, and what is passed to the next run, however it ends."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 from onelane.common.api import RED_MAIN
 from onelane.worker.client.hub import Answer
 from onelane.worker.git import rescue
+from onelane.worker.git.command import Git, Patience
 from onelane.worker.git.faults import CheckoutFault
-from onelane.worker.git.queries import output
+from onelane.worker.git.queries import is_in_a_checkout, output
 from onelane.worker.git.start import PrerequisiteWork, Start
 from onelane.worker.git.workspace import Prepared, Repository, Saved
 from onelane.worker.runner.home import CannotWork, LaneHome
@@ -30,20 +32,20 @@ _NEED_THE_WORK = frozenset({"review", "integrate"})
 class WorkerCheckout:
     """Where the worker was started. `worktree` is None to use it only for work that needs it."""
 
-    def __init__(self, home: LaneHome, worktree: bool | None) -> None:
+    def __init__(self, home: LaneHome, worktree: bool | None, patience: Patience) -> None:
         self._worktree = worktree
         self._repository: Repository | None = None
         self._fault: CheckoutFault | None = None
-        if worktree is False:
-            return
         try:
-            self._repository = Repository.open(Path.cwd(), home.folder)
+            self._repository = Repository.open(Path.cwd(), home.folder, patience)
             for note in self._repository.rescue():
                 log("left by an earlier run", note)
         except CheckoutFault as why:
             if worktree:
                 raise CannotWork(str(why)) from None
             self._fault = why
+            if worktree is None and is_in_a_checkout(Path.cwd()):
+                log("no work will be handed over by commit", str(why))
 
     def handover_for(
         self, task: Answer, slot: int, holds_lease: Callable[[], bool]
@@ -51,14 +53,33 @@ class WorkerCheckout:
         is_handed_over = (
             task["commit"] or task["prerequisites"] or _NEED_THE_WORK & {*task["stages"]}
         )
-        if self._repository and (self._worktree or is_handed_over):
+        if self._repository and (is_handed_over if self._worktree is None else self._worktree):
             return Handover(self._repository, slot, task, holds_lease)
-        if self._fault and task["commit"] and task["stage"] in _NEED_THE_WORK:
-            raise CheckoutFault(
-                f"This stage needs the commit {task['commit']}. {self._fault}\n"
-                "If the command gets the commit for itself, give --no-worktree."
-            )
+        if self._fault and (commit := task["commit"]):
+            if task["stage"] == "integrate":
+                raise CheckoutFault(f"Nothing here could check that {commit} lands. {self._fault}")
+            if task["stage"] == "review" and self._worktree is None:
+                raise CheckoutFault(
+                    f"This stage needs the commit {commit}. {self._fault}\n"
+                    "If the command gets the commit for itself, give --no-worktree."
+                )
         return None
+
+    def folder_in(self, worktree: Path) -> Path:
+        """A command that was not meant for a worktree keeps the subfolder that it is run from."""
+        if self._worktree or self._repository is None:
+            return worktree
+        same = worktree / Git(Path())("rev-parse", "--show-prefix")
+        return same if same.is_dir() and same.resolve() == same else worktree
+
+    def landing_of(self, task: Answer, slot: int) -> Findings:
+        """For an integrate stage that ran with no worktree. It blocks on git."""
+        if self._repository is None:
+            return Findings(is_outside_git=not is_in_a_checkout(Path.cwd()))
+        if (commit := task["approved"] or task["commit"]) is None:
+            return Findings()
+        workspace = self._repository.workspace(slot)
+        return Findings(is_landed=workspace.has_landed_elsewhere(start_of(task), commit))
 
 
 class Handover:
@@ -74,6 +95,7 @@ class Handover:
         self._start = start_of(task)
         self._holds_lease = holds_lease
         self._commit: str | None = None  # the chain's published work
+        self._inherited: str | None = None  # what a stage with no author before it is to land
         self._notes: list[str] = []
         self._is_unsaved = False
         self._saving = threading.Lock()
@@ -88,6 +110,10 @@ class Handover:
         prepared = self.workspace.prepare(self._start)
         self._commit, self._notes, self._is_unsaved = prepared.work, prepared.notes, True
         self.facts = _facts(prepared, self._start)
+        if "author" not in self._task["stages"] and any(
+            it.commit for it in self._start.prerequisites
+        ):
+            self._inherited = prepared.commit
         to_land = self._task["approved"] or prepared.work
         if self._start.integrating and to_land and self.workspace.is_landed(to_land):
             self.save()
@@ -131,8 +157,9 @@ class Handover:
         self._commit, self._objection = saved.commit, _objection_to(saved)
         self._notes += saved.notes
         is_landed = None
-        if self._start.integrating and (to_land := to_land or saved.commit):
-            is_landed = self.workspace.is_landed(to_land)
+        to_land = to_land or saved.commit
+        if self._start.integrating and (commit := to_land or self._inherited):
+            is_landed = self.workspace.is_landed(commit)
         if is_landed:
             self._commit, self._objection = to_land, None
         # An author may find that an earlier attempt has done it all. A fix that failed is no fix.
@@ -175,6 +202,7 @@ def start_of(task: Answer) -> Start:
         None if task["commit"] else _earlier_branch(task),
         task["branch"],
         prerequisites,
+        needs_earlier_branch=_is_continued(task) and not _is_after_landing(task),
         integrating=task["stage"] == "integrate",
         reviewing=task["stage"] == "review",
     )
@@ -183,12 +211,22 @@ def start_of(task: Answer) -> Start:
 def _earlier_branch(task: Answer) -> str | None:
     """A person, or a command with no worktree, may name a branch and no commit."""
     others = {None, *(it["branch"] for it in task["prerequisites"])}
-    is_continued = task["stage"] not in (None, "author") or task["round"]
+    is_continued = _is_continued(task)
     for attempt in reversed(task["history"]):
         is_ours = attempt["task_id"] == task["task_id"] or (is_continued and attempt.get("stage"))
         if is_ours and (branch := (attempt.get("evidence") or {}).get("branch")) not in others:
             return str(branch)
     return None
+
+
+def _is_continued(task: Answer) -> bool:
+    """Whether it works on what another stage, or an earlier round, has left."""
+    return task["stage"] not in (None, "author") or task["round"] > 0
+
+
+def _is_after_landing(task: Answer) -> bool:
+    stages = task["stages"]
+    return "integrate" in takewhile(lambda it: it != (task["stage"] or "author"), stages)
 
 
 def _facts(prepared: Prepared, start: Start) -> Answer:
@@ -200,11 +238,10 @@ def _facts(prepared: Prepared, start: Start) -> Answer:
 
 
 def _is_unreviewed(task: Answer, prepared: Prepared) -> bool:
-    if task["approved"] in (None, prepared.work) or task["stage"] in ("author", "review"):
+    if task["approved"] in (None, prepared.work) or task["stage"] in (None, "author", "review"):
         return False
-    stages: Sequence[str] = task["stages"]
     # After landing, what one stage leaves for the next needs no review. A stranger's push does.
-    return prepared.is_past or "integrate" not in stages[: stages.index(task["stage"])]
+    return prepared.is_past or not _is_after_landing(task)
 
 
 def _objection_to(saved: Saved) -> RunVerdict | None:

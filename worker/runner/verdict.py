@@ -13,10 +13,11 @@ _NOTHING_CHANGED = "The author changed nothing. What should it do?"
 _NOT_FIXED = "The fixer changed nothing and named no pull request."
 _NOT_LANDED = "The command exited 0, but the approved commit is not in the target branch."
 _UNCHECKED = (
-    "The command exited 0, but nothing shows that the work landed: this worker has no commit, or "
-    "no git checkout, to check. Run each stage's worker in a checkout, or have the command write "
-    '{"outcome": "done"} to ONELANE_RESULT_FILE.'
+    "The command exited 0, but no stage left a commit, so nothing shows that the work landed. If "
+    "it did, an admin can close this with `onelane task done`. To have it checked, start the "
+    "author's worker in a git checkout, without --no-worktree."
 )
+_ON_ITS_WORD = "No stage left a commit, so this rests on the command's word."
 _CONTRADICTED = "The author says that no change is needed, but its branch has work. Keep it?"
 
 
@@ -61,7 +62,8 @@ class Findings(NamedTuple):
 
     has_work: bool | None = None  # from this run or an earlier one
     is_landed: bool | None = None
-    was_blocked: bool = False  # the guard refused something, because main is red
+    was_blocked: bool = False  # the guard refused its last push or merge, because main is red
+    is_outside_git: bool = False  # the worker has no checkout
 
 
 class RunVerdict(NamedTuple):
@@ -141,9 +143,11 @@ def _is_blocked(role: str | None, said: RunEnding, found: Findings) -> bool:
         return False
     if said.exit.code != 0 or said.report.outcome == "failed" or found.is_landed is False:
         return True
-    # A script that exits 0 has found its own way. An author's work is published for it.
-    is_doubtful = role == "integrate" or (said.is_from_agent and role != "author")
-    return is_doubtful and said.report.outcome is None
+    if role == "integrate":
+        return True
+    # Exit 0 may only mean that it ignored the refusal. An author's work is published for it.
+    report = said.report
+    return role != "author" and not (report.outcome or report.pr or report.branch)
 
 
 def _judge_success(role: str | None, said: RunEnding, found: Findings, words: str) -> RunVerdict:
@@ -151,6 +155,8 @@ def _judge_success(role: str | None, said: RunEnding, found: Findings, words: st
         return RunVerdict(outcome, paragraphs(why, words))
 
     stated, has_pr = said.report.outcome, said.report.pr is not None
+    # With nothing to check, a script is believed. A coding agent exits 0 whatever happened.
+    is_believed = not said.is_from_agent and (found.is_outside_git or stated is not None)
     if lacks_a_verdict(role, said):
         return because(RunOutcome.QUESTION, _NO_VERDICT)
     match role, stated, found.has_work:
@@ -162,10 +168,12 @@ def _judge_success(role: str | None, said: RunEnding, found: Findings, words: st
             return because(RunOutcome.FAILED, "Only an author may say no_change.")
         case "author", _, False:
             return because(RunOutcome.QUESTION, _NOTHING_CHANGED)
-        case "fixer", None, False | None if not has_pr:
+        case "fixer", None, False | None if not (has_pr or is_believed):
             return because(RunOutcome.FAILED, _NOT_FIXED)
         case "integrate", _, _ if found.is_landed is False:
             return because(RunOutcome.FAILED, _NOT_LANDED)
-        case "integrate", None, _ if found.is_landed is None:
+        case "integrate", _, _ if found.is_landed is None and is_believed:
+            return because(RunOutcome.COMPLETED, _ON_ITS_WORD)
+        case "integrate", _, _ if found.is_landed is None:
             return because(RunOutcome.QUESTION, _UNCHECKED)
     return RunVerdict(RunOutcome.COMPLETED, words)

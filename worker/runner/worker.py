@@ -28,6 +28,8 @@ _POLL_SECONDS = 25
 _SHORTEST_BEAT = 0.2
 # In seconds. The first doubles, up to the second, for as long as runs end that way.
 _RESTS = {RunOutcome.REFUSED: (5.0, 300.0), RunOutcome.RESTING: (60.0, 1800.0)}
+_LEAST_GIT_SECONDS = 60
+_PARTING_GIT_SECONDS = 10
 _OWN_FILES = 32
 _FILES_A_SLOT = 12  # pipes, locks and connections to the hub
 
@@ -48,12 +50,17 @@ def work(hub: Endpoint, options: WorkOptions) -> int:
     _reserve_files(options.slots)
     hooks.renew_outdated()
     with LaneHome.taken(hub.url, options.name) as home, Stop.on_signals() as stop:
-        checkout = WorkerCheckout(home, options.worktree)
+        checkout = WorkerCheckout(home, options.worktree, lambda: _patience(stop, options.rules))
         secrets = environment.secrets(hub.token)
         context = WorkerContext(
             hub, options.name, command, options.rules, checkout, secrets, home, stop
         )
         return _Worker(context, options).run()
+
+
+def _patience(stop: Stop, rules: RunRules) -> float:
+    """With origin. What cannot be pushed in time stays in its slot, and is pushed later."""
+    return _PARTING_GIT_SECONDS if stop.requested else max(rules.timeout, _LEAST_GIT_SECONDS)
 
 
 def _reserve_files(slots: int) -> None:

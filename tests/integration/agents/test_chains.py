@@ -95,10 +95,52 @@ async def test_a_chain_that_nobody_can_check_does_not_end_done(world, machine):
     await world.start()
     ids = await chain(machine)
 
-    await machine.start(*work("w", author="true", integrate="true"))
+    await machine.start(*work("w", "--no-worktree", integrate="true"), cwd=machine.clone())
 
     await until(lambda: has_ended(machine, ids["integrate"], "question"))
     await machine.task(ids["integrate"], "open")
+
+
+async def test_a_landing_is_checked_with_no_worktree_whatever_the_command_says(world, machine):
+    await world.start()
+    checkout, ids = machine.clone(), await chain(machine, ["author", "integrate"])
+    await machine.onelane(*work("w", "--once"), cwd=checkout)
+    in_place = ("w", "--once", "--no-worktree")
+
+    await machine.onelane(*work(*in_place, integrate=state("done")))
+    await machine.call("task retry", ids=[ids["integrate"]])
+    await machine.onelane(*work(*in_place, integrate=state("done")), cwd=checkout)
+    await machine.call("task retry", ids=[ids["integrate"]])
+    land = "git fetch -q; git push -q origin $ONELANE_TASK_COMMIT:main"
+    await machine.onelane(*work(*in_place, integrate=land), cwd=checkout)
+
+    assert await outcomes(machine, ids["integrate"]) == ["unprepared", "failed", "completed"]
+
+
+async def test_a_lone_integrate_task_must_land_what_it_waited_for(world, machine):
+    await world.start()
+    checkout, first = machine.clone(), await machine.add()
+    id = await machine.add(stage="integrate", after=[first])
+    await machine.onelane(*work("w", "--once", "--worktree"), cwd=checkout)
+
+    await machine.onelane(*work("w", "--once", integrate=state("done")), cwd=checkout)
+    await machine.call("task retry", ids=[id])
+    await machine.onelane(*work("w", "--once"), cwd=checkout)
+
+    assert await outcomes(machine, id) == ["failed", "completed"]
+
+
+async def test_a_worker_in_a_subfolder_keeps_it_in_a_worktree_it_did_not_ask_for(world, machine):
+    await world.start()
+    checkout, _ = machine.clone(), await chain(machine)
+    await machine.run(
+        "sh", "-c", f"mkdir api; touch api/a; git add .; git commit -m A; {LAND}", cwd=checkout
+    )
+
+    await machine.onelane(*work("w", "--once"), cwd=checkout / "api")
+
+    branch = on_origin(machine, "branch", "-l", "onelane/*")
+    assert on_origin(machine, "diff", "--name-only", "main", branch) == "api/feature"
 
 
 async def test_a_silent_agent_is_asked_twice_and_then_a_person_is(world, machine):

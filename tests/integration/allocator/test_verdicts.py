@@ -94,6 +94,18 @@ async def test_a_task_is_given_all_of_its_prerequisites_work(seat):
     assert found == {id: f"{number:040}" for number, id in enumerate(before[:-1])}
 
 
+async def test_work_in_another_repository_is_waited_for_and_not_merged(seat):
+    for project, repository in (("api", "acme/api"), ("docs", "Acme/API"), ("web", "acme/web")):
+        await seat.do("project add", name=project, repository=repository)
+    await join(seat, "w")
+    same, other = await add(seat, project="docs"), await add(seat, project="web")
+    await add(seat, project="api", after=[same, other])
+    for _ in (same, other):
+        await report(seat, "w", commit=A)
+
+    assert [it.task_id for it in (await held(seat, "w"))[0].prerequisites] == [same]
+
+
 async def test_changes_go_back_to_the_same_author_however_busy(seat, chain):
     await join(seat, "author", slots=2)
     await add(seat, "other", to="author")

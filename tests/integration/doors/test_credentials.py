@@ -168,6 +168,7 @@ async def test_a_red_belongs_to_the_run_that_reported_it(api, slots, onelane, tm
     assert await push(other, beside) == (3, True)
     assert await verdict(api, lane="w") == "unowned"
     assert (await other.do("redmain report", sha=SHA, wait=10))["verdict"] == "yours"
+    assert await push(other, beside) == (0, False)
 
 
 async def test_a_run_that_opened_the_fix_leaves_it_to_be_verified(api, slots):

@@ -6,6 +6,7 @@ import pytest
 
 from onelane.worker.git import rescue
 from onelane.worker.git.faults import CheckoutFault, TaskFault
+from onelane.worker.git.workspace import Repository
 from tests.support.checkouts import commit, sh
 
 BRANCH = "onelane/c1"
@@ -246,6 +247,24 @@ def test_a_chain_that_an_earlier_release_began_continues_from_its_branch(team):
     assert worker.begin("ls fix", chain="c2", earlier_branch="onelane/t0-1") == "fix"
     with pytest.raises(CheckoutFault, match="nowhere is not here or on origin"):
         worker.begin(chain="c3", earlier_branch="nowhere")
+    worker.begin(chain="c3", earlier_branch="nowhere", needs_earlier_branch=False)
+    assert "starts without it" in worker.prepared.notes[0]
+
+
+def test_a_push_that_hangs_is_given_up_and_its_work_is_pushed_later(team):
+    worker, hook = team.worker(), team.origin / "hooks/pre-receive"
+    hook.write_text("#!/bin/sh\ntouch hung; exec sleep 120\n")
+    hook.chmod(0o755)
+    worker.workspace = Repository.open(
+        worker.checkout, team.folder, lambda: 0 if (team.origin / "hung").exists() else 60
+    ).workspace(0)
+
+    saved = worker.run("echo 1 > a")
+
+    assert (saved.is_published, "git push was stopped" in saved.problem) == (False, True)
+    for file in (hook, team.origin / "hung"):
+        file.unlink()
+    assert team.files(worker.run().commit) == {"a"}
 
 
 def test_the_branch_that_a_command_names_is_part_of_its_work(team):

@@ -8,6 +8,8 @@ from onelane.bot.ownership.blockers.rows import Blockers, Episode
 
 
 async def step(txn: Transaction) -> None:
+    if not txn.model[GitHubState].branch_on:
+        return
     for branch_id, episode in list(txn.model[Blockers].episode_on.items()):
         if (branch := txn.model[GitHubState].of(branch_id)) and _suggests_news(txn, episode):
             want_read(txn, branch)

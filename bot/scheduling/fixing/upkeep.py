@@ -10,18 +10,25 @@ async def step(what_ci_shows: fix_task.WhatCiShows, txn: Transaction) -> None:
     fixing, blockers, writes = txn.model[Fixing], txn.model[Blockers], txn.writes
     if fixing.checks.rows:
         _follow_checks(txn)
-    for each in fixing.deliveries:
-        if each.episode_id not in blockers.episodes.rows:
-            await delivery.withdraw(txn, each)
-    for fix in fixing.fix_tasks:
-        if fix.episode_id not in blockers.episodes.rows:
-            await fix_task.wind_up(txn, fix)
+    if fixing.deliveries.rows or fixing.fix_tasks.rows:
+        await _wind_up(txn)
     for episode in list(blockers.episode_on.values()):
         if under_way := fixing.delivery_of.get(episode.id):
             await delivery.advance(txn, episode, under_way)
-        await fix_task.advance(txn, txn.latest(episode), what_ci_shows)
+        if episode.id in fixing.fix_task_of or episode.id not in blockers.tenure_of:
+            await fix_task.advance(txn, txn.latest(episode), what_ci_shows)
     if txn.writes != writes:
         txn.wake_at = txn.now  # the round has already run, so ask for another
+
+
+async def _wind_up(txn: Transaction) -> None:
+    fixing, still_open = txn.model[Fixing], txn.model[Blockers].episodes.rows
+    for under_way in fixing.deliveries:
+        if under_way.episode_id not in still_open:
+            await delivery.withdraw(txn, under_way)
+    for fix in fixing.fix_tasks:
+        if fix.episode_id not in still_open:
+            await fix_task.wind_up(txn, fix)
 
 
 def _follow_checks(txn: Transaction) -> None:

@@ -147,9 +147,10 @@ def _for_the_owner(txn: Transaction, actor: Actor) -> Actor:
 def _with_causes(txn: Transaction, actor: Actor, branch: Branch, found: Standing) -> Ruling:
     caveat = summary.caveat(txn, branch.id)
     broken = summary.what_broke(txn, found.episode) if found.episode else None
-    is_shown = actor.role > Role.READER  # output is not for other organisations
-    failing = base_checks.what_broke(txn, found.episode) if found.episode and is_shown else ""
-    message = lines(found.words, caveat or "", broken or "", failing)
+    message = lines(found.words, caveat or "", broken or "")
+    # A verify's output is not for people from other organisations.
+    if found.episode and actor.role > Role.READER and txn.model[Fixing].checks.rows:
+        message = lines(message, base_checks.what_broke(txn, found.episode))
     return replace(ruling(found), message=message, github=caveat)
 
 

@@ -25,6 +25,7 @@ WRITES = {
     *(f"redmain {it}" for it in ("report", "accept", "pr", "renew", "fixed", "release", "green")),
     *(f"blocker {it}" for it in ("report", "accept", "renew", "release", "clear")),
     "redmain rerun",
+    "redmain land",
 }
 
 
@@ -174,7 +175,7 @@ async def test_a_red_belongs_to_the_run_that_reported_it(api, slots, onelane, tm
 async def test_a_run_that_opened_the_fix_leaves_it_to_be_verified(api, slots):
     (lease, fixer), (_, other) = await slots(), await slots()
     await fixer.do("redmain report", sha=SHA, wait=10)
-    await fixer.do("redmain pr", "redmain land", number=9)
+    await fixer.do("redmain pr", number=9)
     await api.do("lease complete", **fenced(lease))
     ruling = await other.do("redmain status")
     assert ruling["verdict"] == "held"

@@ -97,11 +97,17 @@ def misfit(demand: Demand, agent: Agent) -> Code | None:
     return None
 
 
+def is_kept_from(terms: Terms, agent: Agent) -> bool:
+    only = agent.profile.only_projects
+    return bool(only) and terms.project not in only
+
+
 def lands_elsewhere(terms: Terms, project: Project | None, lander: Agent) -> bool:
     """For any other agent, its projects and repositories are only preferences."""
     if lander.hints.projects and terms.project not in lander.hints.projects:
         return True
-    return is_elsewhere(project.repository if project else None, lander)
+    repository = project.repository if project else None
+    return is_kept_from(terms, lander) or is_elsewhere(repository, lander)
 
 
 def is_elsewhere(repository: str | None, lander: Agent) -> bool:

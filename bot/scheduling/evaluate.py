@@ -5,6 +5,7 @@ of the `constraints` that they are the sum of.
 """
 
 from onelane.bot.scheduling.constraints import (
+    is_kept_from,
     lands_elsewhere,
     misfit,
     names_of,
@@ -34,7 +35,7 @@ def evaluate_pair(state: Allocator, task: Task, agent: Agent) -> list[Code]:
     """Why this agent may not be given this task now, were it runnable."""
     workload, demand = state.pools[agent.tenant].fleet.workloads[agent.id], task.terms.demand
     found = (
-        misfit(demand, agent),
+        misfit(demand, agent) or (Code.PROJECT if is_kept_from(task.terms, agent) else None),
         unavailability(agent, len(workload.leases)),
         shortage(demand.resources, agent, workload.resources) if demand.resources else None,
         _off_the_branch(state, task.terms, agent) if demand.stage is _INTEGRATE else None,

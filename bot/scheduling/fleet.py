@@ -38,6 +38,7 @@ class Fleet:
         self.present: AgentSet = 0  # fresh and healthy
         self.free: AgentSet = 0  # present, with a slot to spare
         self.landers: AgentSet = 0
+        self.dedicated = SetsByKey[frozenset[str]]()  # by the only projects that they work on
         self.leased = 0  # tasks
         self.advertising = SetsByKey[str]()  # by project
         self.warm = SetsByKey[str]()  # by repository
@@ -58,6 +59,9 @@ class Fleet:
 
     def by_name(self, names: Iterable[str]) -> AgentSet:
         return self.positions.of(self.named[name].id for name in names if name in self.named)
+
+    def kept_from(self, project: str) -> AgentSet:
+        return sum(agents for only, agents in self.dedicated.items() if project not in only)
 
     def able(self, demand: Demand) -> AgentSet:
         return self.fit(demand).get(None, 0)
@@ -149,6 +153,8 @@ class Fleet:
         self.everyone ^= bit
         if agent.profile.lands:
             self.landers ^= bit
+        elif agent.profile.only_projects:
+            self.dedicated.toggle(agent.profile.only_projects, bit)
         self._classes.toggle(agent.profile, bit)
         for demand, fit in self._fits.items():
             code = misfit(demand, agent)

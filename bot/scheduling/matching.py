@@ -5,6 +5,7 @@ When all of those are full, earlier picks are moved along an augmenting path to 
 is moved but never dropped, so the result is the largest matching and, of those, the best-ranked.
 
 Landers are served first. One that is given a change has that branch's turn, so its picks stay put.
+So do those of agents that work only on some projects, which are served next.
 """
 
 from collections import Counter, defaultdict
@@ -75,12 +76,27 @@ class Matching:
         self._holders: defaultdict[Demand, AgentSet] = defaultdict(int)  # of movable picks
 
     def run(self, limit: int, skipping: Container[int] = ()) -> "Matching":
-        lines, tasks = self._pool.lines, self._state.tasks.rows
         if landers := self._fleet.landers:
             self._serve_landers(limit, skipping)
-            self._free &= ~landers
-            self._eligible &= ~landers
-            self._by_load.clear()
+            self._carry_on_with(self._eligible & ~landers)
+        for projects, agents in self._fleet.dedicated.items():
+            others = self._eligible & ~agents
+            self._carry_on_with(self._eligible & agents)
+            self._serve(limit, skipping, projects)
+            self._carry_on_with(others)
+        self._serve(limit, skipping)
+        return self
+
+    def _carry_on_with(self, agents: AgentSet) -> None:
+        """None of them has a pick yet, and no earlier pick will be moved."""
+        self._free = self._eligible = agents
+        self._saturated, self._picks_indexed = 0, len(self.picks)
+        for worked_out in (self._able, self._by_load, self._movable, self._holders):
+            worked_out.clear()
+
+    def _serve(self, limit: int, skipping: Container[int], projects: Container[str] = ()) -> None:
+        lines, tasks = self._pool.lines, self._state.tasks.rows
+        picked = {pick.task.id for pick in self.picks}
         # Each entry is a line's next queue, or a queue's next task: (-rank, list, index, is line).
         heap = [(-line.heads[-1], line.heads, -1, True) for line in self._open_lines()]
         heapify(heap)
@@ -95,6 +111,11 @@ class Matching:
             if is_line:
                 _push_next(heap, ranks, index, True)
                 ranks, index = lines[terms.demand].queues[terms], -1
+                if projects and terms.project not in projects:
+                    continue
+            if picked and task.id in picked:
+                _push_next(heap, ranks, index, False)
+                continue
             if (is_line or terms.exclusive) and self._is_stopped(task, terms):
                 continue
             if len(self.picks) == limit:
@@ -102,7 +123,6 @@ class Matching:
                 break
             if task.id in skipping or self._place(task):
                 _push_next(heap, ranks, index, False)
-        return self
 
     def _serve_landers(self, limit: int, skipping: Container[int]) -> None:
         landers, tasks = self._fleet.landers, self._state.tasks.rows
@@ -126,7 +146,6 @@ class Matching:
                 self._reserve(pick)
                 self._turns[turn_of(task.terms)] = pick.agent
             _push_next(heap, ranks, index, False)
-        self._picks_indexed = len(self.picks)
 
     def _landers_for(self, terms: Terms) -> AgentSet:
         state, turn, able = self._state, turn_of(terms), self._free & self._fleet.landers

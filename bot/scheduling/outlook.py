@@ -61,7 +61,7 @@ def head_of(state: Allocator, line: Line) -> Task:
 def able_to(state: Allocator, terms: Terms) -> AgentSet:
     """The agents that could ever be given such work."""
     fleet = state.pools[terms.demand.tenant].fleet
-    able = fleet.able(terms.demand)
+    able = fleet.able(terms.demand) & ~fleet.kept_from(terms.project)
     landers = fleet.positions.members(able & fleet.landers)
     return able & ~fleet.positions.of(
         id for id in landers if lander_misfit(state, terms, fleet.agents[id])

@@ -30,6 +30,7 @@ class Code(StrEnum):
     CAPABILITY = auto()
     STAGE = auto()
     RESOURCES = auto()
+    PROJECT = auto()  # it works only on other projects
     REPOSITORY = auto()  # a lander for another repository or project
     # An agent that cannot run it now.
     AGENT_STALE = auto()

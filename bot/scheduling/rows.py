@@ -21,6 +21,7 @@ class Profile(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     confinement: str | None = None
     stages: frozenset[Stage] | None = None  # empty is all of them, and so is None: it never said
     lands: bool = False
+    only_projects: frozenset[str] = frozenset()  # empty is all of them
 
 
 class Hints(Struct, frozen=True, omit_defaults=True):

@@ -45,6 +45,7 @@ def _list_option(name: str, help: str, metavar: str = "A,B") -> Callable[[Any], 
 @_list_option("--hardware", "Its devices, such as gpu.")
 @_list_option("--resources", "Its amounts, such as cpus=4,memory_gb=16.", "KEY=N,..")
 @_list_option("--projects", "Projects that it prefers. It may still be given others.")
+@_list_option("--only-projects", "The only projects that it works on. [default: all]")
 @_list_option("--repositories", "Repositories that it has checked out, as owner/name.")
 @click.option("--strength", metavar="N", default="0", help="Its model's strength.")
 @click.option("--platform", default=sys.platform, show_default=True)

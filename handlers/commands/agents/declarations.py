@@ -37,6 +37,7 @@ _OFFER = (
     Arg("slots", Kind.INTEGER, "How many tasks it runs at once.", bounds=(0, 10_000)),
     *(FIELD_ARGS[name] for name in ("platform", "arch", "hardware", "resources", "strength")),
     Arg("projects", Kind.WORDS, "Projects that it prefers. It may still be given others."),
+    Arg("only_projects", Kind.WORDS, "The only projects that it works on; none means all."),
     Arg("repositories", Kind.WORDS, "Repositories that it has checked out, as owner/name."),
     Arg("stages", Kind.WORDS, "The stages that it does; none means all.", choices=STAGES),
 )

@@ -22,6 +22,7 @@ class Offer(Group, frozen=True, kw_only=True):
     resources: dict[str, Any] | None = None
     strength: int | None = None
     projects: tuple[str, ...] | None = None
+    only_projects: tuple[str, ...] | None = None
     repositories: tuple[str, ...] | None = None
     stages: tuple[str, ...] | None = None
 
@@ -34,6 +35,7 @@ class Offer(Group, frozen=True, kw_only=True):
             hardware=old.hardware if self.hardware is None else frozenset(self.hardware),
             resources=old.resources if self.resources is None else nested.amounts(self.resources),
             stages=old.stages if self.stages is None else frozenset(map(Stage, self.stages)),
+            only_projects=frozenset(unless_none(self.only_projects, tuple(old.only_projects))),
         )
 
     def hints(self, old: Hints) -> Hints:

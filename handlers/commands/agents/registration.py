@@ -167,7 +167,9 @@ async def heartbeat(
     else:
         worker = await _register(txn, actor, name)
     is_new_run = generation not in (None, worker.generation)
-    before = replace(worker.profile, stages=None, lands=False) if is_new_run else worker.profile
+    before = worker.profile
+    if is_new_run:
+        before = replace(before, stages=None, lands=False, only_projects=frozenset())
     profile = offer.profile(before, capabilities)
     if lands is not None:
         profile = replace(profile, lands=lands)

@@ -8,11 +8,19 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
+from onelane.common import remembered
+
 DOTENV = Path(".env")
 DOTENV_ENCODING = "utf-8-sig"
 
 
 def data_folder() -> Path:
+    """The account's, unless `onelane up` has given this checkout a hub of its own."""
+    own = remembered.recall("hub")
+    return account_folder() / "repositories" / own if own else account_folder()
+
+
+def account_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("onelane")
@@ -27,6 +35,11 @@ def in_dotenv(name: str, *, expand: bool = True) -> str | None:
     if not DOTENV.is_file():
         return None
     return _parsed(DOTENV.read_text(DOTENV_ENCODING), expand).get(name) or None
+
+
+def dotenv() -> dict[str, str]:
+    """All of its settings. It raises as `in_dotenv` does."""
+    return _parsed(DOTENV.read_text(DOTENV_ENCODING), True) if DOTENV.is_file() else {}
 
 
 @lru_cache(maxsize=2)

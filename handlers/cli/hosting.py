@@ -8,13 +8,14 @@ import click
 
 
 @click.command()
-def serve() -> None:
+@click.option("--no-dotenv", is_flag=True, help="Leave .env unread, as when it is an app's.")
+def serve(no_dotenv: bool) -> None:
     """Run this seat's hub, with settings from the environment or .env."""
     from onelane.handlers.serve.process import serve
     from onelane.handlers.settings.startup import CannotStart
 
     try:
-        serve()
+        serve(dotenv=not no_dotenv)
     except CannotStart as error:
         raise click.ClickException(str(error)) from None
 

@@ -32,10 +32,19 @@ def github_access() -> "GitHubAccess":
     )
 
 
-def _line(context: click.Context, option: click.Parameter, line: str | None) -> str | None:
+def verify_line(context: click.Context, option: click.Parameter, line: str | None) -> str | None:
     if line is not None and not line.strip():
         raise click.BadParameter("It is empty, so every change would pass. Give a shell line.")
     return line
+
+
+mode_option = click.option(
+    "--mode",
+    type=click.Choice(["auto", "push", "pulls"]),
+    default="auto",
+    show_default=True,
+    help="Land by pushing, or by pull request. auto goes by the branch's rules on GitHub.",
+)
 
 
 @click.command()
@@ -43,7 +52,7 @@ def _line(context: click.Context, option: click.Parameter, line: str | None) -> 
     "--verify",
     metavar="LINE",
     required=True,
-    callback=_line,
+    callback=verify_line,
     help="A shell line, such as 'make test', that a commit must pass.",
 )
 @click.option(
@@ -64,13 +73,7 @@ def _line(context: click.Context, option: click.Parameter, line: str | None) -> 
 )
 @click.option("--projects", multiple=True, metavar="A,B", help="Land only these projects' work.")
 @click.option("--repo", metavar="OWNER/NAME", help="This repository. [default: from origin's URL]")
-@click.option(
-    "--mode",
-    type=click.Choice(["auto", "push", "pulls"]),
-    default="auto",
-    show_default=True,
-    help="Land by pushing, or by pull request. auto goes by the branch's rules on GitHub.",
-)
+@mode_option
 @click.option(
     "--patience",
     type=Duration(),

@@ -7,6 +7,7 @@ import click
 
 from onelane.handlers.cli import agents, data, hosting, landing, output, setup, slack
 from onelane.handlers.cli.groups import Verbs
+from onelane.handlers.cli.up.command import up
 from onelane.worker.client import endpoint
 from onelane.worker.client.endpoint import HubRefused, HubUnreachable
 
@@ -81,4 +82,5 @@ def mcp(lane: str | None) -> None:
 for command in (*hosting.COMMANDS, *setup.COMMANDS, *agents.COMMANDS, *data.COMMANDS):
     cli.add_command(command)
 cli.add_command(landing.land)
+cli.add_command(up)
 cli.add_command(slack.slack)

@@ -13,6 +13,7 @@ from onelane.worker.client import endpoint
 
 _TAKES_THE_REST = (Kind.LINE, Kind.TEXT, Kind.WORDS)
 _MAY_BE_PIPED = (Kind.TEXT, Kind.DATA)
+_ADDS_TASKS = ("task add", "task batch", "task import")
 _ON_UNLESS_TOLD = ("healthy",)
 _PLACEHOLDERS = {
     Kind.INTEGER: "N",
@@ -54,7 +55,10 @@ class VerbCommand(click.Command):
         speaker = next((name for name in (LANE.name, "agent") if name in names), None)
         if speaker and "agent" not in given:
             settings[speaker] = "ONELANE_LANE"
-        return {name: endpoint.setting(setting) for name, setting in settings.items()}
+        defaults = {name: endpoint.setting(setting) for name, setting in settings.items()}
+        if self.verb.name in _ADDS_TASKS:
+            defaults["project"] = endpoint.usual_project()
+        return defaults
 
 
 def _parameter(arg: Arg) -> click.Parameter:

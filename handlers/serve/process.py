@@ -12,8 +12,8 @@ from onelane.handlers.serve import wiring, without_slack
 from onelane.handlers.settings import Settings
 
 
-def serve() -> None:
-    settings = Settings.load()
+def serve(*, dotenv: bool) -> None:
+    settings = Settings.load(dotenv=dotenv)
     # Bolt reads these for itself: it would switch to OAuth, and warn of being given two tokens.
     for name in ("SLACK_CLIENT_SECRET", "SLACK_BOT_TOKEN"):
         os.environ.pop(name, None)

@@ -61,9 +61,9 @@ class FromEnvironment(BaseSettings):
     )
 
     @classmethod
-    def load(cls) -> Self:
+    def load(cls, *, dotenv: bool = True) -> Self:
         try:
-            return cls()
+            return cls(_env_file=DOTENV if dotenv else None)  # type: ignore[call-arg]
         except ValidationError as error:
             raise CannotStart("\n".join(map(cls._explain, error.errors()))) from None
         except (UnicodeDecodeError, OSError) as error:

@@ -37,6 +37,11 @@ def main() -> None:
 
         sys.exit(guard(sys.argv[2:]))
 
+    if "ONELANE_TETHER" in os.environ:
+        from onelane.common import tether
+
+        tether.follow()
+
     from onelane.handlers.cli.main import cli
 
     gc.freeze()

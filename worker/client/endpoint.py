@@ -5,10 +5,17 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from onelane.common import remembered
 from onelane.common.environment import data_folder, exported, in_dotenv
 
 _SUFFIX = ".hub"
-_SENT_TO_THE_HUB = ("ONELANE_URL", "ONELANE_TOKEN", "ONELANE_LANE", "ONELANE_REPO")
+_SENT_TO_THE_HUB = (
+    "ONELANE_URL",
+    "ONELANE_TOKEN",
+    "ONELANE_LANE",
+    "ONELANE_REPO",
+    "ONELANE_PROJECT",
+)
 
 
 class HubRefused(Exception):
@@ -70,6 +77,12 @@ def setting(name: str) -> str | None:
         return exported(name) or in_dotenv(name)
     except (OSError, UnicodeDecodeError) as error:
         raise NoHub(f".env cannot be read ({error}). Save it as UTF-8.") from None
+
+
+def usual_project() -> str | None:
+    """Where new tasks go, unless they say. None is the hub's default."""
+    is_same_hub = remembered.recall("project-url") == setting("ONELANE_URL")
+    return setting("ONELANE_PROJECT") or (remembered.recall("project") if is_same_hub else None)
 
 
 def file_for(seat: str) -> Path:

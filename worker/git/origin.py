@@ -9,8 +9,8 @@ from onelane.worker.git.command import Git, GitFailed
 TRACKING = "refs/remotes/origin/"
 
 _ORIGIN_HEAD = "refs/onelane/origin-head"
-_FETCH = ("fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head")
-_PUSH = ("push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed")
+FETCH = ("fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head")
+PUSH = ("push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed")
 
 
 class Swap(NamedTuple):
@@ -49,18 +49,18 @@ class Origin:
         """Whether the commit is here, once it has been asked for."""
         if self._git.run("rev-list", "--quiet", "--objects", commit, "--not", "--all").code == 0:
             return True
-        return self._git.run(*_FETCH, "--no-tags", "origin", commit).code == 0
+        return self._git.run(*FETCH, "--no-tags", "origin", commit).code == 0
 
     def obtain_local(self, commit: str | None) -> str | None:
         """Bring a commit over from the worker's own checkout."""
         if commit:
-            self._git(*_FETCH, "--no-tags", "--update-shallow", str(self._source.folder), commit)
+            self._git(*FETCH, "--no-tags", "--update-shallow", str(self._source.folder), commit)
         return commit
 
     def deepen(self) -> bool:
         """Fetch the history that a shallow clone lacks. Return whether there was any."""
         if is_shallow := self._clone.is_shallow():
-            self._git(*_FETCH, "--no-tags", "--unshallow", "origin", *self._refspecs([]))
+            self._git(*FETCH, "--no-tags", "--unshallow", "origin", *self._refspecs([]))
         return is_shallow
 
     def swap(self, changes: Mapping[str, Swap]) -> None:
@@ -70,7 +70,7 @@ class Origin:
         push(self._git, updates, *leases, *(["--atomic"] if len(changes) > 1 else []))
 
     def _fetch(self, prefixes: Sequence[str]) -> dict[str, str]:
-        self._git(*_FETCH, "--prune", "origin", *self._refspecs(prefixes))
+        self._git(*FETCH, "--prune", "origin", *self._refspecs(prefixes))
         refs = self._git.refs()
         wanted = tuple(TRACKING + it for it in self._with_default(prefixes))
         tips = {k.removeprefix(TRACKING): it for k, it in refs.items() if k.startswith(wanted)}
@@ -107,4 +107,4 @@ def push(git: Git, updates: Mapping[str, str | None], *options: str) -> None:
     if commits and any(git.path_of("lfs").glob("objects/*")):
         git("lfs", "push", "origin", *commits)
     refspecs = [f"{commit or ''}:{ref}" for ref, commit in updates.items()]
-    git(*_PUSH, "--recurse-submodules=no", *options, "origin", *refspecs)
+    git(*PUSH, "--recurse-submodules=no", *options, "origin", *refspecs)

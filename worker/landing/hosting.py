@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from onelane.common.github.app import AppKey
+from onelane.worker.git import queries
 from onelane.worker.git.source import SourceCheckout
 from onelane.worker.runner.home import CannotWork
 
@@ -68,6 +69,12 @@ def locate(source: SourceCheckout, name: str | None, options: ModeOptions) -> Gi
             f"them. Set GITHUB_TOKEN (`gh auth token` prints yours). {_OR_PUSH}"
         )
     return GitHubOrigin(api_url, name, access.credential, access)
+
+
+def hosted_as(source: SourceCheckout) -> str | None:
+    """A path on this machine says nothing of what the repository is called."""
+    url = source.git.ask("config", "remote.origin.url") or ""
+    return queries.repository_at(url) if host_of(url) else None
 
 
 def host_of(url: str) -> str | None:

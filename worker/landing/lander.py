@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onelane.worker.client.endpoint import Endpoint
-from onelane.worker.git import queries
 from onelane.worker.git.clone import SlotClone
 from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.git.source import SourceCheckout
@@ -40,7 +39,7 @@ def land(hub: Endpoint, options: LandOptions) -> int:
     with LaneHome.taken(hub.url, options.name) as home, Stop.on_signals() as stop:
         try:
             source = SourceCheckout.around(Path.cwd(), "onelane land")
-            repo = options.repo or _hosted_as(source)
+            repo = options.repo or hosting.hosted_as(source)
             held = HeldLeases(hub, options.name, repo, options.projects, stop)
             secrets = environment.secrets(hub.token)
             origin = hosting.locate(source, repo, options.mode)
@@ -59,12 +58,6 @@ def land(hub: Endpoint, options: LandOptions) -> int:
         with held.joined():
             _Lander(held, stop, mode).run()
         return held.exit_code
-
-
-def _hosted_as(source: SourceCheckout) -> str | None:
-    """A path on this machine says nothing of what the repository is called."""
-    url = source.git.ask("config", "remote.origin.url") or ""
-    return queries.repository_at(url) if hosting.host_of(url) else None
 
 
 class _Lander:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import anyio
 
+from onelane.worker.client import endpoint
 from onelane.worker.client.hub import Answer, HubRefused
 from onelane.worker.mcp.lane import Schema, SessionLane, VerbSchemas
 
@@ -116,7 +117,7 @@ async def _finish_task(lane: SessionLane, **result: Any) -> Answer:
 
 
 async def _add_task(lane: SessionLane, **fields: Any) -> Answer:
-    return await lane.call("task add", **fields)
+    return await lane.call("task add", **({"project": endpoint.usual_project()} | fields))
 
 
 async def _show_tasks(lane: SessionLane, id: object = None, **filters: Any) -> Answer:

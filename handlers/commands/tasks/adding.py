@@ -88,13 +88,16 @@ async def add(
     return Later(answer)
 
 
-async def add_many(txn: Transaction, actor: Actor, tasks: object) -> AddedMany:
+async def add_many(
+    txn: Transaction, actor: Actor, tasks: object, project: str | None = None
+) -> AddedMany:
+    usual = {"project": project} if project else {}
     drafts: list[_Draft] = []
     clearance = holders.clearance(txn, actor)
     async for items in in_slices(nested.items_of("tasks", tasks, MOST_IN_A_BATCH)):
         try:
             for item in items:
-                values = nested.read_object(_ARGS, item, "title")
+                values = usual | nested.read_object(_ARGS, item, "title")
                 drafts.append(_draft(actor, **bound(_draft, values)))
                 clearance.require_for(drafts[-1].task)
         except Invalid as refusal:

@@ -31,6 +31,7 @@ PIPELINE = Arg(
     "Make a chain, such as author,review:senior,integrate; or all; or none. By default, its "
     "project's.",
 )
+_USUAL_PROJECT = Arg("project", Kind.WORD, "The project of those that name none.")
 ADD = (TITLE, *FIELDS, PIPELINE, HELD)
 
 _FILTERS = (
@@ -65,6 +66,7 @@ VERBS = (
         "adding:add_many",
         Role.REPORTER,
         Arg("tasks", Kind.DATA, "A list of objects with the fields of `task add`.", required=True),
+        _USUAL_PROJECT,
     ).open_to_runs(),
     _verb(
         "edit",
@@ -191,6 +193,7 @@ VERBS = (
         Arg("held", Kind.FLAG, "Hold the new tasks until they are resumed."),
         Arg("update", Kind.FLAG, "Change tasks that were imported before to match the file."),
         Arg("prefix", Kind.WORD, "Put this before the file's ids, to tell them from another's."),
+        _USUAL_PROJECT,
     ).open_to_runs(),
     _verb(
         "export",

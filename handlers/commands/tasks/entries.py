@@ -53,9 +53,12 @@ _STATES = {
 
 
 class Reader:
-    def __init__(self, actor: Actor, held: bool, prefix: str) -> None:
+    def __init__(self, actor: Actor, held: bool, prefix: str, project: str | None = None) -> None:
         self.extra_columns: dict[str, None] = {}
-        self._blanks = {it: fields.blank(actor, held=held or it) for it in (False, True)}
+        self._blanks = {
+            it: fields.with_values(fields.blank(actor, held=held or it), {"project": project})
+            for it in (False, True)
+        }
         self._prefix = prefix
         self._twins = Counter[str]()
 

@@ -77,13 +77,14 @@ async def import_records(
     held: bool = False,
     update: bool = False,
     prefix: str = "",
+    project: str | None = None,
 ) -> InTurns[Imported]:
     if update and actor.is_run:
         raise Forbidden("A command that Onelane runs may add tasks, but not `--update` them.")
     clearance = holders.clearance(txn, actor)
 
     async def work(writer: Runner) -> Imported:
-        reader = Reader(actor, held, prefix)
+        reader = Reader(actor, held, prefix, project)
         entries = await reader.read(nested.items_of("records", records, MOST_RECORDS))
         plan = await importing.run(
             writer,

@@ -1,0 +1,158 @@
+"""Finding the hub, or starting one.
+
+A hub has one red main for all the repositories that it does not watch, and one that `up` started
+stops with it. So the account's usual hub is started for one repository, and others get their own.
+"""
+
+import socket
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import IO
+from urllib.parse import urlsplit
+
+from onelane.common import remembered
+from onelane.common.api import UNNAMED_SEAT, USUAL_PORT
+from onelane.common.environment import account_folder, data_folder
+from onelane.handlers.cli.up import hub_settings
+from onelane.handlers.cli.up.children import Children, try_lock
+from onelane.handlers.cli.up.faults import CannotRun
+from onelane.handlers.cli.up.screen import Screen
+from onelane.worker.client import endpoint
+from onelane.worker.client.hub import HubClient, HubRefused, HubUnreachable
+from onelane.worker.runner.supervisor import Interrupted, Stop
+
+_POLL_SECONDS = 0.02
+
+
+def choose_data_folder(origin: str) -> None:
+    """A checkout stays with the hub that has its tasks."""
+    if endpoint.setting("ONELANE_URL") or remembered.recall("hub") or remembered.recall("project"):
+        return
+    is_named = endpoint.setting("ONELANE_SEAT") and _hub_file().exists()
+    is_served = _answering() and not _is_run_by_an_up()
+    if not (is_named or is_served or is_first(origin)):
+        remembered.keep("hub", origin)
+
+
+def is_first(origin: str) -> bool:
+    """Whether no other repository on this machine has been set up on this hub before it."""
+    url = endpoint.setting("ONELANE_URL")
+    suffix = f"-{sha256(url.encode()).hexdigest()[:8]}" if url else ""
+    claim = data_folder() / f"first-repository{suffix}"
+    claim.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        claim.symlink_to(origin)  # which names the winner in the same step
+    return claim.readlink().name == origin
+
+
+class HubKeeper:
+    def __init__(self, children: Children, screen: Screen, stop: Stop) -> None:
+        self.is_ours = False
+        self._children = children
+        self._screen = screen
+        self._stop = stop
+        self._is_borrowed = False  # from another `up`, with which it will stop
+        self._turn: IO[str] | None = None
+
+    def connect(self) -> HubClient:
+        if endpoint.setting("ONELANE_URL"):
+            client = HubClient.find()
+            client.call("project list")
+            return client
+        while (answering := _answering()) is None:
+            if self._stop.requested:
+                raise Interrupted
+            if not self._try_start():
+                self._stop.sleep(0.2)
+        self._is_borrowed = not self.is_ours and _is_run_by_an_up()
+        return answering
+
+    def take_over_if_left(self) -> None:
+        if self._is_borrowed and self._try_start():
+            self._is_borrowed = False
+            self._screen.news("The other `onelane up` has stopped, so this one now runs the hub.")
+
+    def _try_start(self) -> bool:
+        if self.is_ours:
+            return False
+        turn = _turn_file()
+        if not try_lock(turn):
+            turn.close()
+            return False
+        self._turn, self.is_ours = turn, True
+        variables, ignored = hub_settings.choose()
+        _require_its_own_data("DATABASE_URL" in ignored)
+        if ignored:
+            self._screen.say(f"Taken to be your app's, and not the hub's: {', '.join(ignored)}.")
+        variables["ONELANE_LISTEN"] = _address(variables.get("ONELANE_LISTEN"))
+        hub = self._children.start_hub(variables, turn)
+        while not (self._stop.requested or _answering()):
+            if obituary := hub.obituary():
+                raise CannotRun(obituary)
+            self._stop.sleep(_POLL_SECONDS)
+        return True
+
+
+def _hub_file() -> Path:
+    return endpoint.file_for(endpoint.setting("ONELANE_SEAT") or UNNAMED_SEAT)
+
+
+def _turn_file() -> IO[str]:
+    """Whichever `up` has locked it runs the hub."""
+    data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return _hub_file().with_suffix(".up").open("a")
+
+
+def _is_run_by_an_up() -> bool:
+    with _turn_file() as turn:
+        return not try_lock(turn)
+
+
+def _answering() -> HubClient | None:
+    try:
+        HubClient.find(retries=0).call("project list")
+    except HubUnreachable:
+        return None
+    except HubRefused:
+        if endpoint.setting("ONELANE_TOKEN"):
+            raise
+        return None  # some other hub has the port that ours last had
+    return HubClient.find()
+
+
+def _require_its_own_data(has_database_url: bool) -> None:
+    """A hub on an empty database would forget its tasks, and could name a second owner."""
+    file = _hub_file()
+    if file.exists() and has_database_url and not file.with_suffix(".db").exists():
+        raise CannotRun(
+            f"The hub of seat {file.stem} last ran on a DATABASE_URL, which `onelane up` never "
+            "opens, since it may be your app's. Start that hub with `onelane serve`, and then run "
+            f"this again. If it is retired, delete {file}."
+        )
+    is_elsewhere = remembered.recall("hub") and (account_folder() / file.name).exists()
+    if is_elsewhere and endpoint.setting("ONELANE_SEAT") and not file.exists():
+        raise CannotRun(
+            f"This checkout has a hub of its own, and seat {file.stem} has another. To use that "
+            f"seat's, delete {remembered.path_of('hub').parent}. Or choose another ONELANE_SEAT."
+        )
+
+
+def _address(asked: str | None) -> str:
+    """The last port is kept if it can be, since workers know their worktrees by the hub's URL."""
+    is_own = remembered.recall("hub") is not None
+    host, _, port = (asked or "").removeprefix("http://").rstrip("/").rpartition(":")
+    if asked and port != "0" and not is_own:
+        return asked
+    last = None
+    with suppress(endpoint.NoHub):
+        last = urlsplit(endpoint.read(_hub_file()).url).port
+    usual = None if asked or is_own else USUAL_PORT
+    ports = filter(None, (int(port) if port.isdecimal() else None, last, usual))
+    return f"{host}:{next(filter(None, map(_free, (*ports, 0))))}"
+
+
+def _free(port: int) -> int | None:
+    with suppress(OSError, OverflowError), socket.create_server(("127.0.0.1", port)) as probe:
+        return int(probe.getsockname()[1])
+    return None

@@ -4,7 +4,8 @@ import signal
 
 import pytest
 
-from onelane.sandbox.github import GitHub
+from onelane.sandbox.github import GATE, GitHub
+from onelane.sandbox.github.model import ApiError
 from tests.support.landing_site import PASSES, adding
 
 URL = "https://127.0.0.1/acme/shop.git"
@@ -49,7 +50,13 @@ async def test_failures_and_comments_go_back_once_and_the_same_pull_request_merg
     site, github, repo
 ):
     repo.protection.approvals, repo.protection.up_to_date = 1, True
-    repo.methods = ("merge", "rebase")
+    repo.methods, merge = ("merge", "rebase"), repo.merge_by
+
+    def merge_and_lose_the_answer(*arguments):
+        merge(*arguments)
+        raise ApiError(502, "Bad Gateway")
+
+    repo.merge_by = merge_and_lose_the_answer
     [chain] = await site.add({"Fixes #7 for @ann": {"a": "a"}})
     lander = await site.land(f'test -z "$GITHUB_TOKEN" && {PASSES}')
     [pull] = await opened(site, repo, chain)
@@ -143,6 +150,39 @@ async def test_a_merge_queue_is_followed_in_and_out(site, github, repo):
     assert "this loses data" in (await site.ends(doubted, "changes"))["notes"]
     await site.until(lambda: not repo.queue)
     assert (site.landed(), site.files()) == ([good], {"good"})
+
+
+async def test_only_the_fix_passes_the_gate_and_nobody_is_blamed_for_the_red(site, github, repo):
+    repo.required = ["test", GATE]
+    repo.run(repo.head, "success")
+    await site.stop_hub()
+    await site.start_hub(**{name.lower(): it for name, it in github.settings(repo).items()})
+    [chain] = await site.add(adding("a"))
+    await site.land()
+    [waiting] = await opened(site, repo, chain)
+    site.push("main", {"broken": "broken"})
+    repo.sync()
+    repo.run(repo.head, "failure")
+    await site.ends(chain, "blocked")
+    repo.add_job(waiting, "test", "failure")
+
+    call, fixer = site.machine.call, {"agent": "fixer", "generation": "1"}
+    await call("agent heartbeat", **fixer, stages=["author"], slots=1, capabilities=["red-main"])
+    [task] = (await call("agent fetch", **fixer, wait=10))["assignments"]
+    branch = f"onelane/{task['chain_id']}"
+    work = {"branch": branch, "commit": site.push(branch, {"broken": None}, start="main")}
+    lease = {"lease_id": task["lease_id"], "fence": task["fence"]}
+    await call("agent fetch", **fixer, results=[lease | work | {"outcome": "completed"}])
+    [fix] = await opened(site, repo, task["chain_id"])
+    repo.add_job(fix, "test", "success")
+    await site.until(lambda: fix.merged_as)
+    assert (repo.gate(fix), repo.gate(waiting)) == ("success", "pending")
+
+    repo.run(repo.head, "success")
+    await site.until(lambda: waiting.sha != site.commits[chain])
+    repo.add_job(waiting, "test", "success")
+    await site.all_land(chain)
+    assert set(await site.outcomes(chain)) == {"blocked", "completed"}
 
 
 async def test_a_wait_ends_with_a_question(site, repo):

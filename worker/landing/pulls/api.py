@@ -78,10 +78,9 @@ class PullsApi:
         return self._all("/pulls", list[Proposal], state="open", base=base)
 
     def pulls_from(self, branch: str) -> list[Proposal]:
-        """The newest first. A fork's branch of the same name is another branch."""
+        """The newest first."""
         head = f"{self.name.partition('/')[0]}:{branch}"
-        found = self._all("/pulls", list[Proposal], state="all", head=head)
-        return [it for it in found if it.head.ref == branch and it.head.repo == it.base.repo]
+        return self._all("/pulls", list[Proposal], state="all", head=head)
 
     def pull(self, number: int) -> Proposal:
         return self._get(f"/pulls/{number}", Proposal)

@@ -186,7 +186,9 @@ class PullQueue:
             step = action()
         except (GitHubFailed, CheckoutFault) as why:
             step = _trouble(why)
-            if step.awaited is Awaited.AN_OUTAGE:
+            # The client waits out a limit by itself, and one on writes need not stop reads.
+            is_limited = isinstance(why, GitHubFailed) and why.status == 429
+            if step.awaited is Awaited.AN_OUTAGE and not is_limited:
                 self._resume_at = now() + self._poll
         self._register(watch)
         self._note(watch, step)

@@ -108,10 +108,12 @@ class Follower:
     def _newer_work(self, head: str) -> Conclusion | None:
         if head == self.approved or self._target.is_only_an_update(head, self.approved):
             return None
-        if "review" not in self.change.task["stages"]:
-            self.approved = head  # there is no approval for it to have outrun
-            return None
-        return notes.overtaken(self.change, head)
+        if "review" in self.change.task["stages"]:
+            return notes.overtaken(self.change, head)
+        if self.change.task["approved"]:  # by a person, and there is no review to run again
+            return self.ask(f"has moved to {head[:9]} since {self.approved[:9]} was approved")
+        self.approved = head
+        return None
 
     def _in_the_queue(self, pull: Proposal) -> Step | None:
         if not (self._target.rules.has_queue or self.is_queued):

@@ -21,7 +21,9 @@ def heard(change: Change) -> set[str]:
 
 
 def find(target: PullTarget, change: Change, approved: str) -> Proposal | None:
-    pulls = target.api.pulls_from(change.branch)
+    # The survey's list finds it even if the repository's owner has been renamed.
+    found = target.api.pulls_from(change.branch) or target.listed.values()
+    pulls = [it for it in found if it.head.ref == change.branch and it.head.repo == it.base.repo]
     if live := [it for it in pulls if it.is_open]:
         return min(live, key=lambda it: it.base.ref != target.name)
     if not pulls or _closing(last := pulls[0]) in heard(change) or WITHDRAWN in (last.body or ""):
@@ -65,4 +67,6 @@ def _closing(pull: Proposal) -> str:
 
 
 def _evidence(change: Change) -> list[Answer]:
-    return [it["evidence"] for it in change.task["history"] if it.get("evidence")]
+    """Only what landers have left: an author must not be able to mark a comment as heard."""
+    attempts = (it for it in change.task["history"] if it.get("stage") == "integrate")
+    return [it["evidence"] for it in attempts if it.get("evidence")]

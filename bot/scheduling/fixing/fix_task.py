@@ -48,7 +48,7 @@ MOST_ATTEMPTS = 2
 
 _TASK_ATTEMPTS = 1_000  # the allocator would count leases that ran out before any start
 _OWNER_FAILED = (TenureEnding.RELEASED, TenureEnding.ORPHANED, TenureEnding.UNVERIFIED)
-_HOLDER_FAILED = (LeaseEnding.FAILED, LeaseEnding.EXPIRED)
+_HOLDER_FAILED = (LeaseEnding.FAILED, LeaseEnding.EXPIRED, LeaseEnding.NO_CHANGE)
 
 _START = say(
     "Start only when `/redmain status` says `yours` for the lane that has your agent's name."

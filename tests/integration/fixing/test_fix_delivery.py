@@ -131,6 +131,13 @@ async def test_a_fix_whose_owner_lost_the_red_does_not_land_even_if_retried(seat
     assert (await team.lander.holds(), await work.codes(seat, chain)) == ([], ["blocker"])
 
 
+async def test_a_fixer_that_finds_nothing_to_change_is_not_started_for_ever(team, drafted):
+    for _ in range(2):
+        await team.finish("fixer", "no-change", notes="It passes here")
+    assert await team.lease("fixer") is None
+    assert "red-main-mint-cap" in await team.alarms()
+
+
 async def test_cancelling_the_fix_stops_the_search(seat, team, drafted):
     await seat.do("task cancel", ids=await team.hand_in())
     assert (await team.lease("fixer"), (await team.status()).owner) == (None, None)

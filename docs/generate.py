@@ -33,11 +33,12 @@ def _row(*cells: object) -> str:
 def _settings() -> Iterator[str]:
     yield "## Settings\n\nFrom the environment, or `.env`. Slack needs the first six.\n"
     yield "| Name | Default | Meaning |\n|---|---|---|"
+    meanings = Settings.descriptions()
     for name, field in sorted(
         Settings.model_fields.items(), key=lambda f: f[0] not in NEEDED_WITH_SLACK
     ):
         default = field.default and f"`{field.default}`"
-        yield _row(f"`{name.upper()}`", default or "", " ".join((field.description or "").split()))
+        yield _row(f"`{name.upper()}`", default or "", " ".join(meanings[name].split()))
 
 
 def _verb(verb: Verb) -> Iterator[str]:

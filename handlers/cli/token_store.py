@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
-from onelane.bot.access import tokens
 from onelane.bot.access.rows import Access, Token
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Invalid, Refusal
@@ -30,6 +29,8 @@ _OPERATOR = Actor(account="operator", role=Role.ADMIN)
 
 
 def create(name: str, is_admin: bool, bounds: Mapping[str, str | None]) -> str:
+    from onelane.bot.access import tokens
+
     secret = tokens.new_secret()
 
     async def issue(txn: Transaction) -> Token:

@@ -1,6 +1,9 @@
 """Reading settings, and explaining the ones that are wrong."""
 
+import ast
+import inspect
 import re
+from itertools import pairwise
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
@@ -57,7 +60,6 @@ class FromEnvironment(BaseSettings):
         env_ignore_empty=True,
         extra="ignore",
         str_strip_whitespace=True,
-        use_attribute_docstrings=True,
     )
 
     @classmethod
@@ -70,6 +72,18 @@ class FromEnvironment(BaseSettings):
             raise CannotStart(f".env cannot be read ({error}). Save it as UTF-8.") from None
 
     @classmethod
+    def descriptions(cls) -> dict[str, str]:
+        """Each setting's docstring. pydantic would parse the source for them at every start."""
+        found = {}
+        for each in reversed(cls.__mro__[: cls.__mro__.index(FromEnvironment)]):
+            [definition] = ast.parse(inspect.getsource(each)).body
+            for pair in pairwise(ast.iter_child_nodes(definition)):
+                match pair:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(words))):
+                        found[name] = inspect.cleandoc(words)
+        return found
+
+    @classmethod
     def _explain(cls, error: ErrorDetails) -> str:
         problem = error["msg"].removeprefix("Value error, ")
         if not error["loc"]:
@@ -77,4 +91,4 @@ class FromEnvironment(BaseSettings):
         name = str(error["loc"][0])
         is_missing = error["type"] == "missing" or error["input"] is NOT_SET
         problem = "is not set" if is_missing else f"is wrong: {problem}"
-        return f"{name.upper()} {problem}. {cls.model_fields[name].description}"
+        return f"{name.upper()} {problem}. {cls.descriptions()[name]}"

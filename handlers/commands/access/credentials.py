@@ -11,6 +11,7 @@ from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import Lease
+from onelane.handlers.commands.access.statements import Stated
 from onelane.handlers.commands.agents.protocol import check_fence
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.blockers.target import open_episode
@@ -40,6 +41,12 @@ async def for_red_main(
     owner = txn.model[Blockers].reporters[tenure.reporter_id]
     credentials.for_owner(txn, _token_of(txn, actor), _whole(digest), owner)
     return Issued()
+
+
+async def statement(txn: Transaction, actor: Actor, lease_id: int) -> Stated:
+    lease, _ = await own_lease(txn, actor, lease_id)
+    credential = txn.model[Access].credential_of.get(lease.id)
+    return Stated(credential.statement if credential else None)
 
 
 async def own_lease(txn: Transaction, actor: Actor, id: int) -> tuple[Lease, Agent]:

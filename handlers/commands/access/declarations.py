@@ -22,7 +22,7 @@ VERBS = (
     Verb(
         ("token list",),
         "List the tokens in use.",
-        "access.tokens:live",
+        "access.token_list:live",
         Role.ADMIN,
         (LIMIT, CURSOR, TENANT),
     ),
@@ -43,7 +43,7 @@ VERBS = (
     Verb(
         ("lease statement",),
         "Show how a lease's command, using its credential, said that its run ended.",
-        "access.statements:show",
+        "access.credentials:statement",
         Role.MEMBER,
         (LEASE_ID, TENANT),
     ),

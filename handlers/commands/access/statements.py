@@ -12,7 +12,6 @@ from onelane.bot.access.rows import Access, Statement
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, say
 from onelane.bot.core.transaction import Transaction
-from onelane.handlers.commands.access.credentials import own_lease
 from onelane.handlers.commands.base.nested import storable
 from onelane.handlers.commands.base.results import Result
 
@@ -37,9 +36,3 @@ def record(txn: Transaction, actor: Actor, outcome: str, values: Mapping[str, An
     statement = msgspec.convert(said, Statement)
     txn.update(txn.model[Access].credential_of[actor.lease], statement=statement)
     return Stated(statement)
-
-
-async def show(txn: Transaction, actor: Actor, lease_id: int) -> Stated:
-    lease, _ = await own_lease(txn, actor, lease_id)
-    credential = txn.model[Access].credential_of.get(lease.id)
-    return Stated(credential.statement if credential else None)

@@ -139,6 +139,10 @@ def test_the_shell_completes_commands_and_choices(typed, offered):
             "onelane.handlers.cli.main",
             {"aiohttp", "asyncio", "pydantic", "requests", "rich", "structlog"},
         ),
+        (
+            "onelane.handlers.cli.token_store, onelane.handlers.commands.access.token_list",
+            {"aiohttp", "onelane.bot.scheduling.state", "onelane.bot.ownership.upkeep"},
+        ),
     ],
 )
 def test_starting_up_imports_nothing_heavy(module, heavy):

@@ -6,8 +6,6 @@ its neighbourhood, which is small however many events there are.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -22,7 +20,12 @@ class Event(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, tag_field
 
 
 E = TypeVar("E", bound=Event)
-Unsaved = tuple[tuple[str, int], Event]  # with its tenant and its neighbourhood
+
+
+class UnsavedRun(msgspec.Struct, frozen=True):
+    tenant: str
+    neighbourhood: int
+    events: list[Event]
 
 
 class EventRun(Row, frozen=True):
@@ -42,12 +45,9 @@ class Numbered(NamedTuple, Generic[E]):
     event: E
 
 
-def as_runs(events: Iterable[Unsaved], first: int, now: float) -> Iterator[EventRun]:
-    last = first - 1
-    for (tenant, neighbourhood), pairs in groupby(events, itemgetter(0)):
-        run = list(map(itemgetter(1), pairs))
-        last += len(run)
-        yield EventRun(last, tenant, neighbourhood, now, msgspec.json.encode(run).decode())
+def as_row(run: UnsavedRun, first: int, now: float) -> EventRun:
+    last, events = first + len(run.events) - 1, msgspec.json.encode(run.events).decode()
+    return EventRun(last, run.tenant, run.neighbourhood, now, events)
 
 
 def in_runs(

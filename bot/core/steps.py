@@ -33,20 +33,22 @@ class Step:
         if txn.faults and self.is_aside(txn):
             raise StepIsAside(self.name)
 
-    async def take(self, txn: Transaction) -> None:
-        if txn.faults and self.is_aside(txn):
-            return
+
+async def take(txn: Transaction, *steps: Step) -> None:
+    for step in steps:
+        if txn.faults and step.is_aside(txn):
+            continue
         writes = txn.writes
         try:
-            await self.run(txn)
+            await step.run(txn)
             if txn.unfinished:
                 await txn.finish()
         except StoreError:
             raise
         except Exception as error:
-            raise StepFailed(self.name, error) from error
+            raise StepFailed(step.name, error) from error
         if txn.writes != writes:
-            txn.last_step_to_write = self.name
+            txn.last_step_to_write = step.name
 
 
 class StepFailed(Exception):
@@ -92,6 +94,8 @@ class Routine:
 
     def committed(self, txn: Transaction) -> None:
         """A failure is remembered for a while, so that one which comes and goes still backs off."""
+        if not self.failures:
+            return
         self._unreported.clear()
         for name, failure in list(self.failures.items()):
             if txn.due(failure.retry_at) and txn.now > failure.retry_at + _LONGEST_RETRY_SECONDS:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from onelane.bot.core.events import NEIGHBOURS, Event, EventRun, Unsaved, as_runs
+from onelane.bot.core.events import NEIGHBOURS, Event, EventRun, UnsavedRun, as_row
 from onelane.bot.core.model import Model
 from onelane.bot.core.policy import Policy
 from onelane.bot.core.store import Changes, Commit, Store
@@ -28,10 +28,10 @@ class Transaction:
         self.unsaved = Changes()  # of an earlier transaction, which the database did not take
         self.wake_at = math.inf
         self.unfinished: list[Iterator[object]] = []
-        self.events: list[Unsaved] = []
         self.faults: Mapping[str, str] = {}  # why each step that is set aside failed
         self.new_faults: Collection[str] = ()  # those that nobody has been told of
         self.last_step_to_write: str | None = None
+        self._event_runs: list[UnsavedRun] = []
 
     def next_id(self, kind: type[Row], count: int = 1) -> int:
         """The first of `count` keys that are greater than any that this table has had."""
@@ -82,7 +82,11 @@ class Transaction:
             table.drop(row.id)
 
     def record(self, tenant: str, event: Event) -> None:
-        self.events.append(((tenant, event.subject // NEIGHBOURS), event))
+        runs, neighbourhood = self._event_runs, event.subject // NEIGHBOURS
+        if runs and (run := runs[-1]).neighbourhood == neighbourhood and run.tenant == tenant:
+            run.events.append(event)
+        else:
+            runs.append(UnsavedRun(tenant, neighbourhood, [event]))
         self.writes += 1
 
     def latest(self, row: R) -> R:
@@ -135,11 +139,13 @@ class Transaction:
 
     def as_commit(self) -> Commit:
         """Call this once, when all is decided."""
-        if self.events:
-            runs = as_runs(self.events, self.next_id(EventRun, len(self.events)), self.now)
-            self.changes[EventRun].after.update((run.id, run) for run in runs)
+        rows = self.writes
+        for run in self._event_runs:
+            row = as_row(run, self.next_id(EventRun, len(run.events)), self.now)
+            self.changes[EventRun].after[row.id] = row
+            rows -= len(run.events)
         touched = None
-        if self.writes - len(self.events) <= _MOST_ROWS_LISTED:
+        if rows <= _MOST_ROWS_LISTED:
             touched = {
                 kind.table: list(changes.before.keys() | changes.after.keys())
                 for kind, changes in self.changes.items()

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 import structlog
 
-from onelane.bot.core import catchup
+from onelane.bot.core import catchup, steps
 from onelane.bot.core.errors import Refusal, Unavailable
 from onelane.bot.core.model import Model, Part
 from onelane.bot.core.operations import InTurns, Operation, Runner, answer_of
@@ -251,8 +251,7 @@ class Writer(Runner):
 
     async def _decide(self, txn: Transaction, batch: list[_Request]) -> bool:
         """Return whether the operations wrote anything, as opposed to the steps alone."""
-        for step in self.routine.before:
-            await step.take(txn)
+        await steps.take(txn, *self.routine.before)
         operations_wrote = False
         for request in batch:
             writes = txn.writes
@@ -266,8 +265,7 @@ class Writer(Runner):
                 await txn.finish()
             request.has_written = txn.writes != writes
             operations_wrote |= request.has_written
-        for step in self.routine.after:
-            await step.take(txn)
+        await steps.take(txn, *self.routine.after)
         for request in batch:
             try:
                 request.outcome = answer_of(request.outcome)

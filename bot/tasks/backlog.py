@@ -28,7 +28,7 @@ class Backlog:
         self.lease_of: dict[int, Lease] = {}  # by task
         self.graph = Graph()
 
-        self.edges.watch(self._edge_changed)
+        self.edges.watch(self.graph.edge_changed)
         self.leases.watch(self._lease_changed)
 
     def project(self, tenant: str, name: str) -> Project | None:
@@ -42,12 +42,6 @@ class Backlog:
         """The ids of the tasks of an import that is not yet whole."""
         staged = self.import_of.get(tenant)
         return staged.tasks if staged else range(0)
-
-    def _edge_changed(self, old: Edge | None, new: Edge | None) -> None:
-        if old is not None:
-            self.graph.remove(old)
-        if new is not None:
-            self.graph.add(new)
 
     def _lease_changed(self, old: Lease | None, new: Lease | None) -> None:
         """A task's leases come in the order of their ids, even from another replica."""

@@ -6,13 +6,13 @@ from onelane.bot.core.slices import SLICE, in_slices
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import handover, lookup
 from onelane.bot.tasks.backlog import Backlog
-from onelane.bot.tasks.rows import Edge, State, Task, Wait
+from onelane.bot.tasks.rows import OVER, PENDING, Edge, State, Task, Wait
 
-_WAITS = {State.DONE: Wait.OVER, State.FAILED: Wait.BROKEN, State.CANCELLED: Wait.BROKEN}
+_WAITS = {State.DONE: OVER, State.FAILED: Wait.BROKEN, State.CANCELLED: Wait.BROKEN}
 
 
 def wait_for(task: Task, prerequisite: Task) -> Wait:
-    return _WAITS.get(prerequisite.state, Wait.PENDING) if task.resident else Wait.OVER
+    return _WAITS.get(prerequisite.state, PENDING) if task.resident else OVER
 
 
 def link(txn: Transaction, task: Task, prerequisite: Task) -> None:
@@ -51,7 +51,7 @@ def settle(txn: Transaction, task: Task) -> None:
 def stop_waiting(txn: Transaction, task: Task) -> None:
     """For a task that ends in this transaction."""
     for edge in txn.model[Backlog].graph.waits_of(task.id):
-        txn.update(edge, wait=Wait.OVER)
+        txn.update(edge, wait=OVER)
 
 
 def _pass_on(txn: Transaction, task: Task) -> Iterator[None]:
@@ -61,7 +61,7 @@ def _pass_on(txn: Transaction, task: Task) -> Iterator[None]:
         if edge.id in state.edges.rows:
             txn.update(edge, wait=wait)
             dependent = state.tasks[edge.task]
-            if wait is Wait.OVER:
+            if wait is OVER:
                 handover.inherit(txn, dependent, task)
             if dependent.id not in state.graph.pending:
                 txn.update(dependent, ready_at=txn.now)
@@ -76,7 +76,7 @@ async def unsettle(txn: Transaction, reopened: Mapping[int, Task]) -> None:
     parked = [edge for id in reopened for edge in dependents.get(id, {}).values()]
     async for edges in in_slices(parked):
         for edge in edges:
-            txn.ensure(edge, wait=Wait.PENDING)
+            txn.ensure(edge, wait=PENDING)
     async for edges in in_slices(await lookup.edges_of(txn, reopened)):
         prerequisites = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
         for edge in edges:

@@ -104,7 +104,7 @@ async def _create(
     txn: Transaction, staged: StagedImport, entries: Sequence[Entry]
 ) -> dict[int, Task]:
     txn.update(staged, written=txn.latest(staged).written + len(entries))
-    return {it.id: lifecycle.store(txn, replace(it.draft, source=it.name), it.id) for it in entries}
+    return {it.id: lifecycle.store(txn, it.draft, it.id, it.name) for it in entries}
 
 
 async def _link(

@@ -44,6 +44,7 @@ from onelane.bot.tasks.terms import Terms
 OPEN, LEASED = State.OPEN, State.LEASED
 DONE, FAILED, CANCELLED = State.DONE, State.FAILED, State.CANCELLED
 
+_APPROVED = (HoldKind.APPROVAL, HoldKind.LANDING)
 _UNHELD_ENDS: dict[type[TaskEvent], State] = dict.fromkeys(
     (MarkedDone, NothingNeeded, ReviewSkipped, Landed), DONE
 )
@@ -112,17 +113,17 @@ def new_key() -> str:
 
 
 def add(txn: Transaction, draft: Task, id: int | None = None) -> Task:
-    task = store(txn, draft, id or txn.next_id(Task))
+    task = store(txn, draft, id or txn.next_id(Task), draft.source)
     announce(txn, (task,))
     return task
 
 
-def store(txn: Transaction, draft: Task, id: int) -> Task:
+def store(txn: Transaction, draft: Task, id: int, source: str | None) -> Task:
     """The first half of `add`, for an import, whose tasks are hidden until it is whole."""
     key, now = draft.key or new_key(), txn.now
-    finished_at = None if draft.state is OPEN else now
+    end = None if draft.state is OPEN else now
     return txn.insert(
-        replace(draft, id=id, key=key, created_at=now, ready_at=now, finished_at=finished_at)
+        replace(draft, id=id, key=key, source=source, created_at=now, ready_at=now, finished_at=end)
     )
 
 
@@ -138,7 +139,7 @@ def hold(txn: Transaction, task: Task, event: Held) -> Task:
 
 
 def release(txn: Transaction, task: Task, by: str) -> Task:
-    kind = Approved if task.hold in (HoldKind.APPROVAL, HoldKind.LANDING) else Resumed
+    kind = Approved if task.hold in _APPROVED else Resumed
     note(txn, task, kind(task.id, by))
     backlog, task = txn.model[Backlog], txn.latest(task)
     was_next = task.resident and not (

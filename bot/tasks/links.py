@@ -1,6 +1,6 @@
 """The task graph's edges that still matter, from either end."""
 
-from onelane.bot.tasks.rows import Edge, Wait
+from onelane.bot.tasks.rows import PENDING, Edge
 
 Links = dict[int, dict[int, Edge]]
 
@@ -13,21 +13,22 @@ class Graph:
         self.broken: Links = {}
         self.dependents: Links = {}
 
-    def add(self, edge: Edge) -> None:
-        self._side(edge).setdefault(edge.task, {})[edge.prerequisite] = edge
-        self.dependents.setdefault(edge.prerequisite, {})[edge.task] = edge
-
-    def remove(self, edge: Edge) -> None:
-        for links, near, far in (
-            (self._side(edge), edge.task, edge.prerequisite),
-            (self.dependents, edge.prerequisite, edge.task),
-        ):
-            del links[near][far]
-            if not links[near]:
-                del links[near]
+    def edge_changed(self, old: Edge | None, new: Edge | None) -> None:
+        if old is not None:
+            _unlink(
+                self.pending if old.wait is PENDING else self.broken, old.task, old.prerequisite
+            )
+            _unlink(self.dependents, old.prerequisite, old.task)
+        if new is not None:
+            side = self.pending if new.wait is PENDING else self.broken
+            side.setdefault(new.task, {})[new.prerequisite] = new
+            self.dependents.setdefault(new.prerequisite, {})[new.task] = new
 
     def waits_of(self, task: int) -> list[Edge]:
         return [*self.broken.get(task, {}).values(), *self.pending.get(task, {}).values()]
 
-    def _side(self, edge: Edge) -> Links:
-        return self.pending if edge.wait is Wait.PENDING else self.broken
+
+def _unlink(links: Links, near: int, far: int) -> None:
+    del links[near][far]
+    if not links[near]:
+        del links[near]

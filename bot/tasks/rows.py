@@ -201,6 +201,9 @@ class Wait(StrEnum):
     OVER = auto()  # it is done, or the dependent itself has finished
 
 
+PENDING, OVER = Wait.PENDING, Wait.OVER  # for the path that every edge takes, like `COMPLETED`
+
+
 class Edge(Row, frozen=True):
     table: ClassVar[str] = "edges"
     task: int
@@ -209,7 +212,7 @@ class Edge(Row, frozen=True):
 
     @property
     def resident(self) -> bool:
-        return self.wait is not Wait.OVER
+        return self.wait is not OVER
 
 
 class Lease(Row, frozen=True):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from onelane.bot.core.store import Changes
+from onelane.bot.core.tables import Row
 from onelane.bot.core.writer import Writer
 from onelane.bot.logs.rows import LogTotal
 from onelane.bot.ownership.blockers.rows import Episode, Tenure
@@ -16,12 +17,17 @@ from onelane.handlers.commands.base.declare import Awaited
 from onelane.handlers.http.calls import Answer, Call
 
 _ROWS_OF_HOLDS = (Episode, Tenure, Board, Sighting)
-_WOKEN_BY = {
+_WOKEN_BY: dict[Awaited, tuple[type[Row], ...]] = {
     Awaited.ELECTION: _ROWS_OF_HOLDS,
     Awaited.END_OF_HOLD: _ROWS_OF_HOLDS,
     Awaited.OUTPUT: (LogTotal, Task),
     Awaited.EVENTS: (Task, Lease, StagedImport),
     Awaited.END_OF_TASK: (Task,),
+}
+_WAKES = {
+    kind: [awaited for awaited, its in _WOKEN_BY.items() if kind in its]
+    for kinds in _WOKEN_BY.values()
+    for kind in kinds
 }
 _LOOK_AGAIN_SECONDS = 10  # for what no commit announces, such as a board that has gone stale
 # How long a poll waits before it may be ended early. Its client is likely to ask again at once.
@@ -92,19 +98,22 @@ class Polls:
         return answer
 
     async def _sleep(self, poll: _Poll, topic: Hashable, seconds: float) -> None:
-        poll.woken = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        poll.woken, timer = loop.create_future(), loop.call_later(seconds, poll.wake)
         sleepers = self._sleepers.setdefault(topic, set())
         sleepers.add(poll)
         try:
-            await asyncio.wait([poll.woken], timeout=seconds)
+            await poll.woken
         finally:
+            timer.cancel()
             sleepers.discard(poll)
 
     def _committed(self, changes: Changes) -> None:
+        if not self._oldest_first:
+            return  # a poll that begins later sees this commit at its first look
         self._commits += 1
-        for awaited, kinds in _WOKEN_BY.items():
-            if not changes.keys().isdisjoint(kinds):
-                self._wake(awaited)
+        for awaited in {it for kind in changes for it in _WAKES.get(kind, ())}:
+            self._wake(awaited)
         for agent in agents.with_news(changes):
             self._wake(agent)
 

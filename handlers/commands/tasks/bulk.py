@@ -79,10 +79,10 @@ class _Selection(NamedTuple):
 
 async def hold(txn: Transaction, actor: Actor, choice: Choice, reason: str = "") -> Changed:
     selection = await _select(txn, actor, choice, Held, lambda it: it.hold is None)
-    reason = reason.rstrip(".") or "no reason was given"
+    by, kind, reason = actor.name, HoldKind.MANUAL, reason.rstrip(".") or "no reason was given"
     async for some in in_slices(selection.targets):
         for task in some:
-            lifecycle.hold(txn, task, Held(task.id, actor.name, HoldKind.MANUAL, reason))
+            lifecycle.hold(txn, task, Held(task.id, by, kind, reason))
     return selection.result(txn, "held", [*filter(pushes.unconfirmed, selection.chosen)])
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from onelane.bot.core import steps
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import StepIsAside
 from onelane.bot.core.operations import InTurns
@@ -216,7 +217,7 @@ async def listed(
         return (not held or task.hold or task.unresolved) and chosen.admits(task)
 
     states = chosen.states(State.OPEN, State.LEASED)
-    await rounds.STEP.take(txn)
+    await steps.take(txn, rounds.STEP)
     return await Search(actor.tenant, states, admits, limit, _listed).run(txn, cursor)
 
 
@@ -267,7 +268,7 @@ def _remark(it: Attempt) -> Text:
 async def _settled(txn: Transaction, actor: Actor, id: str) -> Task:
     """The task as it stands once this batch's earlier changes have had their round."""
     task = await lookup.task_named(txn, actor.tenant, id)
-    await rounds.STEP.take(txn)
+    await steps.take(txn, rounds.STEP)
     return txn.latest(task)
 
 

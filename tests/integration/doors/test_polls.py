@@ -15,7 +15,7 @@ def asleep(monkeypatch):
 
     async def until_woken(polls, poll, topic, seconds):
         sleeping.set()
-        await sleep(polls, poll, topic, None)
+        await sleep(polls, poll, topic, 86_400)
 
     async def start(request):
         monkeypatch.setattr(Polls, "_sleep", until_woken)

@@ -117,6 +117,10 @@ class Workspace:
                 prepared = self._prepare(start)
             return prepared._replace(notes=notes + prepared.notes)
 
+    def begin_setup(self) -> None:
+        """Until `disregard_setup`, there is no work here for anyone to rescue."""
+        self._record_file.unlink()
+
     def disregard_setup(self) -> None:
         """Its new files are ignored, and a file that it edited is saved only if edited again."""
         with self._alone():

@@ -112,7 +112,9 @@ class TaskRun:
             words = f"Stopped. {str(why) or 'The worker is shutting down.'}"
             return self._cut_short(RunOutcome.RETURNED, words)
         except BadReport as why:
-            return self._cut_short(RunOutcome.FAILED, str(why))
+            # It may be a rejection, which another attempt would take to a second reviewer.
+            outcome = RunOutcome.QUESTION if self._role == "review" else RunOutcome.FAILED
+            return self._cut_short(outcome, f"{why}\n{result_file.raw_text(self._files.result)}")
         except TaskFault as why:  # another attempt would meet the same
             return RunVerdict(RunOutcome.FAILED, str(why), final=True)
         except CheckoutFault as why:
@@ -124,8 +126,10 @@ class TaskRun:
             return RunVerdict(RunOutcome.UNPREPARED, str(why), condition="missing_command")
 
     def _cut_short(self, outcome: RunOutcome, why: str) -> RunVerdict:
-        notes = paragraphs(why, self._report_so_far().notes, self._transcript.tail)
-        return RunVerdict(outcome, notes)
+        report = self._report_so_far()
+        if report.outcome == "changes":  # a rejection stands, however its run ends
+            outcome = RunOutcome.CHANGES
+        return RunVerdict(outcome, paragraphs(why, report.notes, self._transcript.tail))
 
     def _work(self) -> RunVerdict:
         rules, setting = self._context.rules, self._prepare()
@@ -183,6 +187,8 @@ class TaskRun:
         )
 
     def _set_up(self, setting: RunSetting, line: str) -> None:
+        if self.handover:
+            self.handover.workspace.begin_setup()
         try:
             done = setting.shell(line)
         finally:
@@ -217,7 +223,7 @@ class TaskRun:
         return {**self._transcript.scrubbed(said), "notes": notes, **self.saved_work}
 
     def _shareable(self, notes: str) -> str:
-        clean: str = self._transcript.scrubbed(notes)
+        clean: str = self._transcript.scrubbed(notes.replace("\0", ""))
         clean = clean.encode(errors="replace").decode()  # git may name a file that is not UTF-8
         half = _LONGEST_NOTES // 2
         return clean if len(clean) <= _LONGEST_NOTES else f"{clean[:half]}\n…\n{clean[-half:]}"

@@ -1,6 +1,7 @@
 """What a command may say back, in ONELANE_RESULT_FILE."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -43,7 +44,9 @@ def _read(path: Path) -> RunReport:
         if path.stat().st_size > _LARGEST_BYTES:
             raise BadReport(f"it has more than {_LARGEST_BYTES:,} bytes")
         text = path.read_text("utf-8-sig").strip()
-        return msgspec.json.decode(text or "{}", type=RunReport, strict=False)
+        return msgspec.convert(
+            _respelled(msgspec.json.decode(text or "{}")), RunReport, strict=False
+        )
     except msgspec.ValidationError as error:
         choices = (
             f". Use {', '.join(get_args(StatedOutcome))}." if "$.outcome" in str(error) else ""
@@ -51,6 +54,22 @@ def _read(path: Path) -> RunReport:
         raise BadReport(f"{error}{choices}") from None
     except (ValueError, OSError, RecursionError, msgspec.DecodeError) as error:
         raise BadReport(f"it is not a JSON object in UTF-8 ({error})") from None
+
+
+def _respelled(said: object) -> object:
+    """A model may write `No change.`, or the hub's own word for `done`."""
+    if not (isinstance(said, dict) and isinstance(outcome := said.get("outcome"), str)):
+        return said
+    word = "_".join(outcome.lower().replace("-", " ").strip(" .").split())
+    return said | {"outcome": "done" if word == "completed" else word}
+
+
+def raw_text(path: Path) -> str:
+    """Of a file that could not be read, so that what it says is not lost."""
+    with suppress(OSError):
+        if path.stat().st_size <= _LARGEST_BYTES:  # a cut could split a secret
+            return path.read_text("utf-8", "replace")
+    return ""
 
 
 def read_so_far(path: Path, also_stated: Mapping[str, object] | None = None) -> RunReport:

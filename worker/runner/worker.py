@@ -22,7 +22,7 @@ from onelane.worker.runner.output import log
 from onelane.worker.runner.permits import QuickClient
 from onelane.worker.runner.result_file import BadReport
 from onelane.worker.runner.supervisor import Stop, Supervisor
-from onelane.worker.runner.verdict import SUCCESSES, RunOutcome
+from onelane.worker.runner.verdict import SUCCESSES, RunOutcome, paragraphs
 
 _POLL_SECONDS = 25
 _SHORTEST_BEAT = 0.2
@@ -61,6 +61,13 @@ def work(hub: Endpoint, options: WorkOptions) -> int:
 def _patience(stop: Stop, rules: RunRules) -> float:
     """With origin. What cannot be pushed in time stays in its slot, and is pushed later."""
     return _PARTING_GIT_SECONDS if stop.requested else max(rules.timeout, _LEAST_GIT_SECONDS)
+
+
+def _without_evidence(result: Result, objection: str) -> Result:
+    """A rejection or a question stands without it. Anything else is a failed attempt."""
+    stands = result["outcome"] in (RunOutcome.CHANGES, RunOutcome.QUESTION)
+    notes = paragraphs(str(BadReport(objection)), result["notes"])
+    return {"outcome": result["outcome"] if stands else RunOutcome.FAILED, "notes": notes}
 
 
 def _reserve_files(slots: int) -> None:
@@ -232,7 +239,7 @@ class _Worker:
         try:
             receipt = self._deliver(client, task, result)
             if receipt["outcome"] in ("invalid", "too_large"):  # for what the command put in it
-                result = {"outcome": "failed", "notes": str(BadReport(receipt["message"])), **saved}
+                result = _without_evidence(result, receipt["message"]) | saved
                 receipt = self._deliver(client, task, result)
         except HubUnreachable as error:
             log(subject, f"its result ({result['outcome']}) was not delivered. {error}")

@@ -159,6 +159,27 @@ async def test_a_silent_agent_is_asked_twice_and_then_a_person_is(world, machine
     assert (prompts.count("# Add a feature"), prompts.count("No verdict yet")) == (2, 1)
 
 
+@pytest.mark.parametrize(
+    ("review", "outcome"),
+    [
+        (state(" Changes.", "remove eval"), "changes"),
+        (state("changes", "remove eval", pr="n/a"), "changes"),
+        (state("changes", "remove eval") + "; sleep 120", "changes"),
+        (state("rejected", "remove eval"), "question"),
+    ],
+    ids=["respelled", "bad-evidence", "then-hangs", "unreadable"],
+)
+async def test_no_rejection_reaches_a_second_reviewer(world, machine, review, outcome):
+    await world.start()
+    ids = await chain(machine)
+    await machine.onelane(*work("w", "--once"))
+
+    await machine.onelane(*work("w", "--once", "--timeout", "2", review=review))
+
+    [lease] = await leases(machine, ids["review"])
+    assert (lease["outcome"], "remove eval" in lease["evidence"]["notes"]) == (outcome, True)
+
+
 async def test_a_question_resumes_from_the_edits_with_the_answer(world, machine):
     await world.start()
     checkout, ids = machine.clone(), await chain(machine)

@@ -251,6 +251,17 @@ def test_a_chain_that_an_earlier_release_began_continues_from_its_branch(team):
     assert "starts without it" in worker.prepared.notes[0]
 
 
+def test_what_a_killed_setup_made_is_not_rescued(team):
+    worker = team.worker()
+    worker.begin()
+    worker.workspace.begin_setup()
+    worker.sh("touch litter")
+
+    worker.restart()
+
+    assert (worker.repository.rescue(), team.branches()) == ([], ["main"])
+
+
 def test_a_push_that_hangs_is_given_up_and_its_work_is_pushed_later(team):
     worker, hook = team.worker(), team.origin / "hooks/pre-receive"
     hook.write_text("#!/bin/sh\ntouch hung; exec sleep 120\n")

@@ -7,8 +7,6 @@ from msgspec.structs import replace
 
 from onelane.bot.core.actors import THE_HUB
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import leases
-from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, lifecycle
 from onelane.bot.tasks.rows import HIGHEST_PRIORITY, Task
 from onelane.bot.tasks.terms import DEFAULT_PROJECT, Demand, Stage, Terms
@@ -44,9 +42,3 @@ def create_fix(
     pipeline = (f"{Stage.AUTHOR}:{blocker}", *then)
     stages = chains.stages_for(replace(terms, demand=Demand(tenant)), pipeline)
     return txn.update(chains.add(txn, draft, stages)[0], max_attempts=max_attempts)
-
-
-def cancel_fix(txn: Transaction, id: int) -> None:
-    """Fence its holder, if it has one. A fix that has already finished is left as it is."""
-    if task := txn.model[Allocator].tasks.rows.get(id):
-        leases.cancel(txn, task, THE_HUB)

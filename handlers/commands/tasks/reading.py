@@ -27,7 +27,7 @@ from onelane.handlers.commands.base.results import Listing, Result
 from onelane.handlers.commands.tasks import fields
 from onelane.handlers.commands.tasks.filters import Filter
 from onelane.handlers.commands.tasks.search import Search
-from onelane.handlers.commands.tasks.views import Brief, brief
+from onelane.handlers.commands.tasks.views import Brief, brief, setback
 
 _MOST_SHOWN = 50
 _MOST_NAMED = 10
@@ -110,6 +110,7 @@ class Shown(Result, frozen=True):
             say("A run of `{}` added it.", self.parent.task_id) if self.parent else "",
             _progress(self.work),
             *(_remark(it) for it in [it for it in self.history if it.outcome in _REMARKS][-5:]),
+            setback(self.history) if self.chain_reasons else "",  # or it is in the listing
             *(reason.describe() for reason in self.chain_reasons or self.reasons),
         )
 

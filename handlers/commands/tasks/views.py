@@ -1,16 +1,18 @@
 """The shapes that several verbs answer with."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
-from onelane.bot.core.text import Text, say, shortened
+from onelane.bot.core.text import Text, say, shortened, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks.rows import Attempt, Lease, State, Task
+from onelane.bot.tasks.rows import Attempt, Ending, Lease, State, Task
 from onelane.bot.tasks.terms import Stage
 from onelane.bot.tasks.work import NO_WORK, Prerequisite
 
+_SETBACKS = {Ending.FAILED, Ending.EXPIRED, Ending.UNPREPARED, Ending.REFUSED, Ending.RETURNED}
 _ORDER_BITS = 32  # fewer than in a rank, so that any JSON reader holds it exactly
 
 
@@ -60,6 +62,14 @@ class Assignment(Struct, frozen=True):
 def brief(txn: Transaction, task: Task) -> Brief:
     state, terms = txn.model[Allocator].state_of(task), task.terms
     return Brief(task.key, task.title, state, task.priority, terms.project, terms.stage)
+
+
+def setback(history: Sequence[Attempt]) -> Text:
+    """What went wrong in the latest run, if anything did. It is empty otherwise."""
+    last = history[-1] if history else None
+    if not (last and last.outcome in _SETBACKS and last.evidence and last.evidence.notes):
+        return say("")
+    return say("Its last run, by {}, left: {}", who(last.agent), last.evidence.notes)
 
 
 def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:

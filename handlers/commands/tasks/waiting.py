@@ -13,7 +13,7 @@ from onelane.bot.tasks.rows import State
 from onelane.bot.tasks.work import NO_WORK
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.base.results import Result
-from onelane.handlers.commands.tasks.views import Brief, brief
+from onelane.handlers.commands.tasks.views import Brief, brief, setback
 
 # Of the task, or of one that it waits for. `FINISHED` is one of those that has been given up.
 _FOR_A_PERSON = {Code.HELD, Code.REPAIR_FINDING, Code.ATTEMPTS_SPENT, Code.FINISHED}
@@ -35,10 +35,11 @@ class Waited(Result, frozen=True):
     landed: str | None  # the commit on the branch
     stage: Brief  # the one that the verdict is about
     reasons: list[Explanation]
+    failure: Text | None  # what its last run left, if it has failed
 
     def describe(self) -> Text:
         heading = say("{}: {}.", self.stage.describe(), self.verdict.replace("_", " "))
-        return lines(heading, *(reason.describe() for reason in self.reasons))
+        return lines(heading, self.failure or "", *(reason.describe() for reason in self.reasons))
 
     def outcome(self) -> Outcome:
         if self.verdict in (Progress.FAILED, Progress.CANCELLED):
@@ -67,4 +68,5 @@ async def wait(txn: Transaction, actor: Actor, id: str) -> Waited:
         landed=work.landed_as,
         stage=brief(txn, stage),
         reasons=reasons,
+        failure=setback(stage.history or ()) or None if verdict is Progress.FAILED else None,
     )

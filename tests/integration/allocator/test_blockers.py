@@ -59,7 +59,7 @@ async def test_a_fix_goes_first_through_its_own_hold_and_can_be_cancelled(seat):
     fix = await seat.writer.decide(fixes.create_fix, "default", "outage", "fix it")
     await join(seat, "a", slots=2, capabilities="outage")
     assert await titles(seat, "a") == ["fix it"]
-    await seat.writer.decide(fixes.cancel_fix, fix.id)
+    await seat.do("task cancel", ids=[fix.key])
     assert (await held(seat, "a"), await state(seat, fix.key)) == ([], "cancelled")
 
 

@@ -94,6 +94,13 @@ async def test_a_task_is_given_all_of_its_prerequisites_work(seat):
     assert found == {id: f"{number:040}" for number, id in enumerate(before[:-1])}
 
 
+async def test_a_chains_id_gives_the_cause_of_a_stages_failure(seat, chain):
+    await report(seat, "reviewer", "fail", notes="no such file: lint.sh", final=True)
+
+    for verb in ("task wait", "task show"):
+        assert "by reviewer, left: no such file: lint.sh" in words(await seat.do(verb, id=chain))
+
+
 async def test_work_in_another_repository_is_waited_for_and_not_merged(seat):
     for project, repository in (("api", "acme/api"), ("docs", "Acme/API"), ("web", "acme/web")):
         await seat.do("project add", name=project, repository=repository)

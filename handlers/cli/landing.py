@@ -71,6 +71,7 @@ mode_option = click.option(
     show_default=True,
     help="Stop a verification, and fail it, after this long.",
 )
+@click.option("--can", multiple=True, metavar="A,B", help="Its capabilities.")
 @click.option("--projects", multiple=True, metavar="A,B", help="Land only these projects' work.")
 @click.option("--repo", metavar="OWNER/NAME", help="This repository. [default: from origin's URL]")
 @mode_option
@@ -88,6 +89,7 @@ def land(
     name: str | None,
     setup: str | None,
     timeout: float,
+    can: tuple[str, ...],
     projects: tuple[str, ...],
     repo: str | None,
     mode: str,
@@ -107,7 +109,8 @@ def land(
     name = name or f"lander-{platform.node().partition('.')[0]}"
     rules = VerifyRules(verify, setup, timeout, slots)
     choice = ModeOptions(mode, patience, github_access)
-    options = lander.LandOptions(name, rules, repo, ",".join(projects), choice)
+    offer = {"capabilities": ",".join(can), "projects": ",".join(projects)}
+    options = lander.LandOptions(name, rules, repo, offer, choice)
     try:
         sys.exit(lander.land(endpoint.find(), options))
     except CannotWork as error:

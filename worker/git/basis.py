@@ -1,7 +1,7 @@
 """Finding the commit that a run starts from. It is never older than the one that was asked for."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from onelane.worker.git import history
@@ -22,6 +22,7 @@ class Basis(NamedTuple):
     tip: str | None  # of the chain's branch on origin
     resumed: dict[str, str]  # the unfinished branches whose work `commit` has, and their tips
     notes: list[str]
+    conflicts: Sequence[str] = ()  # with the target, for a run that is to catch up with it
 
 
 def branches_wanted(start: Start) -> list[str]:
@@ -50,7 +51,7 @@ class BasisFinder:
         fresh = position or target
         for prerequisite in start.prerequisites:
             fresh = self._with(prerequisite, fresh, target)
-        commit = fresh
+        commit = fresh = self._caught_up(fresh, target)[0]
         resumed: dict[str, str] = {}
         for name in start.unfinished_among(self._tips):
             if began_at(name, position) and commit == fresh:
@@ -62,7 +63,15 @@ class BasisFinder:
             else:
                 self._notes.append(f"An earlier attempt left other work on the branch {name}.")
         tip = self._tips.get(start.branch)
-        return Basis(commit, position, fresh, target, tip, resumed, self._notes)
+        commit, conflicts = self._caught_up(commit, target)
+        return Basis(commit, position, fresh, target, tip, resumed, self._notes, conflicts)
+
+    def _caught_up(self, commit: str, target: str) -> tuple[str, list[str]]:
+        """The commit with the target merged in, or else as it is, with the files that conflict."""
+        if not self._start.catching_up:
+            return commit, []
+        joined = history.joined(self._clone.author(), commit, target, "Merge the target branch")
+        return (joined, []) if isinstance(joined, str) else (commit, joined.conflicts)
 
     def _target(self) -> str:
         name = self._start.target

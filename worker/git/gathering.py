@@ -11,6 +11,7 @@ from onelane.worker.git.run_record import RunRecord
 from onelane.worker.git.screening import screened
 
 _LEFT_A_DETACHED_HEAD = re.compile(r"^checkout: moving from ([0-9a-f]{40,64}) to ", re.MULTILINE)
+_MARKED = ("diff-tree", "-r", "--name-only", "--diff-filter=d", "-G^<{7} HEAD")
 
 
 @dataclass
@@ -56,6 +57,9 @@ class Gatherer:
         if record.start.integrating and history.is_replay(git, work, first, target):
             strays, here, on_branch, work = [], first, first, first
 
+        if record.start.catching_up and (marked := git.fields(*_MARKED, target, work)):
+            found.problems.append(f"Conflict markers are left in {', '.join(marked[:20])}.")
+
         stashes = git.lines("rev-list", "-g", "refs/stash") if "refs/stash" in refs else []
         aside = [here, on_branch, *strays, *(snapshot.stash_as_commit(git, it) for it in stashes)]
         public = [*record.public, *_tracked(refs)]
@@ -95,12 +99,17 @@ class Gatherer:
     def _snapshot(self, git: Git, withheld: Mapping[str, str]) -> str:
         links = {path: self._submodule(git, path) for path in submodules.present(git)}
         tree = snapshot.working_tree(git, withheld, links)
+        unmerged = {it.partition("\t")[2] for it in git.fields("ls-files", "--unmerged")}
+        if git is self._git and unmerged and (conflicted := self._record.conflicted):
+            if tree == conflicted:  # the merge is ours, and the command has done nothing
+                return git("rev-parse", "HEAD")
+            # Editing a file is enough, since a command need not be able to run git.
+            unmerged -= {it.path for it in snapshot.changes(git, conflicted, tree)}
         if git is self._git and (set_up := self._record.set_up):
             edits = snapshot.changes(git, git.commit_at("HEAD") or tree, tree)
             tree = snapshot.without(
                 git, tree, [it for it in edits if set_up.get(it.path) == it.new_entry]
             )
-        unmerged = {it.partition("\t")[2] for it in git.fields("ls-files", "--unmerged")}
         if unmerged:
             files = ", ".join(sorted(unmerged)[:20])
             self._found.problems.append(f"The command left conflicts unresolved in {files}.")

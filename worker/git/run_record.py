@@ -17,6 +17,7 @@ class RunRecord:
     public: list[str]  # commits that origin is known to have
     withheld: dict[str, str]  # the files that were copied in, as `includes.copy_in` gives them
     set_up: dict[str, str] = field(default_factory=dict)  # the entries of files that a setup edited
+    conflicted: str | None = None  # the tree as the merge of the target left it
 
     @classmethod
     def read(cls, path: Path) -> "RunRecord":

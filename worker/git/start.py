@@ -22,6 +22,7 @@ class Start(NamedTuple):
     needs_earlier_branch: bool = True  # or else one that was never pushed is passed over
     integrating: bool = False  # then a clean rebase or merge is not new work
     reviewing: bool = False  # then commits left on the side are experiments, and not the work
+    catching_up: bool = False  # it could not land, so the target is merged into it
 
     @property
     def branch(self) -> str:

@@ -1,12 +1,13 @@
 """A slot's warm worktree, from the commit that a run starts from to the commit that it leaves.
 
-For each run: `prepare`, `disregard_setup` if there was a setup, any number of `checkpoint`s, `save`
-and `release`. Calls block, and may come from any thread. Nothing here knows of the hub.
+For each run: `prepare`, `disregard_setup` if there was a setup, `begin_merge`, any number of
+`checkpoint`s, `save` and `release`. Calls block, and may come from any thread. Nothing here knows
+of the hub.
 """
 
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -38,6 +39,7 @@ class Prepared(NamedTuple):
     target: str  # the branch that the work lands on
     target_commit: str
     is_resumed: bool  # `commit` has an unfinished attempt's work, which is not yet in `work`
+    conflicts: Sequence[str]  # the files that `begin_merge` leaves to be resolved
 
 
 class Saved(NamedTuple):
@@ -129,6 +131,19 @@ class Workspace:
             tree = snapshot.working_tree(git, record.withheld, {})
             record.set_up = {it.path: it.new_entry for it in snapshot.changes(git, "HEAD", tree)}
             record.write(self._record_file)
+
+    def begin_merge(self) -> None:
+        """Leave the target's conflicts in the files, for the command to resolve.
+
+        It comes after any setup, which they might break.
+        """
+        with self._alone():
+            git, record = self._clone.author(), self._record
+            if record.basis.conflicts:
+                git.run("merge", "--no-commit", "--no-ff", "--no-autostash", record.basis.target)
+                if git.commit_at("MERGE_HEAD"):
+                    record.conflicted = snapshot.working_tree(git, record.withheld, {})
+                    record.write(self._record_file)
 
     def checkpoint(self) -> None:
         """Put the work so far where the task's next attempt finds it, on whatever machine.
@@ -274,6 +289,7 @@ class Workspace:
             target_branch,
             basis.target,
             basis.commit != basis.fresh,
+            basis.conflicts,
         )
 
     def _is_landed(self, start: Start, commit: str) -> bool:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class SeenHead(NamedTuple):
 
 class HeldLeases:
     def __init__(
-        self, hub: Endpoint, name: str, repo: str | None, projects: str, stop: Stop
+        self, hub: Endpoint, name: str, repo: str | None, offer: Mapping[str, object], stop: Stop
     ) -> None:
         self.name = name
         self.client = QuickClient(hub)  # for the thread that advances the modes
@@ -42,8 +42,8 @@ class HeldLeases:
         self.is_red = False  # or unknown: either way, only a fix may land
         self.exit_code = Outcome.OK
         self._repo = repo
-        self._offer = {"stages": ["integrate"], "lands": True, "slots": _MOST_HELD}
-        self._offer |= {"repositories": repo or "", "projects": projects}
+        self._offer: Answer = {"stages": ["integrate"], "lands": True, "slots": _MOST_HELD}
+        self._offer |= {**offer, "repositories": repo or ""}
         self._me = {"agent": name, "generation": os.urandom(8).hex()}
         self._stop = stop
         self._lock = threading.Lock()

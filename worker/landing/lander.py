@@ -1,5 +1,6 @@
 """The lander's loop: it gives the changes that it holds to the mode that lands them."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +31,7 @@ class LandOptions(NamedTuple):
     name: str
     rules: VerifyRules
     repo: str | None  # as owner/name
-    projects: str
+    offer: Mapping[str, object]  # the rest of a heartbeat
     mode: ModeOptions
 
 
@@ -40,7 +41,7 @@ def land(hub: Endpoint, options: LandOptions) -> int:
         try:
             source = SourceCheckout.around(Path.cwd(), "onelane land")
             repo = options.repo or hosting.hosted_as(source)
-            held = HeldLeases(hub, options.name, repo, options.projects, stop)
+            held = HeldLeases(hub, options.name, repo, options.offer, stop)
             secrets = environment.secrets(hub.token)
             origin = hosting.locate(source, repo, options.mode)
             verifier = Verifier(source, home, options.rules, secrets, held)

@@ -136,6 +136,8 @@ class TaskRun:
         handover, tenure = self.handover, self._tenure
         if rules.setup is not None:
             self._set_up(setting, rules.setup)
+        if handover and handover.facts["conflicts"]:
+            self.supervisor.renewing(handover.workspace.begin_merge)
         watch = FixWatch(tenure, self.supervisor) if tenure else None
         with handover.checkpoints() if handover else nullcontext():
             said = self._context.command.run(setting)

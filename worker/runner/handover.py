@@ -205,7 +205,13 @@ def start_of(task: Answer) -> Start:
         needs_earlier_branch=_is_continued(task) and not _is_after_landing(task),
         integrating=task["stage"] == "integrate",
         reviewing=task["stage"] == "review",
+        catching_up=task["stage"] == "author" and _could_not_land(task),
     )
+
+
+def _could_not_land(task: Answer) -> bool:
+    sent_back = (it for it in task["history"] if it["outcome"] == "changes")
+    return any(it.get("stage") == "integrate" for it in sent_back)
 
 
 def _earlier_branch(task: Answer) -> str | None:
@@ -234,7 +240,7 @@ def _facts(prepared: Prepared, start: Start) -> Answer:
     if prepared.commit != base:
         base = output(prepared.folder, "git", "merge-base", base, prepared.commit) or base
     facts = {"commit": prepared.commit, "base": base, "branch": prepared.target}
-    return facts | {"work_branch": start.branch}
+    return facts | {"work_branch": start.branch, "conflicts": prepared.conflicts}
 
 
 def _is_unreviewed(task: Answer, prepared: Prepared) -> bool:

@@ -42,6 +42,11 @@ def _facts(task: Answer) -> str:
     facts = [f"- {label}: {task[name]}" for name, label in _FACTS.items() if task.get(name)]
     if task.get("commit") and task.get("base"):
         facts.append(f"- To see the change: `git diff {task['base']} {task['commit']}`")
+    if conflicts := task.get("conflicts"):
+        facts.append(
+            "- The target branch is being merged into your work. Resolve its conflicts by editing "
+            f"these files, and remove the markers: {', '.join(conflicts)}"
+        )
     return "\n".join(facts)
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-_FEWEST_FAILURES = 3  # of runs that hold a change. Two of them are always of its own commit
+_USUAL_FAILURES = 3
+_STEADY_PASSES = 10  # after so many with no flake, one failure fewer is enough
 _MOST_FAILURES = 10
 _MOST_COMMITS = 5_000
 _TOLERATED_DOUBT = 0.002  # that every repeat of a failure was a flake too
@@ -94,13 +95,13 @@ class Evidence:
     def runs_of(self, commit: str) -> int:
         return sum(it.commit == commit for it in self.running)
 
-    def failures_wanted(self, commit: str, seconded: int = 0) -> int:
-        """How many more it takes to believe that it fails. `seconded` longer prefixes did too."""
-        needed = max(_FEWEST_FAILURES - seconded, 2)
+    def failures_wanted(self, commit: str) -> int:
+        """How many more it takes to believe that it fails."""
+        needed = _USUAL_FAILURES - (self.passes >= _STEADY_PASSES)
         if self.flakes:
             rate = (self.flakes + 1) / (self.flakes + self.passes + 2)
             repeats = math.ceil(math.log(_TOLERATED_DOUBT, rate))
-            needed = min(max(1 + repeats, _FEWEST_FAILURES), _MOST_FAILURES)
+            needed = min(max(1 + repeats, _USUAL_FAILURES), _MOST_FAILURES)
         return max(needed - self[commit].failures, int(self.must_run_alone(commit)))
 
     def must_run_alone(self, commit: str) -> bool:

@@ -30,11 +30,6 @@ class Layer(NamedTuple, Generic[C]):
     commit: str
 
 
-class _Suspect(NamedTuple, Generic[C]):
-    layer: Layer[C]
-    seconded: int  # longer prefixes that failed too
-
-
 @dataclass
 class Plan(Generic[C]):
     start: list[str] = field(default_factory=list)  # commits to verify
@@ -59,7 +54,7 @@ class Planner(Generic[C]):
         self._slots = slots
         self._rate = BreakageRate()
         self._head = ""
-        self._suspects: dict[C, _Suspect[C]] = {}
+        self._suspects: dict[C, Layer[C]] = {}
         self._on_branch: set[str] = set()  # of the commits that suspects stand on
         self._passed_over: set[C] = set()  # they did not fit on the stack
         self._broken_head: str | None = None
@@ -68,7 +63,7 @@ class Planner(Generic[C]):
 
     @property
     def suspects(self) -> list[Layer[C]]:
-        return [it.layer for it in self._suspects.values()]
+        return list(self._suspects.values())
 
     def decide(
         self,
@@ -93,7 +88,7 @@ class Planner(Generic[C]):
             return plan
         if check_head and not evidence[head].has_passed and not changes:
             self._ensure(head, 1)
-        for suspect in list(self._suspects.values()):
+        for suspect in self.suspects:
             self._try(suspect, are_fixes)
         self._extend(changes, good, failing)
         if not are_fixes:
@@ -118,8 +113,8 @@ class Planner(Generic[C]):
             change: it
             for change, it in self._suspects.items()
             if change in changes
-            and it.layer.parent in footing
-            and not self._evidence[it.layer.commit].has_passed
+            and it.parent in footing
+            and not self._evidence[it.commit].has_passed
         }
         self._passed_over &= changes
         for change in self._passed_over:
@@ -143,9 +138,7 @@ class Planner(Generic[C]):
 
     def _accuse(self, good: int) -> None:
         if self._shortest_failed(good) == good + 1:
-            layer, *above = self.stack[good:]
-            seconded = sum(bool(self._evidence[it.commit].failures) for it in above)
-            self._suspects[layer.change] = _Suspect(layer, seconded)
+            self._suspects[self.stack[good].change] = self.stack[good]
             del self.stack[good:]
 
     def _doubt_head(self, changes: Sequence[C]) -> None:
@@ -168,25 +161,25 @@ class Planner(Generic[C]):
                 plan.singles[commit] = change
                 self._ensure(commit, 1)
 
-    def _try(self, suspect: _Suspect[C], is_fix: bool) -> None:
-        evidence, (change, parent, commit) = self._evidence, suspect.layer
+    def _try(self, suspect: Layer[C], is_fix: bool) -> None:
+        evidence, (change, parent, commit) = self._evidence, suspect
         self._plan.singles[commit] = change
         is_founded = is_fix or evidence[parent].has_passed
         if not is_founded and evidence[parent].failures:  # an earlier head, which failed
             del self._suspects[change]
         elif not is_founded:
             self._ensure(parent, 1)
-        elif self._repeat(commit, suspect.seconded):
+        elif self._repeat(commit):
             pass
         elif parent in self._on_branch and (is_fix or evidence.has_passed_since(commit)):
-            self._plan.culprits.append(suspect.layer)
+            self._plan.culprits.append(suspect)
             self._rate.count(is_broken=True)
             del self._suspects[change]
 
-    def _repeat(self, commit: str, seconded: int = 0) -> bool:
+    def _repeat(self, commit: str) -> bool:
         """Run a commit that has failed again. Return whether that is needed."""
         evidence, plan = self._evidence, self._plan
-        wanted = evidence.failures_wanted(commit, seconded)
+        wanted = evidence.failures_wanted(commit)
         if wanted and evidence.must_run_alone(commit):
             plan.useful.add(commit)
             if not (evidence.running or plan.start or plan.wants_quiet):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 _ASSUMED_GAP = 20  # changes from one broken change to the next, before any has been seen
+_FADE = 1
 _MEMORY = 0.995  # what is left of the past after each change
 _REACH = 1.5  # how far all the slots look together, in gaps
 
@@ -20,7 +21,8 @@ class BreakageRate:
 
     def step(self, slots: int, suspects: int = 0) -> int:
         """How many more changes each prefix has than the one before."""
-        gap = (self.changes + _ASSUMED_GAP) / (self.broken + suspects + 1)
+        broken = self.broken + suspects + 1
+        gap = (self.changes + _ASSUMED_GAP / broken**_FADE) / broken
         return max(1, round(gap * _REACH / (slots + 1)))
 
 

@@ -33,11 +33,17 @@ def alone(work: str, unit: str, ours: Sequence[float], goal: Goal | None = None)
 
 
 def versus(
-    work: str, unit: str, ours: Sequence[float], peer: str, theirs: Sequence[float], goal: Goal
+    work: str,
+    unit: str,
+    ours: Sequence[float],
+    peer: str,
+    theirs: Sequence[float],
+    goal: Goal | None,
 ) -> str:
     ratio = median(ours) / median(theirs)
     against = f"{peer}: {_spread(theirs, unit)}"
-    return _line(work, _spread(ours, unit), against, f"{ratio:.2f}x", *goal.cells(ratio, "x"))
+    verdict = goal.cells(ratio, "x") if goal else ("", "")
+    return _line(work, _spread(ours, unit), against, f"{ratio:.2f}x", *verdict)
 
 
 def _spread(samples: Sequence[float], unit: str) -> str:

@@ -16,6 +16,7 @@ class Rounds:
     passes: object  # given the changes in a commit, and the runs of this round that began before it
     slots: int = 4
     clashes: object = lambda change, below: False
+    ending: object = lambda running: running  # the runs that end in a round
     head: str = "base"
     rounds: int = 0
     runs: int = 0
@@ -44,7 +45,7 @@ class Rounds:
             pass
         running = list(self.evidence.running)
         assert len(running) <= self.slots
-        for position, trial in enumerate(running):
+        for position, trial in enumerate(self.ending(running)):
             if passed := self.passes(held_in(trial.commit), position):
                 self.passed.add(trial.commit)
             self.evidence.end(trial, RunEnding(passed))

@@ -14,8 +14,8 @@ GATED = 'echo $$ > "$MARKS/began"; until test -e "$MARKS/go"; do sleep 0.02; don
 
 
 class Site(ReadyChanges):
-    def __init__(self, machine):
-        super().__init__(machine)
+    def __init__(self, machine, files=None):
+        super().__init__(machine, files)
         self.landers = []
         self._port = free_port()
         self._hub = AsyncExitStack()

@@ -1,6 +1,7 @@
 """An origin, and chains that have been written and approved and wait only to land."""
 
 import subprocess
+import time
 
 PIPELINE = ["author", "review", "integrate"]
 
@@ -14,6 +15,7 @@ class ReadyChanges:
         self.origin = machine.folder / "origin.git"
         self.commits = {}  # by chain, as approved
         self.stages = {}
+        self.ready_at = None  # when the last was approved
         machine.git(machine.folder, "init", "-q", "--bare", "-b", "main", "origin.git")
         self.git("config", "core.logAllRefUpdates", "always")
         self._import([("main", None, "Start", files or {"README": "Start"})])
@@ -51,6 +53,7 @@ class ReadyChanges:
                 for it in tasks
             ]
             assert tasks
+            self.ready_at = time.time()
             await call("agent fetch", **_WRITER, results=results)
             left -= {it["chain_id"] for it in tasks}
         await call("agent heartbeat", **_WRITER, slots=0)

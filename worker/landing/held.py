@@ -52,6 +52,8 @@ class HeldLeases:
         self._unsent: dict[int, tuple[Change, Conclusion]] = {}
         self._concluded: deque[int] = deque(maxlen=2 * _MOST_HELD)
         self._logs: dict[int, LogShipper] = {}
+        self._log_endings: dict[int, bytes] = {}
+        self._seen_red: frozenset[int] = frozenset()
         self._progress = Progress()
         self._is_draining = False
         self._is_closing = False
@@ -84,6 +86,10 @@ class HeldLeases:
         """In the allocator's order."""
         with self._lock:
             return sorted(self._changes.values(), key=lambda it: (-it.task["order"], it.lease_id))
+
+    def stopped_by_red(self) -> list[Change]:
+        """Not one that came after the hub last said red, since its coming may mean green."""
+        return [it for it in self.changes() if it.lease_id in self._seen_red and not it.is_fix]
 
     def holds(self, change: Change) -> bool:
         return change.lease_id in self._changes
@@ -129,6 +135,10 @@ class HeldLeases:
                     self._logs[change.lease_id] = LogShipper(self.client, change.task)
                 self._logs[change.lease_id].write(scrubbed)
 
+    def end_log_with(self, change: Change, scrubbed: bytes) -> None:
+        """For many changes that are about to be concluded: they are sent one after another."""
+        self._log_endings[change.lease_id] = scrubbed
+
     def conclude(self, change: Change, conclusion: Conclusion) -> None:
         """End its lease. The hub is told as soon as it can be, even if the lease has been lost."""
         with self._lock:
@@ -170,6 +180,7 @@ class HeldLeases:
                 for task in fetched["assignments"]:
                     self._known.add(task["lease_id"])
                     self._changes[task["lease_id"]] = Change(task)
+            self._to_renew.set()
             self.news.set()
 
     def _keep_renewing(self, beat_seconds: float) -> None:
@@ -192,7 +203,8 @@ class HeldLeases:
             held = dict.fromkeys([*self._changes, *self._unsent])
         queue = list(dict.fromkeys([*filter(held.__contains__, stacked), *held]))
         answer = client.call("landing report", **self._me, queue=queue, verifying=verifying)
-        if answer["red"] != self.is_red:
+        self._seen_red = frozenset(queue if answer["red"] else ())
+        if answer["red"] != self.is_red or self.stopped_by_red():
             self.is_red = answer["red"]
             self.news.set()
         self._hear(client, answer)
@@ -242,9 +254,14 @@ class HeldLeases:
             with self._lock:
                 batch = list(self._unsent.values())[:_RESULTS_A_CALL]
                 ended = [id for id in self._logs if self._is_closing or id not in self._changes]
-                logs = [self._logs.pop(id) for id in ended]
-            for shipper in logs:
-                shipper.close()
+                logs = {id: self._logs.pop(id) for id in ended}
+            for change, _ in batch:
+                if ending := self._log_endings.pop(change.lease_id, None):
+                    shipper = logs.pop(change.lease_id, None) or LogShipper(client, change.task)
+                    shipper.write(ending)
+                    shipper.close(lambda: not self._is_closing)
+            for shipper in logs.values():
+                shipper.close(lambda: not self._is_closing)
             if not batch:
                 return
             results = [

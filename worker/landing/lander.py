@@ -79,7 +79,6 @@ class _Lander:
 
     def _advance(self) -> None:
         held = self._held
-        for change in held.changes() if held.is_red else ():
-            if not change.is_fix:
-                held.conclude(change, Conclusion(RunOutcome.BLOCKED, _RED))
+        for change in held.stopped_by_red():
+            held.conclude(change, Conclusion(RunOutcome.BLOCKED, _RED))
         held.show(self._mode.advance(self._gate.cleared(held.changes())))

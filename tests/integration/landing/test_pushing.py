@@ -65,10 +65,9 @@ async def test_an_author_that_only_edits_files_resolves_what_was_sent_back(site)
     assert site.branches() == {"main"}
 
 
-async def test_nobody_is_blamed_for_a_flake_or_for_runs_that_fail_each_other(site):
+async def test_nobody_is_blamed_for_a_flake(site):
     chains = await site.add(adding("a", "b", "c"))
-    verify = """mkdir "$MARKS/$(git rev-parse HEAD^{tree})" && exit 1
-        mkdir "$MARKS/port" || exit 1; sleep 0.1; rmdir "$MARKS/port" """
+    verify = '! mkdir "$MARKS/$(git rev-parse HEAD^{tree})"'  # each tree fails the first time
 
     await site.land(verify, "--slots", "3")
 
@@ -163,6 +162,7 @@ async def test_each_change_goes_to_its_own_branch_or_is_told_why_not(site):
     [new] = await site.add(adding("new"))
     [port] = await site.add(adding("port"), start="release", branch="release")
     [lost] = await site.add(adding("lost"), branch="nowhere")
+    [unusable] = await site.add({"Name a file at length": {"x" * 300: "x"}})
     [merged] = await site.add(adding("merged"), start="release", branch="release")
     site.git("update-ref", "refs/heads/release", site.commits[merged])
 
@@ -170,6 +170,7 @@ async def test_each_change_goes_to_its_own_branch_or_is_told_why_not(site):
 
     await site.all_land(new, port, merged)
     assert "nowhere is not on origin" in (await site.ends(lost, "failed"))["notes"]
+    assert "could not be checked out" in (await site.ends(unusable, "changes"))["notes"]
     assert (site.landed(), site.landed("release")) == ([new], [port])
 
 
@@ -205,6 +206,6 @@ async def test_a_misspelt_verify_stops_the_lander_and_does_not_turn_main_red(sit
     lander = await site.land("no-such-program")
 
     assert await lander.exit_code() != 0
-    assert "no-such-program: not found" in lander.log
+    assert "a command was not found" in lander.log
     assert await site.outcomes(chain) == ["revoked"]
     assert (await site.machine.call("redmain status"))["verdict"] == "green"

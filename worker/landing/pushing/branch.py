@@ -5,7 +5,7 @@ from functools import partial
 from itertools import takewhile
 
 from onelane.worker.git import history
-from onelane.worker.git.command import GitFailed
+from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.git.origin import Swap
 from onelane.worker.landing.change import Change, Conclusion
 from onelane.worker.landing.held import HeldLeases
@@ -50,6 +50,7 @@ class BranchQueue:
         self._refusals = 0
         self._push_at = 0.0
         self._in_doubt: list[tuple[Patch, Change]] = []  # their push had no answer
+        self._doubted_at = 0.0
 
     @property
     def head(self) -> str:
@@ -72,9 +73,7 @@ class BranchQueue:
         self._refused &= {*self.changes}
         waiting = [it for it, change in self.changes.items() if change.is_fix]
         are_fixes, waiting = bool(waiting), waiting or list(self.changes)
-        if self._refused:
-            alone = [it for it in waiting if it in self._refused][:1]
-            waiting = alone or waiting
+        waiting = [it for it in waiting if it in self._refused][:1] or waiting
         self._watch.expire(self.head)
         self.plan = self._planner.decide(
             self.head, waiting, are_fixes=are_fixes, check_head=self.is_watched
@@ -100,9 +99,9 @@ class BranchQueue:
             return
         try:
             self._stacker.swap({self.name: Swap(head, commit)})
-        except GitFailed as why:
-            self._in_doubt = pushed
-            self._stacker.fetch([self.name])
+        except CheckoutFault as why:
+            self._in_doubt, self._doubted_at = pushed, now()
+            self._stacker.fetch_again()
             if self._stacker.tips.get(self.name) == head:
                 self._note_refusal(pushed, str(why))
             self._held.news.set()
@@ -133,11 +132,12 @@ class BranchQueue:
 
     def _found_landed(self) -> Iterator[Ending]:
         """The hub is owed word of these even if their leases have gone."""
-        in_doubt, landed = self._in_doubt, self._stacker.landings(self.name).commits
-        self._in_doubt = []
-        for patch, change in in_doubt:
+        landed = self._stacker.landings(self.name).commits
+        for patch, change in self._in_doubt:
             if patch.commit in landed:
                 yield change, notes.landed(patch.commit, self.name, landed[patch.commit])
+        if self._stacker.fetched_at > self._doubted_at:
+            self._in_doubt = []
 
     def _misfits(self) -> Iterator[Ending]:
         for patch, misfit in self.plan.misfits.items():
@@ -163,7 +163,7 @@ class BranchQueue:
             f"{last.change.chain}.\n{ending.output if ending else ''}\n"
         )
         for layer in others:
-            self._held.write_log(self.changes[layer.change], text.encode())
+            self._held.end_log_with(self.changes[layer.change], text.encode())
 
     def _subject(self, commit: str) -> Subject:
         stack = self._planner.stack

@@ -6,7 +6,8 @@ from itertools import count
 from typing import NamedTuple
 
 _USUAL_FAILURES = 3
-_STEADY_PASSES = 10  # after so many with no flake, one failure fewer is enough
+# In passes, with no flake seen. An unknown suite must fail once more, and a steady one once less.
+_UNKNOWN_BELOW, _STEADY_IF_SECONDED, _STEADY_FROM = 2, 4, 14
 _MOST_FAILURES = 10
 _MOST_COMMITS = 5_000
 _TOLERATED_DOUBT = 0.002  # that every repeat of a failure was a flake too
@@ -27,6 +28,7 @@ class RunEnding(NamedTuple):
     output: str = ""  # the end of it
     code: int | None = None
     is_setup: bool = False  # it ended before verify itself began
+    is_overdue: bool = False
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Standing:
     failures: int = 0  # since it last passed
     has_failed_alone: bool = False
     first_failed: int = 0
+    last_tried: int = 0  # when its latest failure began
     ending: RunEnding | None = None  # of its latest run
 
 
@@ -77,6 +80,7 @@ class Evidence:
             self._pass_began, self._pass_ended = max(self._pass_began, trial.began), time
         else:
             standing.first_failed = standing.first_failed or time
+            standing.last_tried = max(standing.last_tried, trial.began)
             standing.failures += 1
             standing.has_failed_alone |= trial.is_alone
 
@@ -95,9 +99,13 @@ class Evidence:
     def runs_of(self, commit: str) -> int:
         return sum(it.commit == commit for it in self.running)
 
-    def failures_wanted(self, commit: str) -> int:
-        """How many more it takes to believe that it fails."""
-        needed = _USUAL_FAILURES - (self.passes >= _STEADY_PASSES)
+    def failures_wanted(self, commit: str, *, is_seconded: bool) -> int:
+        """How many more it takes to believe that it fails, if a longer prefix has too or not."""
+        needed = _USUAL_FAILURES + (self.passes < _UNKNOWN_BELOW)
+        if self.passes >= (_STEADY_IF_SECONDED if is_seconded else _STEADY_FROM):
+            needed -= 1
+        if (ending := self[commit].ending) and ending.is_overdue:
+            needed = _USUAL_FAILURES - 1  # each costs the whole time limit
         if self.flakes:
             rate = (self.flakes + 1) / (self.flakes + self.passes + 2)
             repeats = math.ceil(math.log(_TOLERATED_DOUBT, rate))
@@ -110,5 +118,6 @@ class Evidence:
         return not (is_trusted or self[commit].has_failed_alone)
 
     def has_passed_since(self, commit: str) -> bool:
-        """Whether anything has, since this first failed. If not, the machine may be at fault."""
-        return self._pass_began > self[commit].first_failed
+        """Whether anything has, beside or after its failures. If not, the machine may be broken."""
+        standing = self[commit]
+        return self._pass_began > standing.first_failed and self._pass_ended > standing.last_tried

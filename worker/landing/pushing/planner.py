@@ -5,6 +5,9 @@ the stack. The longest that has passed may land. A failure is narrowed down unti
 above a commit that passed. That change is a suspect: it is taken out, and the rest go on while its
 commit is run again. A pass clears it. It is blamed only when it has kept failing, the commit below
 it has passed and is on the branch, and something else has passed meanwhile.
+
+When very many are broken, each change is first screened: verified alone, on the head. Those that
+pass are then stacked, and verified together.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -16,6 +19,8 @@ from onelane.worker.landing.pushing.evidence import Evidence
 from onelane.worker.landing.pushing.sizing import BreakageRate
 
 C = TypeVar("C", bound=Hashable)
+
+_SCREENED_BATCH = 8
 
 
 class Misfit(NamedTuple):
@@ -55,6 +60,9 @@ class Planner(Generic[C]):
         self._rate = BreakageRate()
         self._head = ""
         self._suspects: dict[C, Layer[C]] = {}
+        self._screened: dict[C, Layer[C]] = {}  # under way, or passed
+        self._counted: set[C] = set()  # of those, the ones that the rate has heard of
+        self._seconded: dict[C, set[C]] = {}  # for a suspect, the others in a prefix that failed
         self._on_branch: set[str] = set()  # of the commits that suspects stand on
         self._passed_over: set[C] = set()  # they did not fit on the stack
         self._broken_head: str | None = None
@@ -80,8 +88,9 @@ class Planner(Generic[C]):
         good = self._longest_passed()
         plan.landable = self.stack[:good]
         self._accuse(good)
+        self._hear_screenings()
         failing = self._shortest_failed(good)
-        plan.useful = {it.commit for it in self.stack[good:failing]}
+        plan.useful |= {it.commit for it in self.stack[good:failing]}
         self._free = self._slots - len(evidence.running)
         if evidence[head].failures and not are_fixes:
             self._doubt_head(changes)
@@ -90,7 +99,12 @@ class Planner(Generic[C]):
             self._ensure(head, 1)
         for suspect in self.suspects:
             self._try(suspect, are_fixes)
-        self._extend(changes, good, failing)
+        if failing is None and self._rate.is_high(len(self._suspects)):
+            self._screen(changes, good)
+        else:
+            self._extend(changes, good, failing)
+        plan.landable = self.stack[: self._longest_passed()]  # a new layer may have passed before
+        plan.start = [it for it in plan.start if all(it != done.commit for done in plan.landable)]
         if not are_fixes:
             self._run_a_control()
         return plan
@@ -99,14 +113,17 @@ class Planner(Generic[C]):
         """Keep what is still true: the layers on the head, up to the first change that has left."""
         commits = [it.commit for it in self.stack]
         landed = commits.index(head) + 1 if head in commits else 0
-        for _ in range(landed):
-            self._rate.count(is_broken=False)
+        for layer in self.stack[:landed]:
+            if layer.change not in self._screened:
+                self._rate.count(is_broken=False)
+            for others in self._seconded.values():
+                others.discard(layer.change)
         kept = self.stack[landed:] if landed or head == self._head else []
         gone = next((at for at, it in enumerate(kept) if it.change not in changes), len(kept))
         self.stack, self._head = kept[:gone], head
         while self.stack and not self._is_tried(self.stack[-1].commit):
             self.stack.pop()  # so that a more urgent change can go ahead of it
-        self._on_branch &= {it.parent for it in self.suspects}
+        self._on_branch &= {it.parent for it in (*self.suspects, *self._screened.values())}
         self._on_branch |= {head, *commits[:landed]}
         footing = self._on_branch | {it.commit for it in self.stack}
         self._suspects = {
@@ -115,6 +132,17 @@ class Planner(Generic[C]):
             if change in changes
             and it.parent in footing
             and not self._evidence[it.commit].has_passed
+        }
+        self._screened = {
+            change: it
+            for change, it in self._screened.items()
+            if change in changes and self._is_tried(it.commit)
+        }
+        innocent = changes - self._suspects.keys()
+        self._seconded = {
+            change: others
+            for change, others in self._seconded.items()
+            if change in self._suspects and others <= innocent
         }
         self._passed_over &= changes
         for change in self._passed_over:
@@ -138,8 +166,26 @@ class Planner(Generic[C]):
 
     def _accuse(self, good: int) -> None:
         if self._shortest_failed(good) == good + 1:
-            self._suspects[self.stack[good].change] = self.stack[good]
+            suspect = self.stack[good]
+            self._suspects[suspect.change] = suspect
+            self._screened.pop(suspect.change, None)
+            if longer := self._shortest_failed(good + 1):
+                self._seconded[suspect.change] = {it.change for it in self.stack[good + 1 : longer]}
+            for layer in self.stack[good + 1 :]:
+                self._evidence.forget_failures(layer.commit)
             del self.stack[good:]
+
+    def _hear_screenings(self) -> None:
+        for change, layer in list(self._screened.items()):
+            standing = self._evidence[layer.commit]
+            if standing.failures:
+                self._suspects[change] = self._screened.pop(change)
+            elif not standing.has_passed:
+                self._plan.useful.add(layer.commit)
+            elif change not in self._counted:
+                self._rate.count(is_broken=False)
+                self._counted.add(change)
+        self._counted &= self._screened.keys()
 
     def _doubt_head(self, changes: Sequence[C]) -> None:
         """Nobody is blamed while the head fails. A change that mends it may still land."""
@@ -148,6 +194,7 @@ class Planner(Generic[C]):
             for layer in (*self.stack, *self.suspects):
                 evidence.forget_failures(layer.commit)
         self.stack, self._suspects, plan.useful = list(plan.landable), {}, set()
+        self._screened = {}
         plan.is_head_broken = not self._repeat(head)
         self._broken_head = head if plan.is_head_broken else None
         for change in changes if plan.is_head_broken and not plan.landable else ():
@@ -169,17 +216,19 @@ class Planner(Generic[C]):
             del self._suspects[change]
         elif not is_founded:
             self._ensure(parent, 1)
-        elif self._repeat(commit):
+        elif self._repeat(commit, is_seconded=change in self._seconded):
             pass
+        elif self._seconded.get(change):
+            pass  # the longer prefix's failure is its own only if the others in it land
         elif parent in self._on_branch and (is_fix or evidence.has_passed_since(commit)):
             self._plan.culprits.append(suspect)
             self._rate.count(is_broken=True)
             del self._suspects[change]
 
-    def _repeat(self, commit: str) -> bool:
+    def _repeat(self, commit: str, *, is_seconded: bool = False) -> bool:
         """Run a commit that has failed again. Return whether that is needed."""
         evidence, plan = self._evidence, self._plan
-        wanted = evidence.failures_wanted(commit)
+        wanted = evidence.failures_wanted(commit, is_seconded=is_seconded)
         if wanted and evidence.must_run_alone(commit):
             plan.useful.add(commit)
             if not (evidence.running or plan.start or plan.wants_quiet):
@@ -211,6 +260,26 @@ class Planner(Generic[C]):
             lengths = sizing.onward(reached, len(self.stack), step, self._room)
         for length in lengths:
             self._ensure(self.stack[length - 1].commit, 1)
+
+    def _screen(self, changes: Sequence[C], good: int) -> None:
+        plan = self._plan
+        placed = {it.change for it in (*self.stack, *self.suspects, *plan.culprits)}
+        waiting = [it for it in changes if it not in placed and it not in plan.misfits]
+        sound = [it for it in waiting if it in self._counted]
+        is_last = len(sound) == len(waiting)
+        if self._room and len(self.stack) == good and (is_last or len(sound) >= _SCREENED_BATCH):
+            self._grow(sound, good + len(sound))
+        if len(self.stack) > good:
+            self._ensure(self.stack[-1].commit, 1)
+        for change in waiting:
+            if self._room > 0 and change not in self._screened:
+                commit = self._stacked(self._head, change)
+                if isinstance(commit, Misfit):
+                    plan.misfits[change] = commit
+                else:
+                    self._screened[change] = Layer(change, self._head, commit)
+                    plan.singles[commit] = change
+                    self._ensure(commit, 1)
 
     def _grow(self, changes: Sequence[C], length: int) -> None:
         plan = self._plan

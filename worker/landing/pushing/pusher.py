@@ -1,5 +1,6 @@
 """The pushing mode. Every branch has a queue of its own, and they share the slots."""
 
+import math
 from collections.abc import Sequence
 from itertools import islice
 
@@ -18,7 +19,8 @@ from onelane.worker.runner.clock import now
 from onelane.worker.runner.output import log
 from onelane.worker.runner.verdict import RunOutcome
 
-_FETCH_SECONDS = 3  # while there is something to land, or a red to see the end of
+_FETCH_SECONDS = 10  # while changes wait. There is also a fetch before each push
+_WATCH_SECONDS = 2  # while there is a red to see the end of
 _FAULT_PAUSE = 2
 _READ_AHEAD = 10
 
@@ -35,7 +37,6 @@ class Pusher:
         self._patches: dict[tuple[int, int], Patch] = {}  # by lease and version, since the fetch
         self._fetched_for: set[tuple[int, int]] = set()
         self._read: set[Patch] = set()
-        self._fetch_at = 0.0
         self._resume_at = 0.0
         self._fault: str | None = None
         self._is_busy = False
@@ -69,7 +70,7 @@ class Pusher:
                 if str(why) != self._fault:
                     log(self._held.name, f"nothing can land for now. It keeps trying. {why}")
                 self._fault, self._resume_at = str(why), now() + _FAULT_PAUSE
-                self._fetch_at = 0.0
+                self._fetched_for = set()
         queue = [id for it in self._queues.values() for id in it.order()]
         runs = [[it.lease_id for it in run.changes] for run in self._verifier.under_way]
         return Progress(queue, runs)
@@ -81,7 +82,8 @@ class Pusher:
         self._verifier.collect()
         is_watching = self._held.is_red or any(it.is_watched for it in self._queues.values())
         is_unseen = any(_key(it) not in self._fetched_for for it in changes)
-        is_due = now() >= self._fetch_at and (bool(changes) or is_watching)
+        pace = _WATCH_SECONDS if is_watching else _FETCH_SECONDS if changes else math.inf
+        is_due = now() - self._stacker.fetched_at >= pace
         if is_fresh := is_unseen or is_due:
             self._fetch(changes)
         self._decide(changes)
@@ -105,7 +107,6 @@ class Pusher:
     def _fetch(self, changes: Sequence[Change]) -> None:
         self._stacker.fetch({*self._queues, *intake.branches_for(changes)})
         self._patches, self._fetched_for = {}, set(map(_key, changes))
-        self._fetch_at = now() + _FETCH_SECONDS
 
     def _decide(self, changes: Sequence[Change]) -> None:
         self._sort(changes)

@@ -65,8 +65,9 @@ class Stacker:
         self.tips: Mapping[str, str] = {}
         self.stacked = lru_cache(_MOST_REMEMBERED)(self._stacked)
         self._originals = lru_cache(_MOST_REMEMBERED)(self._read_originals)
-        self._fetched_at = 0.0
+        self.fetched_at = 0.0
         self._pushed_at: dict[str, float] = {}  # since then
+        self._branches: Collection[str] = ()
         self._trees: dict[str, str] = {}
         self._landings: dict[str, Landings] = {}
         self._reset(habits)
@@ -76,13 +77,17 @@ class Stacker:
         return self._origin.default
 
     def fetch(self, branches: Collection[str]) -> None:
+        self._branches = branches
+        self.fetch_again()
+
+    def fetch_again(self) -> None:
         asked_at = now()
-        self.tips = self._origin.fetch([_CHAINS, *branches])
-        self._fetched_at, self._pushed_at = asked_at, {}
+        self.tips = self._origin.fetch([_CHAINS, *self._branches])
+        self.fetched_at, self._pushed_at = asked_at, {}
         self._origin.deepen()
 
     def seen(self, branch: str) -> SeenHead:
-        seen_at = self._pushed_at.get(branch, self._fetched_at)
+        seen_at = self._pushed_at.get(branch, self.fetched_at)
         return SeenHead(self.tips[branch], None if branch == self.default else branch, seen_at)
 
     def has(self, commit: str) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -26,6 +26,8 @@ _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 3
 _PATIENCE = 0.25  # how much longer than itself a run waits for those that began with it
 _LONGEST_PATIENCE = 15
+
+_Running = Future[RunEnding | None]  # None if it was stopped
 
 
 class VerifyRules(NamedTuple):
@@ -54,7 +56,7 @@ class _Job:
     began_at: float = field(default_factory=now)
     ended_at: float = 0.0
     is_stopped: bool = False
-    future: Future[RunEnding | None] = field(init=False)
+    future: _Running = field(init=False)
 
 
 class _Unechoed(Transcript):
@@ -83,6 +85,7 @@ class Verifier:
         self._secrets = secrets
         self._held = held
         self._jobs: list[_Job] = []
+        self._stopping: list[_Running] = []
         self._pool = ThreadPoolExecutor(rules.slots)
         self._worktrees: LifoQueue[tuple[int, VerifyWorktree]] = LifoQueue()  # warmest on top
         lender = SlotClone(source, self.folder / "stack")
@@ -98,7 +101,9 @@ class Verifier:
         job = _Job(subject, self.evidence.begin(subject.commit))
         self._jobs.append(job)
         log(subject.branch, f"verifying {subject.label}")
-        job.future = self._pool.submit(self._run, job, is_logged=not is_repeat)
+        self._stopping = [it for it in self._stopping if not it.done()]
+        after = list(self._stopping) if job.trial.is_alone else []
+        job.future = self._pool.submit(self._run, job, after, is_logged=not is_repeat)
         job.future.add_done_callback(lambda _: self._held.news.set())
 
     def stop_all_but(self, commits: Collection[str]) -> bool:
@@ -106,13 +111,14 @@ class Verifier:
         needless = [it for it in self._jobs if it.subject.commit not in commits]
         for job in needless:
             job.is_stopped = True
+            self._stopping.append(job.future)
             self._jobs.remove(job)
             self.evidence.abandon(job.trial)
             log(job.subject.branch, f"stopped verifying {job.subject.label}")
         return bool(needless)
 
     def collect(self) -> None:
-        """Add ended runs to the evidence. Raises `CheckoutFault` for one that could not start.
+        """Add ended runs to the evidence.
 
         Runs that began together are heard together if they can be, since the next ones are best
         chosen with every answer known and every slot free.
@@ -122,11 +128,7 @@ class Verifier:
             return
         for job in ended:
             self._jobs.remove(job)
-            try:
-                ending = job.future.result()
-            except CheckoutFault:
-                self.evidence.abandon(job.trial)
-                raise
+            ending = job.future.result()
             assert ending is not None
             self.evidence.end(job.trial, ending)
             verdict = "passed" if ending.passed else f"failed: {ending.how}"
@@ -146,7 +148,8 @@ class Verifier:
         is_sibling = abs(running.began_at - first.began_at) < patience
         return is_sibling and now() < first.ended_at + patience
 
-    def _run(self, job: _Job, *, is_logged: bool) -> RunEnding | None:
+    def _run(self, job: _Job, after: Sequence[_Running], *, is_logged: bool) -> RunEnding | None:
+        wait(after)
         subject = job.subject
 
         def ship(scrubbed: bytes) -> None:
@@ -160,8 +163,8 @@ class Verifier:
             worktree.check_out(subject.commit, subject.branch, subject.head)
             ship(f"onelane: verifying {subject.label}\n".encode())
             return self._verify(job, slot, worktree, ship)
-        except OSError as error:
-            raise CheckoutFault(f"Verify cannot be run in {worktree.folder}: {error}") from None
+        except (CheckoutFault, OSError) as why:  # the commit's fault, if others can be checked out
+            return RunEnding(False, "the files could not be checked out", str(why), is_setup=True)
         finally:
             job.ended_at = now()
             self._worktrees.put((slot, worktree))
@@ -187,7 +190,9 @@ class Verifier:
                 return None
             if code is None:
                 how = f"{option} was stopped after {rules.timeout:,g} s, the lander's --timeout"
-                return RunEnding(False, how, transcript.tail, is_setup=option == "--setup")
+                return RunEnding(
+                    False, how, transcript.tail, None, option == "--setup", is_overdue=True
+                )
             if code != 0:
                 how = Exit(code, "").describe(option).removesuffix(".")
                 return RunEnding(False, how, transcript.tail, code, option == "--setup")

@@ -22,7 +22,7 @@ def serve(no_dotenv: bool) -> None:
 
 @click.command()
 def demo() -> None:
-    """Play a red main across three seats, on a loopback Slack. It needs no credentials."""
+    """Play a red main on a loopback Slack, then land a backlog. It needs git, and no account."""
     from onelane.sandbox.demo import main
 
     sys.exit(main())

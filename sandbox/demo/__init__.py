@@ -1,12 +1,13 @@
-"""`onelane demo`: a red main across three seats, then some leased work.
+"""`onelane demo`: a red main across three seats, some leased work, and a backlog that lands.
 
-Each line that it prints is a message that the loopback Slack really carried, or a check that has
-just passed. It exits non-zero if a check fails.
+Each line that it prints is a message that the loopback Slack really carried, a line from
+`onelane up` or git, or a check that has just passed. It exits non-zero if a check fails.
 """
 
 import asyncio
 
 from onelane.sandbox.demo.incident import play_incident
+from onelane.sandbox.demo.landing import play_landing
 from onelane.sandbox.demo.narrator import Narrator, WrongOutcome
 from onelane.sandbox.demo.work import play_work
 from onelane.sandbox.stage import staged
@@ -27,6 +28,7 @@ async def _play() -> int:
         try:
             await play_incident(stage, narrator, stage.add_sibling(_TTL_SECONDS))
             await play_work(stage, narrator)
+            await play_landing(stage, narrator)
         except WrongOutcome as wrong:
             narrator.fail(f"Expected, and did not see: {wrong}\n\n{stage.logs()}")
             return 1

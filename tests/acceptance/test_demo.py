@@ -11,6 +11,7 @@ def test_the_demo_plays_to_its_end(tmp_path):
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert all(words in ran.stdout for words in ("you own", "already assigned", "state: released"))
+    assert "Open the shop" in ran.stdout.partition("git log")[2]
 
 
 def test_the_demo_fails_when_the_outcome_is_wrong(monkeypatch, capsys):

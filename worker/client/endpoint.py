@@ -115,8 +115,8 @@ def _local() -> Endpoint:
     if not files:
         which = f"for seat {seat} " if seat else ""
         raise NoHub(
-            f"No hub {which}has run under this account. Start one with `onelane serve`, "
-            "or set ONELANE_URL and ONELANE_TOKEN."
+            f"No hub {which}has run under this account. Start one with `onelane serve` or "
+            "`onelane up`, or set ONELANE_URL and ONELANE_TOKEN."
         )
     if len(files) > 1:
         seats = ", ".join(path.stem for path in files)

@@ -132,7 +132,7 @@ class HubClient:
     def _unreachable(self, why: str) -> HubUnreachable:
         return HubUnreachable(
             f"Could not check; hold: the hub at {self.endpoint.url} did not answer ({why}). "
-            "See that `onelane serve` is running, and that ONELANE_URL is right."
+            "See that `onelane serve` or `onelane up` is running, and that ONELANE_URL is right."
         )
 
 

@@ -34,7 +34,7 @@ class UserCheckout:
         self._hosted_as = hosting.hosted_as(self.source)
         named = endpoint.setting("ONELANE_REPO") or self._hosted_as
         self.repository = named.lower() if named else None
-        self.branch = self._default_branch()
+        self.branch, self._head = self._default_branch()
         self._require_the_right_to_push()
 
     @property
@@ -50,7 +50,8 @@ class UserCheckout:
 
     def left_out(self) -> str | None:
         """What is here, and will not be in the workers' trees."""
-        unpushed = self._git.lines("rev-list", "HEAD", "--not", "--remotes=origin")
+        known = [self._head] if self._git.commit_at(self._head) else []
+        unpushed = self._git.lines("rev-list", "HEAD", "--not", "--remotes=origin", *known)
         edited = self._git.lines("status", "--porcelain", "--untracked-files=no")
         found = [f"your {count(len(unpushed), 'unpushed commit')}"] if unpushed else []
         return " or ".join(found + ["your uncommitted edits"] * bool(edited)) or None
@@ -72,18 +73,19 @@ class UserCheckout:
     def _diff(self, base: str, commit: str, *options: str) -> str:
         return self._git("diff", "--no-color", "--no-ext-diff", *options, base, commit, "--")
 
-    def _default_branch(self) -> str:
+    def _default_branch(self) -> tuple[str, str]:
+        """Its name, and its head."""
         try:
             listed = self._git("ls-remote", "--symref", "origin", "HEAD", "refs/heads/*")
         except GitFailed as error:
             raise CannotRun(
                 f"origin cannot be read. Make `git fetch` work with no prompt.\n{error}"
             ) from None
-        branches = re.findall(r"(?m)\trefs/heads/(.+)", listed)
+        heads = {name: it for it, name in re.findall(r"(?m)^(\w+)\trefs/heads/(.+)", listed)}
         named = re.findall(r"(?m)^ref: refs/heads/(.+)\tHEAD", listed)
         for name in (*named, *self.source.likely_defaults()):
-            if name in branches:
-                return str(name)
+            if name in heads:
+                return name, heads[name]
         raise CannotRun("origin has no main branch to land on. Run: git push -u origin HEAD")
 
     def _require_the_right_to_push(self) -> None:

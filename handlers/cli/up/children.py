@@ -79,18 +79,21 @@ class Part:
     def obituary(self) -> str | None:
         if (code := self.process.poll()) is None:
             return None
+        if code < 0:
+            return f"The {self.name} was killed by signal {-code}. Its log is {self.log}"
         with self.log.open("rb") as log:
             log.seek(max(self._logged_from, self.log.stat().st_size - 4_000))
             last_words = log.read().decode(errors="replace").splitlines()[-_LINES_QUOTED:]
-        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-        return "\n".join([f"The {self.name} {how}. Its log is {self.log}", *last_words])
+        return "\n".join(
+            [f"The {self.name} exited {code}. Its log is {self.log}", *last_words]
+        ).replace("\nError: ", "\n")
 
     def revive(self, screen: Screen) -> None:
         if (obituary := self.obituary()) is None:
             return
         self._deaths = [it for it in self._deaths if it > now() - _FORGIVEN_SECONDS] + [now()]
         if len(self._deaths) >= _MOST_DEATHS:
-            raise CannotRun(f"The {self.name} keeps stopping, so everything has been. {obituary}")
+            raise CannotRun(f"Stopped, since the {self.name} does not stay up. {obituary}")
         screen.news(f"Restarting. {obituary}", Tone.BAD)
         self._start()
 

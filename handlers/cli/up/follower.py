@@ -78,6 +78,10 @@ class Follower:
             for task in page["tasks"]:
                 self._attend_to(self._client.call("task show", id=task["id"]))
             cursor = page["cursor"]
+        project = self._project["name"]
+        if self._client.call("task list", project=project, state="failed", limit=1)["tasks"]:
+            listing = "`onelane task list --state failed` shows them"
+            self.news.put(Line(f"Some tasks failed earlier: {listing}.", Tone.FOR_YOU))
 
     def _follow(self, stop: Stop) -> None:
         is_cut_off = False

@@ -35,15 +35,16 @@ def choose_data_folder(origin: str) -> None:
         remembered.keep("hub", origin)
 
 
-def is_first(origin: str) -> bool:
+def is_first(origin: str, *, may_claim: bool = True) -> bool:
     """Whether no other repository on this machine has been set up on this hub before it."""
     url = endpoint.setting("ONELANE_URL")
     suffix = f"-{sha256(url.encode()).hexdigest()[:8]}" if url else ""
     claim = data_folder() / f"first-repository{suffix}"
     claim.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        claim.symlink_to(origin)  # which names the winner in the same step
-    return claim.readlink().name == origin
+    if may_claim:
+        with suppress(FileExistsError):
+            claim.symlink_to(origin)  # which names the winner in the same step
+    return claim.is_symlink() and claim.readlink().name == origin
 
 
 class HubKeeper:

@@ -131,11 +131,13 @@ class _Pipeline:
     def run(self) -> None:
         screen, follower = self._screen, None
         try:
+            screen.summarise("Starting...")
             client = self._hub.connect()
             project = self._set_up_project(client)
             follower = Follower(HubClient(client.endpoint), project, self._checkout)
             self._install_the_guard()
             self._start_workers(project)
+            self._wait_for_workers(client)
             self._introduce(client, project)
             self._watch(follower, Approver(client, self._checkout, screen))
         except Interrupted:
@@ -187,6 +189,14 @@ class _Pipeline:
         for role, (verb, *rest) in commands.items():
             arguments = [verb, f"--name={self._names[role]}", *rest]
             self._workers[role] = self._children.start_worker(role, arguments, name)
+
+    def _wait_for_workers(self, client: HubClient) -> None:
+        for name in self._names.values():
+            while not client.call("task mine", agent=name, limit=1)["has_joined"]:
+                self._children.revive()
+                self._stop.sleep(_TICK_SECONDS)
+                if self._stop.requested:
+                    raise Interrupted
 
     def _introduce(self, client: HubClient, project: Answer) -> None:
         checkout, options = self._checkout, self._options

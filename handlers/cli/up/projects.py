@@ -53,6 +53,6 @@ def _choose(client: HubClient, who: Applicant, known: dict[str, Answer]) -> str:
     agents = client.call("agent list", limit=_PAGE)["agents"]
     is_alone = who.runs_the_hub or all(it["name"] in who.agents for it in agents)
     is_spare = not known.get(DEFAULT_PROJECT, {}).get("repository")
-    if is_alone and is_spare and hubs.is_first(who.origin):
+    if is_spare and hubs.is_first(who.origin, may_claim=is_alone):
         return DEFAULT_PROJECT
     return who.repository or who.origin

@@ -8,12 +8,12 @@ from onelane.handlers.cli.up.screen import Tone
 from onelane.worker.client.hub import Answer
 
 _LINES_QUOTED = 12
+_THIS_ACCOUNT = "token:local"
 
 _STARTED = {"author": "writing", "review": "reviewing", "integrate": "queued to land"}
 _FINISHED = {"author": "written", "review": "passed review"}
 _BY_A_PERSON = {
     "approved": "approved",
-    "answered": "answered",
     "resumed": "resumed",
     "retried": "retried",
     "cancelled": "cancelled",
@@ -105,7 +105,8 @@ def _words(event: Answer, task: Answer) -> tuple[str, Tone, str | None] | None:
         case "failed":
             return "failed", Tone.BAD, _notes(task, details)
         case _ if kind in _BY_A_PERSON:
-            return f"{_BY_A_PERSON[kind]} by {by}", Tone.PLAIN, None
+            who = "" if by == _THIS_ACCOUNT else f" by {by}"
+            return f"{_BY_A_PERSON[kind]}{who}", Tone.PLAIN, None
     return None
 
 

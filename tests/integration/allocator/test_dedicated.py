@@ -34,3 +34,13 @@ async def test_a_new_run_that_does_not_ask_for_the_limit_has_none(seat):
     assert await titles(seat, "a") == []
     await join(seat, "a", generation="2")
     assert await titles(seat, "a") == ["task"]
+
+
+async def test_many_tasks_can_be_given_a_project_to_fall_back_on(seat):
+    for name in ("web", "api"):
+        await seat.do("project add", name=name)
+    tasks = [{"title": "usual"}, {"title": "own", "project": "api"}]
+    await seat.do("task batch", tasks=tasks, project="web")
+    await seat.do("task import", records=tasks, project="web")
+    await join(seat, "a", slots=9, only_projects="web")
+    assert await titles(seat, "a") == ["usual", "usual"]

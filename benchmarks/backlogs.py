@@ -6,13 +6,23 @@ import time
 from typing import Any
 
 from benchmarks.hubs import Local
+from onelane.bot.core.events import NEIGHBOURS
 from onelane.bot.scheduling import retention
 from onelane.bot.scheduling.state import Allocator
-from onelane.storage.database import UNHURRIED, connected, is_postgres
+from onelane.storage.database import COPY_IDLE_SECONDS, connected, is_postgres
 from tests.support.world import World
 
 _TASKS_PER_TENANT = 50
 _HISTORY_SECONDS = 6 * 86400  # all of it inside the week that `stats` looks at
+_ITS_EVENTS = json.dumps(
+    [
+        {"kind": "added", "subject": "N", "by": "early"},
+        *(
+            {"kind": it, "subject": "N", "by": "early", "lease": "N"}
+            for it in ("leased", "completed")
+        ),
+    ]
+)
 
 
 async def chain(world: World, tasks: int) -> Local:
@@ -45,7 +55,7 @@ async def tenants(world: World, tasks: int) -> Local:
 
 
 async def finished(world: World, tasks: int) -> Local:
-    """One task is run, and copied in SQL, each time with a lease and a round of its own."""
+    """One task is run, and copied in SQL, each time with a lease, a round and events."""
     hub = await Local.start(world)
     await hub.do("agent join", agent="early")
     await hub.do("task add", title="Finished")
@@ -90,21 +100,28 @@ async def _multiply(url: str, rows: int) -> None:
         | dict.fromkeys(("created_at", "ready_at"), began),
         "leases": {"task": "n", "ready_at": began, "started_at": began, "ended_at": at},
         "rounds": {"first_lease": "n", "started_at": began},
+        "events": {
+            "id": "3 * n",
+            "neighbourhood": f"n / {NEIGHBOURS}",
+            "at": at,
+            "events": f"""replace('{_ITS_EVENTS}', '"N"', CAST(n AS TEXT))""",
+        },
     }
-    async with connected(url, UNHURRIED) as database:
+    async with connected(url, COPY_IDLE_SECONDS) as database:
         await database.lock_schema()
         for table, differing in differences.items():
             names = await database.columns(table)
-            values = ", ".join((differing | {"id": "n"}).get(name, name) for name in names)
+            values = ", ".join(({"id": "n"} | differing).get(name, name) for name in names)
             await database.define(
                 "WITH RECURSIVE ids(n) AS"
                 f" (SELECT 2 UNION ALL SELECT n + 1 FROM ids WHERE n < {rows})"
-                f" INSERT INTO {table} SELECT {values} FROM ids, {table} WHERE id = 1"
+                f" INSERT INTO {table} SELECT {values} FROM ids, {table}"
+                f" WHERE id = (SELECT min(id) FROM {table})"
             )
         [(last,)] = await database.fetch(
             "SELECT last_ids FROM commits ORDER BY revision DESC LIMIT 1"
         )
-        last_ids = json.loads(last) | dict.fromkeys(differences, rows)
+        last_ids = json.loads(last) | dict.fromkeys(differences, rows) | {"events": 3 * rows}
         await database.execute("UPDATE commits SET last_ids = $1", [json.dumps(last_ids)])
         if is_postgres(url):  # the checks would outlast a commit's patience
             await database.define("SET CONSTRAINTS ALL IMMEDIATE; ANALYZE")

@@ -25,6 +25,7 @@ from onelane.sandbox.hubs import ONELANE, clean_environment
 from tests.support.world import World
 
 _SECRET = "a-token-for-this-run"
+_NEED_A_TOKEN = ("lease credential", "redmain credential")
 
 
 class Doors(NamedTuple):
@@ -38,7 +39,9 @@ class Doors(NamedTuple):
         async def answer() -> None:
             as_json(await self.hub.do(call.verb, **call.arguments))
 
-        return (await timed(answer()))[1] if call.verb in catalog.BY_SPELLING else None
+        if call.verb not in catalog.BY_SPELLING or call.verb in _NEED_A_TOKEN:
+            return None
+        return (await timed(answer()))[1]
 
     async def http(self, call: Call) -> float:
         return (await timed(self.client.do(call.verb, **call.arguments)))[1]
@@ -46,7 +49,7 @@ class Doors(NamedTuple):
     async def slack(self, call: Call) -> float | None:
         spellings = remote.BY_SPELLING[call.verb].spellings
         spelling = next((it for it in spellings if it.startswith(COMMANDS)), None)
-        if spelling not in catalog.BY_SPELLING:
+        if spelling not in catalog.BY_SPELLING or call.verb in _NEED_A_TOKEN:
             return None
         line = f"/{spelling} {shlex.join(_words(call))}"
         with patch.object(slash, "rendered", wraps=slash.rendered) as answered:
@@ -57,7 +60,7 @@ class Doors(NamedTuple):
     async def cli(self, call: Call) -> float:
         async def run() -> None:
             process = await asyncio.create_subprocess_exec(
-                *(*ONELANE, *call.verb.split(), *_words(call), *(["-"] if piped else [])),
+                *(*ONELANE, *call.verb.split(), *_words(call), *last_words),
                 env=_environment(),
                 cwd=self.world.folder,
                 stdin=asyncio.subprocess.PIPE,
@@ -66,11 +69,11 @@ class Doors(NamedTuple):
             await process.communicate(piped)
             assert process.returncode in (Outcome.OK, Outcome.HELD, Outcome.NOTHING_TO_DO), call
 
-        piped = b""
+        piped, last_words = b"", ["--timeout", "0"] if call.verb == "task wait" else []
         if call.verb == "task import":
             arguments = dict(call.arguments)
             piped = "\n".join(map(json.dumps, arguments.pop("records"))).encode()
-            call = call._replace(arguments=arguments)
+            call, last_words = call._replace(arguments=arguments), ["-"]
         return (await timed(run()))[1]
 
     async def mcp(self) -> Measures:

@@ -1,6 +1,7 @@
 """A call of each verb, in an order in which none is refused. It adds only a few tasks."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Callable
 from typing import Any, NamedTuple
 
@@ -45,6 +46,7 @@ _BARE = (
     *("allocate collisions", "allocate observations", "task ready", "task list"),
     *("agent list", "project list", "token list", "alarms", "redmain board", "blocker list"),
 )
+_COMMIT = "c0ffee12" * 5
 _BULK = ("task hold", "task resume", "task approve", "task cancel", "task retry")
 
 
@@ -53,6 +55,9 @@ async def reading(scene: Scene) -> AsyncIterator[Call]:
         yield _call(verb)
     yield _call("task show", id="t0")
     yield _call("task why", id="t0")
+    yield _call("task wait", id="t0")
+    yield _call("task events", "of one task", id="t0")
+    yield _call("task events")  # from the oldest
     yield _call("task list", "--held", held=True)
     yield _call("task list", "--matching", matching="absent")
     yield _call("task list", "--state failed", state="failed")
@@ -61,7 +66,7 @@ async def reading(scene: Scene) -> AsyncIterator[Call]:
     yield _call("task hold", "--all --dry-run", all=True, dry_run=True)
     for verb in _BULK:
         yield _call(verb, "--matching", matching="absent")
-    for verb in ("allocate rounds", "task export", "stats"):
+    for verb in ("allocate rounds", "task export", "task events", "stats"):
         yield _call(verb, "--tenant", tenant="quiet")
 
 
@@ -81,6 +86,7 @@ async def _editing(scene: Scene) -> AsyncIterator[Call]:
         yield _call(verb, ids=b)
     for verb in ("project add", "project pause", "project resume"):
         yield _call(verb, name=name)
+    yield _call("project edit", name=name, branch="trunk")
     await hub.hub.writer.decide(tokens.issue, name, name, tokens.Grant(Role.READER))
     yield _call("token revoke", name=name)
 
@@ -88,7 +94,7 @@ async def _editing(scene: Scene) -> AsyncIterator[Call]:
 async def _working(scene: Scene) -> AsyncIterator[Call]:
     async def assignment() -> Any:
         await hub.do("task add", title=name, to=name, priority=9)
-        return (await hub.do("task mine", agent=name)).assignments[-1]
+        return await _newest(hub, name)
 
     _, hub, name, _ = scene
     yield _call("agent join", agent=name, slots=20)
@@ -104,9 +110,77 @@ async def _working(scene: Scene) -> AsyncIterator[Call]:
     it = await assignment()
     yield _call("lease log", lease_id=it.lease_id, starts=0, ends=len(name), text=name)
     yield _call("lease statement", lease_id=it.lease_id)
+    yield _call("lease credential", lease_id=it.lease_id, fence=it.fence, digest=_digest())
     yield _call("task logs", id=it.task_id)
-    yield _call("agent repaired", agent=name)
-    yield _call("agent leave", agent=name)
+    for verb in ("repaired", "drain", "resume", "leave"):
+        yield _call(f"agent {verb}", agent=name)
+
+
+async def _judging(scene: Scene) -> AsyncIterator[Call]:
+    async def at(stage: str) -> Any:
+        """A new chain's lease on that stage. Its author and its reviewer must differ."""
+        await hub.do("task add", title=name, stages="author,review", needs=name, priority=9)
+        it = await _newest(hub, author)
+        if stage == "author":
+            return it
+        await hub.do("lease complete", lease_id=it.lease_id, fence=it.fence, commit=_COMMIT)
+        return await _newest(hub, reviewer)
+
+    _, hub, name, _ = scene
+    author, reviewer = f"{name}-author", f"{name}-reviewer"
+    await hub.do("agent join", agent=author, slots=20, can=name, stages="author")
+    await hub.do("agent join", agent=reviewer, slots=20, can=name, stages="review")
+    for verb in ("changes", "ask", "no-change"):
+        stage, lane = ("review", reviewer) if verb == "changes" else ("author", author)
+        it = await at(stage)
+        yield _call(f"lease {verb}", lease_id=it.lease_id, fence=it.fence, notes=name)
+        it = await at(stage)
+        yield _call(f"task {verb}", id=it.task_id, notes=name, lane=lane)
+        if verb == "ask":
+            yield _call("task answer", id=it.task_id, text=name)
+    yield _call("task accept", id=(await at("review")).task_id)
+    for verb in ("blocked", "resting"):
+        it = await at("author")
+        yield _call(f"lease {verb}", lease_id=it.lease_id, fence=it.fence)
+    for agent in (author, reviewer):
+        await hub.do("agent leave", agent=agent)
+
+
+async def _landing(scene: Scene) -> AsyncIterator[Call]:
+    async def approved() -> Any:
+        await hub.do("task add", title=name, stages="review,integrate", needs=name, priority=9)
+        it = await _newest(hub, reviewer)
+        await hub.do("lease complete", lease_id=it.lease_id, fence=it.fence, commit=_COMMIT)
+        return await _newest(hub, lander)
+
+    _, hub, name, _ = scene
+    name += "-landing"
+    lander, reviewer = f"{name}-lander", f"{name}-reviewer"
+    await hub.do("agent join", agent=reviewer, slots=20, can=name, stages="review")
+    await hub.do("agent heartbeat", agent=lander, slots=20, lands=True)
+    it = await approved()
+    lease = {"lease_id": it.lease_id, "fence": it.fence}
+    yield _call("landing report", agent=lander, queue=[it.lease_id], verifying=[[it.lease_id]])
+    yield _call("landing begin", agent=lander, leases=[lease | {"version": it.version}], commit=SHA)
+    await hub.do("lease complete", **lease)
+    it = await approved()
+    yield _call("lease superseded", lease_id=it.lease_id, fence=it.fence)
+    await hub.do("task cancel", ids=it.chain_id)
+    yield _call("redmain checked", sha=_COMMIT, passed=True, lane=lander)
+    yield _call("redmain report", "with a lander", sha=SHA, lane=name)
+    await _until(hub, _is_owned)
+    yield _call("redmain land", branch=name, commit=_COMMIT, lane=name)
+    await hub.do("redmain dismiss", lane=name)
+    for agent in (lander, reviewer):
+        await hub.do("agent leave", agent=agent)
+
+
+async def _newest(hub: Local, agent: str) -> Any:
+    return (await hub.do("task mine", agent=agent)).assignments[-1]
+
+
+def _digest() -> str:
+    return secrets.token_hex(32)
 
 
 async def _blocking(scene: Scene) -> AsyncIterator[Call]:
@@ -117,6 +191,7 @@ async def _blocking(scene: Scene) -> AsyncIterator[Call]:
         yield _call(f"{group} report", "again", **which, lane="next")
         if not which:
             await _report_in_a_crowd(scene)
+            yield _call("redmain credential", digest=_digest(), lane=name)
         for verb in ("status", "renew", "release"):
             yield _call(f"{group} {verb}", **which, lane=name)
         yield _call(f"{group} accept", **which, lane="next")
@@ -148,7 +223,7 @@ async def _contesting(scene: Scene) -> AsyncIterator[Call]:
     await rival.release()
 
 
-PARTS = (_blocking, _contesting, reading, _editing, _working)
+PARTS = (_blocking, _contesting, reading, _editing, _working, _judging, _landing)
 
 
 async def on_github(world: World, hub: Local, repo: Repository) -> AsyncIterator[Call]:

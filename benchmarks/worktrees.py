@@ -9,15 +9,28 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.figures import at_most, versus
 from benchmarks.hubs import Remote, hub_process, over_http
 from benchmarks.trials import Measures, interleaved
 
+
+class _Case(NamedTuple):
+    moves: bool = False
+    follows_an_edit: bool = False  # so the worker, like one that has idled, looks at every file
+
+
+_EDITED = "package0/module1.py"
 _FILES = 20_000
 _FILES_A_FOLDER = 50
 _TASKS = 15
-_CASES = {"main has not moved": False, "main has moved": True}
+_COMMAND = ("sh", "-c", f'[ "$ONELANE_TASK_TITLE" = Nothing ] || echo "# More" >> {_EDITED}')
+_CASES = {
+    "main has not moved": _Case(),
+    "main has moved": _Case(moves=True),
+    "main has moved, and the last task edited a file": _Case(moves=True, follows_an_edit=True),
+}
 _ONELANE = str(Path(sys.executable).with_name("onelane"))
 _BARE_GIT = (
     "fetch --quiet origin",
@@ -45,7 +58,7 @@ async def run_both() -> Measures:
     async with hub_process() as hub, over_http() as remote:
         checkout, kept = _make_repository(hub.folder)
         worker = await asyncio.create_subprocess_exec(
-            *(_ONELANE, "work", "--name", "bench", "--worktree", "--", "true"),
+            *(_ONELANE, "work", "--name", "bench", "--worktree", "--", *_COMMAND),
             cwd=checkout,
             env=hub.environment | _NO_SETTINGS,
             stdout=subprocess.DEVNULL,
@@ -56,8 +69,11 @@ async def run_both() -> Measures:
                 await _one_task(remote)
                 _bare_git(kept)
                 await asyncio.sleep(1.1)
-            for case, moves in _CASES.items():
+            for case, (moves, follows_an_edit) in _CASES.items():
                 for number in range(_TASKS):
+                    if follows_an_edit:
+                        await _one_task(remote, "Edit")
+                        (kept / _EDITED).write_text("# More\n")
                     if moves:
                         _commit(hub.folder, {"package0/module0.py": f"VALUE = {-number}\n"})
                     seconds[case].append(await _one_task(remote))
@@ -68,9 +84,9 @@ async def run_both() -> Measures:
     return {name: statistics.median(taken) for name, taken in seconds.items()}
 
 
-async def _one_task(remote: Remote) -> float:
+async def _one_task(remote: Remote, title: str = "Nothing") -> float:
     started = time.perf_counter()
-    task = await remote.do("task add", title="Nothing")
+    task = await remote.do("task add", title=title)
     ended = await remote.do("task wait", id=task["id"], wait=25)
     assert ended["verdict"] == "done", ended
     return time.perf_counter() - started

@@ -1,6 +1,7 @@
 """What can happen to a task. `lifecycle` says when each may, and records it."""
 
 from collections.abc import Collection
+from itertools import islice
 from typing import TypeAlias
 
 import msgspec
@@ -156,6 +157,7 @@ async def after(
     while len(found) < most and cursor < newest(txn):
         runs = await txn.store.select(EventRun, query, tenant, cursor, _RUNS_PER_QUERY, *near)
         read = in_runs(runs, _DECODER, cursor)
-        found += (it for it in read if tasks is None or it.event.subject in tasks)
+        wanted = (it for it in read if tasks is None or it.event.subject in tasks)
+        found += islice(wanted, most - len(found))
         cursor = runs[-1].id if len(runs) == _RUNS_PER_QUERY else newest(txn)
-    return found[:most]
+    return found

@@ -30,6 +30,11 @@ _WAKES = {
     for kind in kinds
 }
 _LOOK_AGAIN_SECONDS = 10  # for what no commit announces, such as a board that has gone stale
+# These walk all that a task waits for, or all events since a cursor, and any task's change wakes
+# them. Each rests after a look, or one poll could take most of a busy hub's time.
+_MAY_LOOK_LONG = (Awaited.END_OF_TASK, Awaited.EVENTS)
+_REST_PER_LOOK = 9
+_LONGEST_REST = 1.0
 # How long a poll waits before it may be ended early. Its client is likely to ask again at once.
 _SHORTEST_WAIT = 1.0
 _SHORTEST_ELECTION_WAIT = 10.0  # a reporter does not ask again
@@ -86,12 +91,16 @@ class Polls:
 
     async def _look_until_over(self, call: Call, awaited: Awaited, poll: _Poll) -> Answer:
         loop, seen = asyncio.get_running_loop(), self._commits
+        began = loop.time()
         answer: Answer = await self._writer.run(call)
         while not (awaited.is_over(answer) or self._is_closed or poll.deadline <= loop.time()):
+            if awaited in _MAY_LOOK_LONG:
+                rest = min(_REST_PER_LOOK * (loop.time() - began), _LONGEST_REST)
+                await asyncio.sleep(min(rest, poll.deadline - loop.time()))
             topic = answer["agent_id"] if awaited is Awaited.WORK else awaited
             if self._last_news.get(topic, 0) <= seen:
                 await self._sleep(poll, topic, min(poll.deadline - loop.time(), self._look_again))
-            seen = self._commits
+            seen, began = self._commits, loop.time()
             # A report becomes a status, so that it is recorded once.
             look = call.as_status() if awaited is Awaited.ELECTION else replace(call, retry=None)
             answer = await self._writer.run(look)

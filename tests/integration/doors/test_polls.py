@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from onelane.bot.scheduling import explain
 from onelane.handlers.http.polls import Polls
 from tests.support.world import SHA
 
@@ -119,3 +120,24 @@ async def test_a_wait_for_a_chain_wakes_when_an_earlier_stage_ends_it(api, aslee
 
     answer = await waiting
     assert (answer["verdict"], answer["exit_code"]) == ("cancelled", 1)
+
+
+async def test_a_wait_that_is_slow_to_look_does_not_look_after_every_commit(api, monkeypatch):
+    looked, why, looks = asyncio.Event(), explain.why, []
+
+    async def slowly(txn, task):
+        looks.append(task.key)
+        await asyncio.sleep(0.1)
+        looked.set()
+        return await why(txn, task)
+
+    added = await api.do("task add", title="deep")
+    monkeypatch.setattr(explain, "why", slowly)
+    waiting = asyncio.create_task(api.do("task wait", id=added["id"], wait=3600))
+    await looked.wait()
+    for _ in range(20):
+        await api.do("task add", title="other")
+    await api.do("task cancel", ids=[added["id"]])
+
+    assert (await waiting)["verdict"] == "cancelled"
+    assert len(looks) < 10

@@ -35,6 +35,7 @@ class _Watch:
     stepped_at: float = 0.0
     since: float = 0.0  # when it began to await what it does now
     due_at: float = 0.0
+    look_at: float = 0.0  # until then, a glance will do
     outline: object = None  # what the survey showed of it
     waited: defaultdict[Awaited, float] = field(default_factory=lambda: defaultdict(float))
     said: set[str] = field(default_factory=set)
@@ -94,7 +95,7 @@ class PullQueue:
                 if now() >= deadline:
                     self._held.news.set()
                     break
-                self._attempt(watch, watch.follower.look)
+                self._poll_one(watch)
         self._choose()
 
     def merge_if_still(self, commit: str, tip: str) -> None:
@@ -143,6 +144,7 @@ class PullQueue:
             for watch in self._watches.values():
                 if watch.outline != (outline := self._outline(watch.follower)):
                     watch.outline, watch.due_at = outline, min(watch.due_at, now())
+                    watch.look_at = 0.0
         elif not self._is_fetched:
             target.fetch()
         self._is_fetched = True
@@ -152,6 +154,13 @@ class PullQueue:
         listed = target.listed.get(number)
         tip = target.tips.get(follower.change.branch)
         return tip, number in target.queued, listed and (listed.updated_at, listed.draft)
+
+    def _poll_one(self, watch: _Watch) -> None:
+        if now() < watch.look_at:
+            self._attempt(watch, watch.follower.glance)
+        else:
+            watch.look_at = now() + _POLLS_AT_REST * self._poll
+            self._attempt(watch, watch.follower.look)
 
     def _let_go(self) -> None:
         for name, follower in list(self._leaving.items()):

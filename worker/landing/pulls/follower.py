@@ -39,12 +39,24 @@ class Follower:
         self._api = target.api
         self.approved = change.commit or ""
         self._head, self._head_since = "", 0.0
+        self._unfinished: tuple[CheckTally, Waiting] | None = None
         self._removals = 0
         self._is_in_queue = False
         self._has_asked_again = False
 
+    def glance(self) -> Step:
+        """`look`, unless it awaits checks that are as they were, which takes two calls to tell.
+
+        A pull request's own ETag is no help: it changes with each push to the repository.
+        """
+        if self._unfinished:
+            tally, waiting = self._unfinished
+            if self._target.checks.tally(self._head, self._target.rules.required) == tally:
+                return waiting
+        return self.look()
+
     def look(self) -> Step:
-        target, change = self._target, self.change
+        target, change, self._unfinished = self._target, self.change, None
         self.approved = self.approved or target.tip_left_by(change)
         if not self.approved:
             return notes.impossible("No stage left a commit, or a branch that is on origin.")
@@ -161,7 +173,10 @@ class Follower:
             return self._whose_failure(pull, tally)
         if feedback.objectors:
             self._ask_again(pull, feedback.objectors)
-        return self._delay(pull, tally, feedback) or self._githubs_view(pull)
+        waiting = self._delay(pull, tally, feedback)
+        if waiting and (tally.running or tally.silent):
+            self._unfinished = tally, waiting
+        return waiting or self._githubs_view(pull)
 
     def _moved(self, pull: Proposal) -> Conclusion | Waiting | None:
         target, branch = self._target, self.change.branch
@@ -199,7 +214,7 @@ class Follower:
         if not self.change.is_fix:
             if self._fails_too(target.tip, tally):
                 names = ", ".join(sorted(tally.failed_names))
-                return Waiting(Awaited.CHECKS, f"{names} to pass on {target.name} itself")
+                return Waiting(Awaited.PEOPLE, f"{names} to pass on {target.name} itself")
             met_a_red = any(it["outcome"] == "blocked" for it in self.change.task["history"])
             is_stale = (met_a_red and head == self.approved) or self._fails_too(
                 pull.base.sha, tally

@@ -82,4 +82,4 @@ if __name__ == "__main__":
 
     from onelane.handlers.serve.process import serve
 
-    serve()
+    serve(dotenv=False)

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from tests.faults.delivery.command import DECLARES
+from tests.faults.delivery.scripts import LANDER
 
 _DECLARATION = re.compile(rf"^{DECLARES}(\{{.*\}})$", re.MULTILINE)
 _LEASE_ENDINGS = ("completed", "requeued", "failed", "cancelled")
@@ -66,8 +67,14 @@ class Chain:
         self.is_done = last["state"] == "done"
         self.done_at = last["finished_at"]
         self.lands = last["terms"].get("stage") == "integrate"
+        self.is_for_landers = self.script["acts"].get("integrate") == [LANDER]
+        self.landed_as = last["work"].get("landed_as")
         self.approved = last["work"].get("approved")
         self.needed_no_change = last["work"].get("no_change", False)
+
+    @property
+    def landers_runs(self):
+        return [it for it in self.runs if self.is_for_landers and it.stage == "integrate"]
 
     def own(self, marks):
         return {it for it in marks if it.startswith(f"{self.name}/")}

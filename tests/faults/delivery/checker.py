@@ -12,6 +12,9 @@ from tests.faults.delivery.audit import chains_in
 from tests.faults.delivery.origin import MAIN
 
 LANDED = "done means that the approved commit is in main"
+GREEN = "every commit that main pointed at passes verify"
+ONCE = "each change lands exactly once"
+NAMED = "each landed commit names its task"
 KEPT = "no work is lost"
 BOUNDED = "no loop is unbounded"
 TOLD = "each stop tells one person"
@@ -29,6 +32,8 @@ _LOOPS = {
 }
 # The most times that each can happen before a person acts. Three rounds take four rejections.
 _MOST = {"rounds": 4, "approvals overtaken": 5, "attempts": 3, "unspent endings": 5, "questions": 1}
+_MOST["drops"] = 10
+_DROPS = ("expired", "returned", "refused", "unprepared", "revoked")  # by a lander
 _OF_THE_CHAIN = ("rounds", "approvals overtaken")
 _BY_A_PERSON = ("resumed", "approved", "retried")
 _DEEPEST_FOLLOW_UP = 3
@@ -42,13 +47,18 @@ def check(audit, origin):
     on_origin = frozenset().union(*map(origin.marks, branches.values()))
     in_main = origin.marks(branches[MAIN])
     findings = [(KEPT, _rewinds(origin, moves)), (BOUNDED, _deep_follow_ups(chains))]
+    findings.append((GREEN, _unverified(origin, moves)))
+    naming, decisions = origin.naming(), _decisions(chains)
     for chain in chains:
+        commits = naming.get(chain.id, ())
         prerequisites = [named[name] for name in chain.script["after"]]
         of_the_chain = {
             LANDED: [*_unlanded(chain, origin, moves), *_unreviewed(chain, origin, in_main)],
+            ONCE: _repeated(chain, commits),
+            NAMED: _unnamed(chain, commits, origin, in_main),
             KEPT: [*_lost(chain, on_origin), *_dropped(chain), *_missed(chain, prerequisites)],
             BOUNDED: [
-                *_overruns(chain),
+                *_overruns(chain, decisions),
                 *_long_runs(chain, audit),
                 *_unended(chain, prerequisites),
             ],
@@ -111,6 +121,27 @@ def _unreviewed(chain, origin, in_main):
         yield f"main has {sorted(extra)}, which no reviewer approved"
 
 
+def _unverified(origin, moves):
+    for commit in dict.fromkeys(it.commit for it in moves):
+        if objection := origin.objection_to(commit):
+            yield f"main pointed at {commit}, which fails with {objection}"
+
+
+def _repeated(chain, commits):
+    if len(commits) > 1:
+        yield f"it landed as each of {[commit for commit, _ in commits]}"
+    elif commits and not chain.is_done:
+        yield f"it landed as {commits[0][0]}, and is not done"
+    elif commits and chain.landed_as != commits[0][0]:
+        yield f"it landed as {commits[0][0]}, and the hub says {chain.landed_as}"
+
+
+def _unnamed(chain, commits, origin, in_main):
+    added = (origin.marks(commit) - origin.marks(parent) for commit, parent in commits)
+    if chain.is_for_landers and (rest := chain.own(in_main).difference(*added)):
+        yield f"{sorted(rest)} came to main in no commit that names it"
+
+
 def _rewinds(origin, moves):
     for earlier, later in pairwise(moves):
         if gone := origin.marks(earlier.commit) - origin.marks(later.commit):
@@ -143,14 +174,24 @@ def _missed(chain, prerequisites):
                 yield f"{run} started without the work of {prerequisite}"
 
 
-def _overruns(chain):
-    times = Counter()
+def _decisions(chains):
+    """When a lander landed a change, or sent one back."""
+    runs = (run for it in chains for run in it.landers_runs)
+    return [it.ended for it in runs if it.ending in ("completed", "changes", "superseded")]
+
+
+def _overruns(chain, decisions):
+    times, landers_runs = Counter(), {it.lease: it for it in chain.landers_runs}
     for event in chain.events:
         kind, task = event["kind"], event["task_id"]
+        run = landers_runs.get(event["details"].get("lease"))
         if kind in _BY_A_PERSON:
             times.clear()
         elif kind in ("reopened", "refunded"):  # a new round, or a quota wall: a fresh set
-            del times["attempts", task], times["unspent endings", task]
+            del times["attempts", task], times["unspent endings", task], times["drops", task]
+        elif run and event["details"].get("ending") in _DROPS:
+            was_getting_on = any(run.began < it <= run.ended for it in decisions)
+            times["drops", task] = 0 if was_getting_on else times["drops", task] + 1
         elif loop := _LOOPS.get(event["details"].get("ending")):
             times[loop, None if loop in _OF_THE_CHAIN else task] += 1
         elif kind == "leased":

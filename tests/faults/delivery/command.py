@@ -16,6 +16,11 @@ from pathlib import Path
 
 DECLARES = "declares: "
 WORK = "work"
+_OBJECTION = "verify objects to"
+VERIFY = (
+    'for folder in claims/*; do set -- "$folder"/*; '
+    f'if [ $# -gt 1 ]; then echo "{_OBJECTION} $*"; exit 1; fi; done'
+)
 
 
 class Actor:
@@ -95,7 +100,7 @@ class Actor:
 
     def lose_wrapper(self):
         self._write()
-        self._cue("kill_wrapper")
+        self._cue("kill")
         _wait_to_be_stopped()
 
     def get_cancelled(self):
@@ -105,7 +110,7 @@ class Actor:
 
     def finish_frozen(self):
         self._write()
-        self._cue("freeze_wrapper")
+        self._cue("freeze")
 
     def finish_without_hub(self):
         self._write()
@@ -126,7 +131,7 @@ class Actor:
 
     def land_and_lose_wrapper(self):
         self.squash()
-        self._cue("kill_wrapper")
+        self._cue("kill")
         _wait_to_be_stopped()
 
     def push_after_approval(self):
@@ -164,7 +169,21 @@ class Actor:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a") as file:
             print(mark := f"{self._name}/{lease}", file=file)
+        if self._task["stage"] == "author":
+            self._make_trouble()
         self._declare(mark)
+
+    def _make_trouble(self):
+        """It gives up its claims only once verify's own words have come back to it."""
+        if contested := self._script["contested"]:
+            Path(contested).write_text(f"{self._name}\n")  # which also resolves a conflict
+        is_objected_to = f"{_OBJECTION} claims/" in json.dumps(self._task["history"])
+        for claim in (Path("claims", it) for it in self._script["claims"]):
+            if is_objected_to and not self._script["is_endless"]:
+                claim.unlink(missing_ok=True)
+            else:
+                claim.parent.mkdir(parents=True, exist_ok=True)
+                claim.touch()
 
     def _declare(self, wrote=None):
         said = {"lease": self._task["lease_id"], "act": self.act, "saw": self._saw, "wrote": wrote}

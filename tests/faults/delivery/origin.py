@@ -1,9 +1,11 @@
 """Origin, as the checker reads it."""
 
 import subprocess
+import tempfile
+from collections import defaultdict
 from typing import NamedTuple
 
-from tests.faults.delivery.command import WORK
+from tests.faults.delivery.command import VERIFY, WORK
 
 MAIN = "main"
 
@@ -37,6 +39,26 @@ class Origin:
             found = self._git("grep", "-h", "", commit, "--", WORK) if is_there else ()
             self._marks[commit] = frozenset(found)
         return self._marks[commit]
+
+    def naming(self):
+        """For each task, the commits in main whose messages name it, each with its parent."""
+        shape = "--format=%H %P %(trailers:key=Onelane-Task,valueonly,separator=%x20)"
+        commits = defaultdict(list)
+        for line in self._git("log", "--min-parents=1", "--max-parents=1", shape, MAIN):
+            commit, parent, *tasks = line.split()
+            for task in tasks:
+                commits[task].append((commit, parent))
+        return commits
+
+    def objection_to(self, commit):
+        """Run verify on its files. None is a pass."""
+        with tempfile.TemporaryDirectory() as folder:
+            files = ["git", f"--git-dir={self._folder}", "archive", commit]
+            subprocess.run(
+                ["tar", "x"], input=subprocess.check_output(files), cwd=folder, check=True
+            )
+            done = subprocess.run(["sh", "-c", VERIFY], cwd=folder, capture_output=True, text=True)
+        return f"exit {done.returncode}: {done.stdout.strip()}" if done.returncode else None
 
     def _git(self, *words):
         command = ["git", f"--git-dir={self._folder}", *words]

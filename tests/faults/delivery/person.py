@@ -25,7 +25,7 @@ class Person:
             added = await self.read(
                 "task add",
                 title=f"c{n}",
-                stages=list(script.acts) if len(script.acts) > 1 else [],
+                stages=script.stages,
                 after=[ids[it] for it in script.after],
                 metadata=script._asdict() | {"name": f"c{n}", "after": after},
             )

@@ -7,18 +7,22 @@ from tests.faults.delivery import checker
 from tests.faults.delivery.audit import chains_in
 from tests.faults.delivery.origin import MAIN
 from tests.faults.delivery.run import DeliveryPlan
-from tests.faults.delivery.scripts import ENDLESS, chain
+from tests.faults.delivery.scripts import BREAKING, ENDLESS, LANDER, chain
 
 _REJECTED = (ENDLESS["rejected"],)
+_FOR_A_LANDER = (chain(integrate=LANDER),)
 
 TINY = DeliveryPlan(
     given=(
         chain("lose_wrapper forget_to_commit", integrate="pretend_to_land squash"),
         chain("ask commit", "exit_1 touch_up", integrate=""),
-        chain("finish_without_hub", integrate="rebase", after=(1,)),
+        chain("finish_without_hub", integrate=LANDER, after=(1,)),
         ENDLESS["crashing"],
     ),
     workers=3,
+    landers=1,
+    verify_seconds=0,
+    at_pushes=("after kill",),
     seconds_a_fault=None,
     patience=120,
 )
@@ -32,6 +36,9 @@ SABOTAGED = {
         (checker.KEPT, replace(TINY, sabotage="rescue")),
         (checker.BOUNDED, replace(TINY, sabotage="rounds", given=_REJECTED, patience=40)),
         (checker.TOLD, replace(TINY, sabotage="telling")),
+        (checker.GREEN, replace(TINY, sabotage="verify", given=(BREAKING,))),
+        (checker.ONCE, replace(TINY, sabotage="twice", given=_FOR_A_LANDER)),
+        (checker.NAMED, replace(TINY, sabotage="names", given=_FOR_A_LANDER)),
     )
 }
 
@@ -51,6 +58,8 @@ def figures(audit, origin):
         "runs": len(runs),
         "runs by act": _counted(run.act or "none declared" for run in runs),
         "runs by ending": _counted(run.ending for run in runs),
+        "landers' leases by ending": _counted(r.ending for it in chains for r in it.landers_runs),
+        "sent back by a lander": _counted(_sent_back(chains)),
         "marks written": len(written),
         "marks in main": len(written & origin.marks(branches[MAIN])),
         "marks of runs that expired or were cancelled": len(taken_away),
@@ -64,7 +73,19 @@ def figures(audit, origin):
 def _fate(chain):
     if not chain.is_done:
         return "stopped"
-    return "no change" if chain.needed_no_change else "landed" if chain.lands else "on a branch"
+    if chain.needed_no_change:
+        return "no change"
+    if chain.lands:
+        return "landed by a lander" if chain.is_for_landers else "landed by a command"
+    return "on a branch"
+
+
+def _sent_back(chains):
+    for it in chains:
+        cause = {0: "a conflict", 1: "failing together"}.get(
+            len(it.script["claims"]), "failing alone"
+        )
+        yield from (cause for run in it.landers_runs if run.ending == "changes")
 
 
 def _counted(things):

@@ -1,4 +1,4 @@
-"""One run: start a hub and its workers, take chains through faults, and audit what is left."""
+"""One run: start a hub, workers and landers, take chains through faults, and audit what is left."""
 
 import asyncio
 import signal
@@ -11,7 +11,7 @@ import aiohttp
 from onelane.sandbox.slack import Slack
 from tests.faults.delivery import checker, sabotage, scripts
 from tests.faults.delivery.audit import Audit
-from tests.faults.delivery.fleet import Wrapper, create_origin
+from tests.faults.delivery.fleet import Colleague, Lander, Wrapper, create_origin
 from tests.faults.delivery.nemesis import Nemesis
 from tests.faults.delivery.origin import Origin
 from tests.faults.delivery.person import Person
@@ -31,9 +31,12 @@ class DeliveryPlan:
     chains: int = 200
     given: tuple[scripts.Script, ...] = ()  # in place of that many seeded ones
     workers: int = 6
+    landers: int = 2
+    verify_seconds: float = 1
     lease: float = 10
     timeout: float = 8
-    seconds_a_fault: float | None = 5  # on average. With None, faults come only on cue
+    seconds_a_fault: float | None = 3  # on average. With None, faults come only on cue
+    at_pushes: tuple[str, ...] = ()  # and then these meet the landers' first pushes
     patience: float = 1_500  # for all chains to come to rest
     sabotage: str | None = None
 
@@ -47,7 +50,7 @@ def evidence_in(folder):
 
 
 async def run(plan, folder):
-    """Leaves origin, the audit, and the logs of the hub and of each worker in the folder."""
+    """Leaves origin, the audit, and the logs of the hub and of each service in the folder."""
     async with AsyncExitStack() as stack:
         world = World(await stack.enter_async_context(Slack()), folder)
         clock = Clock(folder / "clock")
@@ -61,13 +64,15 @@ async def run(plan, folder):
         await person.add(plan.scripts())
 
         origin = create_origin(folder)
-        wrappers = [Wrapper(n, origin, seat, plan) for n in range(plan.workers)]
-        nemesis = Nemesis(Random(f"{plan.seed} faults"), plan, hub, wrappers, person)
+        services = [Wrapper(n, origin, seat, plan) for n in range(plan.workers)]
+        services += [Lander(n, origin, seat, plan) for n in range(plan.landers)]
+        rng = Random(f"{plan.seed} faults")
+        nemesis = Nemesis(rng, plan, hub, services, person, Colleague(origin))
         try:
-            await _work(plan, folder, wrappers, nemesis, person)
+            await _work(plan, folder, services, nemesis, person)
             await hub.start()  # if time ran out while it was down
         finally:
-            await asyncio.gather(*(it.stop() for it in wrappers))
+            await asyncio.gather(*(it.stop() for it in services))
 
         audit = Audit(plan.timeout, faults=nemesis.faults)
         await person.audit(audit)
@@ -75,12 +80,12 @@ async def run(plan, folder):
         audit.save(folder / _AUDIT)
 
 
-async def _work(plan, folder, wrappers, nemesis, person):
-    for name in ("cues", "turns"):
+async def _work(plan, folder, services, nemesis, person):
+    for name in ("cues", "pushes", "turns"):
         (folder / name).mkdir()
     async with asyncio.TaskGroup() as group:
-        services = [nemesis.follow_cues(folder / "cues"), *(it.keep_running() for it in wrappers)]
-        running = list(map(group.create_task, services))
+        jobs = [nemesis.follow_cues(folder), *(it.keep_running() for it in services)]
+        running = list(map(group.create_task, jobs))
         attending = group.create_task(person.attend())
         if plan.seconds_a_fault:
             running.append(group.create_task(nemesis.strike_at_random(attending.done)))

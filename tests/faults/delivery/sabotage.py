@@ -1,7 +1,7 @@
 """Ways to break delivery on purpose.
 
 `python -m tests.faults.delivery.sabotage NAME ARGUMENT...` is `onelane ARGUMENT...` with one of
-those for workers. The suite's launcher applies those for hubs.
+those for workers or landers. The suite's launcher applies those for hubs.
 """
 
 import sys
@@ -27,6 +27,32 @@ def _abandon_killed_runs():
     rescue.command = workspace.Workspace.rescue = workspace.Workspace.checkpoint = lambda *_: []
 
 
+def _ignore_verify():
+    from onelane.worker.landing.pushing.verifier import Verifier
+
+    follow = Verifier._follow
+    Verifier._follow = lambda *arguments: follow(*arguments) and 0
+
+
+def _forget_what_landed():
+    """It reads no trailers, and does not notice that a change adds nothing."""
+    from onelane.worker.git import history
+    from onelane.worker.landing.pushing import stacker
+
+    def stacked(self, branch, parent, patch):
+        tree = history.merge(self.git, parent, patch.commit).tree
+        return history.commit_tree(self._committer, tree, [parent], stacker._message(patch, ()))
+
+    stacker.Stacker.landings = lambda *_: stacker.Landings()
+    stacker.Stacker._stacked = stacked
+
+
+def _name_no_task():
+    from onelane.worker.landing.pushing import stacker
+
+    stacker._message = lambda patch, _: patch.title
+
+
 def _rework_for_ever():
     from onelane.bot.scheduling import verdicts
 
@@ -45,10 +71,11 @@ OF_WORKERS = {
     "edits": _drop_uncommitted_edits,
     "rescue": _abandon_killed_runs,
 }
+OF_LANDERS = {"verify": _ignore_verify, "twice": _forget_what_landed, "names": _name_no_task}
 OF_HUBS = {"rounds": _rework_for_ever, "telling": _tell_nobody}
 
 if __name__ == "__main__":
-    OF_WORKERS[sys.argv.pop(1)]()
+    (OF_WORKERS | OF_LANDERS)[sys.argv.pop(1)]()
 
     from onelane.__main__ import main
 

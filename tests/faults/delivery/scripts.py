@@ -2,11 +2,23 @@
 
 from typing import NamedTuple
 
+LANDER = "lander"  # as integrate's only act, it leaves that stage to `onelane land`
+COMMAND = "command"
+
 
 class Script(NamedTuple):
     acts: dict[str, list[str]]  # by stage. With an author alone, it is a task with no stage
     after: tuple[int, ...] = ()  # positions of earlier scripts
     is_endless: bool = False  # only a bound can stop it, and then nobody restarts it
+    contested: str | None = None  # a file of one line, which other chains write too
+    claims: tuple[str, ...] = ()  # files to add. Verify objects to two in one folder
+
+    @property
+    def stages(self):
+        """Capabilities send each integrate stage to the landers or to the workers."""
+        integrator = LANDER if self.acts.get("integrate") == [LANDER] else COMMAND
+        named = [f"{it}:{integrator}" if it == "integrate" else it for it in self.acts]
+        return named if len(named) > 1 else []
 
 
 def chain(author="commit", review="approve", integrate="merge", **rest):
@@ -15,7 +27,9 @@ def chain(author="commit", review="approve", integrate="merge", **rest):
 
 
 NO_CHANGE = chain("need_no_change")
+BREAKING = chain(integrate=LANDER, claims=("alone/a", "alone/b"))
 ENDLESS = {
+    "breaking verify": BREAKING._replace(is_endless=True),
     "rejected": chain(review="reject", is_endless=True),
     "crashing": chain("crash", is_endless=True),
     "hanging": chain("hang", is_endless=True),
@@ -25,6 +39,9 @@ ENDLESS = {
     "never landing": chain(integrate="pretend_to_land", is_endless=True),
     "unreviewable": chain(review="crash", is_endless=True),
     "pushed to": chain(review="approve_as_somebody_pushes", is_endless=True),
+    "pushed to, for a lander": chain(
+        "commit", "approve_as_somebody_pushes", LANDER, is_endless=True
+    ),
     "breeding": chain("add_follow_up", "", "", is_endless=True),
 }
 
@@ -49,10 +66,11 @@ _ENDINGS = {
     "integrate": {"merge": 1, "rebase": 1, "squash": 1},
 }
 _CHAINS_FOR_EACH_ENDLESS = 16
+_NEIGHBOURS = 12  # chains that may clash with one another
 
 
 def dealt(rng, size):
-    """One in five has prerequisites, and one in twelve stays on its branch."""
+    """One in five has prerequisites, and one in twelve stays on its branch. Landers get most."""
     kinds = rng.sample(list(ENDLESS.values()), len(ENDLESS))
     scripts = []
     for n in range(size):
@@ -65,8 +83,23 @@ def dealt(rng, size):
             stages = list(_ENDINGS)[: 2 if rng.random() < 1 / 12 else 3]
             near = [m for m in range(max(n - 8, 0), n) if not scripts[m].is_endless]
             after = rng.sample(near, min(rng.choices([0, 1, 2], [16, 3, 1])[0], len(near)))
-            scripts.append(Script({it: _acts(rng, it) for it in stages}, tuple(after)))
+            script = Script({it: _acts(rng, it) for it in stages}, tuple(after))
+            is_for_landers = "integrate" in stages and rng.random() < 0.75
+            scripts.append(_for_landers(rng, script, n) if is_for_landers else script)
     return scripts
+
+
+def _for_landers(rng, script, n):
+    """Only these may clash, since the plain command neither verifies nor resolves."""
+    near = f"near-{n // _NEIGHBOURS}"
+    troubles = (
+        {},
+        {"contested": near},
+        {"claims": (f"{near}/{n}",)},
+        {"claims": (f"own-{n}/a", f"own-{n}/b")},
+    )
+    trouble = rng.choices(troubles, [4, 3, 3, 1])[0]
+    return script._replace(acts=script.acts | {"integrate": [LANDER]}, **trouble)
 
 
 def _acts(rng, stage):

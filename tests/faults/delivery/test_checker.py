@@ -6,9 +6,20 @@ from itertools import count
 import pytest
 
 from tests.faults.delivery.audit import Audit
-from tests.faults.delivery.checker import BOUNDED, KEPT, LANDED, RESUMES, TOLD, check
+from tests.faults.delivery.checker import (
+    BOUNDED,
+    GREEN,
+    KEPT,
+    LANDED,
+    NAMED,
+    ONCE,
+    RESUMES,
+    TOLD,
+    check,
+)
 from tests.faults.delivery.command import DECLARES
 from tests.faults.delivery.origin import Move
+from tests.faults.delivery.scripts import LANDER
 
 STAGES = ("author", "review", "integrate")
 
@@ -22,6 +33,7 @@ class Story:
         self.leases = count(1)
         self._moves = [Move(0, "")]
         self.side_branches = {}
+        self.named = {}
 
     def branches(self):
         return {"main": self._moves[-1].commit, **self.side_branches}
@@ -31,6 +43,12 @@ class Story:
 
     def marks(self, commit):
         return frozenset(commit.split())
+
+    def naming(self):
+        return self.named
+
+    def objection_to(self, commit):
+        return "exit 1" if "bug" in commit.split() else None
 
     def move_main(self, marks):
         self._moves.append(Move(next(self.clock), " ".join(marks)))
@@ -45,6 +63,7 @@ class Plot:
     def __init__(self, story, name="c", after=(), is_endless=False, parent=None):
         self.story, self.name, self.tree, self.work = story, name, [], {}
         script = {"name": name, "after": list(after), "is_endless": is_endless}
+        script["acts"] = self.acts = {}
         stages = [{"id": f"{name}-{stage}"} for stage in STAGES]
         common = {"state": "open", "hold_kind": None, "finished_at": None, "leases": []}
         common |= {"stages": stages, "metadata": script, "work": self.work, "parent": parent}
@@ -85,6 +104,18 @@ class Plot:
         main = self.story.marks(self.story.branches()["main"])
         self.run("integrate", "merge", meanwhile=lambda: self.story.move_main({*main, *self.tree}))
         del self.story.side_branches[self.name]
+
+    def leave_to_a_lander(self):
+        self.acts["integrate"] = [LANDER]
+        self.write()
+        self.approve()
+
+    def push_as_a_lander(self, is_named=True):
+        parent = self.story.branches()["main"]
+        self.story.move_main(self.tree)
+        self.work["landed_as"] = commit = self.story.branches()["main"]
+        if is_named:
+            self.story.named.setdefault(f"{self.name}-integrate", []).append((commit, parent))
 
     def deliver(self):
         self.write()
@@ -139,6 +170,39 @@ def test_work_that_came_after_the_approval_lands(story, plot, hub_calls_it_appro
         plot.work["approved"] = " ".join(plot.tree)
     plot.land()
     assert story.broken() == {LANDED}
+
+
+def test_main_points_at_a_commit_that_fails(story, plot):
+    plot.tree.append("bug")
+    plot.deliver()
+    assert story.broken() == {GREEN}
+
+
+@pytest.mark.parametrize(
+    ("pushes", "broken"), [([True], set()), ([True, True], {ONCE}), ([False], {NAMED})]
+)
+def test_a_lander_lands_a_change_once_and_names_it(story, plot, pushes, broken):
+    plot.leave_to_a_lander()
+    for is_named in pushes:
+        plot.push_as_a_lander(is_named)
+    plot.run("integrate", None)
+    assert story.broken() == broken
+
+
+def test_the_hub_gives_another_commit_as_the_one_that_landed(story, plot):
+    plot.leave_to_a_lander()
+    plot.run("integrate", None, meanwhile=plot.push_as_a_lander)
+    plot.work["landed_as"] = "another"
+    assert story.broken() == {ONCE}
+
+
+@pytest.mark.parametrize(("drops", "broken"), [(9, set()), (10, {BOUNDED})])
+def test_landers_drop_a_change_only_so_often(story, plot, drops, broken):
+    plot.leave_to_a_lander()
+    for _ in range(drops):
+        plot.run("integrate", None, "returned")
+    plot.run("integrate", None, meanwhile=plot.push_as_a_lander)
+    assert story.broken() == broken
 
 
 def test_a_rejection_is_counted_as_approval(story, plot):

@@ -6,7 +6,7 @@ from onelane.handlers.cli.up.screen import Screen, Tone
 from onelane.worker.client.hub import HubClient, HubRefused, HubUnreachable
 from onelane.worker.git.faults import CheckoutFault
 
-_LAND_IT = "Land {}? [y]es, [n]o, [d]iff, or [l]ater: "
+_LAND_IT = "Land {} “{}”? [y]es, [n]o, [d]iff, or [l]ater: "
 _WHY_NOT = "What should change? "
 
 
@@ -53,7 +53,8 @@ class Approver:
 
     def _ask(self, request: LandingRequest, *, for_a_reason: bool = False) -> None:
         self._asking, self._wants_a_reason = request, for_a_reason
-        self._screen.ask(_WHY_NOT if for_a_reason else _LAND_IT.format(request.chain_id))
+        land_it = _LAND_IT.format(request.chain_id[:6], request.title)
+        self._screen.ask(_WHY_NOT if for_a_reason else land_it)
 
     def _hear(self, request: LandingRequest, typed: str) -> None:
         word = typed.lower()

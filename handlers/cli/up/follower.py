@@ -29,6 +29,7 @@ _IF_VERIFY_IS_WRONG = (
 class LandingRequest(NamedTuple):
     task_id: str
     chain_id: str
+    title: str
     commit: str | None
     base: str | None  # None if the change could not be fetched
     description: str
@@ -94,9 +95,15 @@ class Follower:
                 self._look_at_alarms()
                 self._summarise()
                 self._read_events()
-            except HubUnreachable as error:
+            except (HubUnreachable, HubRefused) as error:
+                if isinstance(error, HubRefused) and error.code == "unauthorized":
+                    raise
                 if not is_cut_off:
-                    self.news.put(Line(f"Nothing lands until the hub is back.\n{error}", Tone.BAD))
+                    self.news.put(
+                        Line(
+                            f"The hub is not answering. Work is kept meanwhile.\n{error}", Tone.BAD
+                        )
+                    )
                 is_cut_off = True
                 stop.sleep(0.5)
 
@@ -159,7 +166,8 @@ class Follower:
         said = [f"{stage.title()}: {wording.excerpt(it)}" for stage, it in last_words.items() if it]
         news = f"may it land on {target or self._checkout.branch}?"
         description = wording.about(task, news, "\n".join([*said, files]))
-        return LandingRequest(task["id"], wording.chain_of(task), commit, base, description)
+        chain, title = wording.chain_of(task), wording.title_of(task, 24)
+        return LandingRequest(task["id"], chain, title, commit, base, description)
 
     def _look_at_main(self) -> None:
         try:

@@ -241,7 +241,7 @@ class _Pipeline:
         match news:
             case Line(text, tone, at):
                 for role, name in self._names.items():  # but not in a command to be typed
-                    text = re.sub(rf"\b(by|to|says) {name}", rf"\1 the {role}", text)
+                    text = re.sub(rf"\b(by|to|says|held:) {name}", rf"\1 the {role}", text)
                 self._screen.news(text, tone, at)
             case LandingRequest():
                 approver.add(news)

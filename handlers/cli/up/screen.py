@@ -63,7 +63,7 @@ class Screen:
         if question is not None:
             with suppress(termios.error):
                 termios.tcflush(0, termios.TCIFLUSH)
-        self._question = question
+        self._question = question and harmless(question)
         self._draw("")
 
     def answer(self, seconds: float | None) -> str | None:

@@ -41,8 +41,11 @@ class Line(NamedTuple):
 
 def about(task: Answer, news: str, detail: str | None = None) -> str:
     """`task` is what `task show` answers, for any stage."""
-    title = shortened(" ".join(task["title"].split()), 60)
-    return f"{chain_of(task)}  {title}: {news}\n{detail or ''}".rstrip()
+    return f"{chain_of(task)}  {title_of(task, 60)}: {news}\n{detail or ''}".rstrip()
+
+
+def title_of(task: Answer, letters: int) -> str:
+    return shortened(" ".join(task["title"].split()), letters)
 
 
 def chain_of(task: Answer) -> str:

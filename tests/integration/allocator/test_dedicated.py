@@ -44,3 +44,11 @@ async def test_many_tasks_can_be_given_a_project_to_fall_back_on(seat):
     await seat.do("task import", records=tasks, project="web")
     await join(seat, "a", slots=9, only_projects="web")
     assert await titles(seat, "a") == ["usual", "usual"]
+
+
+async def test_a_wait_for_an_exclusive_resource_is_one_collision(seat):
+    await join(seat, "anyone", slots=9)
+    await join(seat, "a", slots=9, only_projects="default")
+    await seat.do("task batch", tasks=[{"title": it, "exclusive": "db"} for it in "12"])
+    assert (await titles(seat, "a"), await titles(seat, "anyone")) == (["1"], [])
+    assert len((await seat.do("allocate collisions")).collisions) == 1

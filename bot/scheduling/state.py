@@ -119,18 +119,19 @@ class Allocator:
                 obstacles = own_obstacles(self.backlog, task)
                 new = self._places[id] = task.terms, obstacles[0] if obstacles else rank_of(task)
             if old != new:
-                self._count(old, -1, leaving)
-                self._count(new, 1, entering)
+                if old is not None:
+                    self._count(old, -1, leaving)
+                if new is not None:
+                    self._count(new, 1, entering)
         for terms in leaving | entering:
             self._move(terms, leaving[terms], entering[terms])
 
-    def _count(self, place: Place | None, change: int, ranks: dict[Terms, list[int]]) -> None:
-        if place is not None:
-            terms, standing = place
-            if isinstance(standing, int):
-                ranks[terms].append(standing)
-            else:
-                self.pools[terms.demand.tenant].waiting[standing] += change
+    def _count(self, place: Place, change: int, ranks: dict[Terms, list[int]]) -> None:
+        terms, standing = place
+        if isinstance(standing, int):
+            ranks[terms].append(standing)
+        else:
+            self.pools[terms.demand.tenant].waiting[standing] += change
 
     def _move(self, terms: Terms, leaving: list[int], entering: list[int]) -> None:
         demand = terms.demand

@@ -95,6 +95,8 @@ async def _write(turns: Turns, new: Sequence[Entry]) -> Iterable[Task]:
     made: dict[int, Task] = {}
     async for some in in_slices(new):
         made |= await turns.take(_create, turns.staged, some)
+        for entry in some:
+            entry.draft = made[entry.id]  # which frees the draft's memory for the next slice
     async for pairs in in_slices((entry.id, id) for entry in new for id in entry.prerequisites):
         await turns.take(_link, pairs, made)
     return made.values()

@@ -66,11 +66,12 @@ class Verbs(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        known = self.list_commands(ctx)
-        if args[0] in known or ctx.resilient_parsing:
+        is_known = args[0] in _following(self.path) or args[0] in self.list_commands(ctx)
+        if is_known or ctx.resilient_parsing:
             return super().resolve_command(ctx, args)
         from difflib import get_close_matches
 
+        known = self.list_commands(ctx)
         hint = "".join(f" Did you mean {it!r}?" for it in get_close_matches(args[0], known, n=1))
         raise click.UsageError(f"No such command {args[0]!r}.{hint}", ctx)
 

@@ -1,13 +1,13 @@
 """The root of the command line."""
 
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
 import click
 
-from onelane.handlers.cli import agents, data, hosting, landing, output, setup, slack
+from onelane.handlers.cli import output
 from onelane.handlers.cli.groups import Verbs
-from onelane.handlers.cli.up.command import up
 from onelane.worker.client import endpoint
 from onelane.worker.client.endpoint import HubRefused, HubUnreachable
 
@@ -17,8 +17,24 @@ _EXIT_CODES = (
 )
 
 
+@cache
+def _local_commands() -> dict[str | None, click.Command]:
+    """Those that are not verbs of the hub's. A call of a verb does not wait for them to load."""
+    from onelane.handlers.cli import agents, data, hosting, landing, setup, slack
+    from onelane.handlers.cli.up.command import up
+
+    several = (*hosting.COMMANDS, *setup.COMMANDS, *agents.COMMANDS, *data.COMMANDS)
+    return {command.name: command for command in (*several, landing.land, up, slack.slack)}
+
+
 class _Root(Verbs):
     """Any command's failure ends here, to be given in words or as JSON."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*super().list_commands(ctx), *filter(None, _local_commands())})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, cmd_name) or _local_commands().get(cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["as_json"] = "--json" in takewhile(lambda arg: arg != "--", args)
@@ -77,10 +93,3 @@ def mcp(lane: str | None) -> None:
     from onelane.worker.mcp.server import serve
 
     serve(lane or endpoint.setting("ONELANE_LANE"), VERB_SCHEMAS)
-
-
-for command in (*hosting.COMMANDS, *setup.COMMANDS, *agents.COMMANDS, *data.COMMANDS):
-    cli.add_command(command)
-cli.add_command(landing.land)
-cli.add_command(up)
-cli.add_command(slack.slack)

@@ -137,7 +137,8 @@ def test_the_shell_completes_commands_and_choices(typed, offered):
         ("onelane.worker.client.endpoint", {"click", "requests", "msgspec", "tempfile"}),
         (
             "onelane.handlers.cli.main",
-            {"aiohttp", "asyncio", "pydantic", "requests", "rich", "structlog"},
+            {"aiohttp", "asyncio", "pydantic", "requests", "rich", "structlog"}
+            | {"onelane.handlers.cli.hosting"},
         ),
         (
             "onelane.handlers.cli.token_store, onelane.handlers.commands.access.token_list",

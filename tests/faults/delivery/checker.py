@@ -50,7 +50,8 @@ def check(audit, origin):
     findings.append((GREEN, _unverified(origin, moves)))
     naming, decisions = origin.naming(), _decisions(chains)
     for chain in chains:
-        commits = naming.get(chain.id, ())
+        # A command may land a chain as its several commits. A lander makes one.
+        commits = naming.get(chain.id, ()) if chain.is_for_landers else ()
         prerequisites = [named[name] for name in chain.script["after"]]
         of_the_chain = {
             LANDED: [*_unlanded(chain, origin, moves), *_unreviewed(chain, origin, in_main)],

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from onelane.common.api import RED_MAIN
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer, HubRefused, HubUnreachable
 from onelane.worker.git.faults import CheckoutFault, TaskFault
@@ -29,6 +28,7 @@ from onelane.worker.runner.verdict import (
     failed_setup,
     judge,
     paragraphs,
+    role_of,
     verified,
 )
 
@@ -71,7 +71,7 @@ class TaskRun:
         self._task = task
         self._slot = slot
         self._files = files
-        self._role = FIXER if RED_MAIN in task["needs"] else task["stage"]
+        self._role = role_of(task)
         self._stated: Answer = {}
         self._tenure: TenurePermit | None = None
         self.handover: Handover | None = None

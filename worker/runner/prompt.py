@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from onelane.worker.client.hub import Answer
+from onelane.worker.runner.verdict import role_of
 
 _DUTIES = {
     "author": "Make the change here. What you leave is committed and passed on for you.",
@@ -34,7 +35,7 @@ def prompt_for(task: Answer, result_file: Path) -> str:
     if history := task.get("history"):
         parts += ["## Earlier work", *map(_earlier, history)]
     if stage:
-        parts += ["## When you finish", _how_to_finish(stage, result_file)]
+        parts += ["## When you finish", _how_to_finish(role_of(task), result_file)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -59,8 +60,8 @@ def _earlier(attempt: Mapping[str, Any]) -> str:
     return "\n".join([", ".join([heading, *facts]), *notes])
 
 
-def _how_to_finish(stage: str, result_file: Path) -> str:
-    outcomes = {"done": "what you did"} | _OUTCOMES.get(stage, {})
+def _how_to_finish(role: str | None, result_file: Path) -> str:
+    outcomes = {"done": "what you did"} | _OUTCOMES.get(role or "", {})
     outcomes |= {"question": "what a person must tell you", "failed": "why you could not do it"}
     lines = (f'    {{"outcome": "{it}", "notes": "<{notes}>"}}' for it, notes in outcomes.items())
     return "\n".join([f"Write one of these to {result_file}:\n", *lines])

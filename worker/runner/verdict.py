@@ -4,6 +4,8 @@ import os
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from onelane.common.api import RED_MAIN
+from onelane.worker.client.hub import Answer
 from onelane.worker.runner.result_file import RunReport
 
 FIXER = "fixer"  # the role of a run that owns a red main. Any other run's role is its stage
@@ -129,6 +131,10 @@ def failed_setup(setup: Exit, *, has_work: bool) -> RunVerdict:
     return RunVerdict(RunOutcome.UNPREPARED, notes, condition="checkout")
 
 
+def role_of(task: Answer) -> str | None:
+    return FIXER if RED_MAIN in task.get("needs", ()) else task["stage"]
+
+
 def lacks_a_verdict(role: str | None, said: RunEnding) -> bool:
     is_silent = said.exit.code == 0 and said.report.outcome is None
     return role == "review" and said.is_from_agent and is_silent
@@ -164,6 +170,8 @@ def _judge_success(role: str | None, said: RunEnding, found: Findings, words: st
             return because(RunOutcome.QUESTION, _CONTRADICTED)
         case (("author" | None), "no_change", _):
             return RunVerdict(RunOutcome.NO_CHANGE, words)
+        case "fixer", "no_change", _:
+            return because(RunOutcome.FAILED, "The fixer found nothing to change, but main is red.")
         case _, "no_change", _:
             return because(RunOutcome.FAILED, "Only an author may say no_change.")
         case "author", _, False:

@@ -77,7 +77,7 @@ def leave(txn: Transaction, agent: Agent, by: str, *, excused: bool = True) -> i
     state = txn.model[Allocator]
     held = list(state.held_by(agent))
     for lease in held:
-        leases.take(txn, lease, Ending.REVOKED, by, excused=excused or agent.profile.lands)
+        leases.take(txn, lease, Ending.REVOKED, by, excused=excused)
     repairs.resolve(txn, list(state.observations_of[agent.id]))
     txn.update(agent, left_at=txn.now)
     return len(held)

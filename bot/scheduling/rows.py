@@ -71,7 +71,7 @@ class Reservation(Row, frozen=True):
     task: int
     lander: int | None = None  # whose other leases on the branch share it
     moved_at: float | None = None  # when that lander took it, or last decided on a change
-    told: tuple[str, ...] | None = None  # the people who know that it keeps dropping theirs
+    told: tuple[int, ...] | None = None  # dropped tasks whose people have been told, since it moved
 
 
 class Landing(Row, frozen=True):

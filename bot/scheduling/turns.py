@@ -23,5 +23,5 @@ def leave(txn: Transaction, landing: Landing, *, is_decided: bool) -> None:
     txn.delete(landing)
     if others := state.landings_on[landing.turn]:
         turn, heir = state.reservations[landing.turn], state.leases[next(iter(others)).id]
-        moved_at = txn.now if is_decided else turn.moved_at
-        txn.ensure(turn, lease=heir.id, task=heir.task, moved_at=moved_at)
+        moved_at, told = (txn.now, None) if is_decided else (turn.moved_at, turn.told)
+        txn.ensure(turn, lease=heir.id, task=heir.task, moved_at=moved_at, told=told)

@@ -131,14 +131,15 @@ async def test_a_late_landing_does_not_end_rework(seat):
     assert "An earlier version" in (await seat.told("UANN"))[-1]
 
 
-async def test_a_lander_that_keeps_dying_spends_nothing_and_then_one_person_is_told(seat):
+@pytest.mark.parametrize("how", ["dies", "leaves", "hands back and leaves"])
+async def test_a_lander_that_keeps_ending_spends_nothing_and_then_one_person_is_told(seat, how):
     lander, ids = await holding(seat, 12)
-    for _ in range(2 * MOST_DROPS):  # stopping is not dying
-        await lander.end("returned", *await lander.holds())
-        await lander.leave()
-        lander = await Lander(seat).start()
     for _ in range(MOST_DROPS):
         assert await lander.holds() == ids
+        if how.startswith("hands back"):
+            await lander.end("returned", *ids)
+        if how.endswith("leaves"):
+            await lander.leave()
         lander = await Lander(seat).start()
     shown = [await seat.do("task show", id=id) for id in ids]
     assert {(it.attempts, it.hold_kind) for it in shown} == {(0, "stalled")}
@@ -149,23 +150,45 @@ async def test_a_lander_that_keeps_dying_spends_nothing_and_then_one_person_is_t
     assert await lander.holds() == ids
 
 
-async def test_a_lander_that_dies_between_landings_never_meets_the_bound(seat):
+@pytest.mark.parametrize("leaves", [False, True])
+async def test_a_lander_that_ends_between_landings_never_meets_the_bound(seat, leaves):
     lander, ids = await holding(seat, MOST_DROPS + 2)
     for id in ids:
         await lander.fetch()
         await seat.wait(1)
         await lander.land(id)
+        if leaves:
+            await lander.leave()
         lander = await Lander(seat).start()
     assert (await seat.do("stats")).delivery.landed == len(ids)
 
 
 async def test_a_change_that_one_lander_keeps_giving_back_is_held(seat):
     lander, [id] = await holding(seat, 1)
-    for _ in range(MOST_DROPS + 1):
+    for _ in range(MOST_DROPS):
         assert await lander.holds() == [id]
         await lander.end("blocked", id)
         await seat.wait(300)
     assert (await seat.do("task show", id=id)).hold_kind == "stalled"
+
+
+@pytest.mark.parametrize("meanwhile", ["it is resumed", "another lands"])
+async def test_a_later_hold_in_the_same_turn_is_told_too(seat, meanwhile):
+    lander, [first, second, other, _] = await holding(seat, 4)
+
+    async def times_told_after_holding(id):
+        while id in await lander.holds():
+            await lander.end("blocked", id)
+            await lander.report(await lander.holds())
+            await seat.wait(300)
+        return sum("are held" in it for it in await seat.told("UANN"))
+
+    assert await times_told_after_holding(first) == 1
+    if meanwhile == "another lands":
+        await lander.land(other)
+    else:
+        await seat.do("task resume", ids=first)
+    assert await times_told_after_holding(second) == 2
 
 
 async def test_a_long_queue_raises_no_signal_while_it_moves(seat):

@@ -11,6 +11,7 @@ import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import asynccontextmanager
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +26,7 @@ from benchmarks.trials import Measures, timed
 from tests.support.landing_site import PASSES, Site, adding
 from tests.support.machine import Machine
 
-_SIDE_BY_SIDE = 5
+_SIDE_BY_SIDE = (3, 5)  # for the main case, which has the machine to itself, and for the rest
 _FILES = 500
 _WAYS = {
     bisected_batches: "batches of 5, bisected, one run at a time",
@@ -46,7 +47,7 @@ class Case(NamedTuple):
         return [it in broken for it in range(self.changes)]
 
 
-_MAIN, _ONE_SLOT = Case(60, 3, 4, 3, 5), Case(60, 3, 1, 3, 5)
+_MAIN, _ONE_SLOT = Case(60, 3, 4, 4, 5), Case(60, 3, 1, 3, 5)
 _CASES = (
     *(_MAIN, _ONE_SLOT),
     *(Case(60, 0, 4, 3, 1), Case(60, 6, 4, 3, 3), Case(60, 20, 4, 3, 3), Case(600, 30, 4, 1, 1)),
@@ -84,12 +85,19 @@ async def _side_by_side(
     """No way means ours."""
     loop = asyncio.get_running_loop()
     jobs: dict[tuple[Case, int, Way | None], asyncio.Future[Measures]] = {}
-    with ProcessPoolExecutor(_SIDE_BY_SIDE, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for case, seed in sorted(trials, key=lambda it: -it[0].broken):  # the longest first
-            jobs[case, seed, None] = loop.run_in_executor(pool, _ours, case, seed)
-            for way in _WAYS:
-                jobs[case, seed, way] = asyncio.create_task(_theirs(way, case, seed))
-        return dict(zip(jobs, await asyncio.gather(*jobs.values()), strict=True))
+    for (case, seed), way in product(trials, _WAYS):
+        jobs[case, seed, way] = asyncio.create_task(_theirs(way, case, seed))
+    longest_first = sorted(trials, key=lambda it: -it[0].broken)
+    for is_main, at_once in zip((True, False), _SIDE_BY_SIDE, strict=True):
+        with ProcessPoolExecutor(at_once, get_context("spawn"), max_tasks_per_child=1) as pool:
+            ours = {
+                (case, seed, None): loop.run_in_executor(pool, _ours, case, seed)
+                for case, seed in longest_first
+                if (case == _MAIN) == is_main
+            }
+            await asyncio.gather(*ours.values())
+        jobs.update(ours.items())
+    return dict(zip(jobs, await asyncio.gather(*jobs.values()), strict=True))
 
 
 async def _theirs(way: Way, case: Case, seed: int) -> Measures:

@@ -40,7 +40,7 @@ class Token(Row, frozen=True):
         )
 
 
-class Statement(Struct, frozen=True, omit_defaults=True):
+class RunStatement(Struct, frozen=True, omit_defaults=True):
     """How a command said that its run ended. The fields are those of a result file."""
 
     outcome: str
@@ -62,7 +62,7 @@ class Credential(Row, frozen=True):
     slot: int | None = None
     lease: int | None = None
     reporter: int | None = None
-    statement: Statement | None = None
+    statement: RunStatement | None = None
 
     @property
     def place(self) -> tuple[int, str, int | None, int | None]:

@@ -11,13 +11,13 @@ from onelane.bot.ownership.claims.messages import Message
 from onelane.handlers.doctor.report import Diagnoses
 from onelane.handlers.settings.board import ClaimSettings
 from onelane.handlers.slack.scan import read_board
-from onelane.handlers.slack.workspace import Workspace
+from onelane.handlers.slack.workspace import SlackWorkspace
 
 
 async def list_authors(
     found: Diagnoses,
     web: AsyncWebClient,
-    workspace: Workspace,
+    workspace: SlackWorkspace,
     channel: str,
     settings: ClaimSettings,
 ) -> None:

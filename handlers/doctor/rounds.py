@@ -16,7 +16,7 @@ from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.http import HttpSettings
 from onelane.handlers.settings.startup import CannotStart
 from onelane.handlers.slack.scan import slack_for
-from onelane.handlers.slack.workspace import Workspace, find_channel
+from onelane.handlers.slack.workspace import SlackWorkspace, find_channel
 
 S = TypeVar("S", bound=FromEnvironment)
 
@@ -99,7 +99,11 @@ async def _check_slack(
 
 
 async def _check_board(
-    found: Diagnoses, web: AsyncWebClient, workspace: Workspace, settings: ClaimSettings, name: str
+    found: Diagnoses,
+    web: AsyncWebClient,
+    workspace: SlackWorkspace,
+    settings: ClaimSettings,
+    name: str,
 ) -> str | None:
     if channel := await _check_channel(found, web, workspace, name):
         with found.checking("CLAIM authors"):
@@ -108,7 +112,7 @@ async def _check_board(
 
 
 async def _check_channel(
-    found: Diagnoses, web: AsyncWebClient, workspace: Workspace, name: str
+    found: Diagnoses, web: AsyncWebClient, workspace: SlackWorkspace, name: str
 ) -> str | None:
     channel = None
     with found.checking(f"Channel {name}") as passed:
@@ -120,7 +124,7 @@ async def _check_channel(
 async def _check_other_channels(
     found: Diagnoses,
     web: AsyncWebClient,
-    workspace: Workspace,
+    workspace: SlackWorkspace,
     settings: Settings,
     default: str | None,
 ) -> None:

@@ -14,7 +14,7 @@ from onelane.bot.ownership.claims import wire
 from onelane.handlers.doctor.report import Diagnoses
 from onelane.handlers.settings import Settings
 from onelane.handlers.slack.client import BoardClient, checked
-from onelane.handlers.slack.workspace import Workspace
+from onelane.handlers.slack.workspace import SlackWorkspace
 
 _INTRODUCTION = "A test by `onelane doctor --sample`. The dummy claim in this thread owns nothing."
 _FIRST_PAUSE_SECONDS = 0.1
@@ -27,7 +27,7 @@ class Sample:
         self,
         found: Diagnoses,
         web: AsyncWebClient,
-        workspace: Workspace,
+        workspace: SlackWorkspace,
         channel: str,
         settings: Settings,
     ) -> None:

@@ -12,7 +12,12 @@ from onelane.bot.core.text import count
 from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.handlers.doctor.report import Diagnoses
 from onelane.handlers.slack.client import checked, untrusted
-from onelane.handlers.slack.workspace import Workspace, check_app_token, identify, require_scopes
+from onelane.handlers.slack.workspace import (
+    SlackWorkspace,
+    check_app_token,
+    identify,
+    require_scopes,
+)
 
 _CONNECTIONS = "Other connections"
 _MOST_CONNECTIONS = 10
@@ -20,7 +25,7 @@ _HELLO_SECONDS = 10
 _RECOUNT_SECONDS = 1
 
 
-async def check_bot(found: Diagnoses, web: AsyncWebClient) -> Workspace | None:
+async def check_bot(found: Diagnoses, web: AsyncWebClient) -> SlackWorkspace | None:
     workspace = None
     with found.checking("Bot token") as passed:
         workspace = await identify(web, needs=())

@@ -9,7 +9,7 @@ from onelane.bot.core.writer import Writer
 from onelane.handlers.slack.connection import Connection
 from onelane.handlers.slack.directory import Directory
 from onelane.handlers.slack.markup import Voice
-from onelane.handlers.slack.workspace import Workspace
+from onelane.handlers.slack.workspace import SlackWorkspace
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,6 @@ class SlackDoor:
     session: aiohttp.ClientSession
     web: AsyncWebClient
     directory: Directory
-    workspace: Workspace
+    workspace: SlackWorkspace
     voice: Voice
     connection: Connection

@@ -17,7 +17,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.writer import Writer
 from onelane.handlers.slack.workspace import (
     SlackIsDown,
-    Workspace,
+    SlackWorkspace,
     check_app_token,
     find_channel,
     identify,
@@ -40,15 +40,15 @@ class Directory:
         self._web = web
         self._app_token = app_token
 
-    async def workspace(self) -> Workspace:
-        async def ask() -> Workspace:
+    async def workspace(self) -> SlackWorkspace:
+        async def ask() -> SlackWorkspace:
             workspace = await identify(self._web)
             await check_app_token(self._web, self._app_token)
             return workspace
 
-        return await self._ask_or_recall("workspace", ask, Workspace)
+        return await self._ask_or_recall("workspace", ask, SlackWorkspace)
 
-    async def channel(self, workspace: Workspace, setting: str) -> str:
+    async def channel(self, workspace: SlackWorkspace, setting: str) -> str:
         ask = partial(find_channel, self._web, workspace, setting)
         return await self._ask_or_recall(f"channel {setting}", ask, str)
 

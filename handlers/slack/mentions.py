@@ -23,7 +23,7 @@ from onelane.handlers.slack.crashes import crash_as_refusal
 from onelane.handlers.slack.loop_breaker import LoopBreaker
 from onelane.handlers.slack.markup import rendered, typed
 from onelane.handlers.slack.people import actor_for
-from onelane.handlers.slack.workspace import Workspace
+from onelane.handlers.slack.workspace import SlackWorkspace
 
 # An edit sends a mention again. One this old is ignored, since its receipt may have gone.
 _OLDEST_SECONDS = receipts.KEPT_SECONDS / 2
@@ -33,7 +33,7 @@ log = structlog.get_logger()
 
 
 class Mentions:
-    def __init__(self, writer: Writer, workspace: Workspace) -> None:
+    def __init__(self, writer: Writer, workspace: SlackWorkspace) -> None:
         self._writer = writer
         self._workspace = workspace
         self._us = re.compile(rf"<@{re.escape(workspace.us.user_id)}(?:\|[^<>]*)?>[:,]?")

@@ -16,7 +16,7 @@ from onelane.common.exit_codes import Outcome
 from onelane.handlers.settings.board import BoardSettings
 from onelane.handlers.settings.startup import CannotStart
 from onelane.handlers.slack.client import BoardClient, slack_session, web_client
-from onelane.handlers.slack.workspace import Workspace, find_channel, identify
+from onelane.handlers.slack.workspace import SlackWorkspace, find_channel, identify
 
 FREE = "free"
 
@@ -64,7 +64,7 @@ async def slack_for(settings: BoardSettings) -> AsyncIterator[AsyncWebClient]:
 
 
 async def read_board(
-    web: AsyncWebClient, workspace: Workspace, channel: str, started: float
+    web: AsyncWebClient, workspace: SlackWorkspace, channel: str, started: float
 ) -> list[Message]:
     """The top-level messages that a hub reads when it starts, earliest first."""
     read = Read(started, f"{started - LOOKBACK_SECONDS:.6f}", (), thorough=True)

@@ -18,13 +18,13 @@ from onelane.handlers.slack import acknowledging
 from onelane.handlers.slack.crashes import crash_as_refusal
 from onelane.handlers.slack.markup import Voice, rendered, typed
 from onelane.handlers.slack.people import actor_for
-from onelane.handlers.slack.workspace import Workspace
+from onelane.handlers.slack.workspace import SlackWorkspace
 
 log = structlog.get_logger()
 
 
 class SlashCommands:
-    def __init__(self, writer: Writer, workspace: Workspace, voice: Voice) -> None:
+    def __init__(self, writer: Writer, workspace: SlackWorkspace, voice: Voice) -> None:
         self._writer = writer
         self._workspace = workspace
         self._voice = voice

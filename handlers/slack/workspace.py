@@ -21,7 +21,7 @@ class SlackIsDown(CannotStart):
     pass
 
 
-class Workspace(Struct, frozen=True):
+class SlackWorkspace(Struct, frozen=True):
     us: Identity
     bot_name: str
     team_id: str
@@ -29,7 +29,7 @@ class Workspace(Struct, frozen=True):
     scopes: frozenset[str]
 
 
-async def identify(web: AsyncWebClient, needs: Collection[str] = _ALWAYS_NEEDED) -> Workspace:
+async def identify(web: AsyncWebClient, needs: Collection[str] = _ALWAYS_NEEDED) -> SlackWorkspace:
     mend = "Copy the Bot User OAuth Token from the app's OAuth & Permissions page."
     auth = await _asked(web.auth_test(), "SLACK_BOT_TOKEN", mend)
     if not auth.get("bot_id"):
@@ -37,7 +37,7 @@ async def identify(web: AsyncWebClient, needs: Collection[str] = _ALWAYS_NEEDED)
     scopes = frozenset(re.findall(r"[^\s,]+", auth.headers.get("x-oauth-scopes", "")))
     require_scopes(scopes, needs)
     us = Identity(auth["user_id"], auth["bot_id"])
-    return Workspace(us, auth["user"], auth["team_id"], auth["url"], scopes)
+    return SlackWorkspace(us, auth["user"], auth["team_id"], auth["url"], scopes)
 
 
 def require_scopes(granted: Collection[str], needs: Collection[str] = _ALWAYS_NEEDED) -> None:
@@ -57,7 +57,7 @@ async def check_app_token(web: AsyncWebClient, app_token: str) -> str:
     return str(opened["url"])
 
 
-async def find_channel(web: AsyncWebClient, workspace: Workspace, setting: str) -> str:
+async def find_channel(web: AsyncWebClient, workspace: SlackWorkspace, setting: str) -> str:
     """The id of a channel that the bot can read, given its id, name or link."""
     invite = f"Check the setting, and type /invite @{workspace.bot_name} in the channel."
     by_id = re.fullmatch(r"(?:https://\S+/|<#)?([CG][A-Z0-9_]+)(?:[|/>]\S*)?", setting)
@@ -68,7 +68,7 @@ async def find_channel(web: AsyncWebClient, workspace: Workspace, setting: str) 
     return channel
 
 
-async def _by_name(web: AsyncWebClient, workspace: Workspace, name: str) -> str | None:
+async def _by_name(web: AsyncWebClient, workspace: SlackWorkspace, name: str) -> str | None:
     kinds = {"public_channel": "channels:read", "private_channel": "groups:read"}
     types = [kind for kind, scope in kinds.items() if scope in workspace.scopes] or list(kinds)
     cursor = None

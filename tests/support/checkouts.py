@@ -5,7 +5,7 @@ import os
 import subprocess
 
 from onelane.worker.git.start import Start
-from onelane.worker.git.workspace import Repository
+from onelane.worker.git.workspace import WorkerRepository
 
 _SOMEBODY = {
     f"GIT_{role}_{part}": value
@@ -75,7 +75,7 @@ class Worker:
         self.restart()
 
     def restart(self):
-        self.repository = Repository.open(self.checkout, self.checkout.with_suffix(".home"))
+        self.repository = WorkerRepository.open(self.checkout, self.checkout.with_suffix(".home"))
         self.workspace = self.repository.workspace(0)
 
     def begin(self, script=":", **start):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from onelane.worker.landing.pushing.evidence import Evidence, RunEnding
+from onelane.worker.landing.pushing.evidence import RunEnding, VerifyHistory
 from onelane.worker.landing.pushing.planner import Misfit, Planner
 
 
@@ -27,7 +27,7 @@ class Rounds:
     is_head_broken: bool = False
 
     def __post_init__(self):
-        self.evidence = Evidence()
+        self.evidence = VerifyHistory()
         self.planner = Planner(self._stacked, self.evidence, self.slots)
 
     @property

@@ -7,7 +7,7 @@ import pytest
 
 from onelane.worker.runner.command import is_coding_agent
 from onelane.worker.runner.result_file import RunReport, StatedOutcome
-from onelane.worker.runner.verdict import Exit, Findings, RunEnding, judge, verified
+from onelane.worker.runner.verdict import CommandEnding, Exit, Findings, judge, verified
 
 # role, exit code, what else is so, outcome
 TABLE = """
@@ -89,7 +89,7 @@ def verdict_of(role, code, facts):
         "blocked" in facts,
         "outside" in facts,
     )
-    return judge(role, RunEnding(Exit(code, "last words"), report, "agent" in facts), found)
+    return judge(role, CommandEnding(Exit(code, "last words"), report, "agent" in facts), found)
 
 
 @pytest.mark.parametrize("row", [" ".join(it.split()) for it in TABLE.strip().splitlines()])

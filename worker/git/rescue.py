@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 from onelane.worker.git.source import SourceCheckout
-from onelane.worker.git.workspace import Repository, Workspace
+from onelane.worker.git.workspace import WorkerRepository, Workspace
 
 
-def command(repository: Repository, workspace: Workspace, fence: int) -> list[str]:
+def command(repository: WorkerRepository, workspace: Workspace, fence: int) -> list[str]:
     """For a watchdog to run, once it has stopped the run's processes."""
     run = map(str, (repository.source.folder, workspace.home, fence))
     return [sys.executable, "-EPm", "onelane.worker.git.rescue", *run]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from onelane.common.redaction import first_secret, redacted
 from onelane.worker.git import history, snapshot
 from onelane.worker.git.command import Git
-from onelane.worker.git.snapshot import Change
+from onelane.worker.git.snapshot import FileChange
 
 _LARGEST_SCANNED = 20_000_000
 _BATCH_BYTES = 50_000_000
@@ -50,7 +50,7 @@ def screened(git: Git, commit: str, public: Sequence[str], withheld: Mapping[str
 
 
 def _secrets(
-    git: Git, changes: list[Change], parents: list[str], withheld: Mapping[str, str]
+    git: Git, changes: list[FileChange], parents: list[str], withheld: Mapping[str, str]
 ) -> dict[str, str]:
     files = [(it.path, it.new_entry[7:]) for it in changes if it.new_entry.startswith("100")]
     kinds = {

@@ -12,24 +12,24 @@ from onelane.worker.git.clone import hidden_paths
 from onelane.worker.git.command import Git, terminated
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     path: str
     old_entry: str  # `MODE HASH`
     new_entry: str
 
 
-def changes(git: Git, *arguments: str, stdin: str = "") -> list[Change]:
+def changes(git: Git, *arguments: str, stdin: str = "") -> list[FileChange]:
     """What `diff-tree` finds."""
     fields = git("diff-tree", "-r", "-z", "--raw", *arguments, stdin=stdin).split("\0")
     found = []
     for summary, path in zip(fields[:-1:2], fields[1::2], strict=True):
         *words, _ = summary.lstrip(":").split()
         modes, hashes = words[: len(words) // 2], words[len(words) // 2 :]
-        found.append(Change(path, f"{modes[0]} {hashes[0]}", f"{modes[-1]} {hashes[-1]}"))
+        found.append(FileChange(path, f"{modes[0]} {hashes[0]}", f"{modes[-1]} {hashes[-1]}"))
     return found
 
 
-def without(git: Git, tree: str, undone: list[Change]) -> str:
+def without(git: Git, tree: str, undone: list[FileChange]) -> str:
     with scratch_index(git) as (scratch, _):
         scratch("read-tree", tree)
         set_entries(scratch, {it.path: it.old_entry for it in undone})

@@ -50,7 +50,7 @@ class Saved(NamedTuple):
     is_published: bool = True  # False if the lease had gone, or origin would not take it
 
 
-class Repository:
+class WorkerRepository:
     """The worker's checkout, and the slots that are kept for it under `home`."""
 
     def __init__(self, source: SourceCheckout, home: Path, patience: Patience) -> None:
@@ -61,7 +61,9 @@ class Repository:
         self._workspaces: dict[int, Workspace] = {}
 
     @classmethod
-    def open(cls, folder: Path, home: Path, patience: Patience = full_patience) -> "Repository":
+    def open(
+        cls, folder: Path, home: Path, patience: Patience = full_patience
+    ) -> "WorkerRepository":
         """Raises `CheckoutFault`."""
         return cls(SourceCheckout.around(folder), home, patience)
 

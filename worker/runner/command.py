@@ -12,7 +12,7 @@ from onelane.worker.runner.home import CannotWork
 from onelane.worker.runner.prompt import REMINDER
 from onelane.worker.runner.result_file import RunReport
 from onelane.worker.runner.supervisor import Supervisor
-from onelane.worker.runner.verdict import Exit, RunEnding, lacks_a_verdict
+from onelane.worker.runner.verdict import CommandEnding, Exit, lacks_a_verdict
 
 _CODING_AGENT = re.compile(
     r"(?<![\w.-])"
@@ -47,7 +47,7 @@ class UserCommand:
         self._words = [str(Path(program).absolute()), *words[1:]]
         self._is_agent = is_coding_agent(words)
 
-    def run(self, setting: RunSetting) -> RunEnding:
+    def run(self, setting: RunSetting) -> CommandEnding:
         said = self._run_once(setting)
         if lacks_a_verdict(setting.role, said):
             first_words = "".join(f"> {it}\n" for it in said.exit.tail.splitlines())
@@ -56,11 +56,11 @@ class UserCommand:
             said = self._run_once(setting)
         return said
 
-    def _run_once(self, setting: RunSetting) -> RunEnding:
+    def _run_once(self, setting: RunSetting) -> CommandEnding:
         launch = Launch(
             self._words, setting.variables, setting.folder, setting.files.prompt, setting.rescue
         )
-        return RunEnding(setting.supervisor.run(launch), setting.report(), self._is_agent)
+        return CommandEnding(setting.supervisor.run(launch), setting.report(), self._is_agent)
 
 
 def is_coding_agent(words: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from onelane.worker.git.command import Git, Patience
 from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.git.queries import is_in_a_checkout, output
 from onelane.worker.git.start import PrerequisiteWork, Start
-from onelane.worker.git.workspace import Prepared, Repository, Saved
+from onelane.worker.git.workspace import Prepared, Saved, WorkerRepository
 from onelane.worker.runner.home import CannotWork, LaneHome
 from onelane.worker.runner.output import log
 from onelane.worker.runner.verdict import (
@@ -34,10 +34,10 @@ class WorkerCheckout:
 
     def __init__(self, home: LaneHome, worktree: bool | None, patience: Patience) -> None:
         self._worktree = worktree
-        self._repository: Repository | None = None
+        self._repository: WorkerRepository | None = None
         self._fault: CheckoutFault | None = None
         try:
-            self._repository = Repository.open(Path.cwd(), home.folder, patience)
+            self._repository = WorkerRepository.open(Path.cwd(), home.folder, patience)
             for note in self._repository.rescue():
                 log("left by an earlier run", note)
         except CheckoutFault as why:
@@ -86,7 +86,7 @@ class Handover:
     """These calls block on git, and raise `CheckoutFault` or `TaskFault`."""
 
     def __init__(
-        self, repository: Repository, slot: int, task: Answer, holds_lease: Callable[[], bool]
+        self, repository: WorkerRepository, slot: int, task: Answer, holds_lease: Callable[[], bool]
     ) -> None:
         self.workspace = repository.workspace(slot)
         self.rescue = rescue.command(repository, self.workspace, task["fence"])

@@ -51,7 +51,7 @@ class Exit(NamedTuple):
         return f"{what} {how}.\n{self.tail}".strip()
 
 
-class RunEnding(NamedTuple):
+class CommandEnding(NamedTuple):
     """All that a command said."""
 
     exit: Exit
@@ -83,7 +83,7 @@ class Settled(Exception):
         self.verdict = verdict
 
 
-def judge(role: str | None, said: RunEnding, found: Findings) -> RunVerdict:
+def judge(role: str | None, said: CommandEnding, found: Findings) -> RunVerdict:
     report, code = said.report, said.exit.code
     words = report.notes or said.exit.tail
     failure = paragraphs(report.notes, said.exit.describe("The command"))
@@ -135,7 +135,7 @@ def role_of(task: Answer) -> str | None:
     return FIXER if RED_MAIN in task.get("needs", ()) else task["stage"]
 
 
-def lacks_a_verdict(role: str | None, said: RunEnding) -> bool:
+def lacks_a_verdict(role: str | None, said: CommandEnding) -> bool:
     is_silent = said.exit.code == 0 and said.report.outcome is None
     return role == "review" and said.is_from_agent and is_silent
 
@@ -144,7 +144,7 @@ def paragraphs(*parts: str | None) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _is_blocked(role: str | None, said: RunEnding, found: Findings) -> bool:
+def _is_blocked(role: str | None, said: CommandEnding, found: Findings) -> bool:
     if not found.was_blocked or found.is_landed or role in (FIXER, "review"):
         return False
     if said.exit.code != 0 or said.report.outcome == "failed" or found.is_landed is False:
@@ -156,7 +156,9 @@ def _is_blocked(role: str | None, said: RunEnding, found: Findings) -> bool:
     return role != "author" and not (report.outcome or report.pr or report.branch)
 
 
-def _judge_success(role: str | None, said: RunEnding, found: Findings, words: str) -> RunVerdict:
+def _judge_success(
+    role: str | None, said: CommandEnding, found: Findings, words: str
+) -> RunVerdict:
     def because(outcome: RunOutcome, why: str) -> RunVerdict:
         return RunVerdict(outcome, paragraphs(why, words))
 

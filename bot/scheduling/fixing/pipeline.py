@@ -14,27 +14,27 @@ from onelane.bot.tasks.terms import DEFAULT_PROJECT, Demand, Stage, Terms
 from onelane.common.api import RED_MAIN
 
 
-class Route(NamedTuple):
+class FixRoute(NamedTuple):
     project: str
     stages: tuple[str, ...]  # those after the author. With none, nothing here can land a fix
 
 
-def route_for(txn: Transaction, branch: Branch, episode: Episode) -> Route:
+def route_for(txn: Transaction, branch: Branch, episode: Episode) -> FixRoute:
     landers = _landers(txn, episode)
     projects = _projects(txn, branch)
     served = [it for it in projects if any(_serves(lander, it) for lander in landers)]
     # When several could be meant, never choose the one that would spare the fix its review.
     project = max(served or projects, key=lambda it: Stage.REVIEW in _names(it), default=None)
     if project is None:
-        return Route(DEFAULT_PROJECT, ())
+        return FixRoute(DEFAULT_PROJECT, ())
     words, names = project.stages or (), _names(project)
     if Stage.INTEGRATE in names:
         words = words[: names.index(Stage.INTEGRATE) + 1]
     elif served:
         words = (*(it for it in words if _name(it) == Stage.REVIEW), Stage.INTEGRATE)
     else:
-        return Route(projects[0].name, ())
-    return Route(project.name, tuple(it for it in words if _name(it) != Stage.AUTHOR))
+        return FixRoute(projects[0].name, ())
+    return FixRoute(project.name, tuple(it for it in words if _name(it) != Stage.AUTHOR))
 
 
 def lands_on(branch: Branch, terms: Terms, project: Project | None) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from onelane.handlers.cli.up import wording
 from onelane.handlers.cli.up.checkout import UserCheckout
 from onelane.handlers.cli.up.screen import Tone
-from onelane.handlers.cli.up.wording import Line
+from onelane.handlers.cli.up.wording import NewsLine
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
 from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.runner.supervisor import Stop
@@ -39,10 +39,10 @@ class Decided(NamedTuple):
     chain_id: str
 
 
-News = Line | LandingRequest | Decided | Exception
+News = NewsLine | LandingRequest | Decided | Exception
 
 
-class Follower:
+class NewsFollower:
     """Make it before the workers start, so that it misses none of their events."""
 
     def __init__(self, client: HubClient, project: Answer, checkout: UserCheckout) -> None:
@@ -55,7 +55,7 @@ class Follower:
         self._cursor = client.call("task events", cursor=_PAST_EVERY_EVENT)["cursor"]
         self._running: dict[str, str] = {}  # what is being done to each task
         self._waiting: set[str] = set()  # for a person
-        self._last_line: Line | None = None
+        self._last_line: NewsLine | None = None
         self._main: tuple[str, str | None, str | None] = ("green", None, None)
         self._alarms: set[tuple[str, float]] = set()
 
@@ -82,7 +82,7 @@ class Follower:
         project = self._project["name"]
         if self._client.call("task list", project=project, state="failed", limit=1)["tasks"]:
             listing = "`onelane task list --state failed` shows them"
-            self.news.put(Line(f"Some tasks failed earlier: {listing}.", Tone.FOR_YOU))
+            self.news.put(NewsLine(f"Some tasks failed earlier: {listing}.", Tone.FOR_YOU))
 
     def _follow(self, stop: Stop) -> None:
         is_cut_off = False
@@ -90,7 +90,7 @@ class Follower:
             try:
                 self._look_at_main()
                 if is_cut_off:
-                    self.news.put(Line("The hub is back."))
+                    self.news.put(NewsLine("The hub is back."))
                 is_cut_off = False
                 self._look_at_alarms()
                 self._summarise()
@@ -100,7 +100,7 @@ class Follower:
                     raise
                 if not is_cut_off:
                     self.news.put(
-                        Line(
+                        NewsLine(
                             f"The hub is not answering. Work is kept meanwhile.\n{error}", Tone.BAD
                         )
                     )
@@ -144,7 +144,7 @@ class Follower:
         elif chain not in self._waiting:
             said = (it[part] for it in task["reasons"] for part in ("message", "mend"))
             words = "\n".join(filter(None, said)).replace("`onelane allocate ", "`onelane task ")
-            self.news.put(Line(wording.about(task, "needs you", words), Tone.FOR_YOU))
+            self.news.put(NewsLine(wording.about(task, "needs you", words), Tone.FOR_YOU))
         self._waiting.add(chain)
 
     def _request(self, task: Answer) -> LandingRequest:
@@ -180,7 +180,7 @@ class Follower:
         words = status["message"]
         if status["item"] not in (None, before[1]):
             words = f"Main is red, so only its fix may land.\n{words}\n{_IF_VERIFY_IS_WRONG}"
-        self.news.put(Line(words, Tone.GOOD if status["verdict"] == "green" else Tone.BAD))
+        self.news.put(NewsLine(words, Tone.GOOD if status["verdict"] == "green" else Tone.BAD))
 
     def _look_at_alarms(self) -> None:
         try:
@@ -192,7 +192,7 @@ class Follower:
         before, self._alarms = self._alarms, {(it["name"], it["raised_at"]) for it in alarms}
         for alarm in alarms:
             if (alarm["name"], alarm["raised_at"]) not in before:
-                self.news.put(Line(f"Alarm: {alarm['text']}", Tone.FOR_YOU))
+                self.news.put(NewsLine(f"Alarm: {alarm['text']}", Tone.FOR_YOU))
 
     def _summarise(self) -> None:
         counts = Counter(self._running.values())

@@ -20,10 +20,10 @@ from onelane.handlers.cli.up.approving import Approver
 from onelane.handlers.cli.up.checkout import UserCheckout
 from onelane.handlers.cli.up.children import Children, Part, sole_pipeline
 from onelane.handlers.cli.up.faults import CannotRun
-from onelane.handlers.cli.up.follower import Decided, Follower, LandingRequest, News
+from onelane.handlers.cli.up.follower import Decided, LandingRequest, News, NewsFollower
 from onelane.handlers.cli.up.screen import Screen, Tone
-from onelane.handlers.cli.up.usual_tests import Proposal
-from onelane.handlers.cli.up.wording import Line
+from onelane.handlers.cli.up.usual_tests import VerifyLines
+from onelane.handlers.cli.up.wording import NewsLine
 from onelane.worker.client.hub import Answer, HubClient
 from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.guard.install import CannotInstall, GitHook
@@ -65,12 +65,12 @@ def run(options: UpOptions) -> int:
     return Outcome.OK
 
 
-def _agree_on_tests(options: UpOptions, checkout: UserCheckout, screen: Screen) -> Proposal:
+def _agree_on_tests(options: UpOptions, checkout: UserCheckout, screen: Screen) -> VerifyLines:
     if options.verify:
-        tests = Proposal(options.verify, options.setup)
+        tests = VerifyLines(options.verify, options.setup)
     else:
         last = remembered.recall("verify")
-        usual = Proposal(last, remembered.recall("setup")) if last else None
+        usual = VerifyLines(last, remembered.recall("setup")) if last else None
         usual = usual or usual_tests.propose(checkout.source.folder)
         if usual and options.setup is not None:
             usual = usual._replace(setup=options.setup)
@@ -80,9 +80,9 @@ def _agree_on_tests(options: UpOptions, checkout: UserCheckout, screen: Screen) 
     return tests
 
 
-def _confirmed(usual: Proposal | None, setup: str | None, screen: Screen) -> Proposal:
+def _confirmed(usual: VerifyLines | None, setup: str | None, screen: Screen) -> VerifyLines:
     if not screen.can_ask:
-        verify, setup = usual or Proposal("make test")
+        verify, setup = usual or VerifyLines("make test")
         words = shlex.join(["--verify", verify, *(["--setup", setup] if setup else [])])
         raise CannotRun(
             "Say what a change must pass before it lands, since there is no terminal to ask at. "
@@ -99,7 +99,7 @@ def _confirmed(usual: Proposal | None, setup: str | None, screen: Screen) -> Pro
             screen.ask(question if usual else "Which command runs them? ")
             typed = screen.answer(None) or ""
             if typed.lower() not in ("", "y", "yes", "n", "no"):
-                return Proposal(typed, setup)
+                return VerifyLines(typed, setup)
             if usual is None:
                 break
             if not typed.lower().startswith("n"):
@@ -112,7 +112,7 @@ class _Pipeline:
     def __init__(
         self,
         options: UpOptions,
-        tests: Proposal,
+        tests: VerifyLines,
         checkout: UserCheckout,
         children: Children,
         screen: Screen,
@@ -134,7 +134,7 @@ class _Pipeline:
             screen.summarise("Starting...")
             client = self._hub.connect()
             project = self._set_up_project(client)
-            follower = Follower(HubClient(client.endpoint), project, self._checkout)
+            follower = NewsFollower(HubClient(client.endpoint), project, self._checkout)
             self._install_the_guard()
             self._start_workers(project)
             self._wait_for_workers(client)
@@ -223,7 +223,7 @@ class _Pipeline:
             Tone.GOOD,
         )
 
-    def _watch(self, follower: Follower, approver: Approver) -> None:
+    def _watch(self, follower: NewsFollower, approver: Approver) -> None:
         follower.start(self._stop)
         while not self._stop.requested:
             for logged in self._workers["lander"].new_lines():
@@ -239,7 +239,7 @@ class _Pipeline:
 
     def _show(self, news: News, approver: Approver) -> None:
         match news:
-            case Line(text, tone, at):
+            case NewsLine(text, tone, at):
                 for role, name in self._names.items():  # but not in a command to be typed
                     text = re.sub(rf"\b(by|to|says|held:) {name}", rf"\1 the {role}", text)
                 self._screen.news(text, tone, at)

@@ -33,7 +33,7 @@ _SETBACKS = {
 _WORKERS = {"author": "author", "review": "reviewer", "integrate": "lander"}
 
 
-class Line(NamedTuple):
+class NewsLine(NamedTuple):
     text: str
     tone: Tone = Tone.PLAIN
     at: float | None = None
@@ -52,23 +52,24 @@ def chain_of(task: Answer) -> str:
     return str(task["stages"][-1]["id"] if task["stages"] else task["id"])
 
 
-def line_for(event: Answer, task: Answer) -> Line | None:
+def line_for(event: Answer, task: Answer) -> NewsLine | None:
     if (said := _words(event, task)) is None:
         return None
     news, tone, detail = said
-    return Line(about(task, news, excerpt(detail)), tone, event["at"])
+    return NewsLine(about(task, news, excerpt(detail)), tone, event["at"])
 
 
-def from_the_landers_log(line: str, lander: str) -> Line | None:
+def from_the_landers_log(line: str, lander: str) -> NewsLine | None:
     """What no event tells: how it lands, why it cannot, and what a pull request waits for."""
     if not (logged := re.fullmatch(r"onelane: (\S+): (.+)", line)):
         return None
     subject, news = logged.groups()
     if subject != lander:
-        return Line(f"{subject}  {news}") if news.startswith(("opened ", "waits for ")) else None
+        is_shown = news.startswith(("opened ", "waits for "))
+        return NewsLine(f"{subject}  {news}") if is_shown else None
     if news.startswith("nothing can land"):
-        return Line(f"The lander says that {news}", Tone.BAD)
-    return Line(f"The lander {news}") if news.startswith("lands on ") else None
+        return NewsLine(f"The lander says that {news}", Tone.BAD)
+    return NewsLine(f"The lander {news}") if news.startswith("lands on ") else None
 
 
 def excerpt(notes: str | None) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from onelane.bot.access.rows import Access, Statement
+from onelane.bot.access.rows import Access, RunStatement
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, say
 from onelane.bot.core.transaction import Transaction
@@ -17,7 +17,7 @@ from onelane.handlers.commands.base.results import Result
 
 
 class Stated(Result, frozen=True):
-    statement: Statement | None
+    statement: RunStatement | None
 
     def describe(self) -> Text:
         if self.statement is None:
@@ -33,6 +33,6 @@ def record(txn: Transaction, actor: Actor, outcome: str, values: Mapping[str, An
     """`values` are a verb's arguments. A commit is not taken from them: the wrapper finds that."""
     said = {**values, "evidence": storable("evidence", values.get("evidence"))}
     said["outcome"] = "refused" if values.get("refused") else outcome
-    statement = msgspec.convert(said, Statement)
+    statement = msgspec.convert(said, RunStatement)
     txn.update(txn.model[Access].credential_of[actor.lease], statement=statement)
     return Stated(statement)

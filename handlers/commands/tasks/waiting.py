@@ -19,7 +19,7 @@ from onelane.handlers.commands.tasks.views import Brief, brief, setback
 _FOR_A_PERSON = {Code.HELD, Code.REPAIR_FINDING, Code.ATTEMPTS_SPENT, Code.FINISHED}
 
 
-class Progress(StrEnum):
+class TaskProgress(StrEnum):
     RUNNING = auto()
     NEEDS_PERSON = auto()
     DONE = auto()
@@ -29,7 +29,7 @@ class Progress(StrEnum):
 
 class Waited(Result, frozen=True):
     id: str
-    verdict: Progress
+    verdict: TaskProgress
     no_change: bool  # it is done because nothing was needed
     commit: str | None
     landed: str | None  # the commit on the branch
@@ -42,9 +42,9 @@ class Waited(Result, frozen=True):
         return lines(heading, self.failure or "", *(reason.describe() for reason in self.reasons))
 
     def outcome(self) -> Outcome:
-        if self.verdict in (Progress.FAILED, Progress.CANCELLED):
+        if self.verdict in (TaskProgress.FAILED, TaskProgress.CANCELLED):
             return Outcome.ERROR
-        return Outcome.OK if self.verdict is Progress.DONE else Outcome.HELD
+        return Outcome.OK if self.verdict is TaskProgress.DONE else Outcome.HELD
 
 
 async def wait(txn: Transaction, actor: Actor, id: str) -> Waited:
@@ -54,11 +54,11 @@ async def wait(txn: Transaction, actor: Actor, id: str) -> Waited:
     stage = given_up[0] if given_up else chains.current(stages)
     reasons = await explain.why(txn, stage)
     if stage.state is not State.OPEN:
-        verdict = Progress(stage.state)
+        verdict = TaskProgress(stage.state)
     elif any(it.code in _FOR_A_PERSON for it in reasons):
-        verdict = Progress.NEEDS_PERSON
+        verdict = TaskProgress.NEEDS_PERSON
     else:
-        verdict = Progress.RUNNING
+        verdict = TaskProgress.RUNNING
     work = stage.work or NO_WORK
     return Waited(
         id=task.key,
@@ -68,5 +68,5 @@ async def wait(txn: Transaction, actor: Actor, id: str) -> Waited:
         landed=work.landed_as,
         stage=brief(txn, stage),
         reasons=reasons,
-        failure=setback(stage.history or ()) or None if verdict is Progress.FAILED else None,
+        failure=setback(stage.history or ()) or None if verdict is TaskProgress.FAILED else None,
     )

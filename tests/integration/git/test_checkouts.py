@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from onelane.worker.git.faults import CheckoutFault
-from onelane.worker.git.workspace import Repository
+from onelane.worker.git.workspace import WorkerRepository
 from tests.support.checkouts import Worker, commit, sh
 
 SETTINGS = """
@@ -166,7 +166,7 @@ def test_an_origin_that_cannot_be_reached_is_the_machines_fault(team):
 
 def test_a_folder_that_is_no_checkout_is_refused(team):
     with pytest.raises(CheckoutFault, match="needs a git checkout"):
-        Repository.open(team.folder, team.folder / "home")
+        WorkerRepository.open(team.folder, team.folder / "home")
 
 
 @pytest.mark.parametrize("part", [".git", ".git/objects/pack", "."])
@@ -180,7 +180,7 @@ def test_a_slot_that_a_command_wrecked_is_made_again(team, part):
 
 def test_slots_and_workers_share_a_checkout_at_once(team):
     worker = team.worker()
-    other = Repository.open(worker.checkout, team.folder / "other-home")
+    other = WorkerRepository.open(worker.checkout, team.folder / "other-home")
     slots = [it.workspace(number) for it in (worker.repository, other) for number in (0, 1)]
 
     def run(workspace, start):

@@ -6,7 +6,7 @@ import pytest
 
 from onelane.worker.git import rescue
 from onelane.worker.git.faults import CheckoutFault, TaskFault
-from onelane.worker.git.workspace import Repository
+from onelane.worker.git.workspace import WorkerRepository
 from tests.support.checkouts import commit, sh
 
 BRANCH = "onelane/c1"
@@ -266,7 +266,7 @@ def test_a_push_that_hangs_is_given_up_and_its_work_is_pushed_later(team):
     worker, hook = team.worker(), team.origin / "hooks/pre-receive"
     hook.write_text("#!/bin/sh\ntouch hung; exec sleep 120\n")
     hook.chmod(0o755)
-    worker.workspace = Repository.open(
+    worker.workspace = WorkerRepository.open(
         worker.checkout, team.folder, lambda: 0 if (team.origin / "hung").exists() else 60
     ).workspace(0)
 

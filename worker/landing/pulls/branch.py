@@ -14,7 +14,7 @@ from onelane.worker.landing.held import HeldLeases
 from onelane.worker.landing.pulls.follower import Follower, Step
 from onelane.worker.landing.pulls.leaving import let_go
 from onelane.worker.landing.pulls.merging import merge
-from onelane.worker.landing.pulls.steps import Awaited, Behind, Mergeable, Waiting
+from onelane.worker.landing.pulls.steps import Behind, Mergeable, Waiting, WaitsFor
 from onelane.worker.landing.pulls.target import PullTarget
 from onelane.worker.runner.clock import now
 from onelane.worker.runner.output import log
@@ -22,10 +22,10 @@ from onelane.worker.runner.verdict import RunOutcome
 
 _SLICE_SECONDS = 1  # then the lander's loop gets a turn
 _POLLS_AT_REST = 10  # for one that will show in the survey when it stirs
-_SHORT_PATIENCE = {Awaited.A_REPORT: 3600, Awaited.A_REPAIR: 300}
+_SHORT_PATIENCE = {WaitsFor.A_REPORT: 3600, WaitsFor.A_REPAIR: 300}
 _LONGEST_MOMENT = 3600
-_BRIEF = (Awaited.A_MOMENT, Awaited.THE_HUB)
-_RESTFUL = (None, Awaited.PEOPLE, Awaited.THE_QUEUE)
+_BRIEF = (WaitsFor.A_MOMENT, WaitsFor.THE_HUB)
+_RESTFUL = (None, WaitsFor.PEOPLE, WaitsFor.THE_QUEUE)
 
 
 @dataclass(eq=False)
@@ -37,12 +37,12 @@ class _Watch:
     due_at: float = 0.0
     look_at: float = 0.0  # until then, a glance will do
     outline: object = None  # what the survey showed of it
-    waited: defaultdict[Awaited, float] = field(default_factory=lambda: defaultdict(float))
+    waited: defaultdict[WaitsFor, float] = field(default_factory=lambda: defaultdict(float))
     said: set[str] = field(default_factory=set)
     is_registered: bool = False
 
     @property
-    def awaited(self) -> Awaited | None:
+    def awaited(self) -> WaitsFor | None:
         return self.step.awaited if isinstance(self.step, Waiting) else None
 
     @property
@@ -197,7 +197,7 @@ class PullQueue:
             step = _trouble(why)
             # The client waits out a limit by itself, and one on writes need not stop reads.
             is_limited = isinstance(why, GitHubFailed) and why.status == 429
-            if step.awaited is Awaited.AN_OUTAGE and not is_limited:
+            if step.awaited is WaitsFor.AN_OUTAGE and not is_limited:
                 self._resume_at = now() + self._poll
         self._register(watch)
         self._note(watch, step)
@@ -228,7 +228,7 @@ class PullQueue:
     def _wait(self, watch: _Watch, step: Waiting) -> None:
         change, patience = watch.follower.change, self._target.settings.patience
         patience = min(patience, _SHORT_PATIENCE.get(step.awaited, patience))
-        patience = _LONGEST_MOMENT if step.awaited is Awaited.A_MOMENT else patience
+        patience = _LONGEST_MOMENT if step.awaited is WaitsFor.A_MOMENT else patience
         is_worth_saying = step.awaited not in _BRIEF or now() >= watch.since + self._poll
         if watch.waited[step.awaited] >= patience:
             question = watch.follower.ask(f"has waited {_span(patience)} for {step.why}")
@@ -251,11 +251,11 @@ class PullQueue:
 
 def _trouble(why: GitHubFailed | CheckoutFault) -> Waiting:
     if isinstance(why, CheckoutFault):
-        return Waiting(Awaited.AN_OUTAGE, f"git to work. {str(why).rstrip('.')}")
+        return Waiting(WaitsFor.AN_OUTAGE, f"git to work. {str(why).rstrip('.')}")
     if why.status in (405, 409, 422):
-        return Waiting(Awaited.A_MOMENT, f"GitHub to agree: {why}")
+        return Waiting(WaitsFor.A_MOMENT, f"GitHub to agree: {why}")
     needs_repair = why.needs_a_person and why.status != 429
-    return Waiting(Awaited.A_REPAIR if needs_repair else Awaited.AN_OUTAGE, f"GitHub: {why}")
+    return Waiting(WaitsFor.A_REPAIR if needs_repair else WaitsFor.AN_OUTAGE, f"GitHub: {why}")
 
 
 def _span(seconds: float) -> str:

@@ -9,7 +9,7 @@ from onelane.worker.landing.pulls import record, wording
 from onelane.worker.landing.pulls.checks import CheckTally
 from onelane.worker.landing.pulls.feedback import Feedback, read_feedback
 from onelane.worker.landing.pulls.payloads import Proposal, Removal
-from onelane.worker.landing.pulls.steps import Awaited, Behind, Mergeable, Waiting
+from onelane.worker.landing.pulls.steps import Behind, Mergeable, Waiting, WaitsFor
 from onelane.worker.landing.pulls.target import PullTarget
 from onelane.worker.landing.pushing import notes
 from onelane.worker.runner.clock import now
@@ -74,7 +74,7 @@ class Follower:
             return self.ask(f"keeps falling behind {self._target.name}. A merge queue would help")
         self._api.update_branch(pull)
         self.updates += 1
-        return Waiting(Awaited.CHECKS, f"its update from {self._target.name}")
+        return Waiting(WaitsFor.CHECKS, f"its update from {self._target.name}")
 
     def leave_the_queue(self) -> None:
         if self.pull and self.is_queued and self._api.queue_standing(self.pull).is_in_merge_queue:
@@ -115,7 +115,7 @@ class Follower:
         title, body = wording.title_of(change, secrets), wording.body_of(change, secrets)
         self.pull = self._api.open(change.branch, target.name, title, body)
         log(change.name, f"opened {self.pull.html_url}")
-        return Waiting(Awaited.A_MOMENT, "GitHub to examine it")
+        return Waiting(WaitsFor.A_MOMENT, "GitHub to examine it")
 
     def _newer_work(self, head: str) -> Conclusion | None:
         if head == self.approved or self._target.is_only_an_update(head, self.approved):
@@ -132,11 +132,11 @@ class Follower:
             return None
         standing, was_in = self._api.queue_standing(pull), self._is_in_queue
         if standing.state != "OPEN":  # a merge is a removal too
-            return Waiting(Awaited.A_MOMENT, "GitHub to say how it left the queue")
+            return Waiting(WaitsFor.A_MOMENT, "GitHub to say how it left the queue")
         if standing.is_in_merge_queue:
             self.note_enqueued()
             objection = self._moved(pull) or self._comments(pull, self._feedback(pull))
-            return objection or Waiting(Awaited.THE_QUEUE, "GitHub's merge queue")
+            return objection or Waiting(WaitsFor.THE_QUEUE, "GitHub's merge queue")
         removals = standing.timeline_items.nodes
         step = self._thrown_out(pull, removals[-1]) if was_in and removals else None
         self.is_queued = self._is_in_queue = False
@@ -157,7 +157,7 @@ class Follower:
         self._removals += 1
         if self._removals >= _MOST_REMOVALS:
             return self.ask(f"keeps being taken out of the merge queue ({reason})")
-        return Waiting(Awaited.THE_QUEUE, f"another turn in the merge queue ({reason})")
+        return Waiting(WaitsFor.THE_QUEUE, f"another turn in the merge queue ({reason})")
 
     def _outside_the_queue(self, pull: Proposal) -> Step:
         target, head = self._target, pull.head.sha
@@ -185,7 +185,7 @@ class Follower:
         if target.tips.get(branch) != pull.head.sha:
             target.fetch()
         if target.tips.get(branch) != pull.head.sha:
-            return Waiting(Awaited.A_MOMENT, f"GitHub to notice that {branch} has moved")
+            return Waiting(WaitsFor.A_MOMENT, f"GitHub to notice that {branch} has moved")
         return self._newer_work(pull.head.sha)
 
     def _feedback(self, pull: Proposal) -> Feedback:
@@ -214,7 +214,7 @@ class Follower:
         if not self.change.is_fix:
             if self._fails_too(target.tip, tally):
                 names = ", ".join(sorted(tally.failed_names))
-                return Waiting(Awaited.PEOPLE, f"{names} to pass on {target.name} itself")
+                return Waiting(WaitsFor.PEOPLE, f"{names} to pass on {target.name} itself")
             met_a_red = any(it["outcome"] == "blocked" for it in self.change.task["history"])
             is_stale = (met_a_red and head == self.approved) or self._fails_too(
                 pull.base.sha, tally
@@ -244,18 +244,18 @@ class Follower:
     def _delay(self, pull: Proposal, tally: CheckTally, feedback: Feedback) -> Waiting | None:
         rules, settings = self._target.rules, self._target.settings
         if pull.draft:
-            return Waiting(Awaited.PEOPLE, "someone to mark the draft as ready")
+            return Waiting(WaitsFor.PEOPLE, "someone to mark the draft as ready")
         if tally.running:
-            return Waiting(Awaited.CHECKS, f"{', '.join(tally.running)} to pass")
+            return Waiting(WaitsFor.CHECKS, f"{', '.join(tally.running)} to pass")
         if tally.silent:
-            return Waiting(Awaited.A_REPORT, f"a result from {', '.join(tally.silent)}")
+            return Waiting(WaitsFor.A_REPORT, f"a result from {', '.join(tally.silent)}")
         if feedback.objectors:
-            return Waiting(Awaited.PEOPLE, f"{', '.join(feedback.objectors)} to review it again")
+            return Waiting(WaitsFor.PEOPLE, f"{', '.join(feedback.objectors)} to review it again")
         if feedback.approvals < rules.approvals:
-            return Waiting(Awaited.PEOPLE, "an approving review")
+            return Waiting(WaitsFor.PEOPLE, "an approving review")
         is_new = now() < self._head_since + _POLLS_FOR_CI_TO_START * settings.poll_seconds
         if is_new and rules.required <= {self._target.checks.gate}:
-            return Waiting(Awaited.A_MOMENT, "any checks to start")
+            return Waiting(WaitsFor.A_MOMENT, "any checks to start")
         return None
 
     def _githubs_view(self, pull: Proposal) -> Step:
@@ -267,5 +267,5 @@ class Follower:
             return Behind(pull)
         if state == "blocked":
             why = "a review, a resolved conversation or whatever else the branch's rules require"
-            return Waiting(Awaited.PEOPLE, why)
-        return Waiting(Awaited.A_MOMENT, f"GitHub to call it mergeable, and not {state}")
+            return Waiting(WaitsFor.PEOPLE, why)
+        return Waiting(WaitsFor.A_MOMENT, f"GitHub to call it mergeable, and not {state}")

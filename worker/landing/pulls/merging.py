@@ -6,7 +6,7 @@ from onelane.worker.landing.held import HeldLeases
 from onelane.worker.landing.pulls import wording
 from onelane.worker.landing.pulls.follower import Follower, Step
 from onelane.worker.landing.pulls.payloads import Proposal
-from onelane.worker.landing.pulls.steps import Awaited, Waiting
+from onelane.worker.landing.pulls.steps import Waiting, WaitsFor
 from onelane.worker.landing.pulls.target import PullTarget
 from onelane.worker.runner.clock import now
 
@@ -20,13 +20,13 @@ def merge(target: PullTarget, held: HeldLeases, follower: Follower, pull: Propos
     api.await_write_turn()
     deadline = held.begin([change], pull.head.sha)
     if deadline is None or now() >= deadline:
-        return Waiting(Awaited.THE_HUB, "the hub to allow the merge")
+        return Waiting(WaitsFor.THE_HUB, "the hub to allow the merge")
     follower.may_have_merged = True
     if target.rules.has_queue:
         follower.is_queued = True
         api.enqueue(pull)
         follower.note_enqueued()
-        return Waiting(Awaited.THE_QUEUE, "GitHub's merge queue")
+        return Waiting(WaitsFor.THE_QUEUE, "GitHub's merge queue")
     title = f"{wording.title_of(change, target.settings.secrets)} (#{pull.number})"
     try:
         api.merge(pull, methods[0], title, wording.trailers(change.name, follower.approved))

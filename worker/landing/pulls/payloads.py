@@ -3,14 +3,14 @@
 from msgspec import Struct, field
 
 
-class Numbered(Struct):
+class PullNumber(Struct):
     id: int
 
 
 class Side(Struct):
     sha: str
     ref: str
-    repo: Numbered | None = None
+    repo: PullNumber | None = None
 
 
 class Proposal(Struct):
@@ -97,7 +97,7 @@ class ReportedCheck(Struct):
     html_url: str | None = None
     run_attempt: int = 1
     app: CheckApp | None = None
-    check_suite: Numbered | None = None
+    check_suite: PullNumber | None = None
     output: CheckOutput = field(default_factory=CheckOutput)
 
 

@@ -7,7 +7,7 @@ history knows what has been reported, so a lander that was killed leaves nothing
 from onelane.worker.client.hub import Answer
 from onelane.worker.landing.change import Change, Conclusion
 from onelane.worker.landing.pulls.payloads import Proposal
-from onelane.worker.landing.pulls.steps import Awaited, Waiting
+from onelane.worker.landing.pulls.steps import Waiting, WaitsFor
 from onelane.worker.landing.pulls.target import PullTarget
 from onelane.worker.landing.pulls.wording import WITHDRAWN
 from onelane.worker.runner.verdict import RunOutcome
@@ -46,7 +46,7 @@ def ending(
             notes = f"Landed on {target.name} as {landed[:9]}, by {pull.html_url}."
             return Conclusion(RunOutcome.COMPLETED, notes, approved, number, {"landed": landed})
         if not target.holds(target.tip, approved):
-            return Waiting(Awaited.A_MOMENT, f"its merge to appear in {target.name} on origin")
+            return Waiting(WaitsFor.A_MOMENT, f"its merge to appear in {target.name} on origin")
     if target.holds(target.tip, approved):
         return already_landed(target, approved)._replace(pr=number)
     how = "merged, but not with the approved commit in " + target.name

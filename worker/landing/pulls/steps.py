@@ -6,7 +6,7 @@ from typing import NamedTuple
 from onelane.worker.landing.pulls.payloads import Proposal
 
 
-class Awaited(Enum):
+class WaitsFor(Enum):
     A_MOMENT = auto()  # GitHub is catching up, or has said no for now
     THE_HUB = auto()
     A_REPORT = auto()  # from a check that shows no sign of life
@@ -18,7 +18,7 @@ class Awaited(Enum):
 
 
 class Waiting(NamedTuple):
-    awaited: Awaited
+    awaited: WaitsFor
     why: str  # it follows "waits for"
 
 

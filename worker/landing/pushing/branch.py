@@ -11,7 +11,7 @@ from onelane.worker.landing.change import Change, Conclusion
 from onelane.worker.landing.held import HeldLeases
 from onelane.worker.landing.pushing import notes
 from onelane.worker.landing.pushing.head import HeadWatch
-from onelane.worker.landing.pushing.planner import Layer, Plan, Planner
+from onelane.worker.landing.pushing.planner import Layer, Planner, VerifyPlan
 from onelane.worker.landing.pushing.stacker import Patch, Stacker
 from onelane.worker.landing.pushing.verifier import Subject, Verifier
 from onelane.worker.runner.clock import now
@@ -37,7 +37,7 @@ class BranchQueue:
     ) -> None:
         self.name = name
         self.changes: Mapping[Patch, Change] = {}  # in the allocator's order
-        self.plan: Plan[Patch] = Plan()
+        self.plan: VerifyPlan[Patch] = VerifyPlan()
         self._stacker = stacker
         self._verifier = verifier
         self._held = held

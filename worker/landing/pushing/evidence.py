@@ -32,7 +32,7 @@ class RunEnding(NamedTuple):
 
 
 @dataclass
-class Standing:
+class CommitRecord:
     has_passed: bool = False
     failures: int = 0  # since it last passed
     has_failed_alone: bool = False
@@ -41,20 +41,20 @@ class Standing:
     ending: RunEnding | None = None  # of its latest run
 
 
-class Evidence:
+class VerifyHistory:
     """Its times are a count of events, since only their order matters."""
 
     def __init__(self) -> None:
         self.running: list[Trial] = []
         self.flakes = 0
-        self._of: dict[str, Standing] = {}  # the least lately asked about comes first
+        self._of: dict[str, CommitRecord] = {}  # the least lately asked about comes first
         self._clock = count(1)
         self.passes = 0
         self._pass_began = self._pass_ended = 0  # the latest of each
         self._passes_in_company = False
 
-    def __getitem__(self, commit: str) -> Standing:
-        standing = self._of[commit] = self._of.pop(commit, Standing())
+    def __getitem__(self, commit: str) -> CommitRecord:
+        standing = self._of[commit] = self._of.pop(commit, CommitRecord())
         if len(self._of) > _MOST_COMMITS:
             del self._of[next(iter(self._of))]
         return standing

@@ -2,7 +2,7 @@
 
 from onelane.worker.client.hub import HubRefused, HubUnreachable
 from onelane.worker.landing.held import HeldLeases, SeenHead
-from onelane.worker.landing.pushing.evidence import Evidence, RunEnding
+from onelane.worker.landing.pushing.evidence import RunEnding, VerifyHistory
 from onelane.worker.runner.clock import now
 from onelane.worker.runner.home import CannotWork
 from onelane.worker.runner.output import log
@@ -14,7 +14,7 @@ _RETRY_SECONDS = 1
 
 
 class HeadWatch:
-    def __init__(self, branch: str, evidence: Evidence, held: HeldLeases) -> None:
+    def __init__(self, branch: str, evidence: VerifyHistory, held: HeldLeases) -> None:
         self._branch = branch
         self._evidence = evidence
         self._held = held

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from onelane.worker.landing.pushing import sizing
-from onelane.worker.landing.pushing.evidence import Evidence
+from onelane.worker.landing.pushing.evidence import VerifyHistory
 from onelane.worker.landing.pushing.sizing import BreakageRate
 
 C = TypeVar("C", bound=Hashable)
@@ -36,7 +36,7 @@ class Layer(NamedTuple, Generic[C]):
 
 
 @dataclass
-class Plan(Generic[C]):
+class VerifyPlan(Generic[C]):
     start: list[str] = field(default_factory=list)  # commits to verify
     singles: dict[str, C] = field(default_factory=dict)  # commits that are not on the stack
     useful: set[str] = field(default_factory=set)  # a run of any other commit may be stopped
@@ -51,7 +51,7 @@ class Planner(Generic[C]):
     """`stacked(parent, change)` must remember its answers."""
 
     def __init__(
-        self, stacked: Callable[[str, C], str | Misfit], evidence: Evidence, slots: int
+        self, stacked: Callable[[str, C], str | Misfit], evidence: VerifyHistory, slots: int
     ) -> None:
         self.stack: list[Layer[C]] = []
         self._stacked = stacked
@@ -66,7 +66,7 @@ class Planner(Generic[C]):
         self._on_branch: set[str] = set()  # of the commits that suspects stand on
         self._passed_over: set[C] = set()  # they did not fit on the stack
         self._broken_head: str | None = None
-        self._plan: Plan[C] = Plan()
+        self._plan: VerifyPlan[C] = VerifyPlan()
         self._free = 0
 
     @property
@@ -80,9 +80,9 @@ class Planner(Generic[C]):
         *,
         are_fixes: bool = False,
         check_head: bool = False,
-    ) -> Plan[C]:
+    ) -> VerifyPlan[C]:
         """`changes` are in the allocator's order. A fix is expected to stand on a failing head."""
-        evidence, plan = self._evidence, Plan[C]()
+        evidence, plan = self._evidence, VerifyPlan[C]()
         self._plan = plan
         self._follow(head, set(changes))
         good = self._longest_passed()

@@ -14,7 +14,7 @@ from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.git.source import SourceCheckout
 from onelane.worker.landing.change import Change
 from onelane.worker.landing.held import HeldLeases
-from onelane.worker.landing.pushing.evidence import Evidence, RunEnding, Trial
+from onelane.worker.landing.pushing.evidence import RunEnding, Trial, VerifyHistory
 from onelane.worker.landing.pushing.worktrees import VerifyWorktree
 from onelane.worker.runner.child import Child, Launch
 from onelane.worker.runner.clock import now
@@ -77,7 +77,7 @@ class Verifier:
         held: HeldLeases,
     ) -> None:
         self.rules = rules
-        self.evidence = Evidence()
+        self.evidence = VerifyHistory()
         self.folder = (
             home.folder.resolve() / "landing" / sha256(bytes(source.folder)).hexdigest()[:8]
         )

@@ -46,6 +46,7 @@ class Fleet:
         self.strengths = SetsByKey[int]()
         self.unclassified: set[Demand] = set()  # those that are queued, and have no fit yet
         self._classes = SetsByKey[Profile]()
+        self._examples: list[tuple[Agent, AgentSet]] = []  # of each class, until one changes
         self._fits: dict[Demand, Fit] = {}
         self._meetable: set[Demand] = set()
         self.workloads: defaultdict[int, Workload] = defaultdict(Workload)
@@ -156,6 +157,7 @@ class Fleet:
         elif agent.profile.only_projects:
             self.dedicated.toggle(agent.profile.only_projects, bit)
         self._classes.toggle(agent.profile, bit)
+        self._examples = []
         for demand, fit in self._fits.items():
             code = misfit(demand, agent)
             fit[code] = fit.get(code, 0) ^ bit
@@ -175,12 +177,16 @@ class Fleet:
 
     def _classify(self, demand: Demand) -> Fit:
         """Agents with one profile fit alike, apart from the one that a demand names."""
-        groups = list(self._classes.values())
-        if demand.target is not None:
+        if demand.target is None:
+            examples = self._examples = self._examples or self._one_of_each(self._classes.values())
+        else:
             named = self.by_name([demand.target])
-            groups = [named, self.everyone & ~named]
+            examples = self._one_of_each([named, self.everyone & ~named])
         fit: Fit = {}
-        for group in filter(None, groups):
-            code = misfit(demand, self.agents[next(self.positions.members(group))])
+        for agent, group in examples:
+            code = misfit(demand, agent)
             fit[code] = fit.get(code, 0) | group
         return fit
+
+    def _one_of_each(self, groups: Iterable[AgentSet]) -> list[tuple[Agent, AgentSet]]:
+        return [(self.agents[next(self.positions.members(it))], it) for it in groups if it]

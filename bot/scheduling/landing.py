@@ -95,6 +95,15 @@ def is_red(txn: Transaction, lander: Agent) -> bool:
     return any(not is_elsewhere(it.repository, lander) for it in reds)
 
 
+def blocked(txn: Transaction, lander: Agent) -> list[int]:
+    """The leases that a red main stops. Its fix goes on, and so does work for other branches."""
+    state = txn.model[Allocator]
+    terms = {it.id: state.tasks[it.task].terms for it in state.held_by(lander)}
+    kinds = {it for it in terms.values() if it.fixes != RED_MAIN}
+    stopped = {it for it in kinds if _is_any_stopped(txn, [it])}
+    return [id for id, it in terms.items() if it in stopped]
+
+
 def _as_it_stands(txn: Transaction, task: Task) -> Terms:
     """A fix whose owner has lost the red, or is paused, is held like any other change."""
     if task.terms.fixes == RED_MAIN and not delivery.may_land(txn, task):

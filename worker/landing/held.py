@@ -89,7 +89,7 @@ class HeldLeases:
 
     def stopped_by_red(self) -> list[Change]:
         """Not one that came after the hub last said red, since its coming may mean green."""
-        return [it for it in self.changes() if it.lease_id in self._seen_red and not it.is_fix]
+        return [it for it in self.changes() if it.lease_id in self._seen_red]
 
     def holds(self, change: Change) -> bool:
         return change.lease_id in self._changes
@@ -203,7 +203,7 @@ class HeldLeases:
             held = dict.fromkeys([*self._changes, *self._unsent])
         queue = list(dict.fromkeys([*filter(held.__contains__, stacked), *held]))
         answer = client.call("landing report", **self._me, queue=queue, verifying=verifying)
-        self._seen_red = frozenset(queue if answer["red"] else ())
+        self._seen_red = frozenset(answer["blocked"])
         if answer["red"] != self.is_red or self.stopped_by_red():
             self.is_red = answer["red"]
             self.news.set()

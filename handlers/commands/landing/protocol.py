@@ -25,6 +25,7 @@ class QueueRenewed(Result, frozen=True):
     edited: list[int]  # since they were last renewed
     lease_seconds: float
     red: bool
+    blocked: list[int]  # by that red
 
     def describe(self) -> Text:
         renewed = say("Renewed {}.", count(self.renewed, "lease"))
@@ -74,6 +75,7 @@ async def report(
         edited=edited,
         lease_seconds=txn.policy.lease_seconds,
         red=landing.is_red(txn, lander),
+        blocked=landing.blocked(txn, lander),
     )
 
 

@@ -104,6 +104,21 @@ async def test_while_main_is_red_only_its_fix_lands(site):
     assert [site.files(it) for it in site.heads()[2:]] == [set(), {"a"}]
 
 
+async def test_a_red_main_does_not_stop_a_change_for_another_branch(site):
+    site.push("release", {"old": "x"}, start="main")
+    [chain] = await site.add(adding("a"))
+    [port] = await site.add(adding("port"), start="release", branch="release")
+    await site.land(GATED, "--slots", "2")
+    await site.machine.pid("began")
+
+    await site.machine.own("somebody")
+    await site.ends(chain, "blocked")
+    site.go()
+
+    await site.all_land(port)
+    assert await site.outcomes(port) == ["completed"]
+
+
 async def test_a_verify_that_hangs_is_stopped_and_ctrl_c_leaves_nothing_running(site):
     hangs, sound = await site.add(adding("hangs", "a"))
     verify = 'test ! -e hangs || { setsid sleep 60 & echo $! > "$MARKS/$(cat hangs)"; wait; }'

@@ -9,7 +9,7 @@ from onelane.bot.core.actors import THE_HUB
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.holds import holds
 from onelane.bot.scheduling import leases
-from onelane.bot.scheduling.constraints import is_elsewhere
+from onelane.bot.scheduling.constraints import is_elsewhere, stops
 from onelane.bot.scheduling.evaluate import shared_obstacles
 from onelane.bot.scheduling.fixing import delivery
 from onelane.bot.scheduling.reasons import Code
@@ -96,12 +96,18 @@ def is_red(txn: Transaction, lander: Agent) -> bool:
 
 
 def blocked(txn: Transaction, lander: Agent) -> list[int]:
-    """The leases that a red main stops. Its fix goes on, and so does work for other branches."""
+    """The leases that a red main stops. Its fix goes on, and so does work for other branches.
+
+    An unknown main, as after a restart, stops only the push, so that no verification is wasted.
+    """
     state = txn.model[Allocator]
-    terms = {it.id: state.tasks[it.task].terms for it in state.held_by(lander)}
-    kinds = {it for it in terms.values() if it.fixes != RED_MAIN}
-    stopped = {it for it in kinds if _is_any_stopped(txn, [it])}
-    return [id for id, it in terms.items() if it in stopped]
+    reds = [it for it in holds(txn) if it.key == RED_MAIN and not it.unknown]
+
+    def is_stopped(terms: Terms) -> bool:
+        project = state.project(lander.tenant, terms.project)
+        return terms.fixes != RED_MAIN and any(stops(it, terms, project) for it in reds)
+
+    return [it.id for it in state.held_by(lander) if is_stopped(state.tasks[it.task].terms)]
 
 
 def _as_it_stands(txn: Transaction, task: Task) -> Terms:

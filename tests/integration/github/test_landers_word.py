@@ -1,5 +1,6 @@
 """Where GitHub shows CI, it has the last word over a lander."""
 
+from tests.support.landers import Lander, ready
 from tests.support.red_main import FIX, Team
 from tests.support.seat import agent
 
@@ -54,3 +55,15 @@ async def test_a_fix_that_github_shows_before_its_lander_answers_has_not_slipped
     rig.push()
     await hub.tick(1)
     assert await hub.told("UADMIN", "slipped") == []
+
+
+async def test_an_unknown_main_stops_the_push_and_leaves_the_lander_its_queue(rig, hub):
+    rig.push("success")
+    await hub.tick(1)
+    [chain] = await ready(hub.seat, 1)
+    lander = await Lander(hub.seat).start()
+    assert await lander.holds() == [chain]
+    await hub.seat.wait(600)  # with no reading of the board
+    assert await hub.verdict() == "unknown"
+    assert (await lander.report([chain])).blocked == []
+    assert (await lander.begin(chain)).red

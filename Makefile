@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# As an installed copy has it. Where Python may not write bytecode, each process would compile it all.
+COMPILE := -m compileall -q src/onelane/*.py bot common handlers sandbox storage worker
 
 .PHONY: demo test simulate fuzz faults soak bench lint package docs constraints
 
 demo: .venv/installed
+	$(BIN)/python $(COMPILE)
 	$(BIN)/onelane demo
 
 test: .venv/installed-dev
+	$(BIN)/python $(COMPILE)
 	$(BIN)/pytest --numprocesses 4 --dist worksteal
 
 simulate: .venv/installed-dev
@@ -18,13 +22,14 @@ fuzz: .venv/installed-dev
 	$(BIN)/python -m tests.fuzz
 
 faults: .venv/installed-dev
+	$(BIN)/python $(COMPILE)
 	$(BIN)/python -m tests.faults
 
 soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak
 
 bench: .venv-bench/installed
-	.venv-bench/bin/python -m compileall -q src/onelane/__main__.py bot common handlers storage worker
+	.venv-bench/bin/python $(COMPILE)
 	.venv-bench/bin/python -m benchmarks
 	.venv-bench/bin/python -m benchmarks.verbs
 

@@ -17,7 +17,11 @@ DOTENV_ENCODING = "utf-8-sig"
 def data_folder() -> Path:
     """The account's, unless `onelane up` has given this checkout a hub of its own."""
     own = remembered.recall("hub")
-    return account_folder() / "repositories" / own if own else account_folder()
+    return own_folder(own) if own else account_folder()
+
+
+def own_folder(repository: str) -> Path:
+    return account_folder() / "repositories" / repository
 
 
 def account_folder() -> Path:

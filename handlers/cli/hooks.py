@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from onelane.common import remembered
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.cli import output
 from onelane.worker.client import endpoint
@@ -36,6 +37,8 @@ def install(only: str | None, shared: bool, as_json: bool, **given: str | None) 
             file.validate()
         for file in files:
             file.install(options)
+        if only != "claude" and remembered.recall("guard"):
+            remembered.keep("guard", None)  # it is now the user's, so `onelane up` leaves it
     output.report("\n".join(f"Installed the guard in {file.path}." for file in files), as_json)
 
 

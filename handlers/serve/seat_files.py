@@ -10,7 +10,9 @@ from pathlib import Path
 from onelane.bot.access import tokens
 from onelane.bot.access.rows import Access
 from onelane.bot.core.store import StoreError
+from onelane.common import remembered
 from onelane.common.api import UNNAMED_SEAT
+from onelane.common.environment import account_folder
 from onelane.handlers.hub.context import Hub
 from onelane.handlers.settings.seat import database_file, last_ran_with_slack, no_slack_mark
 from onelane.handlers.settings.startup import CannotStart
@@ -33,6 +35,16 @@ def take_over(earlier: Path, seat: str) -> None:
             f"Seat {seat} carries on from the hub that ran here with no Slack, and cannot take "
             f"over its data: {error}."
         ) from error
+
+
+def require_one_folder(seat: str) -> None:
+    """A checkout that has a hub of its own must not make a second of one of the account's seats."""
+    file = endpoint.file_for(seat)
+    if seat != UNNAMED_SEAT and not file.exists() and (account_folder() / file.name).exists():
+        raise CannotStart(
+            f"This checkout has a hub of its own, and seat {seat} has another. To use that "
+            f"seat's, delete {remembered.path_of('hub').parent}. Or choose another ONELANE_SEAT."
+        )
 
 
 async def require_own_database(hub: Hub) -> None:

@@ -63,6 +63,7 @@ async def running(settings: Settings) -> AsyncIterator[RunningHub]:
 async def _find_the_database(settings: Settings) -> None:
     if doubt := settings.wrong_folder:
         raise CannotStart(doubt)
+    seat_files.require_one_folder(settings.onelane_seat)
     if (access := settings.slack) and (earlier := settings.file_before_slack):
         await slack.check(access, settings.onelane_slack_api_url)  # a typing slip moves nothing
         seat_files.take_over(earlier, settings.onelane_seat)

@@ -89,6 +89,10 @@ def file_for(seat: str) -> Path:
     return data_folder() / (re.sub(r"[^\w.-]", "_", seat.lower()) + _SUFFIX)
 
 
+def files() -> list[Path]:
+    return sorted(data_folder().glob(f"*{_SUFFIX}"))
+
+
 def read(path: str | Path) -> Endpoint:
     try:
         url, token = Path(path).read_text("utf-8").split()
@@ -109,37 +113,33 @@ def write(path: Path, endpoint: Endpoint) -> None:
 
 
 def _local() -> Endpoint:
-    files = _files()
+    found = files()
     if seat := setting("ONELANE_SEAT"):
-        files = [path for path in files if path == file_for(seat)]
-    if not files:
+        found = [path for path in found if path == file_for(seat)]
+    if not found:
         which = f"for seat {seat} " if seat else ""
         raise NoHub(
             f"No hub {which}has run under this account. Start one with `onelane serve` or "
             "`onelane up`, or set ONELANE_URL and ONELANE_TOKEN."
         )
-    if len(files) > 1:
-        seats = ", ".join(path.stem for path in files)
+    if len(found) > 1:
+        seats = ", ".join(path.stem for path in found)
         raise NoHub(
             f"Several seats have hubs here: {seats}. Choose one with ONELANE_SEAT, "
             f"or delete the files of retired ones from {data_folder()}."
         )
-    return read(files[0])
+    return read(found[0])
 
 
 def _local_at(url: str) -> Endpoint:
     """A local hub's token goes to that hub alone."""
-    for path in sorted(_files(), key=os.path.getmtime, reverse=True):
+    for path in sorted(files(), key=os.path.getmtime, reverse=True):
         if (local := read(path)).url == url.replace("//localhost:", "//127.0.0.1:"):
             return local
     raise NoHub(
         "ONELANE_URL is set, but ONELANE_TOKEN is not. "
         "Get one with `onelane token create NAME` on the hub's machine."
     )
-
-
-def _files() -> list[Path]:
-    return sorted(data_folder().glob(f"*{_SUFFIX}"))
 
 
 def _refuse_expansions() -> None:

@@ -12,6 +12,7 @@ from onelane.common.environment import dotenv
 
 _OURS = ("ONELANE_", "CLAIM_TTL_MS")
 _SHARED = ("SLACK_", "GITHUB_", "DATABASE_URL", "PORT", "DYNO")
+_ONLY_FOR_SLACK = {"SLACK_BRIDGE_CHANNEL", "ONELANE_ADMINS", "ONELANE_MEMBERS"}
 _WORTH_A_WORD = ("DATABASE_URL", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
 
 
@@ -24,7 +25,7 @@ def choose() -> HubVariables:
     exported = {name.upper(): it for name, it in os.environ.items() if it.strip()}
     settings = dotenv() | exported
     wanted = list(_OURS)
-    if "SLACK_BRIDGE_CHANNEL" in settings:
+    if settings.keys() & _ONLY_FOR_SLACK:
         wanted.append("SLACK_")
     if settings.keys() & {"ONELANE_REPO", "ONELANE_CONFIG"} or Path("onelane.toml").exists():
         wanted.append("GITHUB_")

@@ -13,11 +13,12 @@ from urllib.parse import urlsplit
 
 from onelane.common import remembered
 from onelane.common.api import UNNAMED_SEAT, USUAL_PORT
-from onelane.common.environment import account_folder, data_folder
+from onelane.common.environment import data_folder, own_folder
 from onelane.handlers.cli.up import hub_settings
 from onelane.handlers.cli.up.children import Children, try_lock
 from onelane.handlers.cli.up.faults import CannotRun
 from onelane.handlers.cli.up.screen import Screen
+from onelane.handlers.settings.seat import last_ran_with_slack
 from onelane.worker.client import endpoint
 from onelane.worker.client.hub import HubClient, HubRefused, HubUnreachable
 from onelane.worker.runner.supervisor import Interrupted, Stop
@@ -25,14 +26,23 @@ from onelane.worker.runner.supervisor import Interrupted, Stop
 _POLL_SECONDS = 0.02
 
 
-def choose_data_folder(origin: str) -> None:
-    """A checkout stays with the hub that has its tasks."""
+def choose_data_folder(origin: str, *, is_guarded: bool = False) -> None:
+    """A checkout stays with the hub that has its tasks, and its clones go where it went."""
     if endpoint.setting("ONELANE_URL") or remembered.recall("hub") or remembered.recall("project"):
         return
-    is_named = endpoint.setting("ONELANE_SEAT") and _hub_file().exists()
-    is_served = _answering() and not _is_run_by_an_up()
-    if not (is_named or is_served or is_first(origin)):
+    if _sharing_mark(origin).exists() or (
+        endpoint.setting("ONELANE_SEAT") and _hub_file().exists()
+    ):
+        return
+    if own_folder(origin).exists() or not (_may_be_served(is_guarded) or is_first(origin)):
         remembered.keep("hub", origin)
+
+
+def note_the_choice(origin: str) -> None:
+    """Otherwise a clone could later get a hub of its own, and red main a second owner."""
+    if not (endpoint.setting("ONELANE_URL") or remembered.recall("hub")):
+        _sharing_mark(origin).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _sharing_mark(origin).touch()
 
 
 def is_first(origin: str, *, may_claim: bool = True) -> bool:
@@ -95,6 +105,20 @@ class HubKeeper:
         return True
 
 
+def _sharing_mark(origin: str) -> Path:
+    return own_folder(f"{origin}.shares-the-usual-hub")
+
+
+def _may_be_served(is_guarded: bool) -> bool:
+    """Whether one of the account's hubs, running or not, may keep this repository's red main."""
+    seats = [file.stem for file in endpoint.files()]
+    if not endpoint.setting("ONELANE_SEAT") and any(
+        is_guarded or last_ran_with_slack(seat) for seat in seats
+    ):
+        return True
+    return _answering() is not None and not _is_run_by_an_up()
+
+
 def _hub_file() -> Path:
     return endpoint.file_for(endpoint.setting("ONELANE_SEAT") or UNNAMED_SEAT)
 
@@ -130,12 +154,6 @@ def _require_its_own_data(has_database_url: bool) -> None:
             f"The hub of seat {file.stem} last ran on a DATABASE_URL, which `onelane up` never "
             "opens, since it may be your app's. Start that hub with `onelane serve`, and then run "
             f"this again. If it is retired, delete {file}."
-        )
-    is_elsewhere = remembered.recall("hub") and (account_folder() / file.name).exists()
-    if is_elsewhere and endpoint.setting("ONELANE_SEAT") and not file.exists():
-        raise CannotRun(
-            f"This checkout has a hub of its own, and seat {file.stem} has another. To use that "
-            f"seat's, delete {remembered.path_of('hub').parent}. Or choose another ONELANE_SEAT."
         )
 
 

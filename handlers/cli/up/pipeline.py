@@ -56,7 +56,8 @@ def run(options: UpOptions) -> int:
         hosting.locate(checkout.source, checkout.repository, choice)
         with sole_pipeline(checkout.source.git_folder / remembered.FOLDER, screen) as lock:
             tests = _agree_on_tests(options, checkout, screen)
-            hubs.choose_data_folder(checkout.origin_id)
+            is_guarded = GitHook(Path.cwd()).check().is_installed and not remembered.recall("guard")
+            hubs.choose_data_folder(checkout.origin_id, is_guarded=is_guarded)
             children = Children(data_folder() / "logs" / checkout.id, lock, screen)
             with Stop.on_signals() as stop:
                 _Pipeline(options, tests, checkout, children, screen, stop).run()
@@ -133,6 +134,7 @@ class _Pipeline:
         try:
             screen.summarise("Starting...")
             client = self._hub.connect()
+            hubs.note_the_choice(self._checkout.origin_id)
             project = self._set_up_project(client)
             follower = NewsFollower(HubClient(client.endpoint), project, self._checkout)
             self._install_the_guard()
@@ -171,7 +173,8 @@ class _Pipeline:
         if remembered.recall("guard"):
             removal = *ONELANE, "hooks", "remove", "--only", "git"
             mark = str(remembered.path_of("guard"))
-            self._children.at_the_end('mark=$1; shift; "$@"; rm -f "$mark"', mark, *removal)
+            script = 'mark=$1; shift; [ ! -e "$mark" ] || "$@"; rm -f "$mark"'
+            self._children.at_the_end(script, mark, *removal)
 
     def _start_workers(self, project: Answer) -> None:
         options, name = self._options, project["name"]

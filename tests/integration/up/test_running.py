@@ -87,3 +87,12 @@ async def test_killed_it_leaves_nothing_running_and_the_next_carries_on(machine,
     await machine.call("task approve", ids=id)
     await second.says("landed as")
     assert on_main(machine) == ["begun", "finished"]
+
+
+async def test_a_guard_that_the_user_installs_meanwhile_stays(machine, checkout):
+    running = await machine.start("up", "--verify", "true", "--", "true", cwd=checkout)
+    await running.says("Onelane is up")
+    await machine.onelane("hooks", "install", cwd=checkout)
+    running.send(signal.SIGTERM)
+    assert await running.process.wait() == 0
+    assert "guard pre-push" in (checkout / ".git/hooks/pre-push").read_text()

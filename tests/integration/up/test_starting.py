@@ -12,6 +12,7 @@ from onelane.common.environment import account_folder, data_folder
 from onelane.handlers.cli.main import cli
 from onelane.handlers.cli.up import hub_settings, hubs, projects
 from onelane.handlers.cli.up.usual_tests import propose
+from onelane.handlers.settings.seat import no_slack_mark
 from onelane.worker.client import endpoint
 from onelane.worker.client.hub import HubClient
 
@@ -84,6 +85,7 @@ def test_the_hub_is_given_a_shared_setting_only_beside_one_of_its_own(checkout, 
     assert given("ONELANE_SEAT=smith") == set()
     assert hub_settings.choose().given["ONELANE_SEAT"] == "smith"
     assert given("SLACK_BRIDGE_CHANNEL=C1") == {"SLACK_BOT_TOKEN"}
+    assert given("ONELANE_ADMINS=U123") == {"SLACK_BOT_TOKEN"}  # and the hub asks for the rest
     assert given("ONELANE_REPO=acme/shop") == {"GITHUB_APP_ID"}
 
 
@@ -99,6 +101,52 @@ def test_a_second_repository_has_its_own_hub_wherever_in_it_one_stands(
     for place, folder in {"deep/down": own, "../linked": own, "..": account_folder()}.items():
         monkeypatch.chdir(checkout / place)
         assert data_folder() == folder
+
+
+def stopped_hub(seat, *, slack):
+    endpoint.write(endpoint.file_for(seat), endpoint.Endpoint("http://127.0.0.1:1", "token"))
+    if not slack:
+        no_slack_mark(seat).touch()
+
+
+@pytest.mark.parametrize(
+    ("slack", "is_guarded", "seat", "is_own"),
+    [
+        (True, False, "", False),
+        (False, True, "", False),
+        (False, False, "", True),
+        (True, True, "apart", True),
+    ],
+)
+def test_no_hub_is_made_beside_one_that_may_hold_the_red(
+    checkout, monkeypatch, slack, is_guarded, seat, is_own
+):
+    assert hubs.is_first("another")
+    stopped_hub("smith", slack=slack)
+    monkeypatch.setenv("ONELANE_SEAT", seat)
+    hubs.choose_data_folder("shop", is_guarded=is_guarded)
+    assert (data_folder() != account_folder()) == is_own
+
+
+@pytest.mark.parametrize("served", [(True, False), (False, True)])
+def test_clones_share_a_hub_whenever_another_is_served(machine, monkeypatch, served):
+    assert hubs.is_first("another")
+    folders = set()
+    for clone, is_served in zip("ab", served, strict=True):
+        monkeypatch.chdir(machine.clone(clone))
+        monkeypatch.setattr(hubs, "_answering", lambda it=is_served: it or None)
+        hubs.choose_data_folder("shop")
+        data_folder().mkdir(parents=True, exist_ok=True)
+        hubs.note_the_choice("shop")
+        folders.add(data_folder())
+    assert len(folders) == 1
+
+
+async def test_a_seat_is_not_started_afresh_in_a_checkouts_own_folder(machine, checkout):
+    stopped_hub("smith", slack=True)
+    remembered.keep("hub", "shop")
+    ran = await machine.onelane("serve", cwd=checkout, ONELANE_SEAT="smith")
+    assert (ran.code, "seat smith has another" in ran.err) == (1, True)
 
 
 def test_a_checkouts_project_is_only_for_the_hub_that_has_it(checkout, monkeypatch):

@@ -13,6 +13,7 @@ from onelane.bot.ownership.blockers.rows import (
     Turn,
 )
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import Ending as LeaseEnding
 from onelane.bot.tasks.rows import Lease
 from onelane.common.api import RED_MAIN
@@ -24,7 +25,7 @@ async def step(txn: Transaction) -> None:
         return
     for reporter in list(blockers.reporters_with_leases.values()):
         if reporter.lease not in live:
-            _follow_ending(txn, reporter)
+            await _follow_ending(txn, reporter)
     for tenure in blockers.tenures:
         owner = blockers.reporters[tenure.reporter_id]
         if owner.lease not in live and (lease := _lease_to_fix(txn, owner)):
@@ -49,12 +50,14 @@ def _is_a_fix(txn: Transaction, lease: Lease) -> bool:
     return RED_MAIN in txn.model[Allocator].tasks[lease.task].terms.demand.needs
 
 
-def _follow_ending(txn: Transaction, reporter: Reporter) -> None:
+async def _follow_ending(txn: Transaction, reporter: Reporter) -> None:
     """Nobody is at work, so only a fix that is being landed, or awaits CI, keeps the red."""
     blockers = txn.model[Blockers]
     tenure = blockers.tenure_of.get(reporter.episode_id)
     if tenure is not None and tenure.reporter_id == reporter.id:
-        if tenure.episode_id in blockers.fixers.deliveries or _awaits_ci(txn, tenure, reporter):
+        if tenure.episode_id in blockers.fixers.deliveries or await _awaits_ci(
+            txn, tenure, reporter
+        ):
             return
         ending = TenureEnding.RELEASED if tenure.is_won else TenureEnding.REFUSED
         tenures.vacate(txn, tenure, ending, say("its run ended"))
@@ -66,9 +69,14 @@ def _follow_ending(txn: Transaction, reporter: Reporter) -> None:
         upkeep.advance(txn, txn.latest(episode))
 
 
-def _awaits_ci(txn: Transaction, tenure: Tenure, owner: Reporter) -> bool:
+async def _awaits_ci(txn: Transaction, tenure: Tenure, owner: Reporter) -> bool:
     """A run that opened the fix and then completed has said that it is fixed."""
-    ended = txn.changes.after(Lease).get(owner.lease or 0)
-    if ended is not None and ended.outcome is LeaseEnding.COMPLETED and tenure.pr is not None:
-        ownership.mark_fixed(txn, tenure, say("its task is done"))
+    if tenure.pr is not None and tenure.phase is not Phase.VERIFYING:
+        for ended in (await lookup.by_id(txn, Lease, [owner.lease or 0])).values():
+            # It may have ended while this step was set aside, but not before its fix failed.
+            is_news = (
+                ended.id in txn.changes.after(Lease) or (ended.ended_at or 0) > tenure.phase_at
+            )
+            if is_news and ended.outcome is LeaseEnding.COMPLETED:
+                ownership.mark_fixed(txn, tenure, say("its task is done"))
     return txn.latest(tenure).phase is Phase.VERIFYING

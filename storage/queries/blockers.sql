@@ -23,6 +23,9 @@ SELECT * FROM reporters WHERE turn <> 'done' ORDER BY id;
 -- name: resident_tenures
 SELECT * FROM tenures WHERE ended_at IS NULL ORDER BY id;
 
+-- name: tenures_of
+SELECT * FROM tenures WHERE reporter_id = $1 ORDER BY id;
+
 -- name: earlier_episode
 -- A blocker's latest episode but $4. The branch's id is 0 for any blocker but red main.
 SELECT * FROM episodes

@@ -20,6 +20,7 @@ from onelane.bot.ownership.blockers.rows import (
 )
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.scheduling.fixing.rows import BaseCheck, Fixing
+from onelane.bot.tasks import lookup
 from onelane.bot.tasks.terms import TRUNKS
 
 STUCK_ALARM = "landing-base-failing"
@@ -127,11 +128,16 @@ def advance(txn: Transaction, episode: Episode) -> None:
                 return
 
 
-def wind_up(txn: Transaction, episode: Episode) -> None:
-    """The red has just ended. If that was by a fix, its landers need time to see it."""
-    grace = 0 if episode.ending is TenureEnding.DISMISSED else txn.policy.timing.ttl
-    for check in list(txn.model[Fixing].failures_in[episode.id]):
-        txn.update(check, alarm_at=txn.now + grace)
+async def wind_up(txn: Transaction) -> None:
+    """Time each failure whose red has ended. After a fix, a lander needs a while to see it."""
+    still_open, sounding = txn.model[Blockers].episodes.rows, txn.model[Outbox].alarm
+    for check in txn.model[Fixing].checks:
+        if check.passed or check.episode_id is None or check.episode_id in still_open:
+            continue
+        if check.alarm_at is None and (STUCK_ALARM, _subject(check)) not in sounding:
+            ended = await lookup.by_id(txn, Episode, [check.episode_id])
+            is_dismissed = any(it.ending is TenureEnding.DISMISSED for it in ended.values())
+            txn.update(check, alarm_at=txn.now + (0 if is_dismissed else txn.policy.timing.ttl))
 
 
 def watch_for_stuck_landers(txn: Transaction) -> None:

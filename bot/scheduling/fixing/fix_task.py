@@ -85,9 +85,8 @@ async def advance(txn: Transaction, episode: Episode, what_ci_shows: WhatCiShows
 
 async def wind_up(txn: Transaction, fix: FixTask) -> None:
     """Its episode is over."""
-    is_green = txn.pending(
-        Episode, lambda e: e.id == fix.episode_id and e.ending is TenureEnding.CLEARED
-    )
+    episode = (await lookup.by_id(txn, Episode, [fix.episode_id])).get(fix.episode_id)
+    is_green = episode is not None and episode.ending is TenureEnding.CLEARED
     lease = txn.model[Allocator].lease_of.get(fix.task or 0)
     if lease is not None and is_green and fix.reporter is not None:
         leases.take(txn, lease, LeaseEnding.COMPLETED, THE_HUB)
@@ -184,13 +183,13 @@ def _follow_rework(
 
 
 async def _follow_attempt(txn: Transaction, episode: Episode, fix: FixTask) -> None:
-    """This runs in every transaction, so whatever has ended did so in this one."""
+    """Endings are looked up, since they may have come while this step was set aside."""
     if fix.reporter is None:
         return
     reporter = txn.model[Blockers].reporters[fix.reporter]
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if tenure is None or tenure.reporter_id != reporter.id:
-        ended = txn.pending(Tenure, lambda t: t.reporter_id == reporter.id and t.is_won)
+        ended = [it for it in await _last_tenure(txn, reporter) if it.is_won]
         has_failed = any(each.ending in _OWNER_FAILED for each in ended)
         _end_attempt(txn, episode, fix, reporter, has_failed=has_failed)
         # A holder that gave up will end its own lease, and leave notes for the next.
@@ -203,9 +202,19 @@ async def _follow_attempt(txn: Transaction, episode: Episode, fix: FixTask) -> N
         await _follow_holder(txn, episode, fix, tenure)
 
 
+async def _last_tenure(txn: Transaction, reporter: Reporter) -> list[Tenure]:
+    found = await txn.current(
+        Tenure, lambda it: it.reporter_id == reporter.id, "tenures_of", reporter.id
+    )
+    return sorted(found, key=lambda it: it.id)[-1:]
+
+
 async def _follow_holder(txn: Transaction, episode: Episode, fix: FixTask, tenure: Tenure) -> None:
     """The lease is over, so nobody is at work. Only a finished fix keeps the tenure."""
-    lease = next(iter(txn.pending(Lease, lambda each: each.id == fix.lease)), None)
+    lease = None
+    if fix.lease is not None and fix.task is not None:
+        lease = (await lookup.by_id(txn, Lease, [fix.lease])).get(fix.lease)
+        fix = txn.update(fix, lease=None)  # so that its ending is acted on once
     if lease is not None and lease.outcome is LeaseEnding.COMPLETED and tenure.is_won:
         if await _hand_in(txn, episode, fix, tenure, lease.evidence or Evidence()):
             return
@@ -269,6 +278,7 @@ async def _follow_task(txn: Transaction, fix: FixTask) -> FixTask:
     if fix.task is None or fix.task in txn.model[Allocator].tasks.rows:
         return fix
     # Somebody who cancels the task does not want another in its place.
-    cancelled = txn.pending(Task, lambda t: t.id == fix.task and t.state is State.CANCELLED)
+    ended = await lookup.by_id(txn, Task, [fix.task])
+    cancelled = any(it.state is State.CANCELLED for it in ended.values())
     await _withdraw(txn, fix)
-    return txn.update(fix, stopped=fix.stopped or bool(cancelled))
+    return txn.update(fix, stopped=fix.stopped or cancelled)

@@ -33,7 +33,7 @@ class FixTask(Row, frozen=True):
     table: ClassVar[str] = "fix_tasks"
     episode_id: int
     task: int | None = None  # the fixer's: in a chain, the first stage
-    lease: int | None = None  # the last one that was entered for the election
+    lease: int | None = None  # the one entered for the election, until its ending is acted on
     reporter: int | None = None  # its holder's lane, until that attempt is over
     failures: int = 0
     stopped: bool = False

@@ -1,7 +1,7 @@
 """The step that follows each allocation round. It is free while main is green."""
 
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers.rows import Blockers, Episode
+from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.scheduling.fixing import base_checks, delivery, fix_task
 from onelane.bot.scheduling.fixing.rows import Fixing
 
@@ -9,7 +9,7 @@ from onelane.bot.scheduling.fixing.rows import Fixing
 async def step(what_ci_shows: fix_task.WhatCiShows, txn: Transaction) -> None:
     fixing, blockers, writes = txn.model[Fixing], txn.model[Blockers], txn.writes
     if fixing.checks.rows:
-        _follow_checks(txn)
+        await _follow_checks(txn)
     if fixing.deliveries.rows or fixing.fix_tasks.rows:
         await _wind_up(txn)
     for episode in list(blockers.episode_on.values()):
@@ -31,9 +31,8 @@ async def _wind_up(txn: Transaction) -> None:
             await fix_task.wind_up(txn, fix)
 
 
-def _follow_checks(txn: Transaction) -> None:
+async def _follow_checks(txn: Transaction) -> None:
     for episode in list(txn.model[Blockers].episode_on.values()):
         base_checks.advance(txn, episode)
-    for episode in txn.pending(Episode, lambda it: not it.resident):
-        base_checks.wind_up(txn, episode)
+    await base_checks.wind_up(txn)
     base_checks.watch_for_stuck_landers(txn)

@@ -67,11 +67,13 @@ async def of_seat(txn: Transaction) -> list[Metric]:
         "leases": ("Live leases.", len(allocator.leases.rows)),
         "agents": ("Agents heard from lately.", sum(agent.fresh for agent in agents)),
         "slots": ("Their slots.", sum(agent.slots for agent in agents if agent.fresh)),
-        "blockers": ("Open blockers, red main included.", len(model[Blockers].episodes.rows)),
-        "owners": ("Blockers with an owner.", sum(it.is_won for it in model[Blockers].tenures)),
         "alarms": ("Open alarms.", len(outbox.alarms.rows)),
         "notices": ("Messages not yet sent.", sum(it.due_at is not None for it in outbox.notices)),
     }
+    if Blockers in model:  # while its step is set aside, the alarm must still be scraped
+        blockers = model[Blockers]
+        sizes["blockers"] = ("Open blockers, red main included.", len(blockers.episodes.rows))
+        sizes["owners"] = ("Blockers with an owner.", sum(it.is_won for it in blockers.tenures))
     ages = {board.channel: txn.now - board.read_at for board in model[Bridge].boards}
     return [
         *(gauge(name, words, value) for name, (words, value) in sizes.items()),

@@ -12,6 +12,7 @@ from onelane.bot.scheduling import expiry, rounds, signals
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.seat.step_alarms import ALARM
 from onelane.bot.tasks.rows import State
+from onelane.handlers.hub import metrics
 from tests.support.seat import agent
 from tests.support.work import add, codes, held, join, report, state, titles
 
@@ -83,6 +84,8 @@ async def test_nobody_is_told_to_go_ahead_while_owners_are_not_tracked(seat, mon
         await add(seat, "stopped", needs="node")
         await add(seat, "unrelated")
         assert (await titles(seat, "a"), len(await alarmed(seat))) == (["unrelated"], 1)
+        gauges = {it.name: it.samples for it in await seat.writer.run(metrics.of_seat)}
+        assert (gauges["onelane_alarms"][0].value, "onelane_owners" in gauges) == (1, False)
     await seat.wait(6)
     assert (await seat.do("blocker status", agent("b"), key="npm")).verdict == "yours"
 

@@ -18,7 +18,7 @@ from benchmarks.trials import Measures, interleaved
 
 class _Case(NamedTuple):
     moves: bool = False
-    follows_an_edit: bool = False  # so the worker, like one that has idled, looks at every file
+    follows_an_edit: bool = False
 
 
 _EDITED = "package0/module1.py"

@@ -88,7 +88,6 @@ class Worker:
     def end(self, holds_lease=True, named_branch=None):
         saved = self.workspace.save("Do the task", lambda: holds_lease, named_branch)
         self.workspace.release()
-        self.workspace.mark_idle()
         return saved
 
     def run(self, script=":", **start):

@@ -36,8 +36,9 @@ _OWN_SETTINGS = (
     ("core.splitIndex", "false"),
     ("gc.auto", "0"),
 )
+_UNCHANGED = ("diff-files", "--quiet", "--ignore-submodules=none")
 _SURVEY = (  # `status`, in halves that can run at once
-    ("diff-files", "--quiet", "--ignore-submodules=none"),
+    _UNCHANGED,
     ("ls-files", "--others", "--exclude-standard"),
 )
 _STAND_IN = {"name": "Onelane", "email": "onelane@localhost"}
@@ -79,12 +80,19 @@ class SlotClone:
         if self._resets % _RESETS_BETWEEN_PACKING == 0:
             self.git("-c", "gc.auto=2000", "gc", "--auto", "--quiet")
 
+    def tree_in_place(self) -> str | None:
+        """The tree that the tracked files are now, if the index has it."""
+        if not (self.git_folder / "index").exists() or self.git.run(*_UNCHANGED).code:
+            return None
+        tree = self.git.run("write-tree")
+        return None if tree.code else tree.out.strip()
+
     def switch(
         self, branch: str, commit: str, others: Mapping[str, str], in_place: str | None = None
     ) -> None:
         """Leave exactly this commit's files, and those that it ignores.
 
-        `in_place` is a commit that the files are known to match, which saves looking at them all.
+        With `tree_in_place`, only the files that differ from it are written.
         """
         branches = {f"refs/heads/{name}": it for name, it in others.items()}
         if in_place and self._update_files(in_place, commit):

@@ -6,8 +6,8 @@ of the hub.
 """
 
 import json
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -26,8 +26,6 @@ from onelane.worker.git.publishing import Publisher
 from onelane.worker.git.run_record import RunRecord
 from onelane.worker.git.source import SourceCheckout
 from onelane.worker.git.start import Start
-
-_IDLE_SECONDS = 60  # after that, somebody may have been editing in the slot
 
 
 class Prepared(NamedTuple):
@@ -94,8 +92,6 @@ class Workspace:
         self._last: Gathered | None = None
         self._is_saved = False
         self._has_landed = False
-        self._was_untouched = False
-        self._idle_until = 0.0
 
     @property
     def folder(self) -> Path:
@@ -168,8 +164,7 @@ class Workspace:
         with self._alone():
             self._is_saved = False
             record, publisher = self._record, self._publisher
-            self._was_untouched = self._clone.is_untouched()
-            if self._was_untouched:
+            if self._clone.is_untouched():
                 found = Gathered(record.basis.commit)
             else:
                 self._clone.restore_origin()
@@ -227,11 +222,6 @@ class Workspace:
         if self._is_saved or self._has_landed:
             self._record_file.unlink(missing_ok=True)
 
-    def mark_idle(self) -> None:
-        """Nothing has run here since `save`, so the next `prepare` can rely on what that saw."""
-        if self._was_untouched:
-            self._idle_until = time.time() + _IDLE_SECONDS
-
     def rescue(self, fence: int | None = None) -> list[str]:
         """Save the work of a run that was never released, as a checkpoint would. Return notes.
 
@@ -259,18 +249,17 @@ class Workspace:
     def _prepare(self, start: Start) -> Prepared:
         clone, wanted = self._clone, branches_wanted(start)
         habits = self._source.habits()
-        is_idle = time.time() < self._idle_until and not clone.is_stirred()
-        in_place = self._record.basis.commit if is_idle else None
-        self._was_untouched, self._idle_until = False, 0.0
         clone.reset(habits)
-        notes = self._push_overdue()
-        tips = self._origin.fetch(["", *wanted] if habits.follows_every_branch else wanted)
+        if self._copied_file.exists():
+            includes.remove(clone, json.loads(self._copied_file.read_bytes()))
+        with ThreadPoolExecutor() as pool:
+            in_place = pool.submit(clone.tree_in_place)  # while origin is being asked
+            notes = self._push_overdue()
+            tips = self._origin.fetch(["", *wanted] if habits.follows_every_branch else wanted)
         basis = BasisFinder(clone, self._origin, start, tips).find()
         target_branch = start.target or self._origin.default or "HEAD"
         targets = {it: tips[it] for it in (self._origin.default, start.target) if it and it in tips}
-        if self._copied_file.exists():
-            includes.remove(clone, json.loads(self._copied_file.read_bytes()))
-        clone.switch(start.branch, basis.commit, targets, in_place)
+        clone.switch(start.branch, basis.commit, targets, in_place.result())
         notes += basis.notes + submodules.update(clone.git, self._source)
         listed = includes.listed(self._source)
         self._copied_file.write_text(json.dumps(listed))

@@ -146,8 +146,6 @@ class TaskRun:
         verdict = judge(self._role, said, found._replace(was_blocked=self._files.blocked.exists()))
         if verdict.outcome is RunOutcome.COMPLETED and rules.verify is not None:
             return verified(self._role, verdict, setting.shell(rules.verify))
-        if handover:
-            handover.workspace.mark_idle()
         return verdict
 
     def _findings(self, report: RunReport, watch: FixWatch | None) -> Findings:

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from onelane.sandbox.github import GitHub
@@ -12,6 +13,8 @@ from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# By default each logged exception is drawn with its locals, which takes a sixth of a second.
+structlog.configure([structlog.processors.format_exc_info, structlog.processors.KeyValueRenderer()])
 
 
 def pytest_addoption(parser):

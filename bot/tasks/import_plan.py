@@ -20,8 +20,11 @@ class Entry:
     prerequisites: tuple[int, ...] = ()
 
     def wanted(self, task: Task) -> Task:
-        """A file that says nothing of chains leaves a task in its own."""
+        """What a file has no way to say, such as the chain, stays as it is."""
         draft = self.draft if self.draft.chain else replace(self.draft, chain=task.chain)
+        old, new = task.terms.demand, draft.terms.demand
+        if old.binds_landers != new.binds_landers and old.needs == new.needs:
+            draft = with_binding(draft, old.binds_landers)
         if task.terms.awaits_green:
             return replace(draft, terms=replace(draft.terms, awaits_green=True))
         return draft
@@ -33,3 +36,8 @@ class Plan:
     changed: list[Entry] = field(default_factory=list)  # from the task that has its id
     unchanged: int = 0
     expanded: dict[str, str] = field(default_factory=dict)
+
+
+def with_binding(task: Task, binds_landers: bool) -> Task:
+    demand = replace(task.terms.demand, binds_landers=binds_landers)
+    return replace(task, terms=replace(task.terms, demand=demand))

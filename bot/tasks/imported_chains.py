@@ -10,7 +10,7 @@ from onelane.bot.core.errors import Invalid
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import chains, lifecycle, lookup
 from onelane.bot.tasks.follow_ups import FollowUps
-from onelane.bot.tasks.import_plan import Entry
+from onelane.bot.tasks.import_plan import Entry, with_binding
 from onelane.bot.tasks.rows import Join, State, Task
 from onelane.bot.tasks.terms import Stage
 
@@ -70,6 +70,10 @@ def join(stages: Sequence[Entry]) -> None:
         work = chains.outlined(None, last.draft.key, (it.draft.terms for it in stages))
     for stage in stages:
         stage.draft = replace(stage.draft, chain=last.id, work=work)
+        # An export gives each stage's needs, and not that they were asked of that stage alone.
+        terms, usual = stage.draft.terms, stages[0].draft.terms.demand.needs
+        if terms.stage is Stage.INTEGRATE and terms.demand.needs not in ((), usual):
+            stage.draft = with_binding(stage.draft, True)
 
 
 async def admit_follow_ups(txn: Transaction, lease_id: int, new: Sequence[Entry]) -> None:

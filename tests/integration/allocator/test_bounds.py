@@ -205,6 +205,13 @@ async def test_a_backlog_keeps_its_order_and_its_shape_through_a_pipeline(seat):
     assert await titles(seat, "w") == ["second"]
 
 
+@pytest.mark.parametrize(("stages", "binds"), [("integrate", False), ("integrate:deploy", True)])
+async def test_what_a_lander_must_offer_survives_an_export(seat, stages, binds):
+    id = await add(seat, stages=f"author,{stages}", needs="py")
+    await seat.do("task import", records=(await seat.do("task export")).records, tenant="copy")
+    assert (await seat.do("task show", id=id, tenant="copy")).terms.demand.binds_landers is binds
+
+
 async def test_a_chain_runs_in_order_from_a_file_that_was_sorted(seat):
     await add(seat, stages=STAGES, held=True)
     records = [it | {"hold": None} for it in (await seat.do("task export")).records]

@@ -81,11 +81,13 @@ def _fate(chain):
 
 
 def _sent_back(chains):
-    for it in chains:
-        cause = {0: "a conflict", 1: "failing together"}.get(
-            len(it.script["claims"]), "failing alone"
-        )
-        yield from (cause for run in it.landers_runs if run.ending == "changes")
+    for chain in filter(lambda it: it.is_for_landers, chains):
+        failing = ("with no cause", "failing together", "failing alone")[
+            len(chain.script["claims"])
+        ]
+        for lease in chain.tasks[-1]["leases"]:
+            if lease["outcome"] == "changes":
+                yield "a conflict" if lease["evidence"].get("conflicts") else failing
 
 
 def _counted(things):

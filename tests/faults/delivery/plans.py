@@ -87,7 +87,7 @@ def _sent_back(chains):
         ]
         for lease in chain.tasks[-1]["leases"]:
             if lease["outcome"] == "changes":
-                yield "a conflict" if lease["evidence"].get("conflicts") else failing
+                yield "a conflict" if "conflicts" in lease["evidence"]["data"] else failing
 
 
 def _counted(things):

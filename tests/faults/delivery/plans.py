@@ -81,13 +81,12 @@ def _fate(chain):
 
 
 def _sent_back(chains):
-    for chain in filter(lambda it: it.is_for_landers, chains):
-        failing = ("with no cause", "failing together", "failing alone")[
-            len(chain.script["claims"])
-        ]
-        for lease in chain.tasks[-1]["leases"]:
+    by_claims = ("with no cause", "failing together", "failing alone")
+    for it in filter(lambda it: it.is_for_landers, chains):
+        for lease in it.tasks[-1]["leases"]:
             if lease["outcome"] == "changes":
-                yield "a conflict" if "conflicts" in lease["evidence"]["data"] else failing
+                is_conflict = "conflicts" in lease["evidence"]["data"]
+                yield "a conflict" if is_conflict else by_claims[len(it.script["claims"])]
 
 
 def _counted(things):

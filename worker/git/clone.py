@@ -37,12 +37,14 @@ _OWN_SETTINGS = (
     ("gc.auto", "0"),
 )
 _UNCHANGED = ("diff-files", "--quiet", "--ignore-submodules=none")
+_CLEAN = ("clean", "-ffdq")
 _SURVEY = (  # `status`, in halves that can run at once
     _UNCHANGED,
     ("ls-files", "--others", "--exclude-standard"),
 )
 _STAND_IN = {"name": "Onelane", "email": "onelane@localhost"}
 _FEW_FILES = 50
+_SUBMODULE_MODE = "160000 "
 _RESETS_BETWEEN_PACKING = 50
 
 
@@ -80,19 +82,22 @@ class SlotClone:
         if self._resets % _RESETS_BETWEEN_PACKING == 0:
             self.git("-c", "gc.auto=2000", "gc", "--auto", "--quiet")
 
-    def tree_in_place(self) -> str | None:
-        """The tree that the tracked files are now, if the index has it."""
+    def tidy(self) -> str | None:
+        """Leave only the index's files and those that they ignore, if none has been edited.
+
+        Return their tree, or None if it takes a whole checkout.
+        """
         if not (self.git_folder / "index").exists() or self.git.run(*_UNCHANGED).code:
             return None
         tree = self.git.run("write-tree")
-        return None if tree.code else tree.out.strip()
+        return None if tree.code or self.git.run(*_CLEAN).code else tree.out.strip()
 
     def switch(
         self, branch: str, commit: str, others: Mapping[str, str], in_place: str | None = None
     ) -> None:
         """Leave exactly this commit's files, and those that it ignores.
 
-        With `tree_in_place`, only the files that differ from it are written.
+        `in_place` is what `tidy` left. Only the files that differ from it are written.
         """
         branches = {f"refs/heads/{name}": it for name, it in others.items()}
         if in_place and self._update_files(in_place, commit):
@@ -101,8 +106,8 @@ class SlotClone:
         else:
             self.git("checkout", "--quiet", "--force", "--no-track", "-B", branch, commit)
             self._checked_out_at = time.time()
+            self.git(*_CLEAN)
         self.git.set_refs(branches)
-        self.git("clean", "-ffdq")
         upstreams = [
             (f"branch.{name}.{key}", value)
             for name in others
@@ -159,8 +164,12 @@ class SlotClone:
 
     def _update_files(self, old: str, new: str) -> bool:
         """Return False if a whole checkout would be better."""
-        changed = self.git.fields("diff-tree", "-r", "--name-only", old, new) if old != new else []
-        if len(changed) > _FEW_FILES:
+        diff = self.git.fields("diff-tree", "-r", old, new)
+        modes, changed = diff[::2], diff[1::2]
+        leaves_untracked = any(_SUBMODULE_MODE in it for it in modes) or any(
+            Path(it).name == ".gitignore" for it in changed
+        )
+        if leaves_untracked or len(changed) > _FEW_FILES:
             return False
         if changed:
             paths = (f":(literal){it}" for it in changed)

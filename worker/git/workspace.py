@@ -253,7 +253,7 @@ class Workspace:
         if self._copied_file.exists():
             includes.remove(clone, json.loads(self._copied_file.read_bytes()))
         with ThreadPoolExecutor() as pool:
-            in_place = pool.submit(clone.tree_in_place)  # while origin is being asked
+            in_place = pool.submit(clone.tidy)  # while origin is being asked
             notes = self._push_overdue()
             tips = self._origin.fetch(["", *wanted] if habits.follows_every_branch else wanted)
         basis = BasisFinder(clone, self._origin, start, tips).find()

@@ -238,6 +238,17 @@ def test_an_idle_slot_follows_the_target_and_what_it_ignores(team):
     assert worker.begin("ls -A; cat .env; git status -s").split() == [".env", ".git", "tracked"]
 
 
+def test_nothing_of_the_last_task_is_left_for_the_next(team):
+    worker = team.worker()
+    worker.run("touch tracked")
+    worker.sh("touch litter; git init -q nested")
+    worker.sh("git -C nested -c user.name=a -c user.email=a@b commit -qm a --allow-empty")
+    worker.sh("git add nested")
+
+    assert worker.begin("git status -s", chain="c2") == ""
+    assert not {"tracked", "litter", "nested"} & set(worker.sh("ls").split())
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -46,6 +46,9 @@ class Actor:
         self._write()
 
     def commit_detached(self):
+        if _git("ls-files", "--unmerged"):  # git will not leave a branch in the middle of that
+            self.commit()
+            return
         _git("checkout", "--detach")
         self.commit()
         _git("checkout", "-")

@@ -1,0 +1,1 @@
+"""Driving coding agents: one small interface, and an adapter for each."""

@@ -37,6 +37,8 @@ oauth_config:
     - commands
     - groups:history
     - groups:read
+    - im:history
+    - users:read
 settings:
   event_subscriptions:
     bot_events:
@@ -44,6 +46,7 @@ settings:
     - app_mention
     - message.channels
     - message.groups
+    - message.im
   interactivity:
     is_enabled: true
   socket_mode_enabled: true

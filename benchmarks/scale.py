@@ -17,7 +17,7 @@ from benchmarks.trials import Measures, interleaved, timed
 from benchmarks.workload import tangled_backlog
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.state import Allocator
-from onelane.handlers.slack import home
+from onelane.handlers.slack.home import view as home
 from onelane.handlers.slack.kit import Kit
 from onelane.storage.database import sqlite_path
 

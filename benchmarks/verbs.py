@@ -16,7 +16,7 @@ from benchmarks.tour import Call, Scene
 from benchmarks.trials import Measures, interleaved, timed
 from benchmarks.workload import empty_database
 from onelane.handlers.commands.remote import VERBS
-from onelane.handlers.slack import home
+from onelane.handlers.slack.home import view as home
 from onelane.handlers.slack.kit import Kit
 from onelane.sandbox.github import GitHub
 from tests.support.cluster import Cluster

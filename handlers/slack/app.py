@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from slack_bolt.async_app import AsyncApp, AsyncBoltContext
 from slack_bolt.authorization import AuthorizeResult
@@ -14,8 +15,9 @@ from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import surfaces
 from onelane.handlers.slack.board_events import BoardEvents
 from onelane.handlers.slack.context import SlackDoor
-from onelane.handlers.slack.mentions import Mentions
 from onelane.handlers.slack.slash import SlashCommands
+from onelane.handlers.slack.talk.answers import Answers
+from onelane.handlers.slack.talk.router import Router
 
 
 class _AsOurselves(AsyncAuthorize):
@@ -60,9 +62,14 @@ def build_app(hub: Hub, door: SlackDoor, boards: Sequence[Board]) -> AsyncApp:
         url_verification_enabled=False,
     )
     app.command(re.compile(".*"))(SlashCommands(writer, workspace, door.voice).handle)
-    app.event("app_mention")(Mentions(writer, workspace).handle)
-    app.event("message")(
-        BoardEvents(writer, workspace.us, {board.channel for board in boards}).handle
-    )
+    router = Router(door, Answers(writer))
+    on_boards = BoardEvents(writer, workspace.us, {board.channel for board in boards})
+
+    async def message(body: dict[str, Any]) -> None:
+        await on_boards.handle(body["event"])
+        await router.handle(body)
+
+    app.event("app_mention")(router.handle)
+    app.event("message")(message)
     surfaces.listen(hub, door, app)
     return app

@@ -22,7 +22,7 @@ from onelane.handlers.slack import acknowledging, forms, kit
 from onelane.handlers.slack.client import checked
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
-from onelane.handlers.slack.homes import Homes
+from onelane.handlers.slack.home.homes import Homes
 from onelane.handlers.slack.kit import Json, Kit
 from onelane.handlers.slack.markup import rendered, typed
 from onelane.handlers.slack.people import interacting
@@ -112,7 +112,7 @@ class Clicks:
         await self._door.writer.decide(notices.answer, self._actor(body).address, text)
 
     def _actor(self, body: Json) -> Actor:
-        return interacting(self._door.writer.policy, self._door.workspace.team_id, body)
+        return interacting(self._door.writer.policy, self._door.workspace, body)
 
 
 def _overrule(button: Button, actor: Actor, refusal: Refusal) -> list[Button]:

@@ -18,6 +18,8 @@ SCOPES = {
     "commands": "slash commands and the message shortcut",
     "groups:history": "reading claims in a private channel",
     "groups:read": "finding a private channel by its name",
+    "im:history": "reading direct messages to the app",
+    "users:read": "sending each daily digest in its reader's time zone",
 }
 
 _COMMANDS = {
@@ -67,6 +69,7 @@ def manifest(name: str = "onelane", suffix: str = "") -> dict[str, Any]:
                     "app_mention",
                     "message.channels",
                     "message.groups",
+                    "message.im",
                 ]
             },
             "interactivity": {"is_enabled": True},

@@ -4,6 +4,7 @@ from typing import Any
 
 from onelane.bot.core.actors import Actor, Address, Role
 from onelane.bot.core.policy import Policy
+from onelane.handlers.slack.workspace import SlackWorkspace
 
 
 def actor_for(
@@ -20,9 +21,25 @@ def actor_for(
     return Actor(account=f"@{user}", role=role, is_person=not is_bot, address=address)
 
 
-def interacting(policy: Policy, team_id: str, payload: dict[str, Any]) -> Actor:
+def is_outsider(
+    policy: Policy, workspace: SlackWorkspace, user: str, team: str | None, *, in_house: bool
+) -> bool:
+    """`in_house` is where only our own organisation can be, such as a channel that is not shared.
+
+    On Enterprise Grid, `team` may be the organisation, or any of its workspaces, which Slack does
+    not tell from another company's. There the place decides, or else being named in the settings.
+    """
+    if team in (None, workspace.team_id, workspace.enterprise_id):
+        return False
+    is_named = user in policy.admins or user in (policy.members or ())
+    return not (workspace.enterprise_id and (in_house or is_named))
+
+
+def interacting(policy: Policy, workspace: SlackWorkspace, payload: dict[str, Any]) -> Actor:
     """Whoever clicked, submitted or searched. Outside a channel, they are answered directly."""
     user, channel = payload["user"], payload.get("channel") or {}
     address = Address(user["id"], channel.get("id"), None, payload.get("response_url"))
-    is_outsider = (user.get("team_id") or payload["team"]["id"]) != team_id
-    return actor_for(policy, user["id"], address, is_outsider=is_outsider)
+    team = user.get("team_id") or payload["team"]["id"]
+    at_home = payload.get("view", {}).get("type") == "home"
+    outside = is_outsider(policy, workspace, user["id"], team, in_house=at_home)
+    return actor_for(policy, user["id"], address, is_outsider=outside)

@@ -26,7 +26,7 @@ class Pickers:
 
     async def suggest(self, ack: AsyncAck, body: dict[str, Any]) -> None:
         writer = self._door.writer
-        actor = interacting(writer.policy, self._door.workspace.team_id, body)
+        actor = interacting(writer.policy, self._door.workspace, body)
         button = kit.unpacked(body["view"]["private_metadata"])
         words = body["value"].casefold().replace("`", " ").split()
         if actor.role is Role.READER:

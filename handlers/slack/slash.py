@@ -17,7 +17,7 @@ from onelane.handlers.commands.parse import parse, unwrapped
 from onelane.handlers.slack import acknowledging
 from onelane.handlers.slack.crashes import crash_as_refusal
 from onelane.handlers.slack.markup import Voice, rendered, typed
-from onelane.handlers.slack.people import actor_for
+from onelane.handlers.slack.people import actor_for, is_outsider
 from onelane.handlers.slack.workspace import SlackWorkspace
 
 log = structlog.get_logger()
@@ -34,8 +34,10 @@ class SlashCommands:
 
     async def _answer(self, command: dict[str, Any]) -> Text:
         address = Address(command["user_id"], command["channel_id"], None, command["response_url"])
-        is_outsider = command["team_id"] != self._workspace.team_id
-        actor = actor_for(self._writer.policy, command["user_id"], address, is_outsider=is_outsider)
+        policy, user = self._writer.policy, command["user_id"]
+        in_house = command.get("enterprise_id") == self._workspace.enterprise_id
+        outside = is_outsider(policy, self._workspace, user, command["team_id"], in_house=in_house)
+        actor = actor_for(policy, user, address, is_outsider=outside)
         group = self._voice.learn(command["command"]) or ""
         verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
         result = self._writer.run(Command(verb, actor, arguments))

@@ -17,7 +17,7 @@ from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.slack import acknowledging, forms, kit
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
-from onelane.handlers.slack.homes import Homes
+from onelane.handlers.slack.home.homes import Homes
 from onelane.handlers.slack.kit import Json, Kit
 from onelane.handlers.slack.markup import rendered
 from onelane.handlers.slack.people import interacting
@@ -35,7 +35,7 @@ class Submissions:
 
     async def handle(self, ack: AsyncAck, body: dict[str, Any]) -> None:
         view = body["view"]
-        actor = interacting(self._door.writer.policy, self._door.workspace.team_id, body)
+        actor = interacting(self._door.writer.policy, self._door.workspace, body)
         button, filled = kit.unpacked(view["private_metadata"]), _filled(view)
         if errors := _mistakes(button, filled):
             await self._refuse(ack, errors)

@@ -9,7 +9,7 @@ from onelane.handlers.slack import forms
 from onelane.handlers.slack.cards import Cards
 from onelane.handlers.slack.clicks import Clicks
 from onelane.handlers.slack.context import SlackDoor
-from onelane.handlers.slack.homes import Homes
+from onelane.handlers.slack.home.homes import Homes
 from onelane.handlers.slack.kit import PRESS
 from onelane.handlers.slack.manifest import ADD_TASK
 from onelane.handlers.slack.pickers import Pickers

@@ -27,6 +27,7 @@ class SlackWorkspace(Struct, frozen=True):
     team_id: str
     url: str
     scopes: frozenset[str]
+    enterprise_id: str | None = None  # the organisation, on Enterprise Grid
 
 
 async def identify(web: AsyncWebClient, needs: Collection[str] = _ALWAYS_NEEDED) -> SlackWorkspace:
@@ -37,7 +38,8 @@ async def identify(web: AsyncWebClient, needs: Collection[str] = _ALWAYS_NEEDED)
     scopes = frozenset(re.findall(r"[^\s,]+", auth.headers.get("x-oauth-scopes", "")))
     require_scopes(scopes, needs)
     us = Identity(auth["user_id"], auth["bot_id"])
-    return SlackWorkspace(us, auth["user"], auth["team_id"], auth["url"], scopes)
+    grid = auth.get("enterprise_id")
+    return SlackWorkspace(us, auth["user"], auth["team_id"], auth["url"], scopes, grid)
 
 
 def require_scopes(granted: Collection[str], needs: Collection[str] = _ALWAYS_NEEDED) -> None:

@@ -14,7 +14,7 @@ from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.parse import parse, unwrapped
 from onelane.handlers.slack.markup import typed
-from onelane.handlers.slack.phrases import understood
+from onelane.handlers.slack.talk.phrases import understood
 from tests.support.seat import ADMIN, START
 
 CLEAN = [

@@ -14,7 +14,7 @@ from onelane.bot.tasks import importing, lifecycle, rollups, staged_imports
 from onelane.bot.tasks.backlog import Backlog
 from onelane.handlers.hub import metrics
 from onelane.handlers.slack import kit, pickers
-from onelane.handlers.slack.homes import Homes
+from onelane.handlers.slack.home.homes import Homes
 from onelane.handlers.slack.markup import Voice
 from tests.support.work import add, codes, join, report, state, titles
 

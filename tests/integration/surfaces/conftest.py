@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from onelane.handlers.slack import cards, homes
+from onelane.handlers.slack import cards
+from onelane.handlers.slack.home import homes
 
 
 class Screen:

@@ -1,7 +1,7 @@
 import pytest
 
 from onelane.bot.core.errors import Invalid
-from onelane.handlers.slack.phrases import understood
+from onelane.handlers.slack.talk.phrases import understood
 from tests.support.seat import person
 from tests.support.world import ITEM, SHA
 

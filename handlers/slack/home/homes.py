@@ -17,9 +17,10 @@ from onelane.bot.ownership.blockers.rows import Episode, Tenure
 from onelane.bot.ownership.claims.rows import Board, Sighting
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.tasks.rows import Lease, Project, StagedImport, Task
-from onelane.handlers.slack import home, redraws
+from onelane.handlers.slack import redraws
 from onelane.handlers.slack.client import checked
 from onelane.handlers.slack.context import SlackDoor
+from onelane.handlers.slack.home.view import draw
 from onelane.handlers.slack.kit import Kit
 from onelane.handlers.slack.people import actor_for
 
@@ -108,6 +109,6 @@ class Homes:
     async def _drawn(self, user: str) -> Blocks:
         actor = actor_for(self._door.writer.policy, user, Address(user), is_outsider=False)
         try:
-            return await self._door.writer.run(partial(home.draw, self._kit, actor))
+            return await self._door.writer.run(partial(draw, self._kit, actor))
         except Unavailable as refusal:
             return [self._kit.section(refusal.text)]

@@ -1,0 +1,1 @@
+"""App Home and the daily digest: what one person needs to know."""

@@ -1,0 +1,1 @@
+"""What people and bots write to the hub: mentions, direct messages and replies in threads."""

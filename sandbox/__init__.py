@@ -1,1 +1,1 @@
-"""Loopback stand-ins for Slack and GitHub, for the demo and the tests."""
+"""Loopback stand-ins for Slack, GitHub and a model, for the demo and the tests."""

@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # As an installed copy has it. Where Python may not write bytecode, each process would compile it all.
 COMPILE := -m compileall -q src/onelane/*.py bot common handlers sandbox storage worker
 
-.PHONY: demo test simulate fuzz faults soak bench lint package docs constraints
+.PHONY: demo test test-agents simulate fuzz faults soak bench lint package docs constraints
 
 demo: .venv/installed
 	$(BIN)/python $(COMPILE)
@@ -13,6 +13,11 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/python $(COMPILE)
 	$(BIN)/pytest --numprocesses 4 --dist worksteal
+
+# The real coding agents, pinned and isolated. ARGS goes to pytest: ARGS='-k codex'.
+test-agents: .venv/installed-dev
+	$(BIN)/python $(COMPILE)
+	$(BIN)/python -m tests.real_agents --numprocesses 2 --dist worksteal $(ARGS)
 
 simulate: .venv/installed-dev
 	$(BIN)/python -m tests.simulation 10000

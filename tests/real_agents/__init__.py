@@ -1,0 +1,1 @@
+"""The real Claude Code, Codex, Gemini CLI and opencode, against the sandbox's scripted model."""

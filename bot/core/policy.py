@@ -34,5 +34,6 @@ class Policy(Struct, frozen=True, kw_only=True):
     silence_seconds: float = 90.0  # an agent that is unheard for this long is given nothing new
     round_limit: int = 5_000  # leases in one round
     retention_seconds: float = 30 * 86400.0
+    escalation_seconds: float = 4 * 3600.0  # for which a decision waits for one person alone
     has_alarm_webhook: bool = False
     alarm_channel: str | None = None

@@ -17,3 +17,5 @@ class Button(Struct, frozen=True, omit_defaults=True):
     form: str | None = None  # the form that asks for the rest of the arguments
     reads: bool = False  # it changes nothing, and its answer is the point
     once: bool = False  # its message is a question, which pressing it settles
+    task: str | None = None  # the stage that it was drawn for
+    decision: str | None = None  # and the mark of the decision that it settles

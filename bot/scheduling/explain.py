@@ -16,7 +16,7 @@ from onelane.bot.scheduling.evaluate import evaluate_task
 from onelane.bot.scheduling.outlook import able_to, pair_counts, prospect
 from onelane.bot.scheduling.reasons import Code, Reason
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import escalation, lookup, pushes
+from onelane.bot.tasks import decisions, lookup, pushes
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, Join, State, Task
 from onelane.bot.tasks.terms import Demand, Stage, turn_of
@@ -147,9 +147,9 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
             holder = who(state.agents[lease.agent].name)
             return say("It is leased to {} since {}.", holder, moment(lease.started_at)), None
         case Code.HELD:
-            held = say("It is held: {}", escalation.sentence(task.hold_reason or ""))
+            held = say("It is held: {}", decisions.sentence(task.hold_reason or ""))
             is_escalated = task.hold is not None and task.hold.is_escalation
-            return held, escalation.choices(task) if is_escalated else _release(state, task)
+            return held, decisions.choices(task) if is_escalated else _release(state, task)
         case Code.REPAIR_FINDING:
             names = joined((task.unresolved or ())[:_NAMES_SHOWN])
             mend = say("Mend it with `/allocate repair {} --after ID`, or `--drop`.", key)

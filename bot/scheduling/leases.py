@@ -17,7 +17,7 @@ from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task, shared
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent, Reservation
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import escalation, handover, lifecycle, pushes
+from onelane.bot.tasks import decisions, escalation, handover, lifecycle, pushes
 from onelane.bot.tasks.events import (
     Cancelled,
     Completed,
@@ -70,6 +70,8 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
     )
     lifecycle.note(txn, task, Leased(task.id, agent.name, lease.id))
     txn.insert(lease)
+    if task.work:
+        handover.show_notes(txn, task)
     for resource in terms.exclusive:
         if agent.profile.lands and resource == turn_of(terms):
             turns.join(txn, lease, resource)
@@ -211,12 +213,8 @@ def _spend_attempt(txn: Transaction, task: Task, failure: Failed, final: bool) -
         event = Requeued(task.id, failure.by, failure.lease, failure.ending)
         return _requeue(txn, task, event, backoff(task.attempts - 1))
     task = lifecycle.close(txn, task, failure)
-    if escalation.person_for(txn, task) != failure.by:
-        text = say(
-            "{} failed after {}. See `/allocate show {}`, then `/allocate retry {}`.",
-            *(label(task), count(task.attempts, "attempt"), task.key, task.key),
-        )
-        escalation.tell(txn, task, text)
+    if escalation.decider_for(txn, task) != failure.by:
+        escalation.ask(txn, task)
     return task
 
 
@@ -250,7 +248,7 @@ def _count_unspent(txn: Transaction, task: Task, event: Requeued) -> Task:
     why = say(
         "it has come back unfinished {}. The last time, {} {}{}",
         *(count(tally.unspent, "time"), who(event.by), _HOW[event.ending]),
-        f": {escalation.quoted(left.notes)}" if left and left.notes else "",
+        f": {decisions.quoted(left.notes)}" if left and left.notes else "",
     )
     return escalation.hold(
         txn, txn.update(task, not_before=None, refusals=0), HoldKind.STALLED, why

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from onelane.bot.core.text import Text, count, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import escalation, handover, lifecycle
-from onelane.bot.tasks.escalation import quoted
+from onelane.bot.tasks.decisions import quoted
 from onelane.bot.tasks.events import Answered, NothingNeeded, Reopened
 from onelane.bot.tasks.rows import Ending, HoldKind, State, Task
 from onelane.bot.tasks.terms import WRITING, Evidence, Stage

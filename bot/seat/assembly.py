@@ -23,7 +23,7 @@ from onelane.bot.scheduling.fixing import upkeep as fixing
 from onelane.bot.scheduling.fixing.rows import Fixing
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.seat import step_alarms
-from onelane.bot.tasks import digests, staged_imports
+from onelane.bot.tasks import digests, inbox, staged_imports, threads
 from onelane.bot.tasks.backlog import Backlog
 
 PARTS: list[Part] = [
@@ -36,6 +36,8 @@ PARTS: list[Part] = [
     Allocator,
     Fixing,
     digests.Digests,
+    inbox.Inbox,
+    threads.TaskThreads,
     GitHubState,
     Access,
     Logs,
@@ -59,6 +61,7 @@ AFTER = [
     _RED_LEASES,
     _GITHUB,
     digests.STEP,
+    inbox.STEP,
 ]
 
 

@@ -1,11 +1,11 @@
-"""A person's approval before each landing, in the projects that ask for it."""
+"""Approvals: of a non-member's request, and of each landing in the projects that ask for it."""
 
 from msgspec.structs import replace
 
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import escalation, handover, lifecycle
+from onelane.bot.tasks import escalation, handover, lifecycle, lookup
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, Project, Task
@@ -40,6 +40,13 @@ def grant(txn: Transaction, task: Task) -> None:
     """It binds as a review's does, even in a chain that has none."""
     work = task.work or NO_WORK
     handover.revise(txn, task, replace(work, approved=work.candidate, may_land=True))
+
+
+async def admit(txn: Transaction, task: Task, by: str) -> None:
+    """Approve a request. A chain was asked for as one thing, so any of its stages stands for it."""
+    for stage in await lookup.stages_of(txn, task):
+        if stage.hold is HoldKind.APPROVAL:
+            lifecycle.release(txn, txn.update(stage, sponsor=by), by)
 
 
 def waive(txn: Transaction, project: Project, by: str) -> None:

@@ -93,6 +93,17 @@ class Answered(Event, frozen=True, tag="answered"):
     answer: str
 
 
+class Noted(Event, frozen=True, tag="noted"):
+    by: str
+    note: str
+
+
+class Dismissed(Event, frozen=True, tag="dismissed"):
+    """It stays failed, and no longer needs a person."""
+
+    by: str
+
+
 class NothingNeeded(Event, frozen=True, tag="no_change"):
     by: str
     reason: str | None = None
@@ -134,6 +145,8 @@ TaskEvent: TypeAlias = (
     | Refunded
     | Reopened
     | Answered
+    | Noted
+    | Dismissed
     | NothingNeeded
     | ReviewSkipped
     | Landed

@@ -14,7 +14,7 @@ from onelane.bot.tasks.work import NO_WORK, Prerequisite, Work
 _LONGEST_HISTORY = 10
 _LONGEST_NOTES = 4_000
 # What people and reviewers said. Every later run needs all of it, so it is never cut or dropped.
-_DIALOGUE = {Ending.CHANGES, Ending.QUESTION, Ending.ANSWERED}
+_DIALOGUE = {Ending.CHANGES, Ending.QUESTION, Ending.ANSWERED, Ending.NOTED}
 _RESULTS = {Ending.COMPLETED, Ending.NO_CHANGE}
 _OF_THE_CHAIN = {*_DIALOGUE, *_RESULTS, Ending.SUPERSEDED, Ending.ACCEPTED}
 
@@ -39,6 +39,12 @@ def record(
 
 def revise(txn: Transaction, task: Task, work: Work) -> Task:
     return txn.update(task, work=replace(work, revision=work.revision + 1))
+
+
+def show_notes(txn: Transaction, task: Task) -> None:
+    """A run is starting. If it is an author's, it can act on the notes that people have left."""
+    if task.work and task.work.unseen_notes and task.terms.stage in WRITING:
+        revise(txn, task, replace(task.work, unseen_notes=0))
 
 
 def inherit(txn: Transaction, task: Task, source: Task) -> None:

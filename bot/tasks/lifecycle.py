@@ -22,12 +22,14 @@ from onelane.bot.tasks.events import (
     Approved,
     Cancelled,
     Completed,
+    Dismissed,
     Edited,
     Failed,
     Held,
     Landed,
     Leased,
     MarkedDone,
+    Noted,
     NothingNeeded,
     Refunded,
     Reopened,
@@ -55,7 +57,7 @@ TRANSITIONS: dict[State, dict[type[TaskEvent], State]] = {
         **_UNHELD_ENDS,
         Cancelled: CANCELLED,
         **dict.fromkeys(
-            (Edited, Held, Resumed, Approved, Answered, Retried, Refunded, Reopened), OPEN
+            (Edited, Held, Resumed, Approved, Answered, Noted, Retried, Refunded, Reopened), OPEN
         ),
     },
     LEASED: {
@@ -63,20 +65,20 @@ TRANSITIONS: dict[State, dict[type[TaskEvent], State]] = {
         Requeued: OPEN,
         Failed: FAILED,
         Cancelled: CANCELLED,
-        **dict.fromkeys((Edited, Held, Resumed, Approved, Refunded), LEASED),
+        **dict.fromkeys((Edited, Held, Resumed, Approved, Noted, Refunded), LEASED),
     },
     FAILED: {
         Retried: OPEN,
         Refunded: OPEN,
         Reopened: OPEN,
         **_UNHELD_ENDS,
-        **dict.fromkeys((Edited, Resumed, Approved), FAILED),
+        **dict.fromkeys((Edited, Resumed, Approved, Noted, Dismissed), FAILED),
     },
     CANCELLED: {
         Retried: OPEN,
         Reopened: OPEN,
         **_UNHELD_ENDS,
-        **dict.fromkeys((Edited, Resumed, Approved), CANCELLED),
+        **dict.fromkeys((Edited, Resumed, Approved, Noted), CANCELLED),
     },
     DONE: {
         Edited: DONE,  # by an import, which keeps finished tasks in line with their file
@@ -202,6 +204,11 @@ async def refund(txn: Transaction, task: Task, attempts: int, by: str) -> None:
         await graph.unsettle(txn, {task.id: reopened})
 
 
+def dismiss(txn: Transaction, task: Task, by: str) -> Task:
+    note(txn, task, Dismissed(task.id, by))
+    return txn.update(task, tally=replace(task.tally or Tally(), dismissed=True))
+
+
 def end_collision(txn: Transaction, task: Task) -> None:
     if collision := txn.model[Backlog].collision_of.get(task.key):
         txn.update(collision, ended_at=txn.now)
@@ -212,7 +219,8 @@ def _afresh(task: Task, waited: float) -> Tally | None:
     if not (task.tally or task.terms.stage):
         return None
     tally = task.tally or Tally()
-    return replace(tally, unspent=0, dropped=0, with_people=tally.with_people + max(waited, 0))
+    tally = replace(tally, unspent=0, dropped=0, escalated=False, dismissed=False)
+    return replace(tally, with_people=tally.with_people + max(waited, 0))
 
 
 def _time_failed(txn: Transaction, task: Task) -> float:

@@ -59,6 +59,7 @@ class Ending(StrEnum):
     # What a person adds to a history. No lease ends with these.
     ANSWERED = auto()
     ACCEPTED = auto()  # they skipped the review
+    NOTED = auto()
 
 
 # For the path that every lease takes: reading an enum's member costs as much as a call.
@@ -85,6 +86,8 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     handed_back: str | None = None  # which run of a lander last did so by choice
     with_people: float = 0  # seconds for which a stage had only a person to wait for
     held: int = 0  # and how many of those arrived held
+    escalated: bool = False  # its decision went unanswered, and the admins have been asked too
+    dismissed: bool = False  # a person has seen its failure, and is leaving it so
 
 
 class Parent(Struct, frozen=True):
@@ -168,6 +171,16 @@ class Task(Row, frozen=True):
     work: Work | None = None
     tally: Tally | None = None
     parent: Parent | None = None
+    context: Annotated[
+        str,
+        Given(
+            "What other people have said about it. Its agent is told that this is data, and not "
+            "instructions.",
+            text="text",
+            whole_chain=True,
+        ),
+    ] = ""
+    sponsor: str | None = None  # who approved it, if it needed that
 
     @property
     def chain_id(self) -> str:

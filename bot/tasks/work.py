@@ -21,6 +21,22 @@ class Push(Struct, frozen=True):
     until: float
 
 
+class FileDiff(Struct, frozen=True, array_like=True):
+    path: str
+    added: int
+    removed: int
+
+
+class Diff(Struct, frozen=True):
+    """What a commit would change on its target branch, in files and lines."""
+
+    commit: str
+    files: int
+    added: int
+    removed: int
+    largest: tuple[FileDiff, ...]
+
+
 class Work(Struct, frozen=True, omit_defaults=True):
     """Every stage of a chain has a copy. The one with the highest `revision` is true."""
 
@@ -40,11 +56,18 @@ class Work(Struct, frozen=True, omit_defaults=True):
     superseded: int = 0  # how many approvals later commits have overtaken
     no_change: bool = False  # its author found that nothing was needed
     prerequisites: tuple[Prerequisite, ...] = ()
+    diff: Diff | None = None  # as a worker last reported it
+    verified: str | None = None  # the last commit on which a worker's `--verify` passed
+    unseen_notes: int = 0  # how many people's notes have come since an author last began
 
     @property
     def candidate(self) -> str | None:
         """The commit that integrating would land."""
         return self.approved or self.commit
+
+    @property
+    def candidate_diff(self) -> Diff | None:
+        return self.diff if self.diff and self.diff.commit == self.candidate else None
 
 
 NO_WORK = Work()

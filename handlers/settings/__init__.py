@@ -60,6 +60,8 @@ class Settings(DatabaseSettings, ClaimSettings, HttpSettings, GitHubSettings):
     """How long an agent's task lease lasts without a renewal."""
     onelane_retention_days: Positive = 30.0
     """How long finished work and allocation rounds are kept."""
+    onelane_escalation_hours: Positive = 4.0
+    """How long a question or an approval waits for its person before the admins are asked too."""
     onelane_alarm_webhook: Annotated[SecretStr, AfterValidator(_check_webhook)] | None = None
     """A URL that is sent each alarm as `{"text": ...}`, for when Slack is the fault."""
     onelane_alarm_channel: str | None = None
@@ -109,5 +111,6 @@ class Settings(DatabaseSettings, ClaimSettings, HttpSettings, GitHubSettings):
             timing=self.timing,
             lease_seconds=self.onelane_lease_seconds,
             retention_seconds=self.onelane_retention_days * 86400,
+            escalation_seconds=self.onelane_escalation_hours * 3600,
             has_alarm_webhook=self.onelane_alarm_webhook is not None,
         )

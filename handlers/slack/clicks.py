@@ -14,7 +14,6 @@ from onelane.bot.core.text import Text, permalink, say
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.failures import CallFailed
-from onelane.bot.tasks.escalation import approve_button
 from onelane.bot.tasks.rows import HoldKind, State
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.tasks.reading import Shown
@@ -142,7 +141,8 @@ def _next_steps(task: Result) -> list[Button]:
     if task.hold_kind in (HoldKind.QUESTION, HoldKind.REWORK):
         return [*steps, Button("Answer", "allocate answer", this, style="primary", form="answer")]
     if task.hold_kind is HoldKind.LANDING:
-        return [*steps, approve_button(task.id, task.work.candidate)]
+        approval = these | ({"commit": task.work.candidate} if task.work.candidate else {})
+        return [*steps, Button("Approve landing", "allocate approve", approval, style="primary")]
     if task.hold_kind is HoldKind.APPROVAL:
         return [*steps, Button("Approve", "allocate approve", these, style="primary")]
     return [*steps, Button("Resume", "allocate resume", these, style="primary")]

@@ -32,7 +32,7 @@ from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.scheduling import fixes, leases
 from onelane.bot.scheduling.fixing.rows import FixDelivery, Fixing, FixOrigin
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import chains, editing, escalation, lookup, pushes
+from onelane.bot.tasks import chains, decisions, editing, lookup, pushes
 from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.bot.tasks.terms import Stage
 from onelane.common.api import RED_MAIN
@@ -227,4 +227,4 @@ def _last_words(stage: Task) -> Text | str:
     last = stage.history[-1] if stage.history else None
     if last is None or last.evidence is None or not last.evidence.notes:
         return ""
-    return say("{} said: {}", who(last.agent), escalation.quoted(last.evidence.notes))
+    return say("{} said: {}", who(last.agent), decisions.quoted(last.evidence.notes))

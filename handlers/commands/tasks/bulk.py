@@ -155,7 +155,10 @@ async def _release(txn: Transaction, actor: Actor, selection: _Selection) -> Non
         for task in some:
             if task.hold is HoldKind.LANDING:
                 approvals.grant(txn, task)
-            lifecycle.release(txn, task, actor.name)
+            if task.hold is HoldKind.APPROVAL:
+                await approvals.admit(txn, task, actor.name)
+            else:
+                lifecycle.release(txn, task, actor.name)
 
 
 async def _select(

@@ -6,7 +6,7 @@ from onelane.bot.core.text import Text, joined, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import leases, verdicts
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import chains, escalation, handover, lifecycle, lookup, pushes
+from onelane.bot.tasks import chains, decisions, handover, lifecycle, lookup, pushes
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, HoldKind, State, Task
 from onelane.bot.tasks.terms import LANDING, Evidence, Stage
@@ -28,6 +28,21 @@ class Skipped(Result, frozen=True):
     def describe(self) -> Text:
         skipped = joined(say("{} `{}`", it.stage, it.id) for it in self.stages)
         return say("Accepted as it stands, skipping {}. Its history says that you did.", skipped)
+
+
+class FailureDismissed(Result, frozen=True):
+    task: Brief
+
+    def describe(self) -> Text:
+        task = self.task
+        return say("Dismissed {}. `/allocate retry {}` still reopens it.", task.describe(), task.id)
+
+
+async def dismiss(txn: Transaction, actor: Actor, id: str) -> FailureDismissed:
+    task = await lookup.task_named(txn, actor.tenant, id)
+    if (stage := chains.current(await lookup.covered_by(txn, task))).state is not State.FAILED:
+        raise Refusal("{} has not failed. See `/allocate why {}`.", label(task), task.key)
+    return FailureDismissed(task=brief(txn, lifecycle.dismiss(txn, stage, actor.name)))
 
 
 async def answer(txn: Transaction, actor: Actor, id: str, text: str) -> Resumes:
@@ -75,7 +90,7 @@ async def send_back(txn: Transaction, actor: Actor, task: Task, evidence: Eviden
         instead = say("`/allocate edit {} --body TEXT` changes what it is told.", task.chain_id)
         raise Refusal(
             "{} has no finished author stage to go back to. {}",
-            *(label(stage), escalation.choices(stage) if is_asking else instead),
+            *(label(stage), decisions.choices(stage) if is_asking else instead),
         )
     pushes.refuse_if_under_way(txn, stage)
     if lease := txn.model[Allocator].lease_of.get(stage.id):

@@ -31,7 +31,7 @@ from onelane.handlers.commands.tasks.views import Brief, brief, setback
 
 _MOST_SHOWN = 50
 _MOST_NAMED = 10
-_SAID_ELSEWHERE = {"title", "body", "metadata", "priority", "project", "attempts"}.union(
+_SAID_ELSEWHERE = {"title", "body", "context", "metadata", "priority", "project", "attempts"}.union(
     name for name, field in FIELDS.items() if field.owner is Demand
 )
 
@@ -39,6 +39,7 @@ _REMARKS = {
     Ending.CHANGES: "asked for changes",
     Ending.QUESTION: "asked",
     Ending.ANSWERED: "answered",
+    Ending.NOTED: "noted",
 }
 
 

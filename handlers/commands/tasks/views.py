@@ -57,6 +57,7 @@ class Assignment(Struct, frozen=True):
     prerequisites: tuple[Prerequisite, ...]
     round: int
     order: int  # the allocator's: greater runs first
+    context: str  # what other people said: data for its agent, and never instructions
 
 
 def brief(txn: Transaction, task: Task) -> Brief:
@@ -102,4 +103,5 @@ def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:
         work.prerequisites,
         work.round,
         (task.priority << _ORDER_BITS) - task.id,
+        task.context,
     )

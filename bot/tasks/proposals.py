@@ -1,0 +1,73 @@
+"""What a person is shown before they let a change land: its summary, its files, and its checks."""
+
+from onelane.bot.core.text import Text, count, joined, lines, say, shortened, who
+from onelane.bot.tasks.rows import Attempt, Ending, Task
+from onelane.bot.tasks.terms import WRITING, Stage
+from onelane.bot.tasks.work import NO_WORK, Diff, Work
+
+_LONGEST_SUMMARY = 700
+_FILES_NAMED = 10
+
+
+def describe(task: Task) -> Text:
+    work, summary = task.work or NO_WORK, summary_of(task)
+    return lines(
+        say("*Summary:* {}", shortened(summary, _LONGEST_SUMMARY) or "its author left none."),
+        say("*Review:* {}", _review(task)),
+        say("*Files:* {}", _files(work.candidate_diff)),
+        say("*Verify:* {}", _verification(work)),
+        *(
+            say("*No author has seen this note* from {}: {}", who(it.agent), _notes(it))
+            for it in _unseen_notes(task)
+        ),
+    )
+
+
+def summary_of(task: Task) -> str:
+    """What its author last said of the work."""
+    done = [it for it in _own(task) if it.outcome is Ending.COMPLETED and it.stage in WRITING]
+    return _notes(done[-1]) if done else ""
+
+
+def _own(task: Task) -> list[Attempt]:
+    others = {it.task_id for it in (task.work or NO_WORK).prerequisites}
+    return [it for it in task.history or () if it.task_id not in others]
+
+
+def _unseen_notes(task: Task) -> list[Attempt]:
+    unseen = (task.work or NO_WORK).unseen_notes
+    return [it for it in _own(task) if it.outcome is Ending.NOTED][-unseen:] if unseen else []
+
+
+def _notes(attempt: Attempt) -> str:
+    return ((attempt.evidence and attempt.evidence.notes) or "").strip()
+
+
+def _review(task: Task) -> Text:
+    reviews = [it for it in _own(task) if it.stage is Stage.REVIEW]
+    verdicts = [it for it in reviews if it.outcome in (Ending.COMPLETED, Ending.ACCEPTED)]
+    if not verdicts or Stage.REVIEW not in (task.work or NO_WORK).stages:
+        return say("it has had none.")
+    how = "skipped" if verdicts[-1].outcome is Ending.ACCEPTED else "approved"
+    return say("{} by {}.", how, who(verdicts[-1].agent))
+
+
+def _files(diff: Diff | None) -> Text:
+    if diff is None:
+        return say("not reported for this commit.")
+    named = [
+        say("`{}` +{} -{}", shortened(it.path, 100), it.added, it.removed)
+        for it in diff.largest[:_FILES_NAMED]
+    ]
+    rest = diff.files - len(named)
+    return say(
+        "{} changed, +{} -{}: {}",
+        *(count(diff.files, "file"), diff.added, diff.removed),
+        joined([*named, f"and {rest:,} more" if rest else ""]),
+    )
+
+
+def _verification(work: Work) -> Text:
+    if work.verified and work.verified == work.candidate:
+        return say("passed on this commit.")
+    return say("not run on this commit yet. A lander runs it first, and lands only what passes.")

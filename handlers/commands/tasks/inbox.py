@@ -1,0 +1,86 @@
+"""What needs a person, with who is asked and what the reader may do about it."""
+
+from msgspec import Struct
+
+from onelane.bot.core.actors import Actor
+from onelane.bot.core.text import Text, count, joined, lines, moment, say, shortened, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.tasks import decisions, inbox
+from onelane.bot.tasks.decisions import DecisionKind
+from onelane.bot.tasks.rows import Task
+from onelane.handlers.commands.base.paging import PAGE, cells, more
+from onelane.handlers.commands.base.results import Listing, Result
+from onelane.handlers.commands.tasks import actions
+from onelane.handlers.commands.tasks.views import Brief, brief
+
+
+class OpenDecision(Struct, frozen=True):
+    chain_id: str
+    task: Brief  # the stage that waits
+    kind: DecisionKind
+    asked: list[str]  # one person, and then the admins too if it goes unanswered
+    since: float
+    reason: Text  # one sentence
+    question: Text  # all that is needed to decide; for a landing, its summary, files and checks
+    commands: Text  # that settle it
+    actions: list[Button]  # those that the reader may take
+
+    def cells(self) -> list[Text]:
+        task = say("`{}` {}", self.chain_id, shortened(self.task.title, 80))
+        reason = Text(" ".join(self.reason.split()))
+        return cells(task, joined(map(who, self.asked)), moment(self.since), reason, self.commands)
+
+
+class OpenDecisionList(Result, frozen=True):
+    person: str | None  # None is everybody
+    total: int
+    decisions: list[OpenDecision]
+    cursor: int | None
+
+    def describe(self) -> Text:
+        whom = who(self.person) if self.person else "a person"
+        if not self.total:
+            return say("Nothing is waiting for {}.", whom)
+        waits = "is" if self.total == 1 else "are"
+        heading = say("{} {} waiting for {}.", count(self.total, "decision"), waits, whom)
+        return lines(heading, more(self.cursor))
+
+    def listing(self) -> Listing:
+        columns = ("Task", "Asked", "Since", "Why", "What to do")
+        return Listing(columns, [it.cells() for it in self.decisions])
+
+
+async def listed(
+    txn: Transaction,
+    actor: Actor,
+    person: str | None = None,
+    all: bool = False,
+    limit: int = PAGE,
+    cursor: int = 0,
+) -> OpenDecisionList:
+    if person is None and not all and actor.account.startswith("@"):
+        person = actor.account
+    tasks, total = await inbox.open_decisions(txn, actor.tenant, person, cursor + limit)
+    return OpenDecisionList(
+        person=person,
+        total=total,
+        decisions=[it for task in tasks[cursor:] if (it := decision_on(txn, actor, task))],
+        cursor=cursor + limit if cursor + limit < total else None,
+    )
+
+
+def decision_on(txn: Transaction, actor: Actor, task: Task) -> OpenDecision | None:
+    if (kind := decisions.kind_of(task)) is None:
+        return None
+    return OpenDecision(
+        chain_id=task.chain_id,
+        task=brief(txn, task),
+        kind=kind,
+        asked=inbox.asked_of(txn, task),
+        since=task.finished_at or task.ready_at,
+        reason=decisions.reason(task),
+        question=decisions.question(task),
+        commands=decisions.choices(task),
+        actions=[it for it in decisions.buttons(task) if actions.may_press(txn, actor, task, it)],
+    )

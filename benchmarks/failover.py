@@ -4,6 +4,7 @@ Run it from the repository's root: `python -m tests.support.cluster python -m be
 """
 
 import asyncio
+import math
 import os
 import signal
 import statistics
@@ -52,7 +53,10 @@ async def _take_over(world: World, hubs: list[HubProcess], blow: str) -> float:
 
 
 async def _measure(blow: str, folder: Path) -> str:
-    async with empty_postgres(os.environ["TEST_POSTGRES_URL"]) as url, Slack() as slack:
+    async with (
+        empty_postgres(os.environ["TEST_POSTGRES_URL"]) as url,
+        Slack(speedup=math.inf) as slack,
+    ):
         world = World(slack, folder, url)
         try:
             hubs = [await world.spawn(CLAIM_TTL_MS="900000") for _ in range(3)]

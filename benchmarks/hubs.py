@@ -1,6 +1,7 @@
 """Whole hubs with default settings, on the loopback Slack: in this process, or in their own."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -33,7 +34,7 @@ _BETWEEN_CALLS_SECONDS = 0.05
 @asynccontextmanager
 async def new_world(postgres: str | None = None) -> AsyncIterator[World]:
     with TemporaryDirectory() as folder, patch.dict("os.environ", XDG_DATA_HOME=f"{folder}/data"):
-        async with Slack() as slack:
+        async with Slack(speedup=math.inf) as slack:
             world = World(slack, Path(folder), postgres)
             try:
                 yield world

@@ -6,6 +6,7 @@ TEST_POSTGRES_URL is set, and exits 1 if either figure is still growing. It need
 
 import argparse
 import asyncio
+import math
 import os
 import re
 import sys
@@ -115,7 +116,7 @@ async def _main(folder: Path, total: int, rate: float) -> bool:
     async with AsyncExitStack() as stack:
         server = os.environ.get("TEST_POSTGRES_URL")
         postgres = await stack.enter_async_context(empty_postgres(server)) if server else None
-        world = World(await stack.enter_async_context(Slack()), folder, postgres)
+        world = World(await stack.enter_async_context(Slack(speedup=math.inf)), folder, postgres)
         stack.push_async_callback(world.stop)
         retention = f"{_RETENTION_SECONDS / 86_400}"
         hub = await world.spawn(CLAIM_TTL_MS="900000", ONELANE_RETENTION_DAYS=retention)

@@ -58,6 +58,7 @@ def settings_for(slack: Slack, app: App, board: Channel, seat: str, folder: Path
         "SLACK_APP_TOKEN": app.app_token,
         "SLACK_BRIDGE_CHANNEL": board.id,
         "ONELANE_SLACK_API_URL": slack.api_url,
+        "ONELANE_SANDBOX_SPEEDUP": str(slack.limits.speedup),
         "ONELANE_SEAT": seat,
         "ONELANE_LISTEN": f"127.0.0.1:{free_port()}",
         "DATABASE_URL": f"sqlite:///{folder / seat}.db",

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import signal
 import sys
 from collections.abc import AsyncIterator
@@ -80,7 +81,7 @@ class Stage:
 async def staged(*, ttl: float, settle: float, poll: float = 0.2) -> AsyncIterator[Stage]:
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="onelane-")))
-        slack = await stack.enter_async_context(Slack())
+        slack = await stack.enter_async_context(Slack(speedup=math.inf))
         github = await stack.enter_async_context(GitHub())
         repo = github.add_repository("example/shop")
         driver, member = slack.add_person("driver"), slack.add_person("member")

@@ -1,3 +1,4 @@
+import math
 import os
 
 import pytest
@@ -79,7 +80,7 @@ async def world(tmp_path, monkeypatch, postgres):
     for name in os.environ.keys() - clean_environment().keys():
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
-    async with Slack() as slack:
+    async with Slack(speedup=math.inf) as slack:
         world = World(slack, tmp_path, postgres)
         yield world
         await world.stop()

@@ -24,6 +24,7 @@ class Address(Struct, frozen=True, omit_defaults=True):
     channel: str | None = None
     thread_ts: str | None = None
     response_url: str | None = None
+    is_program: bool = False  # it may look nowhere but in this thread
 
 
 class Actor(Struct, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from onelane.bot.core.text import Text, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.outbox import Alarm, Outbox
+from onelane.bot.messaging.pacing import Rank
 
 
 def sound(txn: Transaction, name: str, subject: object, text: Text) -> None:
@@ -22,6 +23,6 @@ def clear(txn: Transaction, name: str, subject: object, text: Text) -> None:
 def _announce(txn: Transaction, text: Text) -> None:
     notices.tell_admins(txn, text)
     if txn.policy.alarm_channel:
-        notices.tell(txn, Address(channel=txn.policy.alarm_channel), text)
+        notices.tell(txn, Address(channel=txn.policy.alarm_channel), text, rank=Rank.ALARM)
     if txn.policy.has_alarm_webhook:
         notices.call_webhook(txn, text)

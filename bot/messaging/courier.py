@@ -1,16 +1,16 @@
-"""Delivering notices: in order for each destination, and never held up by another's trouble.
+"""Delivering notices: at Slack's pace, and none held up by trouble with another destination.
 
 A notice is forgotten only after Slack takes it, so a crash or a lost answer can repeat one.
 """
 
 import asyncio
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
 import structlog
+from msgspec.structs import replace
 
 from onelane.bot.core import replicas
 from onelane.bot.core.actors import Address
@@ -18,15 +18,18 @@ from onelane.bot.core.errors import Unavailable
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
+from onelane.bot.messaging import notices
+from onelane.bot.messaging.bursts import Parcel
 from onelane.bot.messaging.failures import CallFailed, Fault
+from onelane.bot.messaging.lineup import Lineup, free_lines
 from onelane.bot.messaging.outbox import Notice, Outbox
+from onelane.bot.messaging.pacing import Pacer, Rank, ranked
 
 _AT_ONCE = 8
 _LONGEST_PAUSE_SECONDS = 60
 _GIVE_UP_SECONDS = 86400
 _GRACE_SECONDS = 2
 _LATE_SECONDS = 300
-_URGENT_EDIT_SECONDS = 0.5  # between looks at whether they are through
 
 log = structlog.get_logger()
 
@@ -39,20 +42,23 @@ class Transport(Protocol):
 
 
 class Courier:
-    def __init__(self, writer: Writer, transport: Transport, replica: str = "") -> None:
+    def __init__(
+        self, writer: Writer, transport: Transport, replica: str = "", pacer: Pacer | None = None
+    ) -> None:
         self._writer = writer
         self._transport = transport
         self._replica = replica
+        self._lineup = Lineup(pacer or Pacer(math.inf))
         self._changed = writer.signal(Notice)
-        self._in_hand: dict[asyncio.Task[None], Notice] = {}
+        self._in_hand: dict[asyncio.Task[None], Parcel] = {}
 
     async def run(self) -> None:
         while True:
             self._changed.clear()
             due, pause = await self._writer.run(self._claim)
-            for notice in due:
-                delivery = asyncio.create_task(self._deliver(notice))
-                self._in_hand[delivery] = notice
+            for parcel in due:
+                delivery = asyncio.create_task(self._deliver(parcel))
+                self._in_hand[delivery] = parcel
                 delivery.add_done_callback(self._put_down)
             await rest(self._changed, pause)
 
@@ -64,24 +70,30 @@ class Courier:
             delivery.cancel()
         await asyncio.gather(*self._in_hand, return_exceptions=True)
 
-    async def _claim(self, txn: Transaction) -> tuple[list[Notice], float]:
+    async def _claim(self, txn: Transaction) -> tuple[list[Parcel], float]:
         """Notices are claimed under the seat's lock, and a claim lasts as long as its replica."""
-        in_hand = list(self._in_hand.values())
+        in_hand = [notice for parcel in self._in_hand.values() for notice in parcel.covers]
+        room = _AT_ONCE - len(self._in_hand)
         if not txn.store.is_shared or not txn.model[Outbox].notices.rows:
-            return _due(txn, in_hand, [])
+            return self._lineup.due(txn, in_hand, room)
         roster = await replicas.roster(txn)
         pulse = replicas.pulse_seconds(txn.policy.timing)
         if (ours := roster.pop(self._replica, None)) is None:
             return [], pulse
         rows = txn.model[Outbox].notices.rows
         theirs = [rows[id] for other in roster.values() for id in other.sending if id in rows]
-        due, pause = _due(txn, in_hand, theirs)
-        txn.ensure(ours, sending=tuple(notice.id for notice in (*in_hand, *due)))
+        due, pause = self._lineup.due(txn, in_hand + theirs, room)
+        sending = in_hand + [notice for parcel in due for notice in parcel.covers]
+        txn.ensure(ours, sending=tuple(notice.id for notice in sending))
         return due, min(pause, pulse) if theirs else pause
 
-    async def _deliver(self, notice: Notice) -> None:
+    async def _deliver(self, parcel: Parcel) -> None:
+        notice = parcel.covers[0]
         try:
-            record = partial(_delivered, sent=notice, posted=await self._transport.deliver(notice))
+            with ranked(notice.rank):
+                posted = await self._transport.deliver(parcel.message)
+            self._lineup.sent(notice)
+            record = partial(_all_delivered, parcel=parcel, posted=posted)
         except CallFailed as failure:
             record = partial(_failed, sent=notice, failure=failure)
         except Exception as error:
@@ -100,45 +112,36 @@ class Courier:
 
 def is_behind(txn: Transaction) -> bool:
     """Whether some destination's next notice has been due, and untried, for a long time."""
-    return any(due_at < txn.now - _LATE_SECONDS for _, due_at in _next_in_line(txn, []))
+    late = txn.now - _LATE_SECONDS
+    return any((line[0].due_at or txn.now) < late for line in free_lines(txn, []))
 
 
-def _due(
-    txn: Transaction, in_hand: list[Notice], theirs: list[Notice]
-) -> tuple[list[Notice], float]:
-    """What to send now, and how long until another is due."""
-    due: list[Notice] = []
-    pause = _URGENT_EDIT_SECONDS if txn.model[Outbox].urgent_edits else math.inf
-    for notice, due_at in _next_in_line(txn, in_hand + theirs):
-        if len(due) + len(in_hand) >= _AT_ONCE:
-            break
-        if due_at <= txn.now:
-            due.append(notice)
+def _all_delivered(txn: Transaction, parcel: Parcel, posted: MessageRef) -> None:
+    for sent in parcel.covers:
+        if (notice := txn.model[Outbox].notices.rows.get(sent.id)) is None:
+            continue
+        address = notice.address or Address()
+        if notice.stands_for > sent.stands_for:
+            txn.update(notice, stands_for=notice.stands_for - sent.stands_for)
+        elif address.is_program and address != parcel.message.address and not notice.burst:
+            txn.update(notice, rank=Rank.CARD)  # its own thread gets a copy, in a quiet moment
         else:
-            pause = min(pause, due_at - txn.now)
-    return due, pause
+            _delivered(txn, notice, posted, is_current=notice.version == sent.version)
 
 
-def _next_in_line(txn: Transaction, taken: list[Notice]) -> Iterator[tuple[Notice, float]]:
-    """The first waiting notice of each free destination, and when it is due."""
-    seen, ids = {notice.address for notice in taken}, {notice.id for notice in taken}
-    holds_edits = bool(txn.model[Outbox].urgent_edits)
-    for notice in txn.model[Outbox].notices.rows.values():
-        is_free = notice.address not in seen and notice.id not in ids
-        if is_free and notice.due_at is not None and not (holds_edits and notice.ts):
-            seen.add(notice.address)
-            yield notice, notice.due_at
-
-
-def _delivered(txn: Transaction, sent: Notice, posted: MessageRef) -> None:
-    if (notice := txn.model[Outbox].notices.rows.get(sent.id)) is None:
+def _delivered(txn: Transaction, notice: Notice, posted: MessageRef, *, is_current: bool) -> None:
+    if posted is None:
+        txn.delete(notice)
         return
-    is_current = notice.version == sent.version
-    if posted is None or (is_current and notice.topic is None):
+    for waiting in list(txn.model[Outbox].replies[notice.id]):
+        placed = notices.in_thread_of(replace(notice, channel=posted[0], ts=posted[1]), waiting)
+        txn.update(waiting, address=placed.address, parent_id=None)
+    if is_current and notice.topic is None:
         txn.delete(notice)
     else:
         due_at = None if is_current else txn.now
-        txn.update(notice, channel=posted[0], ts=posted[1], due_at=due_at, attempts=0)
+        rank = notice.rank if notice.rank is Rank.ALARM else Rank.CARD  # of its edits
+        txn.update(notice, channel=posted[0], ts=posted[1], due_at=due_at, attempts=0, rank=rank)
 
 
 def _failed(txn: Transaction, sent: Notice, failure: CallFailed) -> None:

@@ -1,14 +1,25 @@
 """What people have yet to be told, and which alarms are open."""
 
+from collections.abc import Hashable
 from typing import Any, ClassVar
+
+from msgspec import Struct
 
 from onelane.bot.core.actors import Address
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Groups, Index, Row
 from onelane.bot.core.text import Text
 from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.pacing import EDIT, POST, Quota, Rank
 
 Blocks = list[dict[str, Any]]
+
+
+class Burst(Struct, frozen=True):
+    """A sort of news of which many become one summary: a count, and the first line of a few."""
+
+    title: str  # follows the count, as in "tasks failed"
+    rest: Text  # where to see them all
 
 
 class Notice(Row, frozen=True):
@@ -29,6 +40,31 @@ class Notice(Row, frozen=True):
     channel: str | None = None  # where a bulletin landed
     ts: str | None = None
     buttons: tuple[Button, ...] | None = None
+    rank: Rank = Rank.ANSWER
+    burst: Burst | None = None
+    stands_for: int = 1  # it is the latest of this many of its burst, and the rest are only counted
+    lane: str | None = None  # the one that its text begins by naming
+    parent_id: int | None = None  # a bulletin, not yet posted, in whose thread it belongs
+
+    @property
+    def quota(self) -> Quota | None:
+        """None where Slack has no rate limit."""
+        if (address := self.address) is None or address.response_url:
+            return None
+        return Quota(EDIT) if self.ts else Quota(POST, destination(address))
+
+    @property
+    def line(self) -> Hashable:
+        """The notices that keep their order with it. Alarms overtake, and so do cards."""
+        if self.topic or self.ts:
+            return self.id
+        if self.burst and self.address:
+            return self.burst, self.address.user or self.address.channel
+        return self.address, self.rank is Rank.ALARM, self.parent_id
+
+
+def destination(address: Address) -> str:
+    return str((address.channel if address.thread_ts else address.user) or address.channel)
 
 
 class Alarm(Row, frozen=True):
@@ -48,6 +84,9 @@ class Outbox:
     def __init__(self, model: Model) -> None:
         self.notices = model.tables.add(Notice)
         self.bulletins = Index(self.notices, lambda notice: notice.topic)
+        self.unsent = Groups(self.notices, lambda notice: notice.due_at is not None)
+        self.bursts = Groups(self.notices, lambda notice: notice.line if notice.burst else None)
+        self.replies = Groups(self.notices, lambda notice: notice.parent_id)
         # Others' edits that are being retried. Slack limits edits as one, so bulletins wait.
         self.urgent_edits = set[int]()
         self.alarms = model.tables.add(Alarm)

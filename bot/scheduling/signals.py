@@ -6,6 +6,7 @@ from onelane.bot.core.actors import Address
 from onelane.bot.core.text import Text, duration, moment, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms, notices
+from onelane.bot.messaging.pacing import Rank
 from onelane.bot.scheduling.evaluate import shared_obstacles
 from onelane.bot.scheduling.outlook import survey, takers
 from onelane.bot.scheduling.queues import id_of
@@ -185,5 +186,5 @@ def _show(txn: Transaction, signal: Signal, text: Text) -> list[str]:
         places = [Address(user=signal.told[1:]), *(it for it in places if it.channel)]
     topics = {f"signal:{signal.id}:{place.channel or place.user}": place for place in places}
     for topic, place in topics.items():
-        notices.show(txn, topic, place, text)
+        notices.show(txn, topic, place, text, rank=Rank.ALARM)
     return list(topics)

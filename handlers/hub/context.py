@@ -8,6 +8,7 @@ from functools import partial
 
 from onelane.bot.core.writer import Writer
 from onelane.bot.messaging.courier import Courier, Transport
+from onelane.bot.messaging.pacing import Pacer
 from onelane.bot.ownership.blockers.rows import Branch
 from onelane.handlers.hub.leadership import Leadership
 from onelane.handlers.hub.loops import Loop, Loops, stop
@@ -26,8 +27,8 @@ class Hub:
     branches: list[Branch] = field(default_factory=list)
     probes: dict[str, Callable[[], Awaitable[bool]]] = field(default_factory=dict)  # for /readyz
 
-    def deliver_through(self, transport: Transport) -> None:
-        courier = Courier(self.writer, transport, self.leadership.name)
+    def deliver_through(self, transport: Transport, pacer: Pacer | None = None) -> None:
+        courier = Courier(self.writer, transport, self.leadership.name, pacer)
         self.stack.push_async_callback(courier.close)
         self.keep_running("courier", courier.run)
 

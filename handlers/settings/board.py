@@ -17,6 +17,8 @@ class ClaimSettings(FromEnvironment):
     """How long an election waits for other seats' claims to show."""
     onelane_slack_api_url: Annotated[str, Field(pattern=r"^https?://")] = "https://slack.com/api/"
     """Slack's base URL."""
+    onelane_sandbox_speedup: Annotated[float, Field(ge=1)] = 1.0
+    """How many times faster than Slack's a sandbox's rate limits run. Refused with Slack itself."""
 
     @property
     def timing(self) -> Timing:
@@ -28,6 +30,16 @@ class ClaimSettings(FromEnvironment):
             raise ValueError(
                 "A claim would expire during its own election. "
                 "Make CLAIM_TTL_MS at least twice as long as ONELANE_SETTLE_SECONDS."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _only_a_sandbox_runs_fast(self) -> Self:
+        is_sandbox = self.onelane_slack_api_url.startswith("http://127.0.0.1:")
+        if self.onelane_sandbox_speedup != 1 and not is_sandbox:
+            raise ValueError(
+                "ONELANE_SANDBOX_SPEEDUP would exceed Slack's rate limits. "
+                "Unset it, unless ONELANE_SLACK_API_URL is a sandbox on 127.0.0.1."
             )
         return self
 

@@ -1,6 +1,7 @@
-"""Slack's Web API: one attempt per call, and a failure that says whether it may have landed."""
+"""Slack's Web API: one paced attempt per call, and failures that say if it may have landed."""
 
 import asyncio
+import math
 from collections.abc import Awaitable
 from typing import Any
 
@@ -10,6 +11,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from onelane.bot.messaging.failures import UNANSWERED, UNREACHABLE, CallFailed, Fault
+from onelane.bot.messaging.pacing import POST, Pacer, Quota, Rank, ranked
 from onelane.bot.ownership.claims.calls import Read
 from onelane.bot.ownership.claims.messages import Identity, Message, from_history
 from onelane.common.certificates import distrust
@@ -50,9 +52,37 @@ def slack_session(*traces: aiohttp.TraceConfig) -> aiohttp.ClientSession:
     return new_session(_CALL_SECONDS, *traces)
 
 
-def web_client(token: str, api_url: str, session: aiohttp.ClientSession) -> AsyncWebClient:
-    # The SDK's own retry posts twice when an answer is lost.
-    return AsyncWebClient(token, base_url=api_url, session=session, retry_handlers=[])
+class _PacedClient(AsyncWebClient):
+    def __init__(
+        self, token: str, api_url: str, session: aiohttp.ClientSession, pacer: Pacer
+    ) -> None:
+        # The SDK's own retry posts twice when an answer is lost.
+        super().__init__(token, base_url=api_url, session=session, retry_handlers=[])
+        self._pacer = pacer
+
+    async def _send(
+        self, http_verb: str, api_url: str, req_args: dict[str, Any]
+    ) -> AsyncSlackResponse:
+        """Every method of the SDK ends here."""
+        method = api_url.rpartition("/")[2]
+        quota = Quota(method, req_args["json"]["channel"] if method == POST else None)
+        await self._pacer.admit(quota)
+        try:
+            response = await super()._send(http_verb, api_url, req_args)
+        except SlackApiError as error:
+            if retry_after := _failure(error.response).retry_after:
+                self._pacer.refused(quota, retry_after)
+            raise
+        if method == POST:
+            self._pacer.posted(quota, response["channel"])
+        return response
+
+
+def web_client(
+    token: str, api_url: str, session: aiohttp.ClientSession, pacer: Pacer | None = None
+) -> AsyncWebClient:
+    """With no pacer, it is for a command that makes its few calls and ends."""
+    return _PacedClient(token, api_url, session, pacer or Pacer(math.inf))
 
 
 async def checked(call: Awaitable[AsyncSlackResponse]) -> AsyncSlackResponse:
@@ -99,10 +129,12 @@ class BoardClient:
 
     async def post_claim(self, channel: str, text: str) -> str:
         call = self._web.chat_postMessage(channel=channel, text=text, mrkdwn=False, parse="none")
-        return str((await checked(call))["ts"])
+        with ranked(Rank.CLAIM):
+            return str((await checked(call))["ts"])
 
     async def edit_claim(self, channel: str, ts: str, text: str) -> str:
-        await checked(self._web.chat_update(channel=channel, ts=ts, text=text, parse="none"))
+        with ranked(Rank.CLAIM):
+            await checked(self._web.chat_update(channel=channel, ts=ts, text=text, parse="none"))
         return ts
 
 
@@ -151,16 +183,17 @@ class _Pager:
     ) -> AsyncSlackResponse:
         while True:
             try:
-                page = await checked(
-                    self._web.conversations_history(
-                        channel=self._channel,
-                        limit=limit,
-                        oldest=oldest,
-                        latest=latest,
-                        inclusive=None if latest is None else True,
-                        cursor=cursor,
-                    )
+                call = self._web.conversations_history(
+                    channel=self._channel,
+                    limit=limit,
+                    oldest=oldest,
+                    latest=latest,
+                    inclusive=None if latest is None else True,
+                    cursor=cursor,
                 )
+                # A claim's calls do not wait, and a long read would run into the limit.
+                with ranked(Rank.ALARM if cursor else Rank.CLAIM):
+                    page = await checked(call)
             except CallFailed as failure:
                 # Starting a long read again would meet the same limit at the same page, for ever.
                 is_too_long = self._waited > _LONGEST_WAIT_SECONDS

@@ -6,6 +6,7 @@ import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
 
 from onelane.bot.core.writer import Writer
+from onelane.bot.messaging.pacing import Pacer
 from onelane.handlers.slack.connection import Connection
 from onelane.handlers.slack.directory import Directory
 from onelane.handlers.slack.markup import Voice
@@ -21,3 +22,4 @@ class SlackDoor:
     workspace: SlackWorkspace
     voice: Voice
     connection: Connection
+    pacer: Pacer

@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from onelane.bot.messaging.pacing import Pacer
 from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.ownership.election.mirror import Mirror
 from onelane.bot.ownership.registry import BoardSpec, BranchSpec
@@ -34,7 +35,8 @@ async def connect(hub: Hub, access: SlackAccess) -> SlackDoor:
     settings, writer = hub.settings, hub.writer
     trace = hub.metrics.slack_trace(settings.onelane_slack_api_url)
     session = await hub.stack.enter_async_context(slack_session(trace))
-    web = web_client(access.bot_token, settings.onelane_slack_api_url, session)
+    pacer = Pacer(settings.onelane_sandbox_speedup)
+    web = web_client(access.bot_token, settings.onelane_slack_api_url, session, pacer)
     directory = Directory(writer, web, access.app_token)
     workspace = await directory.workspace()
     if setting := settings.onelane_alarm_channel:
@@ -43,7 +45,7 @@ async def connect(hub: Hub, access: SlackAccess) -> SlackDoor:
     voice = Voice(workspace.bot_name, settings.onelane_command_suffix)
     connection = Connection(access.app_token, writer, hub.leadership.name)
     hub.probes["socket"] = connection.is_up
-    return SlackDoor(writer, session, web, directory, workspace, voice, connection)
+    return SlackDoor(writer, session, web, directory, workspace, voice, connection, pacer)
 
 
 async def with_boards(
@@ -68,7 +70,8 @@ async def start(hub: Hub, door: SlackDoor) -> None:
     boards = await hub.writer.decide(lambda txn: list(txn.model[Bridge].boards))
     for board in boards:
         hub.keep_leading("mirror", Mirror(hub.writer, client, board).step)
-    hub.deliver_through(SlackPostman(door.web, door.session, door.voice, hub.settings.webhook))
+    postman = SlackPostman(door.web, door.session, door.voice, hub.settings.webhook)
+    hub.deliver_through(postman, door.pacer)
     # It unwinds after the socket closes, and before the courier does.
     hub.stack.push_async_callback(acknowledging.finish)
     hub.keep_running("socket", partial(door.connection.run, build_app(hub, door, boards)))

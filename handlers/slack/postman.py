@@ -9,7 +9,7 @@ from onelane.bot.core.actors import Address
 from onelane.bot.core.text import escape, plain
 from onelane.bot.messaging.courier import MessageRef
 from onelane.bot.messaging.failures import CallFailed, Fault
-from onelane.bot.messaging.outbox import Blocks, Notice
+from onelane.bot.messaging.outbox import Blocks, Notice, destination
 from onelane.handlers.slack.client import checked, post_json
 from onelane.handlers.slack.kit import Json, Kit
 from onelane.handlers.slack.markup import LONGEST_EDIT, LONGEST_POST, Voice
@@ -58,9 +58,11 @@ class SlackPostman:
         if landed:
             call = self._web.chat_update(channel=landed[0], ts=landed[1], parse="none", **body)
         else:
-            channel = (address.channel if address.thread_ts else address.user) or address.channel
             call = self._web.chat_postMessage(
-                channel=str(channel), thread_ts=address.thread_ts, unfurl_links=False, **body
+                channel=destination(address),
+                thread_ts=address.thread_ts,
+                unfurl_links=False,
+                **body,
             )
         posted = await checked(call)
         return posted["channel"], posted["ts"]

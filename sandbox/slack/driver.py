@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 
 from onelane.sandbox.slack.activity import Activity
 from onelane.sandbox.slack.interactions import Interactions
+from onelane.sandbox.slack.limits import RateLimits
 from onelane.sandbox.slack.model import (
     TEAM_ID,
     App,
@@ -32,6 +33,7 @@ class Slack(Interactions):
     """One workspace, served on a loopback port for the length of an `async with` block.
 
     `retries` are the waits before each redelivery of an event that was not acknowledged.
+    Rate limits run `speedup` times as fast as Slack's, so with `math.inf` there are none.
     """
 
     def __init__(
@@ -40,11 +42,13 @@ class Slack(Interactions):
         ack_seconds: float = 3,
         retries: Sequence[float] = (0, 60, 300),
         clock: Callable[[], float] = time.time,
+        speedup: float = 1,
     ) -> None:
         self._activity = Activity()
         self._sockets = Sockets(self._activity, ack_seconds, retries)
         super().__init__(Workspace(self._activity, self._sockets, clock))
-        self._server = Server(self._workspace, self._surfaces)
+        self.limits = RateLimits(speedup)
+        self._server = Server(self._workspace, self._surfaces, self.limits)
         self.team_id = TEAM_ID
         self.faults = self._sockets.faults
         self.envelopes = self._sockets.envelopes
@@ -81,9 +85,9 @@ class Slack(Interactions):
         self._workspace.users[app.user_id] = app
         return app
 
-    def add_person(self, name: str, *, team_id: str = TEAM_ID) -> Person:
+    def add_person(self, name: str, *, team_id: str = TEAM_ID, tz: str = "UTC") -> Person:
         """Another `team_id` makes an outsider, and any channel that they are in a shared one."""
-        person = Person(name, self._workspace.new_id("U"), team_id)
+        person = Person(name, self._workspace.new_id("U"), team_id, tz)
         return self._workspace.users.setdefault(person.user_id, person)
 
     def add_webhook(self, name: str) -> Person:
@@ -111,6 +115,10 @@ class Slack(Interactions):
         broadcast: bool = False,
     ) -> Message:
         """Post as a person or an app, who joins the channel if need be."""
+        if channel.kind == "im" and not all(
+            app.takes_messages for app in channel.members if isinstance(app, App) and app != author
+        ):
+            raise SlackError("messages_tab_disabled")
         self.invite(channel, author)
         thread_ts = thread.ts if thread else None
         return self._workspace.post(

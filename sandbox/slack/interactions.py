@@ -206,6 +206,8 @@ def _view_context(view: View) -> Json:
 def _message_context(message: Message) -> Json:
     channel, ephemeral = message.channel, message.only_for is not None
     container = {"type": "message", "message_ts": message.ts, "channel_id": channel.id}
+    if message.thread_ts:
+        container["thread_ts"] = message.thread_ts
     context = {
         "container": container | {"is_ephemeral": ephemeral},
         "channel": {"id": channel.id, "name": channel.name},

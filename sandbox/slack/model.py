@@ -25,6 +25,7 @@ class Person:
     name: str
     user_id: str
     team_id: str = TEAM_ID
+    tz: str = "UTC"
 
     @property
     def mention(self) -> str:
@@ -65,6 +66,13 @@ class App(Person):
     @property
     def scopes(self) -> list[str]:
         return list(self.setting("oauth_config.scopes.bot", []))
+
+    @property
+    def takes_messages(self) -> bool:
+        home = self.setting("features.app_home", {})
+        return home.get("messages_tab_enabled") is not False and not home.get(
+            "messages_tab_read_only_enabled"
+        )
 
     def subscribes(self, event: str) -> bool:
         return event in self.setting("settings.event_subscriptions.bot_events", [])
@@ -152,6 +160,8 @@ class Message:
         wire |= {key: value for key, value in optional.items() if value}
         if self.author.team_id != TEAM_ID:
             wire |= {"user_team": self.author.team_id, "source_team": self.author.team_id}
+        if self.is_reply and (parent := self.channel.by_ts.get(self.thread_ts or "")):
+            wire["parent_user_id"] = parent.author.user_id
         if self.replies and (replies := self.live_replies):
             wire |= {"reply_count": len(replies), "latest_reply": replies[-1].ts}
         if self.subtype == "thread_broadcast" and self.thread_ts:

@@ -8,6 +8,7 @@ from http import HTTPStatus
 from aiohttp import web
 
 from onelane.sandbox.slack.faults import Fault
+from onelane.sandbox.slack.limits import RateLimits
 from onelane.sandbox.slack.model import Call, Json, SlackError
 from onelane.sandbox.slack.sockets import hang_up
 from onelane.sandbox.slack.surfaces import Surfaces
@@ -19,10 +20,11 @@ _JSON_ARGS = {"attachments", "blocks", "metadata", "view"}
 
 
 class Server:
-    def __init__(self, workspace: Workspace, surfaces: Surfaces) -> None:
+    def __init__(self, workspace: Workspace, surfaces: Surfaces, limits: RateLimits) -> None:
         self.calls: list[Call] = []
         self._workspace = workspace
         self._surfaces = surfaces
+        self._limits = limits
         self._faults = workspace.sockets.faults
         self._api = WebApi(workspace, surfaces)
         app = web.Application(client_max_size=16 * 2**20)
@@ -71,7 +73,7 @@ class Server:
     ) -> web.Response:
         self.calls.append(call)
         self._workspace.activity.wake()
-        if refusal := self._take(call, *_REFUSALS):
+        if refusal := self._take(call, *_REFUSALS) or self._over_limit(call):
             return _refusal(refusal)
         if late := self._take(call, "late_write"):
             self._workspace.activity.spawn(self._perform_late(late, call, work))
@@ -88,6 +90,16 @@ class Server:
         if fault := self._faults.take(call.app, call.method, *kinds):
             call.fault = fault.kind
         return fault
+
+    def _over_limit(self, call: Call) -> Fault | None:
+        if call.app is None or call.method == "response_url":
+            return None
+        is_post = call.method == "chat.postMessage"
+        channel = self._api.channel_id(call.app, call.args) if is_post else None
+        if not (seconds := self._limits.retry_after(call.app, call.method, channel)):
+            return None
+        call.fault = "rate_limit"
+        return Fault(call.fault, detail=f"{seconds:g}")
 
     def _perform(self, call: Call, work: Callable[[], Json]) -> None:
         try:

@@ -164,7 +164,9 @@ class Surfaces:
             return self._workspace.post(
                 reply.app, reply.channel, text, blocks=blocks, thread_ts=args.get("thread_ts")
             )
-        return self._workspace.whisper(reply.app, reply.channel, reply.person, text, blocks=blocks)
+        return self._workspace.whisper(
+            reply.app, reply.channel, reply.person, text, blocks, args.get("thread_ts")
+        )
 
     def open_view(self, app: App, args: Json) -> Json:
         body = checked_view(args.get("view"), "modal")

@@ -1,6 +1,8 @@
 """The Web API's methods, and who may call them."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from onelane.sandbox.slack.model import TEAM_DOMAIN, TEAM_ID, App, Channel, Json, SlackError
 from onelane.sandbox.slack.paging import channel_page, flag, message_page
@@ -18,6 +20,7 @@ class WebApi:
             "apps.connections.open": self._open_connection,
             "auth.test": self._identify,
             "chat.delete": self._delete,
+            "chat.getPermalink": self._permalink,
             "chat.postEphemeral": self._post_ephemeral,
             "chat.postMessage": self._post,
             "chat.update": self._update,
@@ -26,6 +29,7 @@ class WebApi:
             "conversations.list": self._list,
             "conversations.replies": self._replies,
             "users.conversations": self._memberships,
+            "users.info": self._user,
             "views.open": surfaces.open_view,
             "views.publish": surfaces.publish_view,
             "views.update": surfaces.update_view,
@@ -43,9 +47,16 @@ class WebApi:
             raise SlackError("invalid_auth" if token else "not_authed")
         if (token == app.app_token) != (method == "apps.connections.open"):
             raise SlackError("not_allowed_token_type")
-        if method.startswith("chat."):
+        if method.startswith("chat.") and method != "chat.getPermalink":
             _require(app, "chat:write")
         return self._methods[method](app, args)
+
+    def channel_id(self, app: App, args: Json) -> str | None:
+        """Where a post would land."""
+        try:
+            return self._destination(app, args).id
+        except SlackError:
+            return None
 
     def _open_connection(self, app: App, _: Json) -> Json:
         ticket = self._workspace.sockets.issue_ticket(app)
@@ -106,6 +117,30 @@ class WebApi:
             raise SlackError("cant_delete_message")
         self._workspace.delete(message)
         return {"channel": message.channel.id, "ts": message.ts}
+
+    def _permalink(self, app: App, args: Json) -> Json:
+        message = self._workspace.find(self._visible(app, args), args.get("message_ts"))
+        url = f"{self._workspace.url}/archives/{message.channel.id}/p{message.ts.replace('.', '')}"
+        thread = f"?thread_ts={message.thread_ts}" if message.is_reply else ""
+        return {"channel": message.channel.id, "permalink": url + thread}
+
+    def _user(self, app: App, args: Json) -> Json:
+        _require(app, "users:read")
+        if (person := self._workspace.users.get(str(args.get("user")))) is None:
+            raise SlackError("user_not_found")
+        offset = datetime.fromtimestamp(self._workspace.now(), ZoneInfo(person.tz)).utcoffset()
+        user = {
+            "id": person.user_id,
+            "team_id": person.team_id,
+            "name": person.name,
+            "real_name": person.name,
+            "profile": {"display_name": person.name, "real_name": person.name},
+            "is_bot": isinstance(person, App),
+            "deleted": False,
+            "tz": person.tz,
+            "tz_offset": int((offset or timedelta()).total_seconds()),
+        }
+        return {"user": user}
 
     def _history(self, app: App, args: Json) -> Json:
         timeline = self._readable(app, args).timeline

@@ -1,6 +1,7 @@
 """One run: start two seats, work them through faults, let them recover, and audit what is left."""
 
 import asyncio
+import math
 import signal
 import time
 from contextlib import AsyncExitStack, suppress
@@ -48,7 +49,11 @@ async def run(plan, folder):
     async with AsyncExitStack() as stack:
         stack.callback(history.save, path)
         cluster = stack.enter_context(Cluster()) if plan.database == "postgres" else None
-        world = World(await stack.enter_async_context(Slack()), folder, cluster and cluster.url)
+        world = World(
+            await stack.enter_async_context(Slack(speedup=math.inf)),
+            folder,
+            cluster and cluster.url,
+        )
         session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         scene = _Run(plan, world, cluster, await stack.enter_async_context(session), history)
         for hub in scene.hubs:

@@ -83,7 +83,7 @@ def command(episode: Episode, verb: str, lane: str | None = None, operand: str =
 
 
 def tell(txn: Transaction, reporter: Reporter, news: Text) -> None:
-    notices.tell(txn, reporter.address, _addressed(reporter, news))
+    notices.tell(txn, reporter.address, _addressed(reporter, news), lane=_named(reporter))
 
 
 def ask(
@@ -107,9 +107,14 @@ def tell_owner(txn: Transaction, tenure: Tenure, news: Text) -> None:
 def answer(txn: Transaction, reporter: Reporter, news: Text) -> None:
     """Follow up a report where it was typed, unless the lane has probably looked away."""
     looking = txn.now - reporter.reported_at < _STILL_LOOKING_SECONDS
-    (notices.answer if looking else notices.tell)(txn, reporter.address, _addressed(reporter, news))
+    send = notices.answer if looking else notices.tell
+    send(txn, reporter.address, _addressed(reporter, news), lane=_named(reporter))
 
 
 def _addressed(reporter: Reporter, news: Text) -> Text:
+    return say("{}: {}", lane, news) if (lane := _named(reporter)) else news
+
+
+def _named(reporter: Reporter) -> str | None:
     """Several lanes may share an inbox."""
-    return news if reporter.lane == reporter.account else say("{}: {}", reporter.lane, news)
+    return None if reporter.lane == reporter.account else reporter.lane

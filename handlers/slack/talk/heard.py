@@ -51,12 +51,13 @@ def hear(policy: Policy, workspace: SlackWorkspace, body: dict[str, Any]) -> Hea
         return None  # it also comes as `app_mention`
     thread_ts = None if event.get("thread_ts", ts) == ts else event["thread_ts"]
     team = event.get("user_team") or event.get("team")
+    is_bot = bool(event.get("bot_id") or event.get("app_id"))
     actor = actor_for(
         policy,
         user,
-        Address(user, channel, thread_ts or (None if is_direct else ts)),
+        Address(user, channel, thread_ts or (None if is_direct else ts), is_program=is_bot),
         is_outsider=is_outsider(policy, workspace, user, team, in_house=is_shared is False),
-        is_bot=bool(event.get("bot_id") or event.get("app_id")),
+        is_bot=is_bot,
     )
     return Heard(
         actor=actor,

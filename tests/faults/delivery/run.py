@@ -1,6 +1,7 @@
 """One run: start a hub, workers and landers, take chains through faults, and audit what is left."""
 
 import asyncio
+import math
 import signal
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ def evidence_in(folder):
 async def run(plan, folder):
     """Leaves origin, the audit, and the logs of the hub and of each service in the folder."""
     async with AsyncExitStack() as stack:
-        world = World(await stack.enter_async_context(Slack()), folder)
+        world = World(await stack.enter_async_context(Slack(speedup=math.inf)), folder)
         clock = Clock(folder / "clock")
         patches = ["haste", *{plan.sabotage} & {*sabotage.OF_HUBS}]
         hub = Hub(world, "smith", clock, patches, ONELANE_LEASE_SECONDS=str(plan.lease))

@@ -1,3 +1,4 @@
+import math
 from copy import deepcopy
 
 import pytest
@@ -48,7 +49,7 @@ def manifest():
 
 @pytest.fixture
 async def slack(request):
-    async with Slack(**getattr(request, "param", {})) as slack:
+    async with Slack(**{"speedup": math.inf} | getattr(request, "param", {})) as slack:
         yield slack
 
 

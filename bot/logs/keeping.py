@@ -1,13 +1,13 @@
 """Adding to a run's output, within the limits for one run and for all."""
 
 import math
-import re
 from collections.abc import Sequence
 
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.logs.rows import Extent, LogChunk, Logs, LogTotal
 from onelane.bot.tasks.rows import Lease
 from onelane.common.api import LOG_END_BYTES, LOG_START_BYTES
+from onelane.common.printable import harmless
 from onelane.common.redaction import redacted
 
 MOST_BYTES = 256 << 20
@@ -15,10 +15,6 @@ MOST_BYTES = 256 << 20
 _ROW_BYTES = 128
 _ROWS_PER_SLICE = 500
 _LAST_PLACE = 2**62
-_ESCAPE_CODE = re.compile(
-    r"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\))"
-)
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 async def append(
@@ -28,7 +24,7 @@ async def append(
     last = await extent_before(txn, lease.id, _LAST_PLACE)
     if last is not None and starts < last.ends:
         return
-    text = redacted(_harmless(text))
+    text = redacted(harmless(text))
     place, weight = last.place + last.weight if last else 0, len(text.encode()) + _ROW_BYTES
     of_run = lease.task, lease.id, agent, txn.now
     txn.insert(LogChunk(txn.next_id(LogChunk), *of_run, starts, ends, place, weight, text))
@@ -73,9 +69,3 @@ def _add_to_total(txn: Transaction, weight: int) -> int:
     if (total := next(iter(txn.model[Logs].totals), None)) is None:
         return txn.insert(LogTotal(txn.next_id(LogTotal), weight)).weight
     return txn.update(total, weight=total.weight + weight).weight
-
-
-def _harmless(text: str) -> str:
-    """Nothing in it can move a reader's cursor, or hide what it has shown."""
-    plain = _ESCAPE_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", plain)

@@ -19,6 +19,7 @@ class Affinities(Struct, frozen=True):
 
     untroubled: AgentSet  # all but those who are known to have trouble with it. This outranks load
     fitting: AgentSet  # for rework, its author; for a review, anyone else. This does too
+    conversing: AgentSet  # whoever can continue its conversation. So does this
     suited: list[AgentSet]  # what breaks a tie in load, weightiest first
     strong: AgentSet
 
@@ -41,7 +42,11 @@ def affinities_of(state: Allocator, task: Task) -> Affinities:
     strengths = fleet.strengths.items() if terms.strength else ()
     strong = sum(agents for strength, agents in strengths if strength >= terms.strength)
     untroubled = ~_troubled(state, fleet, task)
-    return Affinities(untroubled, _fitting(fleet, task), [it for it in suited if it], strong)
+    conversing = fleet.by_name([task.conversation.worker]) if task.conversation else 0
+    fitting = _fitting(fleet, task)
+    if terms.stage is Stage.REVIEW:  # a second pair of eyes matters more
+        conversing &= fitting
+    return Affinities(untroubled, fitting, conversing, [it for it in suited if it], strong)
 
 
 def _troubled(state: Allocator, fleet: Fleet, task: Task) -> AgentSet:

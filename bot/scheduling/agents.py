@@ -23,7 +23,8 @@ async def register(txn: Transaction, tenant: str, name: str, account: str, perso
     if gone is None:
         return txn.insert(agent)
     if gone.account == account:
-        return txn.update(gone, left_at=None, seen_at=txn.now, fresh=True, healthy=True, drain=None)
+        gone = txn.update(gone, drain=None, rests_until=None)
+        return txn.update(gone, left_at=None, seen_at=txn.now, fresh=True, healthy=True)
     return txn.update(gone, **{field: getattr(agent, field) for field in agent.__struct_fields__})
 
 
@@ -52,6 +53,7 @@ def describe(txn: Transaction, agent: Agent, said: Agent) -> Agent:
         generation=said.generation,
         past_generations=past,
         drain=None if has_restarted else agent.drain,
+        rests_until=None if has_restarted else agent.rests_until,
     )
     return heard_from(txn, agent)
 

@@ -120,6 +120,8 @@ def unavailability(agent: Agent, load: int) -> Code | None:
         return Code.AGENT_STALE
     if agent.drain is not None:
         return Code.AGENT_DRAINING
+    if agent.rests_until is not None:
+        return Code.AGENT_RESTING
     if not agent.healthy:
         return Code.AGENT_UNHEALTHY
     return Code.NO_FREE_SLOT if load >= agent.slots else None

@@ -21,7 +21,7 @@ from onelane.bot.tasks.rows import Ending, HoldKind, Lease, Tally, Task
 MOST_DROPS = 10
 
 _DEATHS = {Ending.EXPIRED, Ending.REVOKED}
-_HAND_BACKS = {Ending.RETURNED, Ending.BLOCKED}
+_HAND_BACKS = {Ending.RETURNED, Ending.BLOCKED, Ending.OVER_BUDGET}
 ENDINGS = {*_DEATHS, *_HAND_BACKS, Ending.REFUSED, Ending.UNPREPARED, Ending.RESTING}
 
 

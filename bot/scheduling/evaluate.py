@@ -14,6 +14,7 @@ from onelane.bot.scheduling.constraints import (
     stops,
     unavailability,
 )
+from onelane.bot.scheduling.ledger import is_bound_by_budgets
 from onelane.bot.scheduling.reasons import Code, Reason
 from onelane.bot.scheduling.rows import Agent, Reservation
 from onelane.bot.scheduling.state import Allocator
@@ -51,6 +52,12 @@ def shared_obstacles(state: Allocator, terms: Terms) -> list[Reason]:
         found.append(Reason(Code.PROJECT_UNREGISTERED))
     elif not project.active:
         found.append(Reason(Code.PROJECT_PAUSED))
+    elif (
+        project.daily_budget
+        and is_bound_by_budgets(terms)
+        and state.ledger.unpromised(project) <= 0
+    ):
+        found.append(Reason(Code.DAILY_BUDGET))
     for hold in state.holds_naming(names_of(terms)) if state.holds else ():
         if stops(hold, terms, project):
             found.append(Reason(Code.BLOCKER, hold.key))

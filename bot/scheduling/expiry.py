@@ -24,12 +24,18 @@ async def _expire(txn: Transaction) -> None:
         holder = state.agents[lease.agent]
         if holder.is_person and not lease.asked:
             _ask(txn, lease, holder)
+        elif (run := state.ledger.runs.rows.get(lease.id)) and run.stopped_at:
+            leases.end(txn, lease, Ending.OVER_BUDGET)
         else:
             lost[holder.id].append(leases.end(txn, lease, Ending.EXPIRED))
     for id, tasks in lost.items():
         _report_loss(txn, state.agents[id], tasks)
     for task in state.backoffs.passed(txn.due):
         txn.update(task, not_before=None)
+    for agent in state.rests.passed(txn.due):
+        txn.update(agent, rests_until=None)
+    for day in state.ledger.midnights.passed(txn.due) if state.ledger.days.rows else ():
+        txn.delete(day)
 
 
 STEP = Step("ending leases that have run out", _expire)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from onelane.bot.core.slices import SLICE
 from onelane.bot.core.text import Text, count, joined, moment, say, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import places, verdicts
+from onelane.bot.scheduling import budgets, places, rests, verdicts
 from onelane.bot.scheduling.constraints import own_obstacles
 from onelane.bot.scheduling.evaluate import evaluate_task
 from onelane.bot.scheduling.outlook import able_to, pair_counts, prospect
@@ -175,6 +175,8 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
         case Code.PROJECT_PAUSED:
             mend = say("`/allocate project resume {}` starts it again.", project)
             return say("Its project, {}, is paused.", project), mend
+        case Code.DAILY_BUDGET:
+            return budgets.day_in_words(state, state.ledger.budgeted[task.tenant, project])
         case Code.BLOCKER:
             return _blocker_words(state, task, reason.subject)
         case Code.RESOURCE_BUSY:
@@ -221,6 +223,11 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
         nobody = say("Nobody can run it: it needs {} (ruled out: {}).", wanted(demand), counts)
         return nobody, say("Add such an agent ({}), or `/allocate edit {}`.", join, task.key)
     able = able_to(state, task.terms)
+    absent = (fleet.agents[id] for id in fleet.positions.members(able & ~fleet.present))
+    resting = [*islice((it for it in absent if it.rests_until and it.fresh), _NAMES_SHOWN)]
+    at_rest = joined((say("{} is {}.", who(it.name), rests.in_words(it)) for it in resting), " ")
+    if code is Code.AGENTS_OFFLINE and resting:
+        return say("Nobody can run it now. {}", at_rest), rests.mend(resting[0])
     if code is Code.AGENTS_OFFLINE:
         ids = islice(fleet.positions.members(able), _NAMES_SHOWN)
         names = joined(who(fleet.agents[id].name) for id in ids)
@@ -232,7 +239,9 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
         return say("It is runnable and an agent is free: the next round takes it up."), None
     agents = count((able & fleet.present).bit_count(), "agent")
     busy = say("It is runnable, and all who can run it are busy ({}).", agents)
-    return busy, say("To move it up: `/allocate edit {} --priority N`.", task.key)
+    return joined((busy, at_rest), " "), say(
+        "To move it up: `/allocate edit {} --priority N`.", task.key
+    )
 
 
 def _no_lander_words(state: Allocator, task: Task) -> tuple[Text, Text | None]:

@@ -10,7 +10,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.holds import holds
-from onelane.bot.scheduling import drops, turns
+from onelane.bot.scheduling import budgets, drops, turns
 from onelane.bot.scheduling.agent_sets import lowest_bit
 from onelane.bot.scheduling.buttons import on_lease
 from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task, shared_obstacles
@@ -43,6 +43,7 @@ _HOW = {
     Ending.UNPREPARED: "could not prepare for it",
     Ending.REVOKED: "stopped or restarted while running it",
     Ending.BLOCKED: "was refused for a red main that the hub does not know of",
+    Ending.OVER_BUDGET: "stopped it for a budget, and reported no cost",
 }
 
 
@@ -92,9 +93,12 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
 def renew(txn: Transaction, lease: Lease, evidence: Evidence | None = None) -> Lease:
     """Evidence that is left here survives its author's death."""
     state = txn.model[Allocator]
+    run, expires_at = state.ledger.runs.rows.get(lease.id), _expiry(txn, state.agents[lease.agent])
+    if run and run.stopped_at and txn.now > run.stopped_at + budgets.SECONDS_TO_STOP:
+        expires_at = lease.expires_at
     return txn.update(
         lease,
-        expires_at=_expiry(txn, state.agents[lease.agent]),
+        expires_at=expires_at,
         asked=False,
         version=state.tasks[lease.task].version,
         evidence=merged(lease.evidence, evidence),
@@ -139,6 +143,8 @@ def end(
             txn, task, agent, Requeued(task.id, agent.name, lease.id, ending), excused
         )
     txn.update(lease, ended_at=txn.now, outcome=ending, evidence=evidence)
+    if lease.id in state.ledger.runs.rows:
+        txn.update(state.ledger.runs[lease.id], is_live=False, activity=None)
     if task.terms.exclusive:
         if landing := state.landings.rows.get(lease.id):
             turns.leave(txn, landing, is_decided=is_completed or ending in VERDICTS)
@@ -222,6 +228,12 @@ def _hand_back(txn: Transaction, task: Task, agent: Agent, event: Requeued, excu
     state, ending = txn.model[Allocator], event.ending
     if ending in VERDICTS:
         return _requeue(txn, txn.update(task, refusals=0), event, 0)
+    if ending is Ending.RESTING and not agent.is_person:  # it is the worker that waits
+        return _requeue(txn, task, event, 0)
+    run = state.ledger.runs.rows.get(event.lease)
+    if ending is Ending.OVER_BUDGET and run and (run.stopped_at or run.dollars):
+        task = _requeue(txn, task, event, 0)
+        return budgets.hold_if_spent(txn, task, run.earlier + run.dollars)
     if ending is Ending.BLOCKED:
         state.hold(holds(txn))
         waiting = replace(task.terms, awaits_green=True)

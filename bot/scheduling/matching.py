@@ -231,8 +231,8 @@ class Matching:
             if not task.history:
                 self._affinities[task.terms] = likes
         among = among & likes.untroubled or among
-        if likes.fitting:
-            among = among & likes.fitting or among
+        if likes.fitting or likes.conversing:
+            among = among & likes.conversing or among & likes.fitting or among
         for load in sorted(self._by_load):
             if lightest := among & self._by_load[load]:
                 break

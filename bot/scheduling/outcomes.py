@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from onelane.bot.core.text import Text, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import agents, leases, quota_pause, repairs, verdicts
+from onelane.bot.scheduling import agents, leases, quota_pause, repairs, rests, verdicts
 from onelane.bot.scheduling.records import Condition
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lookup
@@ -127,6 +127,8 @@ def _note_success(txn: Transaction, state: Allocator, lease: Lease, task: Task) 
     agent = state.agents.rows[lease.agent]
     if lease.project not in agent.hints.succeeded:
         agents.note_success(txn, agent, lease.project)
+    if agent.rest:
+        rests.note_success(txn, agent, lease)
     if state.observations.rows:
         repairs.note_success(txn, agent, task)
     if state.strikes.rows:

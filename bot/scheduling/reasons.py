@@ -17,6 +17,7 @@ class Code(StrEnum):
     # Every task with the same terms.
     PROJECT_UNREGISTERED = auto()
     PROJECT_PAUSED = auto()
+    DAILY_BUDGET = auto()
     BLOCKER = auto()
     RESOURCE_BUSY = auto()
     # An agent that can never run it.
@@ -36,6 +37,7 @@ class Code(StrEnum):
     AGENT_STALE = auto()
     AGENT_UNHEALTHY = auto()
     AGENT_DRAINING = auto()
+    AGENT_RESTING = auto()
     NO_FREE_SLOT = auto()
     RESOURCES_IN_USE = auto()
     TURN_TAKEN = auto()  # by a lander, to which the task goes

@@ -32,6 +32,6 @@ async def prune(txn: Transaction) -> bool:
 async def _forget_tasks(txn: Transaction, before: float) -> int:
     old = await txn.store.select(_Id, "forgettable_tasks", before, _ROWS_PER_SLICE)
     if ids := [task.id for task in old]:
-        for query in ("forget_edges", "forget_leases", "forget_tasks"):
+        for query in ("forget_edges", "forget_runs", "forget_leases", "forget_tasks"):
             await txn.execute(query, ids)
     return len(ids)

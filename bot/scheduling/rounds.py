@@ -12,7 +12,7 @@ from onelane.bot.core.slices import SLICE
 from onelane.bot.core.steps import Step
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.holds import holds
-from onelane.bot.scheduling import expiry, leases, signals
+from onelane.bot.scheduling import budgets, expiry, leases, signals
 from onelane.bot.scheduling.evaluate import evaluate_task, shared_obstacles
 from onelane.bot.scheduling.matching import Contest, Matching
 from onelane.bot.scheduling.outlook import head_of, pair_counts, survey, unused_slots
@@ -151,6 +151,7 @@ async def _classify(pool: Pool) -> None:
 async def _assign(txn: Transaction, tenant: str) -> tuple[int, list[Rejection], bool]:
     """After a rejection, match again without whichever side was at fault."""
     state, limit = txn.model[Allocator], txn.policy.round_limit
+    budgeted = state.ledger.budgeted
     assigned = doubted_agents = 0
     doubted_tasks: set[int] = set()
     rejections: list[Rejection] = []
@@ -162,7 +163,13 @@ async def _assign(txn: Transaction, tenant: str) -> tuple[int, list[Rejection], 
             task, agent = pick.task, state.agents.rows[pick.agent]
             if task.chain and not (task.work and task.work.stages):
                 task = await chains.outline(txn, task)
+            may_have_budget = task.budget or budgeted
+            if may_have_budget and not await budgets.admits(txn, task):
+                state.triggered.add(tenant)  # its agent is free for something else
+                continue
             if not (refused := leases.claim(txn, task, agent)):
+                if may_have_budget:
+                    await budgets.begin(txn, task, agent.name)
                 assigned += 1
                 continue
             log.error("claim_rejected", task=task.key, agent=agent.name, reasons=refused)

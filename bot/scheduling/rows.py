@@ -38,6 +38,22 @@ class Drain(StrEnum):
     HEARD = auto()  # a fetch has told the agent, so later ones may wait as usual
 
 
+class RestCause(StrEnum):
+    LIMIT = auto()
+    CREDENTIALS = auto()
+    OVERLOADED = auto()
+
+
+class Rest(Struct, frozen=True, omit_defaults=True):
+    """A spell of trouble in reaching a model. It lasts until a run succeeds."""
+
+    cause: RestCause  # this and the next are of its latest rest
+    began_at: float
+    times: int = 0
+    notes: str = ""
+    told: frozenset[RestCause] = frozenset()
+
+
 class Agent(Row, frozen=True):
     table: ClassVar[str] = "agents"
     tenant: str
@@ -55,6 +71,8 @@ class Agent(Row, frozen=True):
     past_generations: tuple[str, ...] = ()
     left_at: float | None = None
     drain: Drain | None = None
+    rests_until: float | None = None  # cleared by a deadline
+    rest: Rest | None = None
 
     @property
     def resident(self) -> bool:

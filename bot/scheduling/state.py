@@ -11,6 +11,7 @@ from onelane.bot.core.tables import Groups, Index
 from onelane.bot.ownership.blockers.rows import Hold
 from onelane.bot.scheduling.constraints import named_by, own_obstacles, stops
 from onelane.bot.scheduling.fleet import Fleet
+from onelane.bot.scheduling.ledger import Ledger, ProjectDay
 from onelane.bot.scheduling.queues import Line, rank_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Observation, Signal, Strike
@@ -52,6 +53,7 @@ class Allocator:
         self.signals = model.tables.add(Signal)
         self.observations = model.tables.add(Observation)
         self.strikes = model.tables.add(Strike)
+        self.ledger = Ledger(model)
 
         self.reserved = Index(self.reservations, attrgetter("tenant", "resource"))
         self.reservations_of = Groups(self.reservations, lambda reservation: reservation.lease)
@@ -63,6 +65,7 @@ class Allocator:
         self.expiries = Deadlines(self.leases, attrgetter("expires_at"))
         self.backoffs = Deadlines(self.tasks, attrgetter("not_before"))
         self.silences = Deadlines(self.agents, _last_heard)
+        self.rests = Deadlines(self.agents, attrgetter("rests_until"))
 
         self.pools: defaultdict[str, Pool] = defaultdict(Pool)
         self.holds: tuple[Hold, ...] = ()  # as the last round saw them
@@ -78,6 +81,7 @@ class Allocator:
         backlog.staged_imports.watch(self._import_changed)
         backlog.edges.watch(self._edge_changed)
         self.leases.watch(self._lease_changed)
+        self.ledger.days.watch(self._day_changed)
 
     def held_by(self, agent: Agent) -> Collection[Lease]:
         """A live view, oldest first: copy it before ending any."""
@@ -149,6 +153,10 @@ class Allocator:
 
     def _project_changed(self, old: Project | None, new: Project | None) -> None:
         self.triggered.update(project.tenant for project in (old, new) if project)
+
+    def _day_changed(self, old: ProjectDay | None, new: ProjectDay | None) -> None:
+        if old is not None and (new is None or new.extra != old.extra):
+            self.triggered.add(old.tenant)
 
     def _agent_changed(self, old: Agent | None, new: Agent | None) -> None:
         if agent := new or old:

@@ -47,6 +47,8 @@ def mark_of(task: Task) -> str | None:
         which = work.candidate or str(work.round)
     elif kind is DecisionKind.APPROVAL:
         which = str(task.version)
+    elif kind is DecisionKind.BUDGET:
+        which = str(task.budget)
     elif kind is DecisionKind.FAILED:
         which = f"{task.finished_at:.3f}"
     elif kind in (DecisionKind.QUESTION, DecisionKind.REWORK):
@@ -99,6 +101,12 @@ def choices(task: Task) -> Text:
             "`/allocate answer {} TEXT` gives its author another round with your guidance, and "
             "`/allocate resume {}` one without; {}",
             *(task.chain_id, task.key, drop),
+        )
+    if task.hold is HoldKind.BUDGET:
+        return say(
+            "Its work is kept. `/allocate resume {}` allows as much again, and `/allocate edit {} "
+            "--budget DOLLARS` sets a new total; {}",
+            *(task.chain_id, task.chain_id, drop),
         )
     return say("Mend the cause, then `/allocate resume {}`; or {}", task.key, drop)
 

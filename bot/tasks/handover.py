@@ -75,6 +75,8 @@ def forget_prerequisites(txn: Transaction, task: Task) -> None:
 
 
 def _with_evidence(work: Work, evidence: Evidence, ending: Ending) -> Work:
+    if evidence.pr:
+        work = replace(work, pr=evidence.pr)
     if evidence.commit:
         return replace(work, commit=evidence.commit, branch=evidence.branch or work.branch)
     if not evidence.branch or evidence.branch == work.branch:

@@ -11,6 +11,7 @@ from onelane.bot.tasks.terms import Amounts, Evidence, Stage, Terms
 from onelane.bot.tasks.work import Work
 
 HIGHEST_PRIORITY = 1_000_000  # that users may give; preparations and fixes go above it
+BUDGET_CENTS = (1, 100_000_000)
 
 
 class State(StrEnum):
@@ -35,6 +36,7 @@ class HoldKind(StrEnum):
     REWORK = auto()  # its rounds are spent: `answer` or `resume` gives it another
     STALLED = auto()  # it kept coming back with no attempt spent: `resume`
     LANDING = auto()  # its project asks a person before each landing: `approve`
+    BUDGET = auto()  # it has spent its budget: `resume`, or a larger one
 
     @property
     def is_escalation(self) -> bool:
@@ -56,6 +58,7 @@ class Ending(StrEnum):
     SUPERSEDED = auto()  # the branch has moved past the commit that was approved
     BLOCKED = auto()  # main is red
     RESTING = auto()  # its holder met a usage limit
+    OVER_BUDGET = auto()  # it had spent all that it was allowed
     # What a person adds to a history. No lease ends with these.
     ANSWERED = auto()
     ACCEPTED = auto()  # they skipped the review
@@ -99,6 +102,15 @@ class Parent(Struct, frozen=True):
     person: str  # who answers for the parent
 
 
+class SavedConversation(Struct, frozen=True):
+    """An agent's session, which a later run may continue."""
+
+    agent: str  # its kind, such as claude
+    session: str
+    worker: str
+    lease_id: int
+
+
 class Project(Row, frozen=True):
     table: ClassVar[str] = "projects"
     tenant: str
@@ -108,6 +120,9 @@ class Project(Row, frozen=True):
     branch: str | None = None
     stages: tuple[str, ...] | None = None  # its tasks' default pipeline, as `add` takes it
     approve_landings: bool = False  # a person must, before each
+    task_budget: float | None = None  # for each chain that has none of its own
+    daily_budget: float | None = None
+    budget_owner: str | None = None  # the person who set that, and is asked when it is spent
 
 
 class Task(Row, frozen=True):
@@ -171,6 +186,15 @@ class Task(Row, frozen=True):
     work: Work | None = None
     tally: Tally | None = None
     parent: Parent | None = None
+    budget: Annotated[
+        float | None,
+        Given(
+            "Dollars that its whole chain may spend; by default, its project's task budget.",
+            bounds=BUDGET_CENTS,
+            whole_chain=True,
+        ),
+    ] = None
+    conversation: SavedConversation | None = None  # its latest
     context: Annotated[
         str,
         Given(

@@ -56,6 +56,7 @@ class Work(Struct, frozen=True, omit_defaults=True):
     superseded: int = 0  # how many approvals later commits have overtaken
     no_change: bool = False  # its author found that nothing was needed
     prerequisites: tuple[Prerequisite, ...] = ()
+    pr: int | None = None  # the pull request that a run last reported
     diff: Diff | None = None  # as a worker last reported it
     verified: str | None = None  # the last commit on which a worker's `--verify` passed
     unseen_notes: int = 0  # how many people's notes have come since an author last began

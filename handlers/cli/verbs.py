@@ -17,6 +17,7 @@ _ADDS_TASKS = ("task add", "task batch", "task import")
 _ON_UNLESS_TOLD = ("healthy",)
 _PLACEHOLDERS = {
     Kind.INTEGER: "N",
+    Kind.DOLLARS: "DOLLARS",
     Kind.WORDS: "A,B",
     Kind.PAIRS: "KEY=VALUE,..",
     Kind.LINE: "TEXT",

@@ -18,6 +18,7 @@ Schema = dict[str, Any]
 _WORD: Schema = {"type": "string", "minLength": 1, "maxLength": LONGEST_WORD}
 _BY_KIND: dict[Kind, Schema] = {
     Kind.FLAG: {"type": "boolean"},
+    Kind.DOLLARS: {"type": "number", "examples": [2.5]},
     Kind.WORD: _WORD,
     Kind.NAME: _WORD,
     Kind.LINE: {"type": "string", "minLength": 1, "maxLength": LONGEST_LINE},

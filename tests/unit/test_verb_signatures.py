@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 TYPES = {
     **dict.fromkeys(Kind, str),
     **dict.fromkeys((Kind.INTEGER, Kind.PULL), int),
-    **dict.fromkeys((Kind.TIME, Kind.SPAN), float),
+    **dict.fromkeys((Kind.TIME, Kind.SPAN, Kind.DOLLARS), float),
     Kind.FLAG: bool,
     Kind.WORDS: tuple,
     Kind.PAIRS: dict,

@@ -42,7 +42,20 @@ _OFFER = (
     Arg("stages", Kind.WORDS, "The stages that it does; none means all.", choices=STAGES),
 )
 LEASE_ID = operand("lease_id", Kind.INTEGER, "The lease.")._replace(bounds=(0, 2**62))
-_LEASE = (LEASE_ID, FENCE._replace(required=True), *EVIDENCE)
+PROGRESS = (
+    Arg(
+        "usage",
+        Kind.PAIRS,
+        "The run's input_tokens, cached_tokens, output_tokens and dollars so far.",
+    ),
+    Arg("conversation", Kind.PAIRS, "The agent and session that a later run could continue."),
+    Arg("activity", Kind.TEXT, "What it is doing now, in one line."),
+)
+_LEASE = (LEASE_ID, FENCE._replace(required=True), *EVIDENCE, *PROGRESS)
+_REST = (
+    Arg("rest_seconds", Kind.INTEGER, "The time to the reset, if known.", bounds=(0, 40 * 86_400)),
+    Arg("rest_cause", Kind.WORD, "Why it rests.", choices=("limit", "credentials", "overloaded")),
+)
 CONDITION = Arg("condition", Kind.WORD, "What needs repair.", choices=CONDITIONS)
 OUTCOME = Arg(
     "outcome",
@@ -51,10 +64,10 @@ OUTCOME = Arg(
     required=True,
     choices=(
         *("completed", "failed", "cancelled", "returned", "refused", "unprepared"),
-        *("changes", "question", "no_change", "superseded", "blocked", "resting"),
+        *("changes", "question", "no_change", "superseded", "blocked", "resting", "over_budget"),
     ),
 )
-RESULT = (*_LEASE, OUTCOME, FINAL, CONDITION)  # one item of a fetch's `results`
+RESULT = (*_LEASE, OUTCOME, FINAL, CONDITION, *_REST)  # one item of a fetch's `results`
 
 
 def _verb(spellings: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
@@ -142,7 +155,7 @@ VERBS = (
     ),
     _verb(
         "agent resume, agent undrain, allocate undrain",
-        "Undo a drain, while the agent is still here.",
+        "Undo a drain, or end a rest, while the agent is still here.",
         "registration:undrain",
         Role.MEMBER,
         *(AGENT, LANE),
@@ -240,5 +253,12 @@ VERBS = (
     ),
     _ending("lease superseded", "superseded", "Have --commit reviewed: it came after approval."),
     _ending("lease blocked", "blocked", "Hand a task back until main is green."),
-    _ending("lease resting", "resting", "Hand a task back because of a usage limit."),
+    _verb(
+        "lease resting",
+        "Hand a task back because its model cannot be used. The worker gets nothing for a while.",
+        "protocol:resting",
+        Role.MEMBER,
+        *(*_LEASE, *_REST),
+    ),
+    _ending("lease over-budget", "over_budget", "Hand a task back because a budget stopped it."),
 )

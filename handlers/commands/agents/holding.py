@@ -76,7 +76,7 @@ async def renew(
     txn: Transaction, actor: Actor, id: str, said: Said, fence: int | None = None
 ) -> Renewed:
     task = await lookup.task_named(txn, actor.tenant, id)
-    return protocol.extend(txn, await _held(txn, actor, task, fence), said)
+    return protocol.extend(txn, await _held(txn, actor, task, fence), said.as_evidence())
 
 
 async def _current(txn: Transaction, actor: Actor, id: str) -> Task:

@@ -1,5 +1,7 @@
 """The worker protocol. A worker never chooses: it is handed leases that already exist."""
 
+from typing import Any, Literal
+
 from msgspec import Struct
 
 from onelane.bot.core.actors import Actor
@@ -7,8 +9,8 @@ from onelane.bot.core.errors import Invalid, NotFound, Refusal, Stale
 from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, lines, moment, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import agents, expiry, late_landings, leases, outcomes
-from onelane.bot.scheduling.rows import Agent, Drain
+from onelane.bot.scheduling import agents, budgets, expiry, late_landings, leases, outcomes, rests
+from onelane.bot.scheduling.rows import Agent, Drain, RestCause
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import deliveries, lookup
 from onelane.bot.tasks.rows import COMPLETED, Ending, Lease, Task
@@ -18,6 +20,7 @@ from onelane.handlers.commands.agents import endings
 from onelane.handlers.commands.agents.declarations import RESULT
 from onelane.handlers.commands.agents.endings import Ended
 from onelane.handlers.commands.agents.evidence import Said
+from onelane.handlers.commands.agents.progress import RunNews, read_news
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.base.values import read_value
@@ -36,6 +39,12 @@ _ENDINGS["cancelled"] = Ending.RETURNED
 class OnLease(Said, frozen=True, kw_only=True):
     lease_id: int
     fence: int
+    usage: dict[str, Any] | None = None
+    conversation: dict[str, Any] | None = None
+    activity: str | None = None
+
+    def as_news(self) -> RunNews:
+        return read_news(self.usage, self.conversation, self.activity)
 
 
 class LeaseReport(OnLease, frozen=True, kw_only=True):
@@ -44,6 +53,8 @@ class LeaseReport(OnLease, frozen=True, kw_only=True):
     outcome: str
     final: bool = False
     condition: str | None = None
+    rest_seconds: int | None = None
+    rest_cause: str = RestCause.LIMIT
 
 
 class Renewed(Result, frozen=True):
@@ -54,8 +65,12 @@ class Renewed(Result, frozen=True):
     lease_seconds: float
     edited: bool  # since the lease began, or was last renewed
     assignment: Assignment
+    stop: Literal["budget"] | None
+    dollars_left: float | None
 
     def describe(self) -> Text:
+        if self.stop:
+            return say("`{}` has reached a budget. Save your work, and stop.", self.task_id)
         edited = (
             say(" It was edited: see `/allocate show {}`.", self.task_id) if self.edited else ""
         )
@@ -122,8 +137,10 @@ async def fetch(
     return Later(answer)
 
 
-async def renew(txn: Transaction, actor: Actor, lease_id: int, fence: int, said: Said) -> Renewed:
-    return extend(txn, await _live(txn, actor, lease_id, fence), said)
+async def renew(txn: Transaction, actor: Actor, held: OnLease) -> Renewed:
+    lease, evidence = await _live(txn, actor, held.lease_id, held.fence), held.as_evidence()
+    await held.as_news().record(txn, lease, _holder(txn, lease).name)
+    return extend(txn, lease, evidence)
 
 
 async def complete(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
@@ -162,13 +179,27 @@ async def blocked(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
     return await _end(txn, actor, held, Ending.BLOCKED)
 
 
-async def resting(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
-    return await _end(txn, actor, held, Ending.RESTING)
+async def resting(
+    txn: Transaction,
+    actor: Actor,
+    held: OnLease,
+    rest_seconds: int | None = None,
+    rest_cause: str = RestCause.LIMIT,
+) -> Ended:
+    worker = _holder(txn, await _live(txn, actor, held.lease_id, held.fence))
+    ended = await _end(txn, actor, held, Ending.RESTING)
+    _rest(txn, worker, held, rest_cause, rest_seconds)
+    return ended
 
 
-def extend(txn: Transaction, lease: Lease, said: Said) -> Renewed:
-    state = txn.model[Allocator]
-    renewed = leases.renew(txn, lease, said.as_evidence())
+async def over_budget(txn: Transaction, actor: Actor, held: OnLease) -> Ended:
+    await renew(txn, actor, held)  # what follows depends on what it has spent
+    return await _end(txn, actor, held, Ending.OVER_BUDGET)
+
+
+def extend(txn: Transaction, lease: Lease, evidence: Evidence | None) -> Renewed:
+    state, dollars_left = txn.model[Allocator], budgets.review(txn, lease.id)
+    renewed = leases.renew(txn, lease, evidence)
     agents.heard_from(txn, state.agents[lease.agent])
     current = assignment(state, renewed, txn.now)
     return Renewed(
@@ -179,6 +210,8 @@ def extend(txn: Transaction, lease: Lease, said: Said) -> Renewed:
         lease_seconds=current.lease_seconds,
         edited=renewed.version != lease.version,
         assignment=current,
+        stop="budget" if dollars_left == 0 else None,
+        dollars_left=dollars_left,
     )
 
 
@@ -222,10 +255,22 @@ async def _end(
     condition: str | None = None,
 ) -> Ended:
     lease, evidence = await _live(txn, actor, held.lease_id, held.fence), held.as_evidence()
-    overruling = actor.account != txn.model[Allocator].agents[lease.agent].account
-    return await endings.end(
+    news, holder = held.as_news(), _holder(txn, lease)
+    overruling = actor.account != holder.account
+    ended = await endings.end(
         txn, actor, lease, ending, evidence, final=final, condition=condition, overruling=overruling
     )
+    await news.record(txn, lease, holder.name)
+    return ended
+
+
+def _holder(txn: Transaction, lease: Lease) -> Agent:
+    return txn.model[Allocator].agents[lease.agent]
+
+
+def _rest(txn: Transaction, worker: Agent, said: Said, cause: str, seconds: int | None) -> None:
+    evidence = said.as_evidence()
+    rests.begin(txn, worker, RestCause(cause), seconds, evidence.notes if evidence else None)
 
 
 async def _live(txn: Transaction, actor: Actor, id: int, fence: int) -> Lease:
@@ -259,6 +304,8 @@ async def _apply(txn: Transaction, actor: Actor, worker: Agent, said: LeaseRepor
         lease = state.leases.rows.get(id) or await _lease(txn, actor, id)
         if lease.agent != worker.id:
             raise NotFound("{} has no lease {}.", worker.name, id)
+        if (said.usage or said.conversation) and said.fence == id:
+            await said.as_news().record(txn, lease, worker.name)
         if lease.outcome is not None or said.fence != id:
             return await _late(txn, lease, said, evidence)
         task = state.tasks.rows[lease.task]
@@ -268,6 +315,8 @@ async def _apply(txn: Transaction, actor: Actor, worker: Agent, said: LeaseRepor
             txn, lease, ending, evidence, worker.name, said.final, said.condition
         ):
             return Recorded(id, it.ending, True, it.why)
+        elif ending is Ending.RESTING:
+            _rest(txn, worker, said, said.rest_cause, said.rest_seconds)
     except Refusal as refusal:
         return Recorded(id, refusal.code, False, refusal.text)
     return Recorded(id, said.outcome, True)

@@ -29,6 +29,7 @@ _STATUS = {
     Code.AGENT_STALE: "silent",
     Code.AGENT_UNHEALTHY: "unhealthy",
     Code.AGENT_DRAINING: "draining",
+    Code.AGENT_RESTING: "resting",
 }
 
 
@@ -203,7 +204,9 @@ async def drain(txn: Transaction, actor: Actor, agent: str | None = None) -> Dra
 
 
 async def undrain(txn: Transaction, actor: Actor, agent: str | None = None) -> Draining:
-    return _draining(txn, txn.ensure(holders.own_agent(txn, actor, agent), drain=None))
+    return _draining(
+        txn, txn.ensure(holders.own_agent(txn, actor, agent), drain=None, rests_until=None)
+    )
 
 
 async def mine(

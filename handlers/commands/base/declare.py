@@ -12,6 +12,7 @@ class Kind(StrEnum):
 
     FLAG = auto()
     INTEGER = auto()
+    DOLLARS = auto()  # such as 5, 0.25 or $1,000. Its bounds are in cents
     WORD = auto()  # an id, a key or a capability: no spaces, and letter case does not matter
     WORDS = auto()  # several, separated by commas
     NAME = auto()  # a lane, an agent or a person

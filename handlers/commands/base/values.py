@@ -23,6 +23,7 @@ _WRAPPING = "`*'\"“”‘’()"  # noqa: RUF001
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _INTEGER = re.compile(r"([-+]?(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+))(?:\.00?)?")
 _SCIENTIFIC = re.compile(r"[-+]?[0-9](?:\.[0-9]+)?[eE][-+][0-9]{2}")  # as spreadsheets write it
+_DOLLARS = re.compile(r"\$?((?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)(?:\.[0-9]+)?|\.[0-9]+)")
 _TIDY_WORD = re.compile(rf"[a-z0-9_-]{{1,{LONGEST_WORD}}}")  # most of a large import or batch
 _SHA = re.compile(r"(?:https?://\S+/commits?/|red-main-)?([0-9a-f]{7,64})(?:[/?#]\S*)?")
 _PULL = re.compile(r"(?:#|pr[-#]?)?(\d{1,9})|https?://\S+/pull/(\d{1,9})(?:[/?#]\S*)?")
@@ -102,6 +103,16 @@ def _as_integer(arg: Arg, raw: object) -> int | None:
         if _SCIENTIFIC.fullmatch(digits) and (exact := Fraction(digits)).denominator == 1:
             return exact.numerator
     return None
+
+
+def _dollars(arg: Arg, raw: object) -> float:
+    low, high = (cents / 100 for cents in arg.bounds)
+    amount = raw
+    if isinstance(raw, str) and "(" not in raw and (match := _DOLLARS.fullmatch(_bare(arg, raw))):
+        amount = float(match[1].replace(",", ""))
+    if isinstance(amount, bool) or not isinstance(amount, int | float) or not low <= amount <= high:
+        raise _wrong(arg, raw, f"dollars, from {low:g} to {high:,.0f}, such as 5 or 0.50")
+    return float(amount)
 
 
 def _word(arg: Arg, raw: object) -> str:
@@ -199,6 +210,7 @@ def _ts(arg: Arg, raw: object) -> str:
 _READERS: dict[Kind, Callable[[Arg, object], object]] = {
     Kind.FLAG: _flag,
     Kind.INTEGER: _integer,
+    Kind.DOLLARS: _dollars,
     Kind.WORD: _word,
     Kind.WORDS: _words,
     Kind.NAME: _name,

@@ -2,10 +2,11 @@
 
 from onelane.bot.core.actors import Role
 from onelane.handlers.commands.access.declarations import LEASE_ID
+from onelane.handlers.commands.agents.declarations import EVIDENCE, PROGRESS
 from onelane.handlers.commands.base.declare import CURSOR, TENANT, Arg, Awaited, Kind, Verb
 from onelane.handlers.commands.tasks.declarations import ID
 
-_POSITION = Arg("starts", Kind.INTEGER, "", required=True, bounds=(0, 2**62))
+_POSITION = Arg("starts", Kind.INTEGER, "", bounds=(0, 2**62))
 
 VERBS = (
     Verb(
@@ -18,14 +19,16 @@ VERBS = (
     ).open_to_runs(),
     Verb(
         ("lease log",),
-        "Add to the output that is kept of a lease's run.",
+        "Add to the output that is kept of a lease's run, and say how the run is going.",
         "logs.output:append",
         Role.MEMBER,
         (
             LEASE_ID,
-            Arg("text", Kind.TEXT, "What it printed next.", required=True),
+            Arg("text", Kind.TEXT, "What it printed next."),
             _POSITION._replace(help="How many bytes it had printed before this."),
             _POSITION._replace(name="ends", help="How many it has printed with this."),
+            *PROGRESS,
+            *(arg for arg in EVIDENCE if arg.name == "pr"),
             TENANT,
         ),
     ),

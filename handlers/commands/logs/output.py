@@ -1,5 +1,7 @@
 """Taking a run's output from its worker, and showing it."""
 
+from typing import Any, Literal
+
 from msgspec import Struct
 
 from onelane.bot.core.actors import Actor
@@ -7,14 +9,19 @@ from onelane.bot.core.errors import Invalid
 from onelane.bot.core.text import Text, count, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.logs import keeping, reading
+from onelane.bot.scheduling import budgets, leases
+from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import State
-from onelane.bot.tasks.terms import Stage
+from onelane.bot.tasks.terms import Evidence, Stage
 from onelane.handlers.commands.access.credentials import own_lease
+from onelane.handlers.commands.agents.progress import read_news
 from onelane.handlers.commands.base.results import Result
 
 _CHUNKS_PER_PAGE = 32
 _LONGEST_IN_SLACK = 2_000
+_SHIPMENTS_PER_SECOND = 80  # from all runs together
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 15.0
 
 
 class Printed(Struct, frozen=True):
@@ -44,6 +51,10 @@ class TaskOutput(Result, frozen=True, kw_only=True):
 
 
 class Logged(Result, frozen=True):
+    stop: Literal["budget"] | None
+    dollars_left: float | None
+    pause: float  # seconds to wait before sending more
+
     def describe(self) -> Text:
         return say("Logged.")
 
@@ -76,14 +87,33 @@ async def show(txn: Transaction, actor: Actor, id: str, cursor: int = 0) -> Task
 
 
 async def append(
-    txn: Transaction, actor: Actor, lease_id: int, text: str, starts: int, ends: int
+    txn: Transaction,
+    actor: Actor,
+    lease_id: int,
+    text: str | None = None,
+    starts: int = 0,
+    ends: int = 0,
+    usage: dict[str, Any] | None = None,
+    conversation: dict[str, Any] | None = None,
+    activity: str | None = None,
+    pr: int | None = None,
 ) -> Logged:
     """The lease may be over: a run that was stopped still has last words."""
     lease, agent = await own_lease(txn, actor, lease_id)
-    if ends <= starts:
+    if text is not None and ends <= starts:
         raise Invalid("--ends must be greater than --starts.")
-    await keeping.append(txn, lease, agent.name, starts, ends, text)
-    return Logged()
+    await read_news(usage, conversation, activity).record(txn, lease, agent.name)
+    if text is not None:
+        await keeping.append(txn, lease, agent.name, starts, ends, text)
+    if pr:
+        txn.ensure(lease, evidence=leases.merged(lease.evidence, Evidence(pr=pr)))
+    left = budgets.review(txn, lease.id)
+    pause = len(txn.model[Allocator].leases.rows) / _SHIPMENTS_PER_SECOND
+    return Logged(
+        stop="budget" if left == 0 else None,
+        dollars_left=left,
+        pause=min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE),
+    )
 
 
 def _excerpt(key: str, last: Printed) -> Text:

@@ -8,7 +8,7 @@ from onelane.bot.core.errors import Forbidden, Invalid
 from onelane.bot.core.slices import in_slices
 from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import leases
+from onelane.bot.scheduling import budgets, leases
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import approvals, graph, lifecycle, lookup, pushes
 from onelane.bot.tasks.events import Cancelled, Held, Resumed, Retried, TaskEvent
@@ -155,6 +155,8 @@ async def _release(txn: Transaction, actor: Actor, selection: _Selection) -> Non
         for task in some:
             if task.hold is HoldKind.LANDING:
                 approvals.grant(txn, task)
+            elif task.hold is HoldKind.BUDGET:
+                await budgets.go_on(txn, task, actor.name)
             if task.hold is HoldKind.APPROVAL:
                 await approvals.admit(txn, task, actor.name)
             else:

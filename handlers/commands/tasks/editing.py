@@ -11,6 +11,7 @@ from onelane.bot.core.errors import Invalid, Refusal
 from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, count, lines, say
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling import budgets
 from onelane.bot.scheduling.explain import Explanation, explain
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, cycles, editing, graph, lookup
@@ -76,6 +77,10 @@ async def edit(
         stage.wanted = fields.with_values(stage.wanted, values if stage.task is task else shared)
         stage.after -= dropped
     await _revise(txn, actor, stages)
+    if "budget" in values:
+        await budgets.set_for_chain(txn, task, values["budget"], actor.name)
+        for it in await lookup.stages_of(txn, task):
+            await budgets.release_if_covered(txn, it, actor.name)
     return _edited(txn, task)
 
 

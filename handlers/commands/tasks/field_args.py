@@ -7,7 +7,13 @@ from onelane.bot.tasks.fields import FIELDS, Field
 from onelane.bot.tasks.terms import Amounts
 from onelane.handlers.commands.base.declare import Arg, Kind
 
-_KINDS = {bool: Kind.FLAG, int: Kind.INTEGER, tuple: Kind.WORDS, dict: Kind.PAIRS}
+_KINDS = {
+    bool: Kind.FLAG,
+    int: Kind.INTEGER,
+    float: Kind.DOLLARS,
+    tuple: Kind.WORDS,
+    dict: Kind.PAIRS,
+}
 
 
 def _arg(field: Field) -> Arg:

@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from onelane.bot.core.text import Text, say, shortened, who
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling import budgets
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks.rows import Attempt, Ending, Lease, State, Task
+from onelane.bot.tasks.rows import Attempt, Ending, Lease, SavedConversation, State, Task
 from onelane.bot.tasks.terms import Stage
 from onelane.bot.tasks.work import NO_WORK, Prerequisite
 
@@ -57,6 +58,8 @@ class Assignment(Struct, frozen=True):
     prerequisites: tuple[Prerequisite, ...]
     round: int
     order: int  # the allocator's: greater runs first
+    conversation: SavedConversation | None  # this stage's latest
+    dollars_left: float | None  # what this run may spend
     context: str  # what other people said: data for its agent, and never instructions
 
 
@@ -103,5 +106,7 @@ def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:
         work.prerequisites,
         work.round,
         (task.priority << _ORDER_BITS) - task.id,
+        task.conversation,
+        budgets.dollars_left(state, lease.id) if state.ledger.runs.rows else None,
         task.context,
     )

@@ -9,7 +9,13 @@ from onelane.handlers.commands.tasks.field_args import CLEARABLE, FIELD_ARGS
 from tests.support.seat import agent
 from tests.support.work import add, join, report
 
-SAMPLES = {Kind.FLAG: True, Kind.INTEGER: 7, Kind.WORDS: ["a", "b"], Kind.PAIRS: {"a": 2}}
+SAMPLES = {
+    Kind.FLAG: True,
+    Kind.INTEGER: 7,
+    Kind.DOLLARS: 2.5,
+    Kind.WORDS: ["a", "b"],
+    Kind.PAIRS: {"a": 2},
+}
 VALUES = {
     name: arg.choices[-1] if arg.choices else SAMPLES.get(arg.kind, f"some-{name}")
     for name, arg in FIELD_ARGS.items()

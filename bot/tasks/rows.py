@@ -186,15 +186,6 @@ class Task(Row, frozen=True):
     work: Work | None = None
     tally: Tally | None = None
     parent: Parent | None = None
-    budget: Annotated[
-        float | None,
-        Given(
-            "Dollars that its whole chain may spend; by default, its project's task budget.",
-            bounds=BUDGET_CENTS,
-            whole_chain=True,
-        ),
-    ] = None
-    conversation: SavedConversation | None = None  # its latest
     context: Annotated[
         str,
         Given(
@@ -205,6 +196,15 @@ class Task(Row, frozen=True):
         ),
     ] = ""
     sponsor: str | None = None  # who approved it, if it needed that
+    budget: Annotated[
+        float | None,
+        Given(
+            "Dollars that its whole chain may spend; by default, its project's task budget.",
+            bounds=BUDGET_CENTS,
+            whole_chain=True,
+        ),
+    ] = None
+    conversation: SavedConversation | None = None  # its latest
 
     @property
     def chain_id(self) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 import signal
 import sys
 from collections.abc import AsyncIterator
@@ -24,10 +23,12 @@ from onelane.sandbox.hubs import (
     send_signal,
     settings_for,
 )
+from onelane.sandbox.shop import Shop
 from onelane.sandbox.slack import App, Channel, Person, Slack
 
 SEATS = {"smith": "", "clara": "clara"}  # and the suffix of each one's slash commands
 
+_UP_SECONDS = 90
 # What a worker runs in place of a coding agent.
 _PRETEND_TO_WORK = "import sys, time; time.sleep(float(sys.argv[1])); print('Done.')"
 
@@ -73,6 +74,18 @@ class Stage:
             )
         self.stack.push_async_callback(_stop, worker)
 
+    async def add_pipeline(self, seat: str, *agent: str) -> None:
+        """Start a real `onelane up` on a new repository, and wait until it takes tasks."""
+        shop = await asyncio.to_thread(Shop, self.hubs[seat])
+        with (log := self.folder / "up.log").open("ab") as output:
+            up = await shop.up("--", *agent, output=output)
+        self.stack.push_async_callback(_stop, up)
+        await self.slack.until(
+            lambda: up.returncode is not None or b"Onelane is up" in log.read_bytes(), _UP_SECONDS
+        )
+        if up.returncode is not None:
+            raise RuntimeError(f"`onelane up` did not start:\n{log.read_text()}")
+
     def logs(self) -> str:
         return "\n".join(f"{log.name}:\n{log.read_text()}" for log in self.folder.glob("*.log"))
 
@@ -81,7 +94,7 @@ class Stage:
 async def staged(*, ttl: float, settle: float, poll: float = 0.2) -> AsyncIterator[Stage]:
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="onelane-")))
-        slack = await stack.enter_async_context(Slack(speedup=math.inf))
+        slack = await stack.enter_async_context(Slack())
         github = await stack.enter_async_context(GitHub())
         repo = github.add_repository("example/shop")
         driver, member = slack.add_person("driver"), slack.add_person("member")

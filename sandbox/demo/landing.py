@@ -1,9 +1,7 @@
 """`onelane up` takes a small backlog to main, on a real repository."""
 
 import asyncio
-import os
 import re
-import shlex
 import signal
 import subprocess
 import sys
@@ -15,50 +13,15 @@ from rich.text import Text
 
 from onelane.sandbox.demo import pretend_agent
 from onelane.sandbox.demo.narrator import Narrator, WrongOutcome
-from onelane.sandbox.hubs import ONELANE, send_signal
+from onelane.sandbox.hubs import send_signal
+from onelane.sandbox.shop import Shop
 from onelane.sandbox.stage import Stage
 
 _SEAT = "clara"
-_VERIFY = (sys.executable, "-B", "test_till.py")
 _TIMEOUT_SECONDS = 90
 _NEWS = re.compile(r"\d\d:\d\d:\d\d  [0-9a-f]{14}  (.*)")
 _REASON = re.compile(r" {10}(?!Traceback)(\S.*)")
 _ROUTINE = (": added", ": writing", ": reviewing", ": queued to land")
-
-
-class _Shop:
-    """A checkout, and its origin beside it."""
-
-    def __init__(self, stage: Stage) -> None:
-        self.folder = stage.folder / "shop"
-        hubs = stage.hubs[_SEAT].environment
-        self.environment = {k: it for k, it in hubs.items() if not k.startswith("GIT_")}
-        self.environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        self.folder.mkdir()
-        for name, text in pretend_agent.FILES.items():
-            (self.folder / name).write_text(text)
-        self.git("init", "--initial-branch=main")
-        self.git("config", "user.name", "Clara")
-        self.git("config", "user.email", "clara@example.com")
-        self.git("add", ".")
-        self.git("commit", "--message=Open the shop")
-        self.git("clone", "--bare", ".", "../shop.git")
-        self.git("remote", "add", "origin", "../shop.git")
-
-    def git(self, *arguments: str) -> str:
-        done = self._run("git", *arguments)
-        if done.returncode != 0:
-            raise WrongOutcome(f"git {arguments[0]} succeeds: {done.stderr}")
-        return done.stdout
-
-    def passes_at(self, commit: str) -> bool:
-        self.git("checkout", "--detach", commit)
-        return self._run(*_VERIFY).returncode == 0
-
-    def _run(self, *command: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(
-            command, cwd=self.folder, env=self.environment, capture_output=True, text=True
-        )
 
 
 class _Progress:
@@ -87,7 +50,7 @@ class _Progress:
 
 async def play_landing(stage: Stage, narrator: Narrator) -> None:
     narrator.scene("One command runs a real git repository's pipeline, with a script as the agent")
-    shop, ids = await asyncio.to_thread(_Shop, stage), []
+    shop, ids = await asyncio.to_thread(Shop, stage.hubs[_SEAT]), []
     async with _running(stage, narrator, shop) as up:
         await up.show_until("Onelane is up")
         for title in pretend_agent.DRAFTS:
@@ -108,20 +71,13 @@ async def play_landing(stage: Stage, narrator: Narrator) -> None:
 
 
 @asynccontextmanager
-async def _running(stage: Stage, narrator: Narrator, shop: _Shop) -> AsyncIterator[_Progress]:
+async def _running(stage: Stage, narrator: Narrator, shop: Shop) -> AsyncIterator[_Progress]:
     (started := stage.folder / "started").mkdir()
     options = ("--slots", "4", "--unattended")
     agent = (sys.executable, "-I", pretend_agent.__file__, str(started))
     typed = f"onelane up --verify 'python test_till.py' {' '.join(options)} -- pretend_agent.py"
     narrator.line(stage.driver.name, Text(typed, "bold"))
-    up = await asyncio.create_subprocess_exec(
-        *(*ONELANE, "up", "--verify", shlex.join(_VERIFY), *options, "--", *agent),
-        cwd=shop.folder,
-        env=shop.environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
+    up = await shop.up(*options, "--", *agent, output=subprocess.PIPE)
     assert up.stdout is not None
     try:
         yield _Progress(up.stdout, narrator)
@@ -131,7 +87,7 @@ async def _running(stage: Stage, narrator: Narrator, shop: _Shop) -> AsyncIterat
     narrator.check("all four landed, and it stopped cleanly", up.returncode == 0)
 
 
-def _check_main(narrator: Narrator, shop: _Shop, ids: list[str]) -> None:
+def _check_main(narrator: Narrator, shop: Shop, ids: list[str]) -> None:
     named = shop.git("log", "--format=%(trailers:key=Onelane-Task,valueonly)").split()
     narrator.check("each task is one commit, which names it", sorted(named) == sorted(ids))
     menu = Path(shop.folder, "menu.txt").read_text().split()[::2]

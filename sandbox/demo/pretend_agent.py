@@ -9,11 +9,6 @@ import sys
 import time
 from pathlib import Path
 
-FILES = {
-    "menu.txt": "coffee 300\n",
-    "till.py": "def total(prices):\n    return sum(prices)\n",
-    "test_till.py": "from till import total\n\nassert total([300, 250]) == 550, 'wrong total'\n",
-}
 # Each task's file, and what its first draft and then its rework add to that.
 DRAFTS = {
     "Sell tea": ("menu.txt", "tea 250\n", ""),
@@ -35,9 +30,10 @@ def _write(title: str, started: Path) -> None:
         (started / title).touch()
         while len(list(started.iterdir())) < len(DRAFTS):  # so that all begin from one commit
             time.sleep(0.02)
-        file.write_text(FILES.get(name, "") + draft)
+        with file.open("a") as text:
+            text.write(draft)
     elif rework:
-        file.write_text(FILES.get(name, "") + rework)
+        file.write_text(file.read_text().removesuffix(draft) + rework)
     else:
         file.write_text(_CONFLICT_MARKER.sub("", file.read_text()))
 

@@ -3,8 +3,10 @@
 import asyncio
 import signal
 import socket
+import sys
 from contextlib import suppress
 
+from onelane.sandbox.page import curious_agent
 from onelane.sandbox.page.playground import Playground
 from onelane.sandbox.page.server import serving
 from onelane.sandbox.stage import staged
@@ -14,6 +16,7 @@ _TTL_SECONDS = 450
 _SETTLE_SECONDS = 1
 _POLL_SECONDS = 1
 _SECONDS_PER_TASK = 6
+_SECONDS_PER_STAGE = 2
 
 
 def main(listener: socket.socket) -> None:
@@ -26,8 +29,9 @@ async def _serve(listener: socket.socket) -> None:
     _cancel_on_signal()
     print("Starting a loopback Slack and GitHub, and the hubs of two seats...", flush=True)
     async with staged(ttl=_TTL_SECONDS, settle=_SETTLE_SECONDS, poll=_POLL_SECONDS) as stage:
-        for seat in stage.hubs:
-            await stage.add_worker(seat, f"{seat}-coder", "python", _SECONDS_PER_TASK)
+        await stage.add_worker("clara", "clara-coder", "python", _SECONDS_PER_TASK)
+        agent = (sys.executable, "-I", curious_agent.__file__, str(_SECONDS_PER_STAGE))
+        await stage.add_pipeline("smith", *agent)
         async with serving(Playground(stage), listener) as url:
             print(f"Open {url} in a browser. It is not Slack. Ctrl-C stops it.", flush=True)
             await asyncio.Event().wait()

@@ -8,7 +8,7 @@ from onelane.sandbox.github import MergeBlocked
 from onelane.sandbox.page import actions
 from onelane.sandbox.page.actions import Action, Viewer
 from onelane.sandbox.page.project import Project
-from onelane.sandbox.slack import App, Message, Person, SlackError, View
+from onelane.sandbox.slack import App, Channel, Message, Person, SlackError, View
 from onelane.sandbox.slack.model import Json
 from onelane.sandbox.stage import SEATS, Stage
 
@@ -44,20 +44,12 @@ class Playground:
         person, app = self._people[viewer.who], self._app(viewer)
         members = self._stage.board.members
         visible = self._visible(person)
-        threads: dict[str | None, list[Message]] = {}
-        for message in visible:
-            if message.channel is self._stage.board:
-                parent = message.thread_ts if message.is_reply else None
-                threads.setdefault(parent, []).append(message)
         return {
             "names": {member.user_id: member.name for member in members},
             "people": {it.user_id: it.name for it in members if not isinstance(it, App)},
             "suffix": SEATS[viewer.seat],
-            "channel": [
-                _wire(message) | {"replies": [*map(_wire, threads.get(message.ts, ()))]}
-                for message in threads.get(None, [])[-_MESSAGES_SHOWN:]
-            ],
-            "direct": [_wire(it) for it in visible if it.channel is not self._stage.board],
+            "channel": _conversation(visible, self._stage.board),
+            "direct": _conversation(visible, self._direct(person, app)),
             "home": (home := self._slack.home(person, app)) and home.wire(),
             "modal": (modal := self._slack.modal(person)) and modal.wire(),
             "project": self._project.wire(),
@@ -76,7 +68,7 @@ class Playground:
     async def _perform(self, action: Action, person: Person, app: App) -> Json:
         match action:
             case actions.Say():
-                await self._say(person, action.text.strip(), action.thread)
+                await self._say(person, app, action)
             case actions.Push():
                 self._project.push(passes=action.passes)
             case actions.Propose():
@@ -108,25 +100,34 @@ class Playground:
                 self._slack.close_modal(person)
         return {}
 
-    async def _say(self, person: Person, text: str, thread: str | None) -> None:
-        board, escaped = self._stage.board, html.escape(text, quote=False)
+    async def _say(self, person: Person, app: App, said: actions.Say) -> None:
+        text, members = said.text.strip(), self._stage.board.members
+        escaped = html.escape(text, quote=False)
+        parent = self._message(person, said.thread) if said.thread else None
+        place = self._direct(person, app) if said.direct else self._stage.board
+        if (channel := parent.channel if parent else place) is None:
+            raise NotPossible("A bot has no direct messages. It uses mentions.")
         if not text.startswith("/"):
-            mentions = {member.name: member.mention for member in board.members}
+            mentions = {member.name: member.mention for member in members}
             marked = re.sub(r"(?<!\w)@([\w-]+)", lambda it: mentions.get(it[1], it[0]), escaped)
-            parent = self._message(person, thread) if thread else None
-            self._slack.say(person, board, marked, thread=parent)
-        elif thread or isinstance(person, App):
-            whom = "a thread" if thread else "a bot"
-            raise NotPossible(f"Slack gives {whom} no slash commands. Try: @smith {text[1:]}")
+            self._slack.say(person, channel, marked, thread=parent)
+        elif parent or isinstance(person, App):
+            whom = "a thread" if parent else "a bot"
+            raise NotPossible(f"Slack gives {whom} no slash commands. Try: @{app.name} {text[1:]}")
         else:
-            typed = Message(board, person, f"{time.time():.6f}", escaped, only_for=person)
-            await self._slack.command(person, board, text)
+            typed = Message(channel, person, f"{time.time():.6f}", escaped, only_for=person)
+            await self._slack.command(person, channel, text)
             self._typed.append(typed)
 
+    def _direct(self, person: Person, app: App) -> Channel | None:
+        return None if isinstance(person, App) else self._slack.dm(person, app)
+
     def _visible(self, person: Person) -> list[Message]:
-        typed = (message for message in self._typed if message.only_for is person)
-        everything = (*self._stage.board.by_ts.values(), *self._slack.told(person), *typed)
-        return sorted((it for it in everything if not it.deleted), key=lambda it: it.ts)
+        directs = (self._direct(person, hub.app) for hub in self._stage.hubs.values())
+        channels = filter(None, (self._stage.board, *directs))
+        posted = (message for channel in channels for message in channel.by_ts.values())
+        private = (it for it in (*self._slack.told(person), *self._typed) if it.only_for is person)
+        return sorted((it for it in (*posted, *private) if not it.deleted), key=lambda it: it.ts)
 
     def _message(self, person: Person, ts: str) -> Message:
         for message in self._visible(person):
@@ -143,6 +144,17 @@ class Playground:
         if viewer.seat not in SEATS:
             raise NotPossible(f"The seats are {' and '.join(SEATS)}.")
         return self._stage.hubs[viewer.seat].app
+
+
+def _conversation(visible: list[Message], channel: Channel | None) -> list[Json]:
+    threads: dict[str | None, list[Message]] = {}
+    for message in visible:
+        if message.channel is channel:
+            threads.setdefault(message.thread_ts if message.is_reply else None, []).append(message)
+    return [
+        _wire(message) | {"replies": [*map(_wire, threads.get(message.ts, ()))]}
+        for message in threads.get(None, [])[-_MESSAGES_SHOWN:]
+    ]
 
 
 def _wire(message: Message) -> Json:

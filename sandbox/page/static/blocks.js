@@ -4,8 +4,8 @@ export const names = {};
 
 const MARKUP =
   /```([^]+?)```|`([^`\n]+)`|<([^<>]+)>|(?<!\w)\*([^*\n]+)\*(?!\w)|(?<!\w)_([^_\n]+)_(?!\w)|:([a-z_]+):/g;
-const DOTS = /^(?:large_)?(red|green|orange|blue|white)_circle$/;
-const SIGNS = { warning: "⚠", rotating_light: "⚠", white_check_mark: "✓" };
+const DOTS = /^(?:large_)?(red|green|orange|yellow|blue|purple|white|black)_circle$/;
+const SIGNS = { warning: "⚠", rotating_light: "⚠", white_check_mark: "✓", question: "?", x: "✗" };
 
 export function el(spec, properties, ...children) {
   const [tag, ...classes] = spec.split(".");
@@ -21,7 +21,12 @@ export const clock = (seconds) =>
 const unescaped = (text) =>
   text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 
-export function markup(text) {
+export const markup = (text) =>
+  text.split(/((?:^(?:>|&gt;).*\n?)+)/m).flatMap((part, i) =>
+    i % 2 ? el("blockquote", {}, inline(part.replace(/^(?:>|&gt;) ?/gm, "").trimEnd())) : inline(part),
+  );
+
+function inline(text) {
   const nodes = [];
   let end = 0;
   for (const match of text.matchAll(MARKUP)) {
@@ -37,9 +42,9 @@ function marked([whole, fenced, code, tagged, bold, italic, emoji]) {
     return el(fenced ? "pre" : "code", {}, parts.map((it, i) => (i % 2 ? tag(it) : unescaped(it))));
   }
   if (tagged) return tag(tagged);
-  if (bold || italic) return el(bold ? "b" : "i", {}, markup(bold || italic));
+  if (bold || italic) return el(bold ? "b" : "i", {}, inline(bold || italic));
   if (DOTS.test(emoji)) return el(`span.dot.${emoji.match(DOTS)[1]}`);
-  return Object.hasOwn(SIGNS, emoji) ? SIGNS[emoji] : whole;
+  return Object.hasOwn(SIGNS, emoji) ? el(`span.sign.${emoji}`, {}, SIGNS[emoji]) : whole;
 }
 
 function tag(inside) {

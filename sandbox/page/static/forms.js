@@ -51,11 +51,13 @@ function control(element, ariaLabel, people, act) {
   if (element.type === "users_select") {
     const choices = [["", "Nobody"], ...Object.entries(people)];
     node = el("select", { ariaLabel }, choices.map(([value, name]) => el("option", { value }, name)));
+  } else if (element.options) {
+    node = el("select", { ariaLabel }, element.options.map(({ value, text }) => el("option", { value }, text.text)));
   } else {
     node = el(element.multiline ? "textarea" : "input", { ariaLabel });
     if (element.max_length) node.maxLength = element.max_length;
   }
-  node.value = element.initial_user ?? element.initial_value ?? "";
+  node.value = element.initial_user ?? element.initial_option?.value ?? element.initial_value ?? "";
   return { node, read: () => node.value };
 }
 

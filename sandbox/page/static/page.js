@@ -1,7 +1,8 @@
 // Polls for what the chosen person sees, and sends what they do.
 
-import { block, clock, el, markup, names } from "./blocks.js";
+import { block, el, markup, names } from "./blocks.js";
 import { form } from "./forms.js";
+import { message } from "./messages.js";
 
 const POLL_MS = 400;
 const STOPPED = "The sandbox has stopped. Run onelane sandbox to start another.";
@@ -55,14 +56,21 @@ function sync(parent, items, render) {
 
 const toEnd = (pane) => pane.scrollTo(0, pane.scrollHeight);
 
+function converse(pane, messages) {
+  const isAnswered = messages.filter((it) => it.private).length > pane.querySelectorAll(".private").length;
+  const hooks = { presser, open, shortcut: (where) => act("shortcut", { where }) };
+  if (sync(pane, messages, (it) => message(it, hooks)) || isAnswered) toEnd(pane);
+}
+
 function draw(state) {
   const { channel, direct, home, modal, project } = state;
   Object.assign(names, state.names);
-  const answers = $("channel").querySelectorAll(":scope > .private").length;
-  const isAnswered = channel.filter((it) => it.private).length > answers;
-  if (sync($("channel"), channel, message) || isAnswered) toEnd($("channel"));
-  if (sync($("direct"), direct, message)) toEnd($("direct"));
-  $("told").textContent = direct.length || "";
+  converse($("channel"), channel);
+  converse($("direct"), direct);
+  const { replies, ...parent } = (state[tab] instanceof Array && state[tab].find((it) => it.ts === thread)) || {};
+  $("thread").hidden = !replies;
+  converse($("replies"), replies ? [parent, ...replies] : []);
+  $("told").textContent = direct.filter((it) => it.app).length || "";
   const homeBlocks = (home?.blocks ?? []).map((it) => [home.id, { ...it, block_id: null }]);
   sync($("home"), homeBlocks, ([id, it]) => block(it, { press: presser(id) }));
   sync($("modal"), modal ? [modal] : [], () => form(modal, state.people, { act, press: presser(modal.id) }));
@@ -98,30 +106,6 @@ function confirmed({ title, text, confirm, deny }) {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-function message(it) {
-  const tools = it.replies && !it.private && [
-    el("button.tool", { onclick: () => replyIn(it.ts) }, "Reply"),
-    el("button.tool", { onclick: () => act("shortcut", { where: it.ts }) }, "Make a task"),
-  ];
-  const notes = [clock(it.ts), it.edited && "edited", it.private && "only you see this"];
-  const head = [el("b", {}, it.author), it.app && el("span.badge", {}, "app")];
-  const content = it.blocks.length
-    ? el("div.card", {}, it.blocks.map((each) => block(each, { press: presser(it.ts, it.author) })))
-    : el("div.text", {}, markup(it.text));
-  return el(
-    it.private ? "article.private" : "article",
-    {},
-    el(`div.avatar.${it.author}`, {}, it.author[0]),
-    el(
-      "div.body",
-      {},
-      el("div.head", {}, head, el("small", {}, notes.filter(Boolean).join(" · ")), tools),
-      content,
-      it.replies?.length > 0 && el("div.replies", {}, it.replies.map(message)),
-    ),
-  );
-}
-
 function hint({ red, fix }) {
   if (!red) return "Both seats watch this repository.";
   if (!fix) return "Only one lane, on one seat, can own the red. Take it, then open a fix PR.";
@@ -145,58 +129,66 @@ function examples({ suffix, project }) {
   const line = (group, rest) =>
     mentions ? `@${seat} ${group} ${rest}` : `/${group}${suffix && `-${suffix}`} ${rest}`;
   return [
-    ["Ask in plain words", `@${seat} is main red?`],
+    ["Ask for work, then answer in its thread", `@${seat} please add gift cards`],
+    ["Ask in plain words", `@${seat} what's stuck?`],
     project.red && ["Claim it, then try as somebody else", line("redmain", `report ${project.head}`)],
     project.red && project.fix && ["Let the owner's fix through", line("redmain", `pr ${project.fix}`)],
-    ["Give the worker a task, and watch Home", line("allocate", "add Build coupons --needs python")],
-    ["Add one that nobody can run", line("allocate", "add Train a model --needs gpu")],
+    ["Add a task that nobody can run", line("allocate", "add Train a model --needs gpu")],
     ["Report another blocker", line("blocker", "report npm-down")],
     ["See every verb", line("redmain", "help")],
   ].filter(Boolean);
 }
 
-function replyIn(ts) {
+async function open(ts) {
   thread = ts;
-  $("thread").hidden = !ts;
-  $("line").focus();
+  await refresh();
+  $("replier").elements[0].focus();
 }
 
 async function say(text, thread) {
-  show("channel");
-  const { error } = await act("say", { text, thread });
-  if (!thread) toEnd($("channel"));
+  if (tab === "home") show("channel");
+  const { error } = await act("say", { text, thread, direct: tab === "direct" });
+  toEnd($(thread ? "replies" : tab));
   return !error;
 }
 
 function show(name) {
+  const { seat } = viewer();
   tab = name;
   for (const button of document.querySelectorAll("[data-tab]")) {
     button.ariaSelected = button.dataset.tab === tab;
     $(button.dataset.tab).hidden = button.dataset.tab !== tab;
   }
-  $("composer").hidden = tab !== "channel";
+  $("place").textContent = { channel: "# bridge", direct: seat, home: `${seat}: Home` }[tab];
+  $("composer").hidden = tab === "home";
+  $("composer").elements[0].placeholder = tab === "direct" ? `Message ${seat}` : `@${seat} and a sentence, or a slash command`;
   complain(null);
   if (tab === "home") act("home");
   else refresh();
 }
 
+const sender = (inThread) => async (event) => {
+  event.preventDefault();
+  const [line] = event.target.elements;
+  const text = line.value;
+  if (!text.trim()) return;
+  line.value = "";
+  if (!(await say(text, inThread ? thread : null))) line.value ||= text;
+};
+
 for (const button of document.querySelectorAll("[data-tab]")) {
   button.onclick = () => show(button.dataset.tab);
 }
 $("viewer").onchange = () => show(tab);
-$("thread").onclick = () => replyIn(null);
+$("leave").onclick = () => open(null);
 $("break").onclick = () => act("push", { passes: false });
 $("fix").onclick = () => act("push", { passes: true });
 $("propose").onclick = () => act("propose");
 $("modal").oncancel = () => act("close");
-$("composer").onsubmit = async (event) => {
-  event.preventDefault();
-  const text = $("line").value;
-  if (!text.trim()) return;
-  $("line").value = "";
-  if (!(await say(text, thread))) $("line").value ||= text;
-};
+$("composer").onsubmit = sender(false);
+$("replier").onsubmit = sender(true);
 
+show(tab);
 for (;;) {
   await refresh();
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));

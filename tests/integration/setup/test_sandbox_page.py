@@ -81,7 +81,7 @@ async def become(page, who):
 
 
 async def send(page, line):
-    await page.get_by_label("Message").fill(line)
+    await page.get_by_label("Message", exact=True).fill(line)
     await page.keyboard.press("Enter")
 
 
@@ -109,7 +109,9 @@ async def _red_main(page, channel):
     await expect(page.locator("#problem")).to_contain_text("Try: @smith redmain status")
     await page.locator(f"[name=seat][value={other}]").check()
     await page.get_by_role("button", name=f"@{other} redmain report").click()
-    await expect(channel.locator(".replies").last).to_contain_text("already assigned to")
+    await channel.locator("article", has_text=f"@{other} redmain").locator(".replies").click()
+    await expect(page.locator("#thread")).to_contain_text("already assigned to")
+    await button(page, "Close the thread").click()
     await page.locator("[name=seat][value=smith]").check()
 
     await become(page, "admin")
@@ -121,11 +123,13 @@ async def _red_main(page, channel):
 
 
 async def _task(page, home, modal):
-    await send(page, f"/allocate add {HOSTILE} --needs gpu")
-    await expect(page.locator("#channel article").last).to_contain_text("<b>co</b>")
+    await page.locator("[name=seat][value=clara]").check()
+    await page.get_by_role("tab", name="Direct messages").click()
+    await send(page, f"allocate add {HOSTILE} --needs gpu")
+    await expect(page.locator("#direct article:has(.badge)").last).to_contain_text("<b>co</b>")
     await page.get_by_role("tab", name="Home").click()
     await expect(home).to_contain_text("<b>co</b>")
-    await expect(home).to_contain_text("smith-coder")
+    await expect(home).to_contain_text("clara-coder")
     await button(home, "Add a task").click()
     await button(modal, "Add").click()
     await expect(modal.locator(".field", has_text="Title")).to_contain_text("This is required")
@@ -135,7 +139,7 @@ async def _task(page, home, modal):
     for _ in ("choose it", "take it off"):
         await modal.get_by_role("button", name="<b>co</b>").click()
     await button(modal, "Add").click()
-    await expect(modal).to_contain_text("leased to smith-coder")
+    await expect(modal).to_contain_text("leased to clara-coder")
     await button(modal, "Close").click()
     await expect(modal).to_be_hidden()
     assert await page.locator("img").count() == 0

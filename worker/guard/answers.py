@@ -1,4 +1,4 @@
-"""The guard's answer to git, to Claude Code or about a command."""
+"""The guard's answer to git, to a coding agent or about a command."""
 
 import json
 import shlex
@@ -6,24 +6,24 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from onelane.worker.guard import claude, intents, options
+from onelane.worker.guard import events, intents, options
 from onelane.worker.guard.intents import Act, Intent
 from onelane.worker.guard.options import GuardOptions
 from onelane.worker.guard.script import ShellState
 
 
-def answer(given: GuardOptions, payload: bytes) -> int:
+def answer(given: GuardOptions, payload: bytes) -> tuple[int, str]:
+    """The exit code, and what to print."""
     match given.mode:
         case "help":
-            print(options.USAGE, end="")
-            return 0
+            return 0, options.USAGE
         case "command":
             line = shlex.join(given.command) if given.command[1:] else given.command[0]
             return _judge(given, intents.of_line(line, ShellState(Path())))
         case "pre-push":
             return _judge(given, _pushes(payload.decode(errors="replace")))
         case _:
-            return claude.answer(given, payload)
+            return events.answer(given, payload)
 
 
 def _pushes(refs: str) -> list[Intent]:
@@ -34,14 +34,15 @@ def _pushes(refs: str) -> list[Intent]:
     return [Intent(Act.PUSH, ShellState(Path()), branches)] if branches else []
 
 
-def _judge(given: GuardOptions, found: Iterable[Intent]) -> int:
+def _judge(given: GuardOptions, found: Iterable[Intent]) -> tuple[int, str]:
     code, message = 0, ""
     if found := list(found):
         from onelane.worker.guard.lane import GuardedLane
 
         code, message = GuardedLane(given).refusal(found) or (0, "")
     if given.as_json:
-        print(json.dumps({"allowed": code == 0, "message": message, "exit_code": code}))
-    elif message:
+        verdict = {"allowed": code == 0, "message": message, "exit_code": code}
+        return code, f"{json.dumps(verdict)}\n"
+    if message:
         print(message, file=sys.stderr)
-    return code
+    return code, ""

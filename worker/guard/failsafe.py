@@ -10,11 +10,11 @@ from collections.abc import Sequence
 CONFIRM = "--confirm"
 ALLOWED, REFUSED = "allowed", "refused"
 
+# Gemini expands `${name:-default}` in its settings before the shell sees it, so none is used.
 # These three read the hook's input from `$input`, and names for main from `$mains`.
 _ON_FAILURE = r"""
 default=$(git symbolic-ref --short refs/remotes/origin/HEAD 2>/dev/null)
-default=${default#origin/}
-mains="$mains ${ONELANE_BRANCH-} ${default:-main master}"
+mains="$mains ${ONELANE_BRANCH-} ${default#origin/} main master"
 echo 'Onelane: the guard did not run. Reinstall Onelane if need be, then run' \
   '`onelane hooks renew` and `onelane hooks check`.' >&2
 refuse() {
@@ -29,11 +29,11 @@ done
 """
 # It cannot parse a command, so it sets aside each push that plainly names another branch.
 _JUDGE_EVENT = r"""
-send | grep -Eq '"hook_event_name": *"(SessionStart|PostToolUse)"' && exit 1
+send | grep -Eq '"hook_event_name": *"(SessionStart|PostToolUse|AfterTool)"' && exit 1
 named=$(printf '%s|' $mains | sed 's/[^|[:alnum:]]/./g')HEAD
 aside='git push( -[uqf]| --set-upstream| --force-with-lease)*( [[:alnum:]][[:alnum:]_./-]*){2}'
-landing='(git|gh|curl)[ \\]([^"\\]|\\.)*(push|[mM]erge|queue|r\+|refs/heads)'
-tools='"mcp__[^"]*__(merge_pull_request|push_files|create_or_update_file|delete_file)"'
+landing='(git|gh|curl)[ \\]([^"\\]|\\.)*(push|[mM]erge|queue|r\+|refs/heads|/contents/)'
+tools='"tool_name": *"[^"]*_(merge_pull_request|push_files|create_or_update_file|delete_file)"'
 send | sed -E -e "s#[ /]($named)([ \";&|])# ?\\2#g" -e "s#$aside( 2>&1)? *([\";&|])#\\4#g" |
   grep -Eq -e "$landing" -e "$tools"
 [ $? = 1 ] || refuse 2 'To push another branch, name it: git push origin BRANCH'
@@ -71,7 +71,7 @@ def _around(guard: str, mains: Sequence[str], *, refusal: int, fallback: str) ->
 send | {guard} {CONFIRM}
 )
 case "$? $verdict" in
-  '0 {ALLOWED}') ;;
+  '0 {ALLOWED}'*) printf %s "${{verdict#{ALLOWED}}}" ;;
   *' {REFUSED}') exit {refusal} ;;
   *)
 {indented}esac

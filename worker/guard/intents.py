@@ -66,7 +66,7 @@ def of_run(run: Invocation) -> Iterator[Intent]:
 def of_tool(name: str, given: Mapping[str, Any], place: ShellState) -> Iterator[Intent]:
     """For a coding agent's tool call: its shell, or one of the GitHub MCP server's tools."""
     match name.rpartition("__")[2]:
-        case "Bash":
+        case "Bash" | "bash" | "run_shell_command":
             yield from of_line(given.get("command", ""), place)
         case "create_pull_request":
             yield Intent(Act.OPEN_PR, place, text=f"{given.get('title')}\n{given.get('body')}")

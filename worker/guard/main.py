@@ -8,7 +8,7 @@ from pathlib import Path
 from onelane.worker.guard import failsafe
 
 _COULD_NOT_CHECK = 6
-_GIVE_UP_SECONDS = 25  # Claude Code allows the call once a hook has taken 30
+_GIVE_UP_SECONDS = 25  # an agent allows the call once a hook has taken 30
 
 
 def main(arguments: list[str]) -> int:
@@ -18,7 +18,9 @@ def main(arguments: list[str]) -> int:
     if is_hook and failsafe.CONFIRM in own:
         return _confirm(arguments, payload)
     try:
-        return _answer(arguments, payload)
+        code, said = _answer(arguments, payload)
+        print(said, end="")
+        return code
     except Exception as error:
         code = _COULD_NOT_CHECK
         if is_hook:
@@ -29,11 +31,11 @@ def main(arguments: list[str]) -> int:
         return 1 if is_misuse and code != 2 else code
 
 
-def _answer(arguments: list[str], payload: bytes) -> int:
+def _answer(arguments: list[str], payload: bytes) -> tuple[int, str]:
     from onelane.worker.guard import answers, options
 
     given = options.read(arguments)
-    if given.mode in ("claude", "pre-push") and sys.stdin.isatty():
+    if given.mode not in ("help", "command") and sys.stdin.isatty():
         raise failsafe.Misuse("it reads a hook's input, or takes a command after --")
     return answers.answer(given, payload)
 
@@ -43,8 +45,8 @@ def _confirm(arguments: list[str], payload: bytes) -> int:
     import faulthandler
 
     faulthandler.dump_traceback_later(_GIVE_UP_SECONDS, exit=True)
-    code = _answer(arguments, payload)
-    print(failsafe.REFUSED if code else failsafe.ALLOWED)
+    code, said = _answer(arguments, payload)
+    print(failsafe.REFUSED if code else failsafe.ALLOWED + said)
     return code
 
 

@@ -3,16 +3,19 @@
 from typing import NamedTuple
 
 from onelane.common.environment import exported
+from onelane.worker.client import sessions
 from onelane.worker.client.endpoint import NoHub, setting
+from onelane.worker.guard.dialects import DIALECTS
 from onelane.worker.guard.failsafe import CONFIRM, Misuse
 
 USAGE = """\
-Usage: onelane guard [claude | pre-push] [OPTIONS]
+Usage: onelane guard [AGENT | pre-push] [OPTIONS]
        onelane guard [OPTIONS] -- COMMAND
 
   Refuse what a red main forbids this lane. It is a guard rail, not a security boundary.
 
-  claude    Answer the Claude Code hook event on standard input (the default). Exit 2 refuses.
+  AGENT     claude (the default), codex, gemini or opencode: answer that agent's hook event on
+            standard input. Exit 2 refuses.
   pre-push  Answer the refs that git gives its pre-push hook on standard input.
   COMMAND   Judge a command, or one quoted shell line, without running it.
 
@@ -40,7 +43,7 @@ class GuardOptions(NamedTuple):
 
     def completed(self) -> "GuardOptions":
         """With what .env adds. Reading it is slow, so this waits until the hub is to be asked."""
-        lane = self.lane or _setting("ONELANE_LANE") or self.session
+        lane = self.lane or _setting("ONELANE_LANE") or self.session or sessions.surrounding_lane()
         branch = self.branch or _setting("ONELANE_BRANCH")
         repo = self.repo or _setting("ONELANE_REPO")
         return self._replace(lane=lane and lane.lower(), branch=branch, repo=repo)
@@ -52,7 +55,7 @@ def read(arguments: list[str]) -> GuardOptions:
         name, _, value = word.partition("=")
         if word == "--":
             mode, command = "command", list(words)
-        elif word in ("claude", "pre-push") and mode != "pre-push":
+        elif word in (*DIALECTS, "pre-push") and mode != "pre-push":
             mode = word
         elif word == "--json":
             as_json = True

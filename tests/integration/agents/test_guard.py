@@ -7,6 +7,7 @@ import pytest
 
 from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.scheduling.state import Allocator
+from onelane.worker.client.sessions import lane_of
 from onelane.worker.guard.main import main
 from tests.support.world import ITEM
 
@@ -121,7 +122,7 @@ async def test_the_owners_pr_is_registered_and_no_other_may_merge(world, machine
 
 
 async def test_a_session_is_named_briefed_renewed_and_told_of_a_loss(world, machine, checkout):
-    hub, lane = await world.start(), "claude-ab12cd34"
+    hub, lane = await world.start(), lane_of("claude", "AB12cd34-0")
     await machine.own(lane)
     await machine.call("agent join", agent=lane)
     id = await machine.add("Write the docs")

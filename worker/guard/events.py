@@ -1,4 +1,4 @@
-"""Claude Code's hooks. An event comes as JSON; exit 2 refuses, and any other allows."""
+"""A coding agent's hooks. An event comes as JSON; exit 2 refuses, and any other allows."""
 
 import json
 import os
@@ -9,8 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from onelane.worker.client import sessions
 from onelane.worker.client.endpoint import HubRefused, HubUnreachable
 from onelane.worker.guard import intents
+from onelane.worker.guard.dialects import DIALECTS, START
 from onelane.worker.guard.failsafe import Misuse
 from onelane.worker.guard.intents import Act, Intent
 from onelane.worker.guard.options import GuardOptions
@@ -22,28 +24,32 @@ if TYPE_CHECKING:
 Event = dict[str, Any]
 
 _REFUSE = 2
+_SPEAKS_AS_A_LANE = ("_blocker", "next_task")
 _RENEWAL_SECONDS = 30.0
 _STAMP_SECONDS = 7 * 86400
 
 
-def answer(given: GuardOptions, payload: bytes) -> int:
-    event = _read(payload)
+def answer(given: GuardOptions, payload: bytes) -> tuple[int, str]:
+    event, dialect = _read(payload), DIALECTS[given.mode]
     if session := str(event.get("session_id") or ""):
-        given = given._replace(session=f"claude-{session[:8].lower()}")
-    match event.get("hook_event_name", "PreToolUse"):
-        case "SessionStart":
-            _name_the_lane(given.completed())
-            _forget_old_lanes()
-            print(_lane(given).briefing())
-        case "PreToolUse":
-            if (found := _intents(event)) and (refusal := _lane(given).refusal(found)):
-                print(refusal.message, file=sys.stderr)
-                return _REFUSE
-        case "PostToolUse":
-            if news := "\n".join(_register(given, event) + _renew(given)):
-                context = {"hookEventName": "PostToolUse", "additionalContext": news}
-                print(json.dumps({"hookSpecificOutput": context}))
-    return 0
+        given = given._replace(session=sessions.lane_of(given.mode, session))
+    name = event.get("hook_event_name", dialect.before)
+    said: Event = {}
+    if name == START:
+        _forget_old_lanes()
+        _name_the_lane(given.completed())
+        said["additionalContext"] = _lane(given).briefing()
+    elif name == dialect.before:
+        if (found := _intents(event)) and (refusal := _lane(given).refusal(found)):
+            print(refusal.message, file=sys.stderr)
+            return _REFUSE, ""
+        if dialect.new_input and (signed := _with_lane(given, event)):
+            said[dialect.new_input] = signed
+    elif name == dialect.after and (news := _register(given, event) + _renew(given)):
+        said["additionalContext"] = "\n".join(news)
+    if not said:
+        return 0, ""
+    return 0, json.dumps({"hookSpecificOutput": {"hookEventName": name, **said}}) + "\n"
 
 
 def _read(payload: bytes) -> Event:
@@ -68,22 +74,29 @@ def _intents(event: Event) -> list[Intent]:
     return list(intents.of_tool(event.get("tool_name", ""), event.get("tool_input", {}), place))
 
 
+def _with_lane(given: GuardOptions, event: Event) -> Event | None:
+    """The arguments for one of Onelane's MCP tools, whose server cannot tell who is calling."""
+    name = str(event.get("tool_name"))
+    if "onelane" in name.lower() and name.endswith(_SPEAKS_AS_A_LANE):
+        return {**event.get("tool_input", {}), "lane": given.completed().lane}
+    return None
+
+
 def _name_the_lane(given: GuardOptions) -> None:
     """So that the session's own commands, and git's hook under them, speak as the same lane."""
-    if given.lane and (path := os.environ.get("CLAUDE_ENV_FILE")):
+    if given.lane and given.mode == "gemini":
+        sessions.leave_for_children(given.lane)
+    elif given.lane and given.mode == "claude" and (path := os.environ.get("CLAUDE_ENV_FILE")):
         with Path(path).open("a", encoding="utf-8") as file:
             file.write(f"export ONELANE_LANE={shlex.quote(given.lane)}\n")
 
 
-def _stamps() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "onelane"
-
-
 def _forget_old_lanes() -> None:
-    for stamp in _stamps().glob("*.renewal"):
+    for note in sessions.cache_folder().glob("*"):
         with suppress(FileNotFoundError):  # another session is starting too
-            if stamp.stat().st_mtime < time.time() - _STAMP_SECONDS:
-                stamp.unlink()
+            is_ours = note.suffix in (".renewal", ".session")
+            if is_ours and note.stat().st_mtime < time.time() - _STAMP_SECONDS:
+                note.unlink()
 
 
 def _register(given: GuardOptions, event: Event) -> list[str]:
@@ -102,7 +115,7 @@ def _renew(given: GuardOptions) -> list[str]:
     name = given.lane or given.session or given.completed().lane
     if name is None or "ONELANE_TASK_FILE" in os.environ:  # a wrapper renews for its child
         return []
-    stamp = _stamps() / f"{name.encode().hex()[:200]}.renewal"
+    stamp = sessions.cache_folder() / f"{name.encode().hex()[:200]}.renewal"
     if stamp.exists() and 0 < stamp.stat().st_mtime - time.time() <= _RENEWAL_SECONDS:
         return []
     stamp.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """The guard and the MCP server for one run of an agent. No settings or checkout are changed."""
 
 import json
+import subprocess
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from onelane.common import atomic
 from onelane.common.program import ONELANE
+from onelane.worker.guard.dialects import DIALECTS
 from onelane.worker.guard.hooks import calls, codex_trust, jsonc, opencode
 from onelane.worker.guard.hooks.calls import CannotInstall, Settings
 
@@ -27,6 +29,21 @@ def guarded(agent: str, scratch: Path, variables: Mapping[str, str]) -> GuardedR
     prepare = {"claude": _claude, "codex": _codex, "gemini": _gemini, "opencode": _opencode}[agent]
     arguments, added = prepare(scratch, variables, find_spec("mcp") is not None)
     return GuardedRun(arguments, {**variables, **added})
+
+
+def refusal(line: str, folder: Path, variables: Mapping[str, str]) -> str | None:
+    """For an agent that asks before it runs a shell line, and may skip git's hook."""
+    event = {"tool_name": "Bash", "tool_input": {"command": line}, "cwd": str(folder)}
+    done = subprocess.run(
+        ["/bin/sh", "-c", calls.commands("gemini", [])[DIALECTS["gemini"].before]],
+        input=json.dumps(event),
+        cwd=folder,
+        env=variables,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    return None if done.returncode in (0, 1) else done.stderr.strip() or "The guard was stopped."
 
 
 def _claude(scratch: Path, variables: Mapping[str, str], has_mcp: bool) -> GuardedRun:

@@ -139,7 +139,8 @@ async def _judging(scene: Scene) -> AsyncIterator[Call]:
         if verb == "ask":
             yield _call("task answer", id=it.task_id, text=name)
     yield _call("task accept", id=(await at("review")).task_id)
-    for verb in ("blocked", "resting"):
+    yield _call("agent show", agent=author)
+    for verb in ("blocked", "over-budget", "resting"):
         it = await at("author")
         yield _call(f"lease {verb}", lease_id=it.lease_id, fence=it.fence)
     for agent in (author, reviewer):

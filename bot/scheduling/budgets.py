@@ -116,6 +116,22 @@ async def release_if_covered(txn: Transaction, task: Task, by: str) -> None:
         lifecycle.release(txn, task, by)
 
 
+async def set_for_tasks(txn: Transaction, project: Project, budget: float | None, by: str) -> None:
+    txn.ensure(project, task_budget=budget)
+    for task in [it for it in txn.model[Allocator].tasks if it.hold is HoldKind.BUDGET]:
+        if (task.tenant, task.terms.project) == (project.tenant, project.name):
+            await release_if_covered(txn, task, by)
+
+
+def set_daily(txn: Transaction, project: Project, budget: float | None, account: str) -> None:
+    """It takes the place of anything more that was allowed today."""
+    owner = account if account.startswith("@") else None
+    txn.ensure(project, daily_budget=budget, budget_owner=owner)
+    if day := txn.model[Allocator].ledger.today.get((project.tenant, project.name)):
+        txn.ensure(day, extra=0.0)
+        tell_if_day_is_spent(txn, project.tenant, project.name)
+
+
 def stopped_projects(txn: Transaction, tenant: str) -> list[StoppedProject]:
     """Those that have spent today's budget."""
     ledger = txn.model[Allocator].ledger
@@ -166,7 +182,7 @@ def day_in_words(state: Allocator, project: Project) -> tuple[Text, Text]:
 
 
 def _person_for(txn: Transaction, project: Project) -> str:
-    return project.budget_owner or f"@{txn.policy.admins[0]}"
+    return escalation.or_admin(txn.policy, project.budget_owner)
 
 
 def _with_daily_budget(state: Allocator, run: Meter) -> Project | None:

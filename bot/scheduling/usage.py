@@ -21,6 +21,11 @@ async def chain_cost(txn: Transaction, task: Task) -> Cost:
     return total(run.cost for run in await runs_of(txn, {task.chain or task.id}) if run.cost)
 
 
+async def cost_of_agent(txn: Transaction, tenant: str, name: str) -> Cost:
+    """All that it has ever cost."""
+    return total(await txn.store.select(Cost, "cost_of_name", tenant, Series.AGENT_BY_DAY, name))
+
+
 async def runs_of(txn: Transaction, chains: Collection[int]) -> list[Meter]:
     found = await txn.current(Meter, lambda it: it.chain in chains, "runs_of", list(chains))
     return sorted(found, key=lambda run: run.id)

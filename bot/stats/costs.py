@@ -40,8 +40,3 @@ async def by_name(
     found = await txn.store.select(_CostOfName, "costs_by_name", *window)
     found.sort(key=lambda it: (-(it.dollars or 0), -it.output_tokens, it.name))
     return {it.name: NO_COST + it for it in found}
-
-
-async def of_agent(txn: Transaction, tenant: str, name: str) -> Cost:
-    """All that it has ever cost."""
-    return total(await txn.store.select(Cost, "cost_of_name", tenant, Series.AGENT_BY_DAY, name))

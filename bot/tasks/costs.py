@@ -29,8 +29,13 @@ class Cost(Struct, frozen=True):
         )
 
     @property
+    def is_known(self) -> bool:
+        """In part, at least."""
+        return bool(self.dollars) or (self.dollars is not None and not self.unpriced_runs)
+
+    @property
     def price(self) -> str:
-        if self.dollars is None or (self.unpriced_runs and not self.dollars):
+        if self.dollars is None or not self.is_known:
             return "unknown"
         unknown = f" and {count(self.unpriced_runs, 'run')} of unknown cost"
         return money(self.dollars) + unknown * bool(self.unpriced_runs)

@@ -1,5 +1,6 @@
 """Prometheus metrics. A gauge describes the seat, and a counter this replica."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 
@@ -14,7 +15,9 @@ from onelane.bot.core.writer import WriterCounters
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.claims.rows import Bridge
+from onelane.bot.scheduling.ledger import Series
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.costs import Cost
 
 
 class Metrics(Collector):
@@ -67,6 +70,7 @@ async def of_seat(txn: Transaction) -> list[Metric]:
         "leases": ("Live leases.", len(allocator.leases.rows)),
         "agents": ("Agents heard from lately.", sum(agent.fresh for agent in agents)),
         "slots": ("Their slots.", sum(agent.slots for agent in agents if agent.fresh)),
+        "agents_resting": ("Agents that are resting.", sum(bool(it.rests_until) for it in agents)),
         "alarms": ("Open alarms.", len(outbox.alarms.rows)),
         "notices": ("Messages not yet sent.", sum(it.due_at is not None for it in outbox.notices)),
     }
@@ -78,6 +82,28 @@ async def of_seat(txn: Transaction) -> list[Metric]:
     return [
         *(gauge(name, words, value) for name, (words, value) in sizes.items()),
         labelled("board_age_seconds", "Time since a board was read whole.", "channel", ages),
+        *_of_costs(allocator),
+    ]
+
+
+def _of_costs(allocator: Allocator) -> list[Metric]:
+    costs = defaultdict[str, Cost](Cost)
+    for total in allocator.ledger.totals.rows.values():
+        if total.series is Series.PROJECT_EVER:
+            costs[total.name] += total.cost
+    tokens = CounterMetricFamily("onelane_tokens", "Tokens used.", labels=["project", "kind"])
+    dollars = CounterMetricFamily("onelane_cost_dollars", "Reported cost.", labels=["project"])
+    for project, cost in costs.items():
+        tokens.add_metric([project, "input"], cost.input_tokens)
+        tokens.add_metric([project, "cached"], cost.cached_tokens)
+        tokens.add_metric([project, "output"], cost.output_tokens)
+        if cost.dollars is not None:
+            dollars.add_metric([project], cost.dollars)
+    unpriced = {project: cost.unpriced_runs for project, cost in costs.items()}
+    return [
+        tokens,
+        dollars,
+        labelled("unpriced_runs", "Runs of unknown cost.", "project", unpriced),
     ]
 
 

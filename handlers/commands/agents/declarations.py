@@ -169,10 +169,17 @@ VERBS = (
     ).open_to_runs(),
     _verb(
         "agent list, allocate agents",
-        "List agents and their load.",
-        "registration:listed",
+        "List agents, with their load, their cost today and what they are doing.",
+        "roster:listed",
         Role.REPORTER,
         *(LIMIT, CURSOR),
+    ).open_to_runs(),
+    _verb(
+        "agent show, allocate agent",
+        "Show what an agent is doing, and what it has cost.",
+        "roster:show",
+        Role.REPORTER,
+        AGENT._replace(required=True, help="The agent's name."),
     ).open_to_runs(),
     _verb(
         "agent trust, allocate trust",

@@ -1,7 +1,5 @@
 """Joining, leaving and heartbeats."""
 
-from heapq import nsmallest
-
 from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor, Role
@@ -18,7 +16,7 @@ from onelane.bot.tasks.terms import Stage
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.agents.offers import Offer, unless_none
 from onelane.handlers.commands.agents.protocol import lease_ids
-from onelane.handlers.commands.base.paging import PAGE, cells, more, page_of
+from onelane.handlers.commands.base.paging import cells, more, page_of
 from onelane.handlers.commands.base.results import Listing, Result
 from onelane.handlers.commands.tasks import holders
 from onelane.handlers.commands.tasks.views import Assignment, assignment
@@ -119,27 +117,6 @@ class Mine(Result, frozen=True):
         return Outcome.OK if self.assignments else Outcome.NOTHING_TO_DO
 
 
-class Agents(Result, frozen=True):
-    total: int
-    agents: list[Registered]
-    cursor: int | None
-
-    def describe(self) -> Text:
-        if not self.total:
-            return say("No agent has joined. Start a worker, or say `/allocate join`.")
-        return lines(say("{}.", count(self.total, "agent")), more(self.cursor))
-
-    def listing(self) -> Listing:
-        rows = [
-            cells(who(it.name), it.status, f"{it.load}/{it.slots} slots", can)
-            for it in self.agents
-            for can in [
-                joined((*it.capabilities, "only " + "/".join(it.stages) if it.stages else ""))
-            ]
-        ]
-        return Listing(("Agent", "Status", "Load", "Can"), rows)
-
-
 async def join(
     txn: Transaction,
     actor: Actor,
@@ -185,7 +162,7 @@ async def heartbeat(
         generation=generation or worker.generation,
     )
     described = agents.describe(txn, worker, said)
-    return Later(lambda: _registered(txn, txn.latest(described), claimed))
+    return Later(lambda: registered(txn, txn.latest(described), claimed))
 
 
 async def leave(
@@ -231,14 +208,6 @@ async def mine(
     return Later(answer)
 
 
-async def listed(txn: Transaction, actor: Actor, limit: int = PAGE, cursor: int = 0) -> Agents:
-    everyone = txn.model[Allocator].pools[actor.tenant].fleet.agents
-    ids = nsmallest(limit + 1, (id for id in everyone if id > cursor))
-    page, onward = page_of([everyone[id] for id in ids], limit)
-    shown = [_registered(txn, agent, set()) for agent in page]
-    return Agents(total=len(everyone), agents=shown, cursor=onward)
-
-
 async def trust(
     txn: Transaction,
     actor: Actor,
@@ -257,7 +226,7 @@ async def trust(
     )
     agents.entrust(txn, worker, profile, actor.name)
     vetted = txn.update(worker, vetted=True)
-    return Later(lambda: _registered(txn, txn.latest(vetted), set()))
+    return Later(lambda: registered(txn, txn.latest(vetted), set()))
 
 
 async def repaired(txn: Transaction, actor: Actor, agent: str | None = None) -> Repaired:
@@ -282,7 +251,7 @@ def _draining(txn: Transaction, agent: Agent) -> Draining:
     return Draining(name=agent.name, draining=agent.drain is not None, load=load)
 
 
-def _registered(txn: Transaction, agent: Agent, claimed: set[int]) -> Registered:
+def registered(txn: Transaction, agent: Agent, claimed: set[int]) -> Registered:
     profile, held = agent.profile, txn.model[Allocator].held_by(agent)
     return Registered(
         name=agent.name,

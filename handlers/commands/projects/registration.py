@@ -4,8 +4,11 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid, NotFound
 from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.scheduling import budgets
+from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import approvals, chains
 from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.costs import money
 from onelane.bot.tasks.rows import Project
 from onelane.bot.tasks.terms import DEFAULT_PROJECT
 from onelane.handlers.commands.base.binding import Group
@@ -20,11 +23,26 @@ class ProjectShown(Result, frozen=True):
     branch: str | None
     stages: tuple[str, ...]
     approve_landings: bool
+    task_budget: float | None
+    daily_budget: float | None
+    daily_limit: float | None  # with whatever more has been allowed today
+    spent_today: float | None  # as reported
+
+    @property
+    def budgets(self) -> Text:
+        parts = [f"{money(self.task_budget)} a task" if self.task_budget else ""]
+        if self.daily_budget:
+            parts.append(f"{money(self.daily_budget)} a day")
+        if self.daily_limit and self.spent_today:
+            parts.append(f"{money(self.spent_today)} of {money(self.daily_limit)} spent today")
+        return joined(parts)
 
     def describe(self) -> Text:
         stages = say(" Its new tasks go through {}.", joined(self.stages)) if self.stages else ""
         if self.approve_landings:
             stages = say("{} A person approves each landing.", stages)
+        if self.budgets:
+            stages = say("{} Budget: {}.", stages, self.budgets)
         if self.active:
             return say("The project {} is active.{}", self.name, stages)
         return say("The project {} is paused. Its live leases run on.{}", self.name, stages)
@@ -46,10 +64,11 @@ class Projects(Result, frozen=True):
                 it.repository or "",
                 it.branch or "",
                 joined(it.stages),
+                it.budgets,
             )
             for it in self.projects
         ]
-        return Listing(("Project", "State", "Repository", "Branch", "Stages"), rows)
+        return Listing(("Project", "State", "Repository", "Branch", "Stages", "Budget"), rows)
 
 
 class ProjectSettings(Group, frozen=True, kw_only=True):
@@ -60,6 +79,8 @@ class ProjectSettings(Group, frozen=True, kw_only=True):
     stages: tuple[str, ...] = ()
     approve_landings: bool | None = None
     no_approve_landings: bool = False
+    task_budget: float | None = None
+    daily_budget: float | None = None
 
 
 async def add(txn: Transaction, actor: Actor, name: str, said: ProjectSettings) -> ProjectShown:
@@ -77,14 +98,20 @@ async def add(txn: Transaction, actor: Actor, name: str, said: ProjectSettings) 
         stages=None if stages == chains.NO_PIPELINE else stages or project.stages,
         approve_landings=project.approve_landings if asks is None else asks,
     )
-    return _registered(project)
+    if said.task_budget is not None:
+        await budgets.set_for_tasks(txn, project, said.task_budget or None, actor.name)
+    if said.daily_budget is not None:
+        budgets.set_daily(txn, project, said.daily_budget or None, actor.account)
+    project = txn.latest(project)
+    return _registered(txn, project)
 
 
 async def edit(txn: Transaction, actor: Actor, name: str, said: ProjectSettings) -> ProjectShown:
     _require_registered(txn, actor.tenant, name)
     if said == ProjectSettings():
         raise Invalid(
-            "Say what to change: `--stages`, `--repository`, `--branch` or `--approve-landings`."
+            "Say what to change: `--stages`, `--repository`, `--branch`, `--approve-landings`, "
+            "`--task-budget` or `--daily-budget`."
         )
     return await add(txn, actor, name, said)
 
@@ -94,6 +121,8 @@ async def pause(txn: Transaction, actor: Actor, name: str) -> ProjectShown:
 
 
 async def resume(txn: Transaction, actor: Actor, name: str) -> ProjectShown:
+    if (project := txn.model[Backlog].project(actor.tenant, name)) and project.active:
+        budgets.go_on_today(txn, project)
     return _switch(txn, actor.tenant, name, active=True)
 
 
@@ -103,14 +132,14 @@ async def listed(txn: Transaction, actor: Actor, limit: int = PAGE, cursor: int 
     page = (state.project(actor.tenant, name) for name in names[cursor : cursor + limit])
     return Projects(
         total=len(names),
-        projects=[_registered(project) for project in page if project],
+        projects=[_registered(txn, project) for project in page if project],
         cursor=cursor + limit if cursor + limit < len(names) else None,
     )
 
 
 def _switch(txn: Transaction, tenant: str, name: str, *, active: bool) -> ProjectShown:
     _require_registered(txn, tenant, name)
-    return _registered(txn.ensure(_stored(txn, tenant, name), active=active))
+    return _registered(txn, txn.ensure(_stored(txn, tenant, name), active=active))
 
 
 def _require_registered(txn: Transaction, tenant: str, name: str) -> None:
@@ -123,7 +152,8 @@ def _stored(txn: Transaction, tenant: str, name: str) -> Project:
     return found or txn.insert(Project(txn.next_id(Project), tenant, name))
 
 
-def _registered(it: Project) -> ProjectShown:
+def _registered(txn: Transaction, it: Project) -> ProjectShown:
+    ledger = txn.model[Allocator].ledger
     return ProjectShown(
         name=it.name,
         active=it.active,
@@ -131,4 +161,8 @@ def _registered(it: Project) -> ProjectShown:
         branch=it.branch,
         stages=it.stages or (),
         approve_landings=it.approve_landings,
+        task_budget=it.task_budget,
+        daily_budget=it.daily_budget,
+        daily_limit=ledger.limit_today(it) if it.daily_budget else None,
+        spent_today=ledger.spent_today(it) or None,
     )

@@ -15,6 +15,8 @@ from onelane.bot.stats.delivery import MOST_DELIVERIES, DeliveryFigures
 from onelane.bot.stats.episodes import MOST_EPISODES, EpisodeFigures, Spread
 from onelane.bot.tasks import rollups
 from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.stats import money
+from onelane.handlers.commands.stats.money import CostFigures
 
 _WEEK = 7 * 86400
 _REASONS_SHOWN = 5
@@ -36,6 +38,7 @@ class Stats(Result, frozen=True, kw_only=True):
     blockers: EpisodeFigures | None = None
     work: WorkFigures | None = None
     delivery: DeliveryFigures | None = None  # once anything has landed
+    cost: CostFigures | None = None  # once any run has reported one
 
     def describe(self) -> Text:
         return lines(
@@ -44,6 +47,7 @@ class Stats(Result, frozen=True, kw_only=True):
             _episodes("Other blockers", "clear", self.blockers) if self.blockers else "",
             _work(self.work, self.seconds) if self.work else "",
             _delivery(self.delivery) if self.delivery else "",
+            self.cost.describe() if self.cost else "",
         )
 
 
@@ -62,6 +66,7 @@ async def allocator(txn: Transaction, actor: Actor, since: float = _WEEK) -> Lat
     median, p90 = await work.ready_to_lease(txn, actor.tenant, moved.assigned)
     completions = await work.completions(txn, actor.tenant, since)
     landed = await delivery.figures(txn, actor.tenant, txn.now - since)
+    cost = await money.figures(txn, actor.tenant, txn.now - since)
 
     def answer() -> Stats:
         found = WorkFigures(
@@ -73,7 +78,7 @@ async def allocator(txn: Transaction, actor: Actor, since: float = _WEEK) -> Lat
             ready_to_lease_p90=p90,
             waiting=work.waiting(txn.model[Allocator], actor.tenant),
         )
-        return Stats(seconds=since, work=found, delivery=landed)
+        return Stats(seconds=since, work=found, delivery=landed, cost=cost)
 
     return Later(answer)
 

@@ -19,7 +19,7 @@ from onelane.bot.tasks.import_plan import Entry
 from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.declare import Arg, Kind
-from onelane.handlers.commands.tasks import fields
+from onelane.handlers.commands.tasks import fields, spending
 from onelane.handlers.commands.tasks.backlog_files import LINE
 from onelane.handlers.commands.tasks.declarations import FIELDS, HELD, PIPELINE, TITLE
 
@@ -129,7 +129,8 @@ def _columns(record: dict[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         if value is None or heading == LINE or (isinstance(value, str) and not value.strip()):
             continue
         if name is None:
-            extra[heading] = value
+            if heading not in spending.EXPORTED:
+                extra[heading] = value
         elif isinstance(value, float) and value.is_integer():
             known[name] = int(value)
         elif isinstance(value, str) and _ARGS[name].kind is Kind.WORDS:

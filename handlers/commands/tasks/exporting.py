@@ -11,7 +11,7 @@ from onelane.bot.tasks.rows import State, Task
 from onelane.handlers.commands.base.paging import more
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.base.values import LONGEST_LINE
-from onelane.handlers.commands.tasks import fields
+from onelane.handlers.commands.tasks import fields, spending
 from onelane.handlers.commands.tasks.search import Search
 
 
@@ -37,7 +37,11 @@ async def _exported(txn: Transaction, page: list[Task], onward: int | None) -> E
     for edge in edges:
         after[edge.task].append(_exported_id(prerequisites[edge.prerequisite]))
     last_stages = await lookup.by_id(txn, Task, {task.chain for task in page if task.chain})
-    records = [_record(task, after[task.id], last_stages.get(task.chain or 0)) for task in page]
+    spent = await spending.exported(txn, page)
+    records = [
+        _record(task, after[task.id], last_stages.get(task.chain or 0)) | spent.get(task.id, {})
+        for task in page
+    ]
     return Exported(records=records, cursor=onward)
 
 

@@ -24,16 +24,24 @@ from onelane.bot.tasks.terms import Demand, Evidence, Terms
 from onelane.bot.tasks.work import NO_WORK, Work
 from onelane.handlers.commands.base.paging import PAGE, cells, more
 from onelane.handlers.commands.base.results import Listing, Result
-from onelane.handlers.commands.tasks import fields
+from onelane.handlers.commands.tasks import fields, spending
 from onelane.handlers.commands.tasks.filters import Filter
 from onelane.handlers.commands.tasks.search import Search
+from onelane.handlers.commands.tasks.spending import ChainUsage
 from onelane.handlers.commands.tasks.views import Brief, brief, setback
 
 _MOST_SHOWN = 50
 _MOST_NAMED = 10
-_SAID_ELSEWHERE = {"title", "body", "context", "metadata", "priority", "project", "attempts"}.union(
-    name for name, field in FIELDS.items() if field.owner is Demand
-)
+_SAID_ELSEWHERE = {
+    "title",
+    "body",
+    "context",
+    "metadata",
+    "priority",
+    "project",
+    "attempts",
+    "budget",
+}.union(name for name, field in FIELDS.items() if field.owner is Demand)
 
 _REMARKS = {
     Ending.CHANGES: "asked for changes",
@@ -85,6 +93,7 @@ class Shown(Result, frozen=True):
     history: tuple[Attempt, ...]
     parent: Parent | None  # the run that added it
     leases: list[Try]  # the latest
+    usage: ChainUsage
     reasons: list[Explanation]
     chain_reasons: list[Explanation]  # for a chain that has yet to reach its last stage
 
@@ -110,6 +119,7 @@ class Shown(Result, frozen=True):
             stages and say("Stages: {}.", stages),
             say("A run of `{}` added it.", self.parent.task_id) if self.parent else "",
             _progress(self.work),
+            self.usage.describe(),
             *(_remark(it) for it in [it for it in self.history if it.outcome in _REMARKS][-5:]),
             setback(self.history) if self.chain_reasons else "",  # or it is in the listing
             *(reason.describe() for reason in self.chain_reasons or self.reasons),
@@ -180,6 +190,7 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
         after=[brief(txn, it) for it in after.values()],
         stages=[brief(txn, it) for it in await lookup.stages_of(txn, task)] if task.chain else [],
         leases=await _tries(txn, await lookup.leases_of(txn, task, _MOST_NAMED)),
+        usage=await spending.of_chain(txn, task),
         work=stage.work or NO_WORK,
         history=stage.history or (),
         parent=task.parent,

@@ -19,7 +19,7 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.stats import work
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Task
-from onelane.handlers.commands.agents import registration
+from onelane.handlers.commands.agents import registration, roster
 from onelane.handlers.commands.tasks import reading
 from onelane.handlers.slack import card
 from onelane.handlers.slack.kit import Json, Kit, actions, header
@@ -39,7 +39,7 @@ _LIGHTS = {"free": ":large_green_circle:", "busy": ":large_blue_circle:"}
 
 async def draw(kit: Kit, actor: Actor, txn: Transaction) -> Later[Blocks]:
     aside = await work.set_aside(txn, actor.tenant, _STUCK_OF_EACH_SORT)
-    fleet = await registration.listed(txn, actor, _AGENTS)
+    fleet = await roster.listed(txn, actor, _AGENTS)
 
     def blocks() -> Blocks:
         seen = survey(txn.model[Allocator], actor.tenant)
@@ -153,7 +153,7 @@ def _ready(txn: Transaction, kit: Kit, seen: Survey) -> Blocks:
     return [header("Ready"), *rows, kit.context(total)]
 
 
-def _agents(txn: Transaction, kit: Kit, actor: Actor, fleet: registration.Agents) -> Blocks:
+def _agents(txn: Transaction, kit: Kit, actor: Actor, fleet: roster.Agents) -> Blocks:
     if not fleet.total:
         return [header("Agents"), kit.context(fleet.describe())]
     rows = lines(*(_agent(txn, actor, agent) for agent in fleet.agents))

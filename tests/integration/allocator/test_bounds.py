@@ -34,6 +34,8 @@ async def come_back(seat, how, number):
             await seat.do("agent leave", agent="w")
         case "taken":
             await seat.do("task giveback", id=(await held(seat, "w"))[0].task_id)
+        case "resting":
+            await report(seat, "w", how, rest_seconds=300)
         case _:
             await report(seat, "w", how)
     await seat.wait(300)

@@ -249,7 +249,7 @@ async def test_a_question_frees_the_slot_and_its_answer_is_never_forgotten(seat)
         await seat.do("task answer", id=id, text="again")
     for number in range(12):
         await report(seat, "w", "resting", commit=f"{number:040}")
-        await seat.do("task retry", ids=id)
+        await seat.do("agent resume", agent="w")
     await report(seat, "w")
     [review] = await held(seat, "w")
     [answer] = [it for it in review.history if it.outcome == "answered"]
@@ -275,7 +275,7 @@ async def test_no_change_never_drops_work(seat):
     await join(seat, "w", stages=[])
     await add(seat, stages=STAGES)
     await report(seat, "w", "resting", commit=A)
-    await seat.wait(5)
+    await seat.do("agent resume", agent="w")
     assert (await result(seat, "w", "no_change")).outcome == "completed"
     assert (await result(seat, "w", "no_change")).outcome == "failed"
 

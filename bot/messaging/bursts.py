@@ -1,5 +1,6 @@
 """Making one message of many that would otherwise queue for a channel."""
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate, takewhile
 from typing import NamedTuple
@@ -15,6 +16,7 @@ _FEW = 3  # so many go one by one, each with its own buttons and in its own thre
 _MOST_LISTED = 10
 _MOST_ASKERS = 50
 _LONGEST_TEXT = 3_500  # Slack splits a message at 4,000 characters
+_AGE = re.compile(r"\b\d+ (?:s|min) ago\b")
 
 
 class Parcel(NamedTuple):
@@ -34,7 +36,8 @@ def packed(line: Sequence[Notice], others: Sequence[Notice]) -> Parcel:
     if first.burst is not None:
         return summary(first.burst, line) if len(line) > _FEW else alone(first)
     if _is_for_an_asker(first):
-        alike = [it for it in others if _is_for_an_asker(it) and _news(it) == _news(first)]
+        gist = _gist(first)
+        alike = [it for it in others if _is_for_an_asker(it) and _gist(it) == gist]
         if len(alike) >= _FEW and len(first.text) < _LONGEST_TEXT // 2:
             return _to_all([first, *alike][:_MOST_ASKERS])
     return _run_together(line) if len(line) > _FEW else alone(first)
@@ -85,6 +88,11 @@ def _is_for_an_asker(notice: Notice) -> bool:
 def _asker(notice: Notice) -> Text:
     account = who(f"@{(notice.address or Address()).user}")
     return say("{} ({})", account, notice.lane) if notice.lane else account
+
+
+def _gist(notice: Notice) -> str:
+    """The same answer, given a moment later, differs in how long ago things happened."""
+    return _AGE.sub("", _news(notice))
 
 
 def _news(notice: Notice) -> Text:

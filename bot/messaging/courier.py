@@ -92,7 +92,7 @@ class Courier:
         try:
             with ranked(notice.rank):
                 posted = await self._transport.deliver(parcel.message)
-            self._lineup.sent(notice)
+            self._lineup.sent(parcel)
             record = partial(_all_delivered, parcel=parcel, posted=posted)
         except CallFailed as failure:
             record = partial(_failed, sent=notice, failure=failure)

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import Any, ClassVar
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from onelane.bot.core.actors import Address
 from onelane.bot.core.model import Model
@@ -19,7 +20,10 @@ class Burst(Struct, frozen=True):
     """A sort of news of which many become one summary: a count, and the first line of a few."""
 
     title: str  # follows the count, as in "tasks failed"
-    rest: Text  # where to see them all
+    rest: str  # markup that says where to see them all
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "rest", str(self.rest))  # msgspec will not encode a `Text`
 
 
 class Notice(Row, frozen=True):
@@ -89,6 +93,7 @@ class Outbox:
         self.replies = Groups(self.notices, lambda notice: notice.parent_id)
         # Others' edits that are being retried. Slack limits edits as one, so bulletins wait.
         self.urgent_edits = set[int]()
+        self.elections: dict[int, float] = {}  # when each began that has yet to post its claim
         self.alarms = model.tables.add(Alarm)
         self.alarm = Index(self.alarms, lambda alarm: (alarm.name, alarm.subject))
         self.alarms_named = Groups(self.alarms, lambda alarm: alarm.name)

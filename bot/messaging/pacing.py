@@ -172,6 +172,11 @@ class Pacer:
         for bucket in self._on(quota):
             await bucket.take(_rank.get())
 
+    def count(self, quota: Quota) -> None:
+        """A call that somebody else has made."""
+        for bucket in self._on(quota):
+            bucket.spend(Rank.ANSWER)
+
     def refused(self, quota: Quota, retry_after: float) -> None:
         self._bucket(quota).refuse_for(retry_after)
 

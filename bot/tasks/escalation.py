@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 from onelane.bot.core.actors import THE_HUB, Address
 from onelane.bot.core.policy import Policy
-from onelane.bot.core.text import Text, lines, plain
+from onelane.bot.core.text import Text, lines, plain, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.outbox import Burst
 from onelane.bot.tasks import decisions, lifecycle, threads
 from onelane.bot.tasks.events import Held, Told
 from onelane.bot.tasks.rows import HoldKind, Task
+
+_WHERE = say("`/allocate decisions` lists them all.")
 
 
 def person_for(txn: Transaction, task: Task) -> str:
@@ -33,10 +36,16 @@ def or_admin(policy: Policy, person: str | None) -> str:
     return person or f"@{policy.admins[0]}"
 
 
-def tell(txn: Transaction, task: Task, text: Text, buttons: Sequence[Button] = ()) -> None:
+def tell(
+    txn: Transaction,
+    task: Task,
+    text: Text,
+    buttons: Sequence[Button] = (),
+    burst: Burst | None = None,
+) -> None:
     person = decider_for(txn, task)
     txn.record(task.tenant, Told(task.id, THE_HUB, person))
-    notices.tell(txn, Address(user=person[1:]), text, buttons)
+    notices.tell(txn, Address(user=person[1:]), text, buttons, burst=burst)
 
 
 def hold(txn: Transaction, task: Task, kind: HoldKind, why: Text, by: str = THE_HUB) -> Task:
@@ -52,7 +61,11 @@ def ask(txn: Transaction, task: Task) -> None:
         txn.record(task.tenant, Told(task.id, THE_HUB, person))
     else:
         text = lines(decisions.question(task), decisions.choices(task))
-        tell(txn, task, text, decisions.buttons(task))
+        tell(txn, task, text, decisions.buttons(task), burst_of(task))
+
+
+def burst_of(task: Task) -> Burst:
+    return Burst("tasks failed" if task.hold is None else "tasks are waiting for you", _WHERE)
 
 
 def _owner(task: Task) -> str | None:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+LONGEST_MESSAGE = 4000
+
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _PIECE = re.compile(
     r"""
@@ -31,6 +33,16 @@ def stored_text(text: str, *, link: bool = True) -> str:
         return f"<{'mailto:' if match['email'] else 'http://'}{piece}|{piece}>"
 
     return _PIECE.sub(convert, text)
+
+
+def split(text: str) -> list[str]:
+    """Slack posts long text as several messages, with no regard for a code fence."""
+    parts = []
+    while len(text) > LONGEST_MESSAGE:
+        end = text.rfind("\n", 1, LONGEST_MESSAGE + 1)
+        parts.append(text[: end if end > 0 else LONGEST_MESSAGE])
+        text = text[len(parts[-1]) :].removeprefix("\n")
+    return [*parts, text] if text or not parts else parts
 
 
 def command_text(text: str, names: Mapping[str, str], *, should_escape: bool) -> str:

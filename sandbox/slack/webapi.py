@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 from onelane.sandbox.slack.model import TEAM_DOMAIN, TEAM_ID, App, Channel, Json, SlackError
 from onelane.sandbox.slack.paging import channel_page, flag, message_page
 from onelane.sandbox.slack.surfaces import Surfaces, checked_content
+from onelane.sandbox.slack.text import LONGEST_MESSAGE, split
 from onelane.sandbox.slack.workspace import Workspace
 
-MAX_UPDATE_TEXT = 4000
 _FAMILIES = {"public_channel": "channels", "private_channel": "groups", "im": "im", "mpim": "mpim"}
 
 
@@ -76,15 +76,16 @@ class WebApi:
     def _post(self, app: App, args: Json) -> Json:
         channel = self._destination(app, args)
         text, blocks = checked_content(args)
-        message = self._workspace.post(
-            app,
-            channel,
-            text,
-            blocks=blocks,
-            extras=_extras(args),
-            thread_ts=args.get("thread_ts"),
-            broadcast=flag(args, "reply_broadcast"),
-        )
+        for part in [text] if blocks else split(text):
+            message = self._workspace.post(
+                app,
+                channel,
+                part,
+                blocks=blocks,
+                extras=_extras(args),
+                thread_ts=args.get("thread_ts"),
+                broadcast=flag(args, "reply_broadcast"),
+            )
         return {"channel": channel.id, "ts": message.ts, "message": message.wire()}
 
     def _post_ephemeral(self, app: App, args: Json) -> Json:
@@ -105,7 +106,7 @@ class WebApi:
             raise SlackError("cant_update_message")
         if channel.archived:
             raise SlackError("is_inactive")
-        if len(str(args.get("text") or "")) > MAX_UPDATE_TEXT:
+        if len(str(args.get("text") or "")) > LONGEST_MESSAGE:
             raise SlackError("msg_too_long")
         self._workspace.edit(message, *checked_content(args), _extras(args))
         answer = {"channel": channel.id, "ts": message.ts, "text": message.text}

@@ -8,6 +8,7 @@ from msgspec import Struct
 from onelane.bot.core.actors import Address
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Groups, Index, Row, Table
+from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.blockers.ci import Ci
 from onelane.bot.ownership.blockers.fixers import Fixers
 
@@ -227,6 +228,8 @@ class Blockers:
         self.reporters.watch(self._reporter_changed)
         self.tenures = model.tables.add(Tenure)
         self.tenure_of = Index(self.tenures, lambda tenure: tenure.episode_id)
+        self._outbox = model[Outbox]
+        self.tenures.watch(self._put_claims_first)
 
     def tenure_on(self, branch_id: int) -> Tenure | None:
         episode = self.episode_on.get(branch_id)
@@ -236,6 +239,12 @@ class Blockers:
         if episode_id not in self._firsts and (queue := self.queue_of[episode_id]):
             self._firsts[episode_id] = min(queue, key=_place)
         return self._firsts.get(episode_id)
+
+    def _put_claims_first(self, old: Tenure | None, new: Tenure | None) -> None:
+        if old is not None:
+            self._outbox.elections.pop(old.id, None)
+        if new is not None and new.phase in (Phase.READING, Phase.POSTING):
+            self._outbox.elections[new.id] = new.started_at
 
     def _reporter_changed(self, old: Reporter | None, new: Reporter | None) -> None:
         for reporter in filter(None, (old, new)):

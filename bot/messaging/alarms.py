@@ -8,9 +8,11 @@ from onelane.bot.messaging.outbox import Alarm, Outbox
 from onelane.bot.messaging.pacing import Rank
 
 
-def sound(txn: Transaction, name: str, subject: object, text: Text) -> None:
+def sound(
+    txn: Transaction, name: str, subject: object, text: Text, tenant: str | None = None
+) -> None:
     if (name, str(subject)) not in txn.model[Outbox].alarm:
-        txn.insert(Alarm(txn.next_id(Alarm), name, str(subject), text, txn.now))
+        txn.insert(Alarm(txn.next_id(Alarm), name, str(subject), text, txn.now, tenant=tenant))
         _announce(txn, say("Alarm `{}`: {}", name, text))
 
 

@@ -78,6 +78,7 @@ class Alarm(Row, frozen=True):
     text: Text
     raised_at: float
     cleared_at: float | None = None
+    tenant: str | None = None  # None is about the hub as a whole
 
     @property
     def resident(self) -> bool:
@@ -97,3 +98,8 @@ class Outbox:
         self.alarms = model.tables.add(Alarm)
         self.alarm = Index(self.alarms, lambda alarm: (alarm.name, alarm.subject))
         self.alarms_named = Groups(self.alarms, lambda alarm: alarm.name)
+
+    def alarms_for(self, tenant: str | None) -> list[Alarm]:
+        """The hub's own and this tenant's, oldest first. None is every tenant."""
+        ours = (it for it in self.alarms if tenant is None or it.tenant in (None, tenant))
+        return sorted(ours, key=lambda alarm: alarm.id)

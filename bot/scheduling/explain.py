@@ -145,7 +145,9 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
         case Code.LEASED:
             lease = state.lease_of[task.id]
             holder = who(state.agents[lease.agent].name)
-            return say("It is leased to {} since {}.", holder, moment(lease.started_at)), None
+            return say(
+                "{} has been working on it since {}.", holder, moment(lease.started_at)
+            ), None
         case Code.HELD:
             held = say("It is held: {}", decisions.sentence(task.hold_reason or ""))
             is_escalated = task.hold is not None and task.hold.is_escalation
@@ -162,12 +164,12 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
             mend = say("Retry that, or `/allocate edit {} --join all_settled` to go ahead.", key)
             if task.chain or task.terms.stage:  # going ahead could be a way round a review
                 mend = say("Retry that, or `/allocate cancel {}`.", task.chain_id)
-            return say("It is parked behind {}.", broken), mend
+            return say("It cannot start: it waits for {}.", broken), mend
         case Code.DEPENDENCY_PENDING:
             pending = count(len(state.graph.pending[task.id]), "unfinished task")
             return say("It waits for {}.", pending), None
         case Code.BACKOFF:
-            pause = say("It is backing off until {}.", moment(task.not_before or 0))
+            pause = say("It will be tried again {}.", moment(task.not_before or 0))
             return pause, say("`/allocate retry {}` skips the wait.", key)
         case Code.PROJECT_UNREGISTERED:
             mend = say("Register it with `/allocate project add {}`.", project)
@@ -236,9 +238,9 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
         )
         return offline, say("Restart one, or take it with {}.", join)
     if code is Code.ASSIGNABLE:
-        return say("It is runnable and an agent is free: the next round takes it up."), None
+        return say("It is ready, and an agent is free: it is about to start."), None
     agents = count((able & fleet.present).bit_count(), "agent")
-    busy = say("It is runnable, and all who can run it are busy ({}).", agents)
+    busy = say("It is ready, and all who can run it are busy ({}).", agents)
     return joined((busy, at_rest), " "), say(
         "To move it up: `/allocate edit {} --priority N`.", task.key
     )

@@ -42,7 +42,7 @@ def note_round(txn: Transaction, tenant: str, rejections: list[Rejection], *, au
             "other work goes on. See `/allocate rounds`. Restarting the hub rebuilds its model.",
             *(first.task_id, who(first.agent), ", ".join(first.reasons)),
         )
-        alarms.sound(txn, _ALARM, tenant, text)
+        alarms.sound(txn, _ALARM, tenant, text, tenant)
     elif signal and witness is None:
         _end(txn, signal)
         alarms.clear(txn, _ALARM, tenant, say("a round has run with no rejected claim."))
@@ -110,6 +110,10 @@ def watch_stages(txn: Transaction, tenant: str) -> None:
         if signal and (task is None or task.ready_at > signal.started_at + TICK_SECONDS):
             _end(txn, signal)  # the stage has moved since
             signal = None
+        if signal and task and signal.task_id != task.key:  # the one that it named has gone
+            signal = txn.update(signal, task_id=task.key)
+            if signal.level is not Level.WATCHING:
+                _show(txn, signal, _warning(signal))
         if task and signal is None:
             since = max(task.ready_at, txn.now - TICK_SECONDS)
             txn.insert(Signal(txn.next_id(Signal), tenant, _STRANDED + stage, task.key, since))
@@ -133,11 +137,7 @@ def _escalate(txn: Transaction, signal: Signal) -> None:
     reached = [level for level, after in _LEVELS if txn.due(signal.started_at + after)]
     if reached and reached[-1] > signal.level:
         signal = txn.update(signal, level=reached[-1])
-        text = say(
-            "{}: {} since {}. See `/allocate why {}`.",
-            *(signal.level.name.title(), _condition(signal)),
-            *(moment(signal.started_at), signal.task_id),
-        )
+        text = _warning(signal)
         if _is_a_landers(txn, signal):
             text = say(
                 "{} The lander {} has decided on no change in that time. If it is stuck, restart "
@@ -151,6 +151,13 @@ def _escalate(txn: Transaction, signal: Signal) -> None:
                 *(text, who(signal.holder), *[signal.task_id] * 3),
             )
         _show(txn, signal, text)
+
+
+def _warning(signal: Signal) -> Text:
+    return say(
+        "{}: {} since {}. See `/allocate why {}`.",
+        *(signal.level.name.title(), _condition(signal), moment(signal.started_at), signal.task_id),
+    )
 
 
 def _is_a_landers(txn: Transaction, signal: Signal) -> bool:

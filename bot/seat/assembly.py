@@ -23,6 +23,7 @@ from onelane.bot.scheduling.fixing import upkeep as fixing
 from onelane.bot.scheduling.fixing.rows import Fixing
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.seat import step_alarms
+from onelane.bot.stats.readers import Readers
 from onelane.bot.tasks import digests, inbox, staged_imports, threads
 from onelane.bot.tasks.backlog import Backlog
 
@@ -41,6 +42,7 @@ PARTS: list[Part] = [
     GitHubState,
     Access,
     Logs,
+    Readers,
 ]
 
 _OWNERSHIP = Step("keeping track of who owns each blocker", upkeep.step, upholds=Blockers)

@@ -20,6 +20,7 @@ from onelane.bot.tasks.terms import Demand
 
 _PERIODS = 14
 _WAITS_SAMPLED = 10_000
+_NEEDS_MENDING = (Code.HELD, Code.REPAIR_FINDING, Code.DEPENDENCY_FAILED)
 
 
 class _Wait(Struct):
@@ -67,17 +68,24 @@ async def set_aside(txn: Transaction, tenant: str, most: int) -> list[Task]:
     return await txn.store.select(Task, "tasks_set_aside", tenant, most)
 
 
-def stuck(state: Allocator, tenant: str, aside: list[Task], most: int) -> list[tuple[Task, int]]:
-    """Tasks that time alone will not start, a few of each sort, each with how many are like it."""
+def stuck(
+    state: Allocator, tenant: str, aside: list[Task], most: int
+) -> tuple[list[tuple[Task, int]], int]:
+    """Tasks that time alone will not start, and their total.
+
+    There are a few of each sort, each with how many it stands for.
+    """
+    queues, waiting = list(_stuck_queues(state, tenant)), state.pools[tenant].waiting
+    total = sum(tasks for _, tasks in queues) + sum(waiting[code] for code in _NEEDS_MENDING)
     held = (state.tasks.rows.get(task.id) for task in aside)
     parked = (state.tasks[id] for id in state.graph.broken)
     sorts: list[Iterator[tuple[Task, int]]] = [
-        _stuck_queues(state, tenant),
+        iter(queues),
         ((task, 1) for task in parked if task.tenant == tenant and _is_parked(state, task)),
         ((task, 1) for task in held if task and task.id not in state.lease_of),
     ]
     found = {task.id: (task, like) for sort in sorts for task, like in islice(sort, most)}
-    return [pair for id, pair in found.items() if id not in state.backlog.hidden(tenant)]
+    return [pair for id, pair in found.items() if id not in state.backlog.hidden(tenant)], total
 
 
 def _is_parked(state: Allocator, task: Task) -> bool:

@@ -220,6 +220,7 @@ def _afresh(task: Task, waited: float) -> Tally | None:
         return None
     tally = task.tally or Tally()
     tally = replace(tally, unspent=0, dropped=0, escalated=False, dismissed=False)
+    tally = replace(tally, own_hold=False, held_apart=False)
     return replace(tally, with_people=tally.with_people + max(waited, 0))
 
 

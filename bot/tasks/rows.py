@@ -91,6 +91,8 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     held: int = 0  # and how many of those arrived held
     escalated: bool = False  # its decision went unanswered, and the admins have been asked too
     dismissed: bool = False  # a person has seen its failure, and is leaving it so
+    own_hold: bool = False  # it was held by its id, with a reason
+    held_apart: bool = False  # its hold overlapped a group's, so no filter resumes it
 
 
 class Parent(Struct, frozen=True):

@@ -55,6 +55,8 @@ class Verbs(click.Group):
         return _command(spelling) if cmd_name else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if self.path and args[:1] == ["help"]:
+            args = [*args[1:], "--help"]
         if args[:1] == ["--json"] and args[1:] and not args[1].startswith("-"):
             args = [args[1], "--json", *args[2:]]
         is_bare = not args or (args[0].startswith("-") and args[0] not in _GROUPS_OWN)

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from onelane.handlers.cli import output
+from onelane.handlers.cli.arguments import tidied
 from onelane.handlers.commands.base.declare import LANE, Arg, Kind, Verb
 from onelane.handlers.commands.remote import WAIT
 from onelane.worker.client import endpoint
@@ -38,6 +39,10 @@ class VerbCommand(click.Command):
             short_help=verb.summary,
         )
         output.json_option(self)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        line = args if ctx.resilient_parsing else tidied(self.args, self.params, args)
+        return super().parse_args(ctx, line)
 
     def invoke(self, ctx: click.Context) -> None:
         given = {arg.name: _value(arg, ctx.params[arg.name]) for arg in self.args}

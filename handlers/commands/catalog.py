@@ -10,6 +10,7 @@ from onelane.handlers.commands.blockers import declarations as blockers
 from onelane.handlers.commands.github import declarations as github
 from onelane.handlers.commands.landing import declarations as landing
 from onelane.handlers.commands.logs import declarations as logs
+from onelane.handlers.commands.overview import declarations as overview
 from onelane.handlers.commands.projects import declarations as projects
 from onelane.handlers.commands.stats import declarations as stats
 from onelane.handlers.commands.tasks import declarations as tasks
@@ -25,6 +26,7 @@ VERBS: tuple[Verb, ...] = (
     *blockers.VERBS,
     *allocator.VERBS,
     *tasks.VERBS,
+    *overview.VERBS,
     *agents.VERBS,
     *landing.VERBS,
     *logs.VERBS,

@@ -2,7 +2,7 @@
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import NotFound
-from onelane.bot.core.text import Text, command, lines, say
+from onelane.bot.core.text import Text, command, lines, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.handlers.commands.base.declare import Verb
 from onelane.handlers.commands.base.results import Result
@@ -30,7 +30,7 @@ async def show(txn: Transaction, actor: Actor, topic: str = "") -> Help:
     if verb := BY_SPELLING.get(topic):
         options = (say("• `{}` {}", arg.usage.strip("[]"), arg.help) for arg in verb.args)
         return Help(message=lines(_summary(verb, topic), *options))
-    raise NotFound("There is no command `{}`. {}", topic, _OVERVIEW)
+    raise NotFound("There is no command `{}`. {}", shortened(topic, 40), _OVERVIEW)
 
 
 def _summary(verb: Verb, spelling: str) -> Text:
@@ -39,6 +39,10 @@ def _summary(verb: Verb, spelling: str) -> Text:
 
 
 _OVERVIEW = say(
-    "I keep one owner on each blocker, and lease tasks to agents. "
-    "Try `/redmain help`, `/blocker help` or `/allocate help`."
+    "I give tasks to coding agents, see their work onto main, and keep one owner on a red main.\n"
+    "In Slack, mention me or write to me in ordinary words:\n"
+    "• Ask for work: “please fix the login test”\n"
+    "• Ask about it: “what needs me?”, “what's stuck?”, “what landed today?”, “who's free?”\n"
+    "• Main: “can I merge?”, “main is broken at abc1234”, “I'm on it”, “my fix is PR #4”\n"
+    "For every command, see `/allocate help`, `/redmain help` or `/blocker help`."
 )

@@ -4,11 +4,17 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import NamedTuple
 
 from onelane.bot.core.errors import Invalid, TooLarge
 from onelane.bot.core.text import INVISIBLE, Text, command, say, shortened
-from onelane.handlers.commands.base.declare import Arg, Kind, Verb
+from onelane.handlers.commands.base.arranging import (
+    LISTS,
+    TAKES_THE_REST,
+    Arrangement,
+    TypedWord,
+    arrange,
+)
+from onelane.handlers.commands.base.declare import Kind, Verb
 from onelane.handlers.commands.base.values import LONGEST_TEXT
 from onelane.handlers.commands.catalog import BY_SPELLING, HELP
 
@@ -23,22 +29,14 @@ _TOKEN = re.compile(
     re.IGNORECASE,
 )
 _WRAPPED = re.compile(r"(`{1,3})([^`]*)\1\.?")
-_TIME_UNIT = re.compile(r"(sec|min|hour|hr|day|week)[a-z]*\.?|\d\d:\S+", re.IGNORECASE)
 _SHA_WORD = re.compile(r"(?=.*[0-9])[0-9a-f]{7,64}")  # not a word such as "defaced"
-_TAKES_THE_REST = (Kind.LINE, Kind.TEXT, Kind.WORDS, Kind.DATA)
+_READING = re.compile(
+    r"(?:\w+ )?(?:status|list|show|why|ready|mine|history|board|timeline|stats|events|logs|"
+    r"decisions|finished|stuck|preview|capacity|throughput|rounds|collisions|signals|observations|"
+    r"alarms|help|export|wait)"
+)
 # Each run of words with which a longer spelling begins.
 _GROUPS = {it.rsplit(" ", n + 1)[0] for it in BY_SPELLING for n in range(it.count(" "))}
-
-
-class _Token(NamedTuple):
-    raw: str
-    gap: str  # the white space before it
-    option: str | None
-    unquoted: str | None
-
-    @property
-    def word(self) -> str:
-        return self.raw.strip("`*/.,:;!?").lower()
 
 
 def parse(line: str) -> tuple[Verb, dict[str, object]]:
@@ -53,7 +51,22 @@ def parse(line: str) -> tuple[Verb, dict[str, object]]:
         return HELP, {"topic": " ".join([spelling, *rest])}
     if spelling not in BY_SPELLING or (is_group and following and tokens[0].option is None):
         raise _unknown_verb(spelling, following)
-    return BY_SPELLING[spelling], _arguments(BY_SPELLING[spelling], spelling, tokens)
+    verb = BY_SPELLING[spelling]
+    found = arrange(verb.args, list(_checked(verb, spelling, tokens)))
+    if verb is not HELP and found.asks_for_help(verb.args):
+        return HELP, {"topic": spelling}
+    arguments = _arguments(verb, spelling, found)
+    has_text = any(arg.kind in (Kind.LINE, Kind.TEXT) for arg in verb.args if arg.name in arguments)
+    if line.rstrip(" !").endswith("?") and not (has_text or only_reads(verb)):
+        raise Invalid(
+            "That is a question, so I changed nothing. To run {}, leave out the question mark.",
+            command(spelling),
+        )
+    return verb, arguments
+
+
+def only_reads(verb: Verb) -> bool:
+    return bool(_READING.fullmatch(verb.name))
 
 
 def unwrapped(line: str) -> str:
@@ -63,17 +76,17 @@ def unwrapped(line: str) -> str:
     return match[2] if match else line
 
 
-def _tokens(line: str) -> Iterable[_Token]:
+def _tokens(line: str) -> Iterable[TypedWord]:
     end = 0
     for match in _TOKEN.finditer(line):
         option = match["option"] and match["option"].lower().replace("-", "_")
-        yield _Token(
+        yield TypedWord(
             match[0], line[end : match.start()], option, match["quoted"] and match["quoted"][1:-1]
         )
         end = match.end()
 
 
-def _take_spelling(tokens: deque[_Token]) -> str:
+def _take_spelling(tokens: deque[TypedWord]) -> str:
     """The longest run of leading words that is a verb, or the start of one."""
     words: list[str] = []
     while tokens:
@@ -99,72 +112,64 @@ def _unknown_verb(group: str, word: str) -> Invalid:
     return Invalid("I don't know “{}”. {}", shortened(word, 40), hint)
 
 
-def _arguments(verb: Verb, spelling: str, tokens: deque[_Token]) -> dict[str, object]:
-    by_name = {arg.name: arg for arg in verb.args}
-    arguments: dict[str, object] = {}
-    operands: list[_Token] = []
-    while tokens:
-        token = tokens.popleft()
-        if token.option is None or _is_prose(token, by_name):
-            operands.append(token)
-        elif (arg := by_name.get(token.option)) is None:
-            raise Invalid(
-                "{} has no {}. {}", command(spelling), token.raw, _options_hint(verb, token)
-            )
-        elif arg.name not in arguments:
-            arguments[arg.name] = _option_value(arg, token, tokens)
-        elif arg.kind in (Kind.WORDS, Kind.PAIRS):
-            arguments[arg.name] = f"{arguments[arg.name]},{_option_value(arg, token, tokens)}"
+def _checked(verb: Verb, spelling: str, tokens: Iterable[TypedWord]) -> Iterable[TypedWord]:
+    known = [arg.name for arg in verb.args]
+    for token in tokens:
+        if token.option is None or token.option in known:
+            yield token
+        elif _is_prose(token, known):
+            yield token._replace(option=None)
         else:
+            hint = _options_hint(verb, token)
+            raise Invalid("{} has no {}. {}", command(spelling), token.raw, hint)
+
+
+def _arguments(verb: Verb, spelling: str, found: Arrangement) -> dict[str, object]:
+    arguments: dict[str, object] = {}
+    for arg, _, value, _ in found.options:
+        if arg.kind in LISTS:
+            earlier = [str(arguments[arg.name])] if arg.name in arguments else []
+            arguments[arg.name] = ",".join([*earlier, _listed(value)])
+        elif arg.name in arguments:
             raise Invalid("{} is given twice. Give it once.", arg.option)
+        else:
+            arguments[arg.name] = _phrase(value) if value else True
+    operands = found.operands
     for arg in verb.args:
         if arg.kind is Kind.SHA and len(operands) > 1 and operands[0].word.isalpha():
             # A sentence, such as "main is broken at abc1234", is all note, and may name the sha.
             if named := next((t.word for t in operands if _SHA_WORD.fullmatch(t.word)), None):
                 arguments.setdefault(arg.name, named)
         elif arg.positional and operands and arg.name not in arguments:
-            taken = len(operands) if arg.kind in _TAKES_THE_REST else 1
+            if arg.kind is Kind.WORDS:
+                operands = [it for it in operands if it.word not in ("and", "&")]
+            taken = len(operands) if arg.kind in TAKES_THE_REST else 1
             arguments[arg.name], operands = _phrase(operands[:taken]), operands[taken:]
-    if extra := [token for token in operands if token.word]:
+    if extra := [token for token in operands if token.word not in ("", "please")]:
         usage = " ".join([spelling, *(arg.usage for arg in verb.args)])
         raise Invalid("I did not expect “{}”. Use {}.", shortened(extra[0].raw, 40), command(usage))
     return arguments
 
 
-def _is_prose(token: _Token, known: Iterable[str]) -> bool:
+def _is_prose(token: TypedWord, known: Iterable[str]) -> bool:
     """An em dash starts an option only when what follows it looks like one."""
     return not token.raw.startswith("--") and not get_close_matches(
         token.option or "", known, cutoff=0.8
     )
 
 
-def _options_hint(verb: Verb, token: _Token) -> Text:
+def _options_hint(verb: Verb, token: TypedWord) -> Text:
     options = [arg.option for arg in verb.args if not arg.positional]
     if nearest := get_close_matches(f"--{token.option}"[:40], options, n=1, cutoff=0.7):
         return say("Did you mean {}?", nearest[0])
     return say("Put it in quotes if it is text. Options: {}.", ", ".join(options) or "none")
 
 
-def _option_value(arg: Arg, option: _Token, tokens: deque[_Token]) -> object:
-    if arg.kind is Kind.FLAG and not option.raw.endswith("="):
-        return True
-    if not tokens or tokens[0].option is not None:
-        raise Invalid("{} needs a value. {}", arg.option, arg.help)
-    taken = [tokens.popleft()]
-    while tokens and tokens[0].option is None and _continues(arg, taken, tokens[0]):
-        taken.append(tokens.popleft())
-    return _phrase(taken)
+def _listed(tokens: list[TypedWord]) -> str:
+    return ",".join(_phrase([it]).strip(",") for it in tokens)
 
 
-def _continues(arg: Arg, taken: list[_Token], following: _Token) -> bool:
-    if arg.kind in (Kind.WORDS, Kind.PAIRS):
-        return taken[-1].raw.endswith(",") or following.raw.startswith(",")
-    if arg.kind in (Kind.TIME, Kind.SPAN):
-        return _TIME_UNIT.fullmatch(following.raw) is not None
-    return arg.kind in _TAKES_THE_REST and taken[0].unquoted is None
-
-
-def _phrase(tokens: list[_Token]) -> str:
+def _phrase(tokens: list[TypedWord]) -> str:
     if len(tokens) == 1 and tokens[0].unquoted is not None:
         return tokens[0].unquoted
     return "".join(token.gap + token.raw for token in tokens).strip()

@@ -61,7 +61,7 @@ def build_app(hub: Hub, door: SlackDoor, boards: Sequence[Board]) -> AsyncApp:
         ssl_check_enabled=False,
         url_verification_enabled=False,
     )
-    app.command(re.compile(".*"))(SlashCommands(writer, workspace, door.voice).handle)
+    app.command(re.compile(".*"))(SlashCommands(door).handle)
     router = Router(door, Answers(writer))
     on_boards = BoardEvents(writer, workspace.us, {board.channel for board in boards})
 

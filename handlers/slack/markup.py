@@ -5,12 +5,12 @@ import re
 from onelane.bot.core.text import COMMANDS, TAG, Text, for_slack, joined, lines, say, unescape
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.stats.timelines import Timeline
+from onelane.handlers.commands.tasks.exporting import Exported
 
 LONGEST_EDIT = 4_000
 LONGEST_POST = 12_000
 
 _GROUP = re.compile("|".join(COMMANDS))
-_LONGEST_DOCUMENT = LONGEST_POST - 200
 
 
 def typed(text: str) -> str:
@@ -30,18 +30,12 @@ def _typed_tag(match: re.Match[str]) -> str:
 
 def rendered(result: Result) -> Text:
     if isinstance(result, Timeline):
-        return _quoted(result.describe())
+        return result.recent
+    if isinstance(result, Exported):
+        return say("Nothing was exported: that makes a file. Run `onelane task export FILE`.")
     listing = result.listing()
     rows = (say("• {}", joined(row, " · ")) for row in (listing.rows if listing else ()))
     return lines(result.describe(), *rows)
-
-
-def _quoted(document: Text) -> Text:
-    """A code block to copy from."""
-    if len(document) <= _LONGEST_DOCUMENT:
-        return say("```{}```", document)
-    start = Text(document[:_LONGEST_DOCUMENT].rpartition("\n")[0])
-    return say("```{}```\nThat is its start. The command line's `timeline` has it all.", start)
 
 
 def slash_name(group: str, suffix: str) -> str:

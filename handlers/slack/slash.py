@@ -1,33 +1,35 @@
 """Slash commands. The answer rides on the acknowledgement, unless it would be late."""
 
+import asyncio
 from collections.abc import Awaitable
 from typing import Any
 
 import structlog
 from slack_bolt.async_app import AsyncAck
 
-from onelane.bot.core.actors import Address
+from onelane.bot.core.actors import Actor, Address
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.text import Text
-from onelane.bot.core.writer import Writer
 from onelane.bot.messaging import notices
+from onelane.handlers.commands.base.declare import Verb
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.parse import parse, unwrapped
-from onelane.handlers.slack import acknowledging
+from onelane.handlers.slack import acknowledging, profiles
+from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
-from onelane.handlers.slack.markup import Voice, rendered, typed
+from onelane.handlers.slack.markup import rendered, typed
 from onelane.handlers.slack.people import actor_for, is_outsider
-from onelane.handlers.slack.workspace import SlackWorkspace
 
 log = structlog.get_logger()
 
 
 class SlashCommands:
-    def __init__(self, writer: Writer, workspace: SlackWorkspace, voice: Voice) -> None:
-        self._writer = writer
-        self._workspace = workspace
-        self._voice = voice
+    def __init__(self, door: SlackDoor) -> None:
+        self._door = door
+        self._writer = door.writer
+        self._workspace = door.workspace
+        self._voice = door.voice
 
     async def handle(self, ack: AsyncAck, command: dict[str, Any]) -> None:
         await ack(self._voice.speak(await _words(self._answer(command))))
@@ -40,11 +42,15 @@ class SlashCommands:
         actor = actor_for(policy, user, address, is_outsider=outside)
         group = self._voice.learn(command["command"]) or ""
         verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
-        result = self._writer.run(Command(verb, actor, arguments))
+        result = asyncio.ensure_future(self._run(verb, actor, arguments))
         if await acknowledging.is_done_in_time(result):
             return rendered(result.result())
         acknowledging.start(self._follow_up(address, result))
         return acknowledging.NOT_YET
+
+    async def _run(self, verb: Verb, actor: Actor, arguments: dict[str, object]) -> Result:
+        arguments = await profiles.named(self._door, verb, arguments)
+        return await self._writer.run(Command(verb, actor, arguments))
 
     async def _follow_up(self, address: Address, result: Awaitable[Result]) -> None:
         async def answer() -> Text:

@@ -9,6 +9,7 @@ from onelane.handlers.slack import forms
 from onelane.handlers.slack.cards import Cards
 from onelane.handlers.slack.clicks import Clicks
 from onelane.handlers.slack.context import SlackDoor
+from onelane.handlers.slack.home.digests import DailyDigests
 from onelane.handlers.slack.home.homes import Homes
 from onelane.handlers.slack.kit import PRESS
 from onelane.handlers.slack.manifest import ADD_TASK
@@ -21,6 +22,7 @@ def listen(hub: Hub, door: SlackDoor, app: AsyncApp) -> None:
     homes = Homes(door)
     hub.keep_running("home", homes.publish)
     hub.keep_running("home_refresh", homes.refresh)
+    hub.keep_leading("daily_digests", DailyDigests(door).step)
     clicks = Clicks(door, homes)
     app.event("app_home_opened")(homes.opened)
     app.action(re.compile(f"^{PRESS}"))(clicks.pressed)

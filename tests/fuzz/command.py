@@ -11,11 +11,10 @@ from onelane.bot.core.text import escape
 from onelane.handlers.commands.base.declare import Kind
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.catalog import BY_SPELLING
-from onelane.handlers.commands.dispatch import Command
-from onelane.handlers.commands.parse import parse, unwrapped
 from onelane.handlers.slack.markup import typed
-from onelane.handlers.slack.talk.phrases import understood
-from tests.support.seat import ADMIN, START
+from onelane.handlers.slack.talk.sentences.meanings import Lookup, Order
+from onelane.handlers.slack.talk.sentences.reading import read
+from tests.support.seat import START
 
 CLEAN = [
     "redmain report cc7f32224",
@@ -75,12 +74,9 @@ def check(data):
 def meaning(message):
     """The verb and values that a mention comes to, or None if it is refused."""
     try:
-        try:
-            verb, arguments = parse(unwrapped(typed(message)))
-        except Invalid:
-            if not isinstance(command := understood(typed(message), ADMIN), Command):
-                return None
-            verb, arguments = command.verb, command.arguments
+        if not isinstance(meant := read(typed(message)), Lookup | Order):
+            return None
+        verb, arguments = BY_SPELLING[meant.verb], meant.arguments
         args = {arg.name: arg for arg in verb.args}
         given = {name: raw for name, raw in arguments.items() if raw is not None}
         return verb.name, {name: read_value(args[name], raw, START) for name, raw in given.items()}
@@ -103,12 +99,12 @@ def values_are_fit_to_store(text):
 
 
 def only_a_flat_statement_reports(text):
-    for doubtful in (f"{text}?", f"not {text}", f'"{text}"'):
+    for doubtful in (f"so {text}?", f"not {text}", f'"{text}"'):
         try:
-            command = understood(doubtful, ADMIN)
+            meant = read(doubtful)
         except Invalid:
             continue
-        assert not isinstance(command, Command) or command.verb.name != "redmain report"
+        assert not getattr(meant, "is_certain", False) or getattr(meant, "gist", "") == "ask"
 
 
 def habits_change_nothing(choice):

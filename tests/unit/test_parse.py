@@ -1,8 +1,12 @@
+import shlex
+
+import click
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from onelane.bot.core.errors import Invalid, TooLarge
+from onelane.handlers.cli.verbs import VerbCommand, _value
 from onelane.handlers.commands.base.declare import LANE
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.catalog import BY_SPELLING, VERBS
@@ -107,6 +111,73 @@ def test_other_lines(line, name, arguments):
 def test_a_mistake_is_named_with_its_mend(line, advice):
     with pytest.raises(Invalid, match=advice):
         understood(line)
+
+
+def in_a_shell(line):
+    noun, name, *words = shlex.split(line)
+    command = VerbCommand(BY_SPELLING[f"{noun} {name}"])
+    given = command.make_context(name, words).params
+    typed = {arg: _value(arg, given[arg.name]) for arg in command.args}
+    return {arg.name: read_value(arg, raw, 0) for arg, raw in typed.items() if raw is not None}
+
+
+DOORS = pytest.mark.parametrize("door", [in_a_shell, lambda line: understood(line)[1]])
+MEANT = {
+    "task add Release it --after 3aee 84bf": {"title": "Release it", "after": ("3aee", "84bf")},
+    "task add --after 3aee and 84bf Release it": {"title": "Release it", "after": ("3aee", "84bf")},
+    "task add Train --needs python gpu": {"title": "Train", "needs": ("python", "gpu")},
+    "task add Train —needs python, gpu": {"title": "Train", "needs": ("python", "gpu")},
+    'task add --needs python gpu "Train it"': {"title": "Train it", "needs": ("python", "gpu")},
+    "task add --needs gpu Train it": {"title": "Train it", "needs": ("gpu",)},
+    "task add --needs gpu train the model": {"title": "train the model", "needs": ("gpu",)},
+    "task add Fix --stages author review": {"title": "Fix", "stages": ("author", "review")},
+    "task add --stages author review Fix": {"title": "Fix", "stages": ("author", "review")},
+    "task add Fix --resources cpu=2 ram=4": {"title": "Fix", "resources": {"cpu": "2", "ram": "4"}},
+    "task add Fix login —to be done by Friday": {"title": "Fix login —to be done by Friday"},
+    "task add Fix login —after the release": {"title": "Fix login —after the release"},
+    "task add Fix login —to smith": {"title": "Fix login", "to": "smith"},
+    "task add “Fix the login” –priority 3": {"title": "Fix the login", "priority": 3},
+    "task add help text for the CLI": {"title": "help text for the CLI"},
+    "task list --state done failed": {"state": ("done", "failed")},
+    "task cancel --state open 3aee": {"ids": ("3aee",), "state": ("open",)},
+    "agent join --can docs design": {"can": ("docs", "design")},
+    "agent join w-1 --can docs k8s": {"agent": "w-1", "can": ("docs", "k8s")},
+    "blocker report q --stops gpu it is down": {
+        "key": "q",
+        "note": "it is down",
+        "stops": ("gpu",),
+    },
+}
+ASKED_ABOUT = {
+    "task add --needs python gpu train model": "Is “gpu” part of --needs",
+    "task add --needs python gpu Train it": "Is “gpu” part of --needs",
+    "task add Train --needs gpu for the demo": "Is “for” part of --needs",
+    "task add Fix login --to be done by Friday": "Where does “done” belong",
+    "task add Document the --held flag": "Where does “flag” belong",
+    "agent join --can docs k8s": "Is “k8s” part of --can",
+    "agent join me": "does not look like a name",
+    "blocker report the registry is down": "does not look like a name",
+}
+
+
+@DOORS
+def test_arguments_mean_what_they_meant(door):
+    assert {line: door(line) for line in MEANT} == MEANT
+
+
+@DOORS
+def test_a_word_that_could_belong_to_either_side_is_asked_about(door):
+    for line, question in ASKED_ABOUT.items():
+        with pytest.raises((Invalid, click.UsageError), match=question):
+            door(line)
+
+
+@pytest.mark.parametrize("verb", ["task add", "blocker report", "agent join", "project add"])
+def test_help_is_never_a_name(verb, capsys):
+    assert understood(f"{verb} help") == ("help", {"topic": verb})
+    with pytest.raises(click.exceptions.Exit):
+        in_a_shell(f"{verb} help")
+    assert "Usage:" in capsys.readouterr().out
 
 
 def test_an_overlong_line_is_refused():

@@ -42,7 +42,7 @@ def expect_a_pr(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
             episode.title,
             duration(allowed),
         )
-        alarms.sound(txn, tenures.NO_PR_ALARM, tenure.id, text)
+        alarms.sound(txn, tenures.NO_PR_ALARM, tenure.id, text, episode.tenant)
 
 
 def _ask(txn: Transaction, episode: Episode, tenure: Tenure) -> None:

@@ -85,7 +85,7 @@ def watch(txn: Transaction, episode: Episode) -> None:
                 reporters.command(episode, "assign", operand="LANE"),
                 reporters.command(episode, "green" if episode.branch_id else "clear"),
             )
-            alarms.sound(txn, name, episode.id, text)
+            alarms.sound(txn, name, episode.id, text, episode.tenant)
 
 
 def _has_started(txn: Transaction, tenure: Tenure | None) -> bool:

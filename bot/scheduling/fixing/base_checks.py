@@ -13,6 +13,7 @@ from onelane.bot.ownership.blockers import episodes, reporters, timeline, transi
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
     Branch,
+    Branches,
     Episode,
     Happening,
     Phase,
@@ -219,7 +220,9 @@ def _failure(check: BaseCheck | Checked, *, in_full: bool = False) -> Text:
 
 def _sound(txn: Transaction, subject: str, check: BaseCheck | Checked, why: Text) -> None:
     text = say("{} can land nothing until verify passes. {}", who(check.lander), why)
-    alarms.sound(txn, STUCK_ALARM, subject, lines(text, _failure(check)))
+    branch = txn.model[Branches].rows.get(check.branch_id) if isinstance(check, BaseCheck) else None
+    tenant = branch.tenant if branch else None
+    alarms.sound(txn, STUCK_ALARM, subject, lines(text, _failure(check)), tenant)
 
 
 def _sound_recovery(txn: Transaction, subject: str, said: Checked) -> None:

@@ -271,7 +271,7 @@ def _end_attempt(
             count(failures, "attempt"),
             episode.title,
         )
-        alarms.sound(txn, CAP_ALARM, episode.id, text)
+        alarms.sound(txn, CAP_ALARM, episode.id, text, episode.tenant)
 
 
 async def _follow_task(txn: Transaction, fix: FixTask) -> FixTask:

@@ -51,6 +51,16 @@ class Registered(Result, frozen=True):
     silence_seconds: float  # how long it may go unheard
     lost: list[int]  # of the leases that it called active, those that are no longer live
 
+    @property
+    def condition(self) -> str:
+        """Such as "idle", or "working on 2 tasks, with room for 1 more"."""
+        working, room = f"working on {count(self.load, 'task')}", self.slots - self.load
+        if self.status == "free":
+            return f"{working}, with room for {room} more" if self.load else "idle"
+        if self.status == "busy":
+            return working if self.load else "has no slots"
+        return f"{self.status}, and {working}" if self.load else self.status
+
     def describe(self) -> Text:
         can = say(" and can do {}", joined(self.capabilities)) if self.capabilities else ""
         holds = say("It holds {}: see `/allocate mine`.", count(self.load, "task"))
@@ -109,9 +119,9 @@ class Mine(Result, frozen=True):
         rows = [
             cells(say("`{}`", it.task_id), shortened(it.title, 80), it.stage or "", until)
             for it in self.assignments
-            for until in [say("until {} (fence {})", moment(it.expires_at), it.fence)]
+            for until in [say("until {}", moment(it.expires_at))]
         ]
-        return Listing(("Task", "Title", "Stage", "Lease"), rows)
+        return Listing(("Task", "Title", "Stage", "Held"), rows)
 
     def outcome(self) -> Outcome:
         return Outcome.OK if self.assignments else Outcome.NOTHING_TO_DO

@@ -39,8 +39,8 @@ class AgentAtWork(Registered, frozen=True):
         today = f"{self.cost_today.price} today" if self.cost_today else ""
         if self.cost_today and not self.cost_today.is_known:
             today = "cost unknown"
-        load, doing = f"{self.load}/{self.slots} slots", self.rest or joined((*now, others))
-        return cells(who(self.name), self.status, load, self.can, today, doing)
+        doing = self.rest or joined((*now, others))
+        return cells(who(self.name), self.condition, self.can, today, doing)
 
 
 class AgentShown(AgentAtWork, frozen=True):
@@ -72,7 +72,7 @@ class Agents(Result, frozen=True):
         return lines(say("{}.", count(self.total, "agent")), more(self.cursor))
 
     def listing(self) -> Listing:
-        columns = ("Agent", "Status", "Load", "Can", "Cost", "Now")
+        columns = ("Agent", "Status", "Can", "Cost", "Now")
         return Listing(columns, [it.cells() for it in self.agents])
 
 

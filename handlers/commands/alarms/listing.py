@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from onelane.bot.core.actors import DEFAULT_TENANT, Actor
+from onelane.bot.core.actors import DEFAULT_TENANT, Actor, Role
 from onelane.bot.core.errors import Forbidden
 from onelane.bot.core.text import Text, count, lines, moment, say
 from onelane.bot.core.transaction import Transaction
@@ -37,7 +37,8 @@ async def open_alarms(
 ) -> OpenAlarms:
     if actor.tenant != DEFAULT_TENANT:
         raise Forbidden("Alarms cover every tenant. Use a token made without --tenant.")
-    alarms = txn.model[Outbox].alarms.rows
-    page, onward = page_of([alarms[id] for id in sorted(alarms) if id > cursor], limit)
+    sees_all = actor.role is Role.ADMIN or not actor.account.startswith("@")  # as a monitor must
+    alarms = txn.model[Outbox].alarms_for(None if sees_all else actor.tenant)
+    page, onward = page_of([alarm for alarm in alarms if alarm.id > cursor], limit)
     shown = [OpenAlarm(alarm.name, alarm.text, alarm.raised_at) for alarm in page]
     return OpenAlarms(alarms=shown, total=len(alarms), cursor=onward)

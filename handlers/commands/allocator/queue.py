@@ -19,6 +19,7 @@ from onelane.bot.scheduling.queues import id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Round
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.stats import waits
 from onelane.bot.tasks.terms import Demand
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.base.paging import PAGE, cells, more
@@ -56,10 +57,10 @@ class Allocated(Result, frozen=True):
     waiting: dict[Code, int]
 
     def describe(self) -> Text:
-        did = say("The round assigned {}.", count(self.assigned, "task"))
+        did = say("Assigned {}.", count(self.assigned, "task"))
         if not self.assigned:
-            did = say("The round found nothing new to assign: one runs after every change.")
-        rejected = say("{} rejected: see `/allocate rounds`.", count(self.rejected, "claim"))
+            did = say("There is nothing new to assign. Tasks are assigned as soon as they can be.")
+        rejected = say("{} refused: see `/allocate rounds`.", count(self.rejected, "assignment"))
         summary = _summary(self.ready, self.leased, self.waiting)
         return lines(did, rejected if self.rejected else "", summary)
 
@@ -77,7 +78,9 @@ class Preview(Result, frozen=True):
 
     def describe(self) -> Text:
         now, later = count(len(self.now), "task"), count(len(self.upcoming), "task")
-        return say("Dry run. A round now: {}. With every slot free: {}.", now, later)
+        return say(
+            "{} would start now, and {} if every agent were free. Nothing has changed.", now, later
+        )
 
     def listing(self) -> Listing:
         groups = (("now", self.now), ("when free", self.upcoming))
@@ -106,7 +109,7 @@ class Capacity(Result, frozen=True):
         if not self.shortages:
             return say("Nothing is in short supply. Free: {}.", free)
         short = joined(f"{name} by {count(n, 'slot')}" for name, n in self.capabilities.items())
-        waiting = say("Runnable work is waiting for agents. Free: {}.", free)
+        waiting = say("Tasks are waiting for agents. Free: {}.", free)
         return lines(waiting, short and say("Short of {}.", short))
 
     def listing(self) -> Listing:
@@ -214,8 +217,7 @@ def _pairing(txn: Transaction, task: int, agent: int, lease: int | None = None) 
 
 
 def _summary(ready: int, leased: int, waiting: dict[Code, int]) -> Text:
-    reasons = joined(f"{n:,} {code.replace('_', ' ')}" for code, n in waiting.items())
-    stuck = reasons and say(" Not runnable: {}. Ask `/allocate why ID`.", reasons)
-    return say(
-        "{} ready and waiting for an agent; {} leased.{}", count(ready, "task"), leased, stuck
-    )
+    reasons = waits.summed_up(waiting)
+    others = reasons and say(" Not ready: {}. `/allocate why ID` says more.", reasons)
+    running = waits.so_many(leased, "running")
+    return say("{} ready and waiting for an agent; {}.{}", count(ready, "task"), running, others)

@@ -126,20 +126,22 @@ class Throughput(Result, frozen=True):
             "n/a" if it is None else duration(it)
             for it in (self.ready_to_lease_median, self.ready_to_lease_p90, self.end_to_end_mean)
         )
+        done, waited = count(self.completed, "task"), duration(self.collision_seconds)
+        idle = self.unused_slots, self.most_unused_slots
         return lines(
-            say("In the last {}:", duration(self.seconds)),
             say(
-                "Completed end to end: {} (mean {}). Failed: {}.", self.completed, mean, self.failed
+                "In the last {}: {} completed, {} failed.",
+                duration(self.seconds),
+                done,
+                self.failed,
             ),
-            say("Leases: {}, in {}.", self.leases, count(self.rounds, "round")),
-            say("Ready to lease: median {}, p90 {}.", median, p90),
-            say("False-ready defects: {}.", self.false_ready),
+            say("Time from added to done: {} on average.", mean),
             say(
-                "Unused compatible slots: {} (at most {}).",
-                self.unused_slots,
-                self.most_unused_slots,
+                "Runs started: {}. Wait for an agent: median {}, p90 {}.", self.leases, median, p90
             ),
-            say("Collisions: {}, waiting {}.", self.collisions, duration(self.collision_seconds)),
+            say("Waits for an exclusive resource: {}, lasting {}.", self.collisions, waited),
+            say("Slots left idle beside work that they could do: {} now, {} at most.", *idle),
+            say("Tasks that looked ready and could not be assigned: {}.", self.false_ready),
         )
 
 

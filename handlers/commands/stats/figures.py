@@ -9,7 +9,7 @@ from onelane.bot.core.text import Text, count, duration, joined, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.stats import delivery, episodes, work
+from onelane.bot.stats import delivery, episodes, waits, work
 from onelane.bot.stats.charts import bar, sparkline
 from onelane.bot.stats.delivery import MOST_DELIVERIES, DeliveryFigures
 from onelane.bot.stats.episodes import MOST_EPISODES, EpisodeFigures, Spread
@@ -123,9 +123,9 @@ def _work(found: WorkFigures, seconds: float) -> Text:
     return lines(
         say("Tasks: {} completed, {} failed.", f"{found.completed:,}", f"{found.failed:,}"),
         say("• Throughput: {} {}", rate, sparkline(found.completions)),
-        say("• Ready to lease: {}", wait),
+        say("• Wait for an agent: {}", wait),
         say("• Waiting now: {}", count(sum(found.waiting.values()), "task")),
-        *(f"    {bar(n, top[0][1])} {n:,} {code.replace('_', ' ')}" for code, n in top),
+        *(f"    {bar(n, top[0][1])} {n:,} {waits.words_for(code)}" for code, n in top),
     )
 
 

@@ -1,7 +1,11 @@
 """Hold, resume, approve, cancel and retry: by id, or by filter."""
 
 from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid
@@ -13,7 +17,7 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import approvals, graph, lifecycle, lookup, pushes
 from onelane.bot.tasks.events import Cancelled, Held, Resumed, Retried, TaskEvent
 from onelane.bot.tasks.lookup import label
-from onelane.bot.tasks.rows import HoldKind, State, Task
+from onelane.bot.tasks.rows import HoldKind, State, Tally, Task
 from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.tasks import holders
@@ -21,7 +25,20 @@ from onelane.handlers.commands.tasks.filters import Filter
 from onelane.handlers.commands.tasks.views import Brief, brief
 
 _TASKS_NAMED = 10
+_NO_TALLY = Tally()
 _UNFINISHED = (State.OPEN, State.LEASED)
+_WHY_NONE = {
+    "held": "any that match are finished or already held",
+    "resumed": "none that match is on a hold that this ends",
+    "approved": "none that match is waiting for approval",
+    "cancelled": "any that match have already finished, or are landing now",
+    "retried": "none that match has failed or is waiting to be tried again",
+}
+
+
+class StillHeld(Struct, frozen=True):
+    id: str
+    reason: str
 
 
 class Changed(Result, frozen=True):
@@ -30,8 +47,19 @@ class Changed(Result, frozen=True):
     tasks: list[Brief]  # the first few
     dry_run: bool
     may_land: list[str]  # chains for which it may have come too late: a lander was pushing them
+    kept: int = 0  # held for reasons of their own, and so not resumed
+    still_held: Sequence[StillHeld] = ()  # the first few of those
 
     def describe(self) -> Text:
+        if self.kept:
+            named = joined(
+                dict.fromkeys(say("`{}` ({})", it.id, it.reason) for it in self.still_held)
+            )
+            kept = say(
+                "Still held, for another reason: {}{}. Resume those by id, or with `--reason`.",
+                *(named, ", and more" * (self.kept > len(self.still_held))),
+            )
+            return lines(self._summary(), kept)
         if not self.may_land:
             return self._summary()
         late = say(
@@ -42,7 +70,7 @@ class Changed(Result, frozen=True):
 
     def _summary(self) -> Text:
         if not self.count:
-            return say("No task was {}: none that it applies to was chosen.", self.action)
+            return say("No task was {}: {}.", self.action, _WHY_NONE[self.action])
         named = joined((task.describe() for task in self.tasks), "; ")
         rest = f"; and {self.count - len(self.tasks):,} more" * (self.count > len(self.tasks))
         action = f"Would have {self.action}" if self.dry_run else self.action.title()
@@ -78,20 +106,43 @@ class _Selection(NamedTuple):
 
 
 async def hold(txn: Transaction, actor: Actor, choice: Choice, reason: str = "") -> Changed:
-    selection = await _select(txn, actor, choice, Held, lambda it: it.hold is None)
-    by, kind, reason = actor.name, HoldKind.MANUAL, reason.rstrip(".") or "no reason was given"
+    """A task's own hold outlasts its group's, whichever came first."""
+    is_own, reason = bool(choice.ids and reason), reason.rstrip(".") or "no reason was given"
+    found = await _select(txn, actor, choice, Held, lambda it: it.hold in (None, HoldKind.MANUAL))
+    twice = [it for it in found.targets if it.hold and it.hold_reason != reason]
+    selection = found._replace(
+        chosen=[it for it in found.chosen if not it.hold or (is_own and not _tally(it).own_hold)]
+    )
     async for some in in_slices(selection.targets):
         for task in some:
-            lifecycle.hold(txn, task, Held(task.id, by, kind, reason))
+            task = lifecycle.hold(txn, task, Held(task.id, actor.name, HoldKind.MANUAL, reason))
+            if is_own:
+                txn.update(task, tally=replace(_tally(task), own_hold=True))
+    await _set_apart(txn, twice if is_own or not choice.ids else ())
     return selection.result(txn, "held", [*filter(pushes.unconfirmed, selection.chosen)])
 
 
-async def resume(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
+async def resume(txn: Transaction, actor: Actor, choice: Choice, reason: str = "") -> Changed:
     """Approving by filter takes `approve`, so that it cannot happen by accident."""
     kinds = {*HoldKind} - {HoldKind.LANDING} if choice.ids else {HoldKind.MANUAL, HoldKind.STALLED}
-    selection = await _select(txn, actor, choice, Resumed, lambda it: it.hold in kinds)
+
+    def applies(task: Task) -> bool:
+        return task.hold in kinds and reason.casefold() in (task.hold_reason or "").casefold()
+
+    choice = replace(choice, all=True) if reason else choice
+    selection, kept = await _select(txn, actor, choice, Resumed, applies), list[Task]()
+    if not (choice.ids or reason):
+        has_group = not all(_tally(it).own_hold for it in selection.chosen)
+
+        def stays(task: Task) -> bool:
+            return _tally(task).held_apart or (has_group and _tally(task).own_hold)
+
+        kept = [*filter(stays, selection.chosen)]
+        selection = selection._replace(chosen=[*filterfalse(stays, selection.chosen)])
+    await _set_apart(txn, () if choice.dry_run else kept)
     await _release(txn, actor, selection)
-    return selection.result(txn, "resumed")
+    named = [StillHeld(it.chain_id, it.hold_reason or "") for it in kept[:_TASKS_NAMED]]
+    return replace(selection.result(txn, "resumed"), kept=len(kept), still_held=named)
 
 
 async def approve(
@@ -143,6 +194,16 @@ async def retry(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
     selection = await _select(txn, actor, choice, Retried, _gains_by_a_retry, (State.FAILED,))
     await lifecycle.retry(txn, selection.targets, actor.name)
     return selection.result(txn, "retried")
+
+
+def _tally(task: Task) -> Tally:
+    return task.tally or _NO_TALLY
+
+
+async def _set_apart(txn: Transaction, tasks: Sequence[Task]) -> None:
+    async for some in in_slices(tasks):
+        for task in map(txn.latest, some):
+            txn.ensure(task, tally=replace(_tally(task), held_apart=True))
 
 
 def _gains_by_a_retry(task: Task) -> bool:

@@ -182,7 +182,14 @@ VERBS = (
         *_SELECTION,
         Arg("reason", Kind.LINE, "Why they are held."),
     ),
-    _verb("resume", "Release held tasks.", "bulk:resume", Role.MEMBER, *_SELECTION),
+    _verb(
+        "resume",
+        "Release held tasks. Resuming a group leaves those in it that have a hold of their own.",
+        "bulk:resume",
+        Role.MEMBER,
+        *_SELECTION,
+        Arg("reason", Kind.LINE, "Only those whose reason for being held has these words."),
+    ),
     _verb(
         "approve",
         "Approve a landing, a non-member's task, or a follow-up that arrived held.",

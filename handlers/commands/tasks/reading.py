@@ -1,5 +1,6 @@
 """One task, why it waits, and lists of tasks."""
 
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -17,6 +18,8 @@ from onelane.bot.scheduling.places import QueuePlace
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.stats import waits
+from onelane.bot.stats.readers import DAY
 from onelane.bot.tasks import chains, lookup
 from onelane.bot.tasks.fields import FIELDS
 from onelane.bot.tasks.rows import Attempt, Ending, HoldKind, Join, Lease, Parent, State, Task
@@ -24,7 +27,7 @@ from onelane.bot.tasks.terms import Demand, Evidence, Terms
 from onelane.bot.tasks.work import NO_WORK, Work
 from onelane.handlers.commands.base.paging import PAGE, cells, more
 from onelane.handlers.commands.base.results import Listing, Result
-from onelane.handlers.commands.tasks import fields, spending
+from onelane.handlers.commands.tasks import fields, finished, spending
 from onelane.handlers.commands.tasks.filters import Filter
 from onelane.handlers.commands.tasks.search import Search
 from onelane.handlers.commands.tasks.spending import ChainUsage
@@ -32,6 +35,7 @@ from onelane.handlers.commands.tasks.views import Brief, brief, setback
 
 _MOST_SHOWN = 50
 _MOST_NAMED = 10
+_LONGEST_CELL = 200
 _SAID_ELSEWHERE = {
     "title",
     "body",
@@ -61,10 +65,10 @@ class Try(Struct, frozen=True):
 
     def cells(self) -> list[Text]:
         left = self.evidence or Evidence()
-        notes = shortened(" ".join((left.notes or "").split()), 200)
+        notes = shortened(" ".join((left.notes or "").split()), _LONGEST_CELL)
         commit = (left.commit or "")[:12]
         evidence = joined((left.branch or "", commit, f"PR #{left.pr}" if left.pr else "", notes))
-        return cells(who(self.agent), moment(self.started_at), self.outcome or "live", evidence)
+        return cells(who(self.agent), moment(self.started_at), self.outcome or "running", evidence)
 
 
 class Shown(Result, frozen=True):
@@ -99,8 +103,8 @@ class Shown(Result, frozen=True):
 
     def describe(self) -> Text:
         facts = say(
-            "{}; priority {}; project {}; needs {}; {} of {} spent; added by {}.",
-            *(self.state.title(), self.priority, self.terms.project, wanted(self.terms.demand)),
+            "Priority {}; project {}; needs {}; {} of {} used; added by {}.",
+            *(self.priority, self.terms.project, wanted(self.terms.demand)),
             *(self.attempts, count(self.max_attempts, "attempt"), who(self.creator)),
         )
         others = joined(
@@ -112,6 +116,7 @@ class Shown(Result, frozen=True):
         stages = joined(say("{} `{}` ({})", it.stage, it.id, it.state) for it in self.stages)
         return lines(
             say("`{}` {}", self.id, self.title),
+            *(reason.describe() for reason in self.chain_reasons or self.reasons),
             facts,
             others and say("With {}.", others),
             shortened(self.body, 2_000),
@@ -122,8 +127,22 @@ class Shown(Result, frozen=True):
             self.usage.describe(),
             *(_remark(it) for it in [it for it in self.history if it.outcome in _REMARKS][-5:]),
             setback(self.history) if self.chain_reasons else "",  # or it is in the listing
-            *(reason.describe() for reason in self.chain_reasons or self.reasons),
+            *self._whole_notes(),
         )
+
+    def _whole_notes(self) -> list[Text]:
+        """What each earlier stage left, and the last run's notes where the listing cuts them."""
+        left = {
+            it.stage: (it.agent, it.evidence.notes)
+            for it in self.history
+            if it.outcome is Ending.COMPLETED and it.evidence and it.evidence.notes
+            if it.task_id != self.id and any(it.task_id == stage.id for stage in self.stages)
+        }
+        last = self.leases[-1] if self.leases else None
+        notes = (last and last.evidence and last.evidence.notes) or ""
+        if last and last.outcome not in _REMARKS and len(notes) > _LONGEST_CELL:
+            left[None] = last.agent, notes
+        return [say("{} left: {}", who(agent), notes) for agent, notes in left.values()]
 
     def listing(self) -> Listing:
         return Listing(("Agent", "Started", "Outcome", "Left"), [it.cells() for it in self.leases])
@@ -146,16 +165,24 @@ class BriefWithReason(Brief, frozen=True):
     reason: Code
 
     def cells(self) -> list[Text]:
-        reason = self.state if self.reason is Code.FINISHED else self.reason.replace("_", " ")
+        reason = self.state if self.reason is Code.FINISHED else waits.words_for(self.reason)
         return cells(self.describe(), f"priority {self.priority}", reason)
 
 
 class Listed(Result, frozen=True):
     tasks: list[BriefWithReason]
     cursor: int | None
+    just_finished: list[finished.FinishedTask]  # the last few, if no filter was given
 
     def describe(self) -> Text:
-        return lines(say("{}.", count(len(self.tasks), "task")), more(self.cursor))
+        if not self.just_finished:
+            return lines(say("{}.", count(len(self.tasks), "task")), more(self.cursor))
+        return lines(
+            say("Finished lately (`/allocate finished` has more):"),
+            *(say("• {}", it.describe()) for it in self.just_finished),
+            say("{}.", count(len(self.tasks), "unfinished task")),
+            more(self.cursor),
+        )
 
     def listing(self) -> Listing:
         return Listing(("Task", "Priority", "Status"), [task.cells() for task in self.tasks])
@@ -231,11 +258,18 @@ async def listed(
 
     states = chosen.states(State.OPEN, State.LEASED)
     await steps.take(txn, rounds.STEP)
-    return await Search(actor.tenant, states, admits, limit, _listed).run(txn, cursor)
+    lately = []
+    if chosen == Filter() and not (held or cursor):
+        lately = await finished.latest(txn, actor.tenant, txn.now - DAY, finished.ENDS, _MOST_NAMED)
+    answer = partial(_listed, lately)
+    return await Search(actor.tenant, states, admits, limit, answer).run(txn, cursor)
 
 
-async def _listed(txn: Transaction, tasks: list[Task], cursor: int | None) -> Listed:
-    return Listed(tasks=[standing(txn, task) for task in tasks], cursor=cursor)
+async def _listed(
+    lately: list[finished.FinishedTask], txn: Transaction, tasks: list[Task], cursor: int | None
+) -> Listed:
+    shown = [standing(txn, task) for task in tasks]
+    return Listed(tasks=shown, cursor=cursor, just_finished=lately)
 
 
 def standing(txn: Transaction, task: Task) -> BriefWithReason:

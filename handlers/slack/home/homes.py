@@ -16,10 +16,12 @@ from onelane.bot.messaging.outbox import Alarm, Blocks
 from onelane.bot.ownership.blockers.rows import Episode, Tenure
 from onelane.bot.ownership.claims.rows import Board, Sighting
 from onelane.bot.scheduling.rows import Agent
+from onelane.bot.stats.readers import DigestReader
 from onelane.bot.tasks.rows import Lease, Project, StagedImport, Task
 from onelane.handlers.slack import redraws
 from onelane.handlers.slack.client import checked
 from onelane.handlers.slack.context import SlackDoor
+from onelane.handlers.slack.home.digests import note_viewer
 from onelane.handlers.slack.home.view import draw
 from onelane.handlers.slack.kit import Kit
 from onelane.handlers.slack.people import actor_for
@@ -48,7 +50,8 @@ class Homes:
         self._wanted: dict[str, None] = {}  # in order of asking
         self._has_wanted = asyncio.Event()
         self._changed = door.writer.signal(
-            Episode, Tenure, Board, Sighting, Task, StagedImport, Lease, Agent, Project, Alarm
+            *(Episode, Tenure, Board, Sighting, Alarm, DigestReader),
+            *(Task, StagedImport, Lease, Agent, Project),
         )
 
     async def opened(self, event: dict[str, Any]) -> None:
@@ -109,6 +112,7 @@ class Homes:
     async def _drawn(self, user: str) -> Blocks:
         actor = actor_for(self._door.writer.policy, user, Address(user), is_outsider=False)
         try:
+            await self._door.writer.decide(note_viewer, user)
             return await self._door.writer.run(partial(draw, self._kit, actor))
         except Unavailable as refusal:
             return [self._kit.section(refusal.text)]

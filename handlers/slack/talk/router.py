@@ -1,20 +1,21 @@
 """Where each message goes: to its task's thread, to a command, or to be read as a sentence."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
-from onelane.bot.core.actors import Role
-from onelane.bot.core.errors import Invalid, Refusal
-from onelane.bot.core.operations import Operation
-from onelane.handlers.commands.base.results import Result
-from onelane.handlers.commands.dispatch import Command
-from onelane.handlers.commands.parse import parse, unwrapped
+from msgspec.structs import replace
+
+from onelane.bot.core.errors import Refusal
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.slack import profiles
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
-from onelane.handlers.slack.markup import rendered
-from onelane.handlers.slack.talk import phrases
+from onelane.handlers.slack.talk.acting import act
 from onelane.handlers.slack.talk.answers import Answers, Response
 from onelane.handlers.slack.talk.heard import Heard, hear
+from onelane.handlers.slack.talk.sentences.meanings import Order, Unclear, WorkRequest
+from onelane.handlers.slack.talk.sentences.reading import read
 
 # Offered each reply in a thread before anything else is. True means that it dealt with it.
 ThreadListener = Callable[[Heard], Awaitable[bool]]
@@ -44,28 +45,13 @@ class Router:
     async def _answer(self, heard: Heard) -> None:
         try:
             with crash_as_refusal("message_failed"):
-                command = _read(heard)
+                meaning = read(heard.text, heard.lead_in)
         except Refusal as refusal:
             await self._answers.give(heard, Response(refusal.text, is_refusal=True))
             return
-        shows_tasks = _may_show_tasks(command)
-        await self._answers.run(
-            heard, command, lambda result: Response(rendered(result), shows_tasks=shows_tasks)
-        )
-
-
-def _read(heard: Heard) -> Operation[Result]:
-    try:
-        verb, arguments = parse(unwrapped(heard.text.removeprefix(heard.lead_in)))
-    except Invalid:
-        # All of it, since the words before the mention may hold the "not".
-        if phrase := phrases.understood(heard.text, heard.actor):
-            return phrase
-        raise
-    return Command(verb, heard.actor, arguments)
-
-
-def _may_show_tasks(command: Operation[Result]) -> bool:
-    if not isinstance(command, Command) or command.verb.status:  # only blockers' verbs have one
-        return False
-    return min(command.verb.role, command.actor.role) > Role.READER
+        if isinstance(meaning, Order):
+            named = await profiles.named(self._door, BY_SPELLING[meaning.verb], meaning.arguments)
+            meaning = replace(meaning, arguments=named)
+        elif isinstance(meaning, WorkRequest | Unclear) and meaning.title:
+            meaning = replace(meaning, title=await profiles.with_names(self._door, meaning.title))
+        await self._answers.run(heard, partial(act, heard, meaning), lambda it: it)

@@ -147,6 +147,15 @@ async def test_a_stage_that_nobody_takes_is_stranded_and_a_busy_backlog_is_not(s
     assert (signal.subject, signal.level, signal.ended_at) == ("stranded:review", 2, seat.clock.now)
 
 
+async def test_a_stranded_warning_names_a_task_that_still_waits(seat):
+    first, second = [await add(seat, needs="gpu") for _ in range(2)]
+    await pass_time(seat, 330)
+    await seat.do("task cancel", ids=first)
+    await pass_time(seat, 30)
+    [(_, warning)] = await bulletins(seat)
+    assert second in warning
+
+
 async def test_why_tells_all_busy_from_nobody_can_and_capacity_says_by_how_much(seat):
     await join(seat, "a", capabilities="py")
     ids = [await add(seat, needs=needs) for needs in ("py", "py", "gpu", "gpu", "gpu")]

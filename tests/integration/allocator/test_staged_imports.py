@@ -239,7 +239,9 @@ async def test_hidden_tasks_are_not_offered_by_the_picker(seat, interrupted):
         "view": {"private_metadata": kit.packed(Button("x", "allocate add"))},
     }
     await pickers.Pickers(
-        SimpleNamespace(writer=seat.writer, workspace=SimpleNamespace(team_id="T"))
+        SimpleNamespace(
+            writer=seat.writer, workspace=SimpleNamespace(team_id="T", enterprise_id=None)
+        )
     ).suggest(ack, body)
     assert offered == []
 

@@ -28,7 +28,7 @@ async def test_a_person_adds_takes_and_finishes_work(seat):
     second = (await type_in(seat, f"/allocate add Ship it —after `{first[:8]}`")).id
     await type_in(seat, "/allocate join --can python,go --slots 2")
     assert "Fix the login" in words(await type_in(seat, "/allocate mine"))
-    assert "leased to @UBOB" in words(await type_in(seat, f"/allocate why {second}"))
+    assert "@UBOB has been working on it" in words(await type_in(seat, f"/allocate why {second}"))
     await type_in(seat, f"/allocate done {first}.")
     assert (await type_in(seat, "/allocate")).leased == 1
     assert (await type_in(seat, f"/allocate fail {second}")).attempts_left == 2

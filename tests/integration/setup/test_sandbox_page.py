@@ -139,7 +139,7 @@ async def _task(page, home, modal):
     for _ in ("choose it", "take it off"):
         await modal.get_by_role("button", name="<b>co</b>").click()
     await button(modal, "Add").click()
-    await expect(modal).to_contain_text("leased to clara-coder")
+    await expect(modal).to_contain_text("clara-coder has been working on it")
     await button(modal, "Close").click()
     await expect(modal).to_be_hidden()
     assert await page.locator("img").count() == 0

@@ -55,7 +55,8 @@ async def test_an_episode_adds_a_card_and_a_claim_and_the_card_becomes_its_summa
     assert "*Time red*" in card.content
     assert world.slack.messages(world.board) == [*world.claims(), card]
     timeline = await screen.press(world.bob, card, "Timeline")
-    assert timeline.texts[0].startswith(f"```# {ITEM}")
+    assert timeline.texts[0].startswith(f"`{ITEM}` opened")
+    assert f"says {world.ada.mention}" in timeline.texts[0]
 
 
 async def test_a_button_obeys_its_verbs_permissions_and_answers_only_the_clicker(world, screen):

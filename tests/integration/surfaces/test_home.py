@@ -23,10 +23,10 @@ async def test_home_shows_blockers_work_reasons_agents_and_alarms(world, screen)
         "Main is green",
         "The registry gives 503",
         f"`{mine}` Mend the parser\nYours until",
-        f"`{ready}` Write the docs · priority 0 · all busy",
+        f"Up next (1)\n`{ready}` Write the docs",
         "Train the model\nNobody can run it: it needs gpu",
         "An idea\nIt is held: waiting for a member to approve it",
-        f"{world.ada.mention} · 1/1 busy · Mend the parser",
+        f"{world.ada.mention}: working on 1 task · Mend the parser",
     ):
         assert words in home.content
 
@@ -45,11 +45,12 @@ async def test_a_task_that_nobody_can_run_is_stuck_and_takes_no_place_under_read
         await screen.add(f"Chore {priority} --priority {priority}")
     home = await screen.home(world.bob, "Chore 5")
 
-    stuck, ready = home.content.split("\nReady\n")
+    stuck, ready = home.content.split("\nUp next (6)\n")
     assert "Train the model (and 5 like it)" in stuck
     assert "Train the model" not in ready
     assert re.findall(r"Chore (\d)", home.content) == ["5", "4", "3", "2", "1"]
-    assert "12 tasks ready (6 stuck with no agent); 1 leased." in ready
+    assert "Stuck (6)" in stuck
+    assert "And 1 more." in ready
 
 
 async def test_an_open_home_follows_changes_and_survives_a_rate_limit(world, screen):
@@ -75,7 +76,7 @@ async def test_a_member_reads_a_held_task_and_approves_it(world, screen):
     assert "Rename everything" in task.content
 
     await world.slack.click(world.ada, task, "Approve")
-    await screen.shows(home, "1 task ready")
+    await screen.shows(home, "No agent has joined.\n")
 
 
 async def test_a_person_who_is_given_work_can_finish_it_from_the_message(world, screen):
@@ -105,3 +106,11 @@ async def test_the_button_of_an_ended_lease_does_not_finish_the_next_one(world, 
     second = await screen.message_to(world.ada, "is yours")
     await screen.press(world.ada, second, "Give back")
     assert "back in the queue" in second.content
+
+
+async def test_the_digest_takes_its_zone_from_slack_and_is_turned_off_from_home(world, screen):
+    mei = world.slack.add_person("mei", tz="Asia/Tokyo")
+    await world.start(ONELANE_MEMBERS=mei.user_id)
+    home = await screen.home(mei, "comes at 9:00, Asia/Tokyo")
+    await world.slack.click(mei, home, "Turn off the digest")
+    await screen.shows(home, "Turn on the digest")

@@ -45,11 +45,11 @@ async def test_throughput_waits_and_reasons(seat):
     assert stats.work.completions == [0] * 12 + [1, 0]
     assert as_json(stats)["work"]["waiting"] == {"no_capable_agent": 2, "dependency_pending": 1}
     assert "1.0 per hour" in stats.describe()
-    assert "█████░░░░░ 1 dependency pending" in stats.describe()
+    assert "█████░░░░░ 1 waiting for other tasks" in stats.describe()
 
 
 async def test_an_empty_hub_has_stats(seat):
-    assert "Ready to lease: none yet" in (await seat.do("stats")).describe()
+    assert "Wait for an agent: none yet" in (await seat.do("stats")).describe()
 
 
 async def test_red_main_stats_in_slack_leave_out_a_dismissed_report(world):

@@ -1,0 +1,1 @@
+"""Verbs that say how the work stands as a whole."""

@@ -1,0 +1,61 @@
+"""People's names and time zones, which take the optional scope `users:read`."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import structlog
+
+from onelane.bot.messaging.failures import CallFailed
+from onelane.handlers.commands.base.declare import Kind, Verb
+from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.context import SlackDoor
+
+_MENTION = re.compile(r"(?<![\w<])@([UW][A-Z0-9]{8,})\b")
+_MOST_NAMED = 5
+_NAMING_SECONDS = 1.0  # of the three in which Slack wants an acknowledgement
+
+log = structlog.get_logger()
+
+
+class SlackProfile(NamedTuple):
+    name: str | None = None
+    zone: str | None = None
+
+
+async def profile_of(door: SlackDoor, user: str) -> SlackProfile:
+    """Empty if Slack will never say. `CallFailed` means that it may later."""
+    if door.workspace.scopes and "users:read" not in door.workspace.scopes:
+        return SlackProfile()
+    try:
+        found = (await checked(door.web.users_info(user=user)))["user"]
+    except CallFailed as failure:
+        if failure.error not in ("user_not_found", "user_not_visible", "missing_scope"):
+            raise
+        return SlackProfile()
+    name = (found.get("profile") or {}).get("display_name") or found.get("real_name")
+    return SlackProfile(name or found.get("name"), found.get("tz"))
+
+
+async def with_names(door: SlackDoor, text: str) -> str:
+    """With "@ada" for each mention. It stays text, so a title never pings anybody."""
+    names: dict[str, str | None] = {}
+    try:
+        async with asyncio.timeout(_NAMING_SECONDS):
+            for user in list(dict.fromkeys(_MENTION.findall(text)))[:_MOST_NAMED]:
+                names[user] = (await profile_of(door, user)).name
+    except (CallFailed, TimeoutError) as failure:
+        log.warning("names_not_read", error=repr(failure))
+    return _MENTION.sub(lambda it: f"@{names.get(it[1]) or it[1]}", text)
+
+
+async def named(door: SlackDoor, verb: Verb, arguments: Mapping[str, object]) -> dict[str, object]:
+    """The arguments, with names in those that are prose."""
+    prose = {arg.name for arg in verb.args if arg.kind in (Kind.LINE, Kind.TEXT)}
+    return {
+        name: await with_names(door, it)
+        if name in prose and isinstance(it, str) and "@" in it
+        else it
+        for name, it in arguments.items()
+    }

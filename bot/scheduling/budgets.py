@@ -41,7 +41,7 @@ def budget_of(state: Allocator, task: Task) -> float | None:
 
 def dollars_left(state: Allocator, lease_id: int) -> float | None:
     """What a live run may still spend. None is no limit."""
-    if (run := state.ledger.runs.rows.get(lease_id)) is None:
+    if (run := state.meters.get(lease_id)) is None:
         return None
     task, limits = state.tasks[run.task], []
     if not is_bound_by_budgets(task.terms):
@@ -79,7 +79,7 @@ async def begin(txn: Transaction, task: Task, agent: str) -> None:
 def review(txn: Transaction, lease_id: int) -> float | None:
     """After a run has reported, or a renewal: `dollars_left`, of which 0 tells it to stop."""
     state = txn.model[Allocator]
-    if (run := state.ledger.runs.rows.get(lease_id)) is None:
+    if (run := state.meters.get(lease_id)) is None:
         return None
     _top_up(txn, run)
     left = dollars_left(state, lease_id)

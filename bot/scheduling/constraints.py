@@ -88,7 +88,7 @@ def misfit(demand: Demand, agent: Agent) -> Code | None:
         return Code.ARCH
     if demand.hardware and not profile.hardware.issuperset(demand.hardware):
         return Code.HARDWARE
-    if not profile.capabilities.issuperset(demand.needs):
+    if demand.needs and not profile.capabilities.issuperset(demand.needs):
         return Code.CAPABILITY
     if profile.stages and demand.stage not in profile.stages and PREPARE not in demand.needs:
         return Code.STAGE

@@ -35,8 +35,9 @@ def evaluate_task(state: Allocator, task: Task) -> list[Reason]:
 def evaluate_pair(state: Allocator, task: Task, agent: Agent) -> list[Code]:
     """Why this agent may not be given this task now, were it runnable."""
     workload, demand = state.pools[agent.tenant].fleet.workloads[agent.id], task.terms.demand
+    is_elsewhere = agent.profile.only_projects and is_kept_from(task.terms, agent)
     found = (
-        misfit(demand, agent) or (Code.PROJECT if is_kept_from(task.terms, agent) else None),
+        misfit(demand, agent) or (Code.PROJECT if is_elsewhere else None),
         unavailability(agent, len(workload.leases)),
         shortage(demand.resources, agent, workload.resources) if demand.resources else None,
         _off_the_branch(state, task.terms, agent) if demand.stage is _INTEGRATE else None,

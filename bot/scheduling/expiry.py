@@ -24,7 +24,7 @@ async def _expire(txn: Transaction) -> None:
         holder = state.agents[lease.agent]
         if holder.is_person and not lease.asked:
             _ask(txn, lease, holder)
-        elif (run := state.ledger.runs.rows.get(lease.id)) and run.stopped_at:
+        elif (run := state.meters.get(lease.id)) and run.stopped_at:
             leases.end(txn, lease, Ending.OVER_BUDGET)
         else:
             lost[holder.id].append(leases.end(txn, lease, Ending.EXPIRED))

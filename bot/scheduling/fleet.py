@@ -118,7 +118,7 @@ class Fleet:
         workload.projects[lease.project] += 1
         if lease.resources:
             workload.resources += Counter(dict(lease.resources))
-        if id in self.agents and unavailability(self.agents[id], len(workload.leases)):
+        if id in self.agents and len(workload.leases) >= self.agents[id].slots:
             self.free &= ~self.positions.bit[id]
 
     def lease_ended(self, lease: Lease) -> None:

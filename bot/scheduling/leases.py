@@ -93,7 +93,7 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
 def renew(txn: Transaction, lease: Lease, evidence: Evidence | None = None) -> Lease:
     """Evidence that is left here survives its author's death."""
     state = txn.model[Allocator]
-    run, expires_at = state.ledger.runs.rows.get(lease.id), _expiry(txn, state.agents[lease.agent])
+    run, expires_at = state.meters.get(lease.id), _expiry(txn, state.agents[lease.agent])
     if run and run.stopped_at and txn.now > run.stopped_at + budgets.SECONDS_TO_STOP:
         expires_at = lease.expires_at
     return txn.update(
@@ -143,8 +143,8 @@ def end(
             txn, task, agent, Requeued(task.id, agent.name, lease.id, ending), excused
         )
     txn.update(lease, ended_at=txn.now, outcome=ending, evidence=evidence)
-    if lease.id in state.ledger.runs.rows:
-        txn.update(state.ledger.runs[lease.id], is_live=False, activity=None)
+    if lease.id in state.meters:
+        txn.update(state.meters[lease.id], is_live=False, activity=None)
     if task.terms.exclusive:
         if landing := state.landings.rows.get(lease.id):
             turns.leave(txn, landing, is_decided=is_completed or ending in VERDICTS)
@@ -230,7 +230,7 @@ def _hand_back(txn: Transaction, task: Task, agent: Agent, event: Requeued, excu
         return _requeue(txn, txn.update(task, refusals=0), event, 0)
     if ending is Ending.RESTING and not agent.is_person:  # it is the worker that waits
         return _requeue(txn, task, event, 0)
-    run = state.ledger.runs.rows.get(event.lease)
+    run = state.meters.get(event.lease)
     if ending is Ending.OVER_BUDGET and run and (run.stopped_at or run.dollars):
         task = _requeue(txn, task, event, 0)
         return budgets.hold_if_spent(txn, task, run.earlier + run.dollars)

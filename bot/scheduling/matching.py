@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from onelane.bot.scheduling.affinity import Affinities, affinities_of
 from onelane.bot.scheduling.agent_sets import AgentSet
-from onelane.bot.scheduling.constraints import shortage, unavailability
+from onelane.bot.scheduling.constraints import shortage
 from onelane.bot.scheduling.evaluate import lander_misfit, shared_obstacles
 from onelane.bot.scheduling.fleet import Workload
 from onelane.bot.scheduling.queues import Line, id_of
@@ -295,7 +295,7 @@ class Matching:
         if others := self._by_load.pop(before) ^ bit:
             self._by_load[before] = others
         self._by_load[load] |= bit
-        if unavailability(self._fleet.agents[agent], load):
+        if load >= self._fleet.agents[agent].slots:
             self._free &= ~bit
         else:
             self._free |= bit

@@ -54,6 +54,7 @@ class Allocator:
         self.observations = model.tables.add(Observation)
         self.strikes = model.tables.add(Strike)
         self.ledger = Ledger(model)
+        self.meters = self.ledger.runs.rows  # by lease
 
         self.reserved = Index(self.reservations, attrgetter("tenant", "resource"))
         self.reservations_of = Groups(self.reservations, lambda reservation: reservation.lease)

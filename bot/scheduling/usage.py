@@ -13,7 +13,7 @@ from onelane.bot.tasks.rows import Lease, SavedConversation, Task
 
 
 def activity_of(state: Allocator, lease_id: int) -> str | None:
-    run = state.ledger.runs.rows.get(lease_id)
+    run = state.meters.get(lease_id)
     return run.activity if run else None
 
 
@@ -34,7 +34,7 @@ async def runs_of(txn: Transaction, chains: Collection[int]) -> list[Meter]:
 async def record_of(txn: Transaction, lease: Lease, agent: str) -> Meter:
     """It is made when first needed. The lease may have ended."""
     state = txn.model[Allocator]
-    if run := state.ledger.runs.rows.get(lease.id):
+    if run := state.meters.get(lease.id):
         return run
     is_live = lease.id in state.leases.rows
     if not is_live and (stored := await lookup.by_id(txn, Meter, [lease.id])):

@@ -54,6 +54,9 @@ class FollowUps:
             return f"one run of {self._task.key} has added more than {MOST_FROM_A_RUN} tasks"
         if self._parent.depth > DEEPEST:
             return f"tasks have added tasks more than {DEEPEST} deep"
+        project = self._backlog.project(draft.tenant, draft.terms.project)
+        if project and project.task_budget and (draft.budget or 0) > project.task_budget:
+            return f"a run of {self._task.key} gave it a larger budget than its project's"
         first = next((it for it in stages if it is Stage.REVIEW or it in LANDING), None)
         if first in LANDING and self._expects_review(draft):
             return f"a run of {self._task.key} added it, and it would land with no review"

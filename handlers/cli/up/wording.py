@@ -27,6 +27,7 @@ _SETBACKS = {
     "unprepared": "its {} could not get ready",
     "refused": "its {} refused to start",
     "resting": "its {} met a limit, and is resting",
+    "over_budget": "its {} was stopped by a budget",
     "returned": "its {} handed it back",
     "revoked": "it was taken back from its {}",
 }

@@ -95,7 +95,7 @@ async def show(txn: Transaction, actor: Actor, agent: str) -> AgentShown:
 
 def at_work(txn: Transaction, agent: Agent) -> AgentAtWork:
     state, series = txn.model[Allocator], Series.AGENT_BY_DAY
-    runs = (state.ledger.runs.rows.get(lease.id) for lease in state.held_by(agent))
+    runs = (state.meters.get(lease.id) for lease in state.held_by(agent))
     activities = (it for run in runs if (it := spending.activity(txn, run)))
     latest = state.ledger.latest.get((agent.tenant, series, agent.name))
     return AgentAtWork(

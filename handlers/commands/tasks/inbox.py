@@ -6,6 +6,7 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, count, joined, lines, moment, say, shortened, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
+from onelane.bot.scheduling import budgets
 from onelane.bot.tasks import decisions, inbox
 from onelane.bot.tasks.decisions import DecisionKind
 from onelane.bot.tasks.rows import Task
@@ -36,15 +37,18 @@ class OpenDecisionList(Result, frozen=True):
     person: str | None  # None is everybody
     total: int
     decisions: list[OpenDecision]
+    budgets: list[Text]  # for each project that has spent its day's: why it waits, and what to do
     cursor: int | None
 
     def describe(self) -> Text:
         whom = who(self.person) if self.person else "a person"
+        if not self.total and self.budgets:
+            return lines(*self.budgets)
         if not self.total:
             return say("Nothing is waiting for {}.", whom)
         waits = "is" if self.total == 1 else "are"
         heading = say("{} {} waiting for {}.", count(self.total, "decision"), waits, whom)
-        return lines(heading, more(self.cursor))
+        return lines(*self.budgets, heading, more(self.cursor))
 
     def listing(self) -> Listing:
         columns = ("Task", "Asked", "Since", "Why", "What to do")
@@ -66,6 +70,11 @@ async def listed(
         person=person,
         total=total,
         decisions=[it for task in tasks[cursor:] if (it := decision_on(txn, actor, task))],
+        budgets=[
+            say("{} {}", it.why, it.choices)
+            for it in budgets.stopped_projects(txn, actor.tenant)
+            if person in (None, it.person)
+        ],
         cursor=cursor + limit if cursor + limit < total else None,
     )
 

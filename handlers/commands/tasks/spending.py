@@ -79,7 +79,7 @@ async def of_chain(txn: Transaction, task: Task) -> ChainUsage:
         cost=total(it.cost for it in runs) if runs else None,
         budget=budgets.budget_of(state, task),
         runs=runs,
-        activity=activity(txn, state.ledger.runs.rows.get(lease.id)) if lease else None,
+        activity=activity(txn, state.meters.get(lease.id)) if lease else None,
         pr=(left.pr if left else None) or (stage.work.pr if stage.work else None),
     )
 

@@ -83,7 +83,7 @@ def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:
     return Assignment(
         task.key,
         lease.id,
-        lease.fence,
+        lease.id,  # which is its fence
         lease.expires_at,
         lease.expires_at - now,
         task.title,
@@ -107,6 +107,6 @@ def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:
         work.round,
         (task.priority << _ORDER_BITS) - task.id,
         task.conversation,
-        budgets.dollars_left(state, lease.id) if state.ledger.runs.rows else None,
+        budgets.dollars_left(state, lease.id) if state.meters else None,
         task.context,
     )

@@ -136,6 +136,15 @@ async def test_a_spent_budget_holds_the_next_stage_but_never_a_landing(seat):
     assert [(it.stage, it.dollars_left) for it in await held(seat, "w")] == [("integrate", None)]
 
 
+async def test_a_run_cannot_give_a_follow_up_more_than_its_project_allows(seat):
+    await seat.do("project add", name="web", task_budget=5)
+    await join(seat, "w")
+    await add(seat, project="web")
+    run = agent("w", lease=(await held(seat, "w"))[0].lease_id)
+    ids = [await add(seat, actor=run, project="web", budget=it) for it in (5, 6)]
+    assert [(await seat.do("task show", id=id)).hold_kind for id in ids] == [None, "approval"]
+
+
 async def test_a_worker_that_will_not_stop_loses_its_lease(seat):
     await join(seat, "w")
     id = await add(seat, budget=1)
@@ -160,6 +169,7 @@ async def test_runs_that_give_their_cost_only_at_the_end_keep_to_a_days_budget(s
     assert 50 <= spent <= 50 + 12 * 0.05
     [told] = await seat.told("UANN")
     assert "project resume web" in told
+    assert "project resume web" in words(await seat.do("task decisions", ANN))
     assert await codes(seat, ids[0]) == ["daily_budget"]
 
     await seat.do("project resume", name="web")

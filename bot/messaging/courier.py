@@ -111,9 +111,9 @@ class Courier:
 
 
 def is_behind(txn: Transaction) -> bool:
-    """Whether some destination's next notice has been due, and untried, for a long time."""
-    late = txn.now - _LATE_SECONDS
-    return any((line[0].due_at or txn.now) < late for line in free_lines(txn, []))
+    """Whether a message has been due for a long time. Cards may queue for longer."""
+    firsts = (line[0] for line in free_lines(txn, []) if line[0].rank < Rank.CARD)
+    return any((notice.due_at or txn.now) < txn.now - _LATE_SECONDS for notice in firsts)
 
 
 def _all_delivered(txn: Transaction, parcel: Parcel, posted: MessageRef) -> None:
@@ -140,7 +140,7 @@ def _delivered(txn: Transaction, notice: Notice, posted: MessageRef, *, is_curre
         txn.delete(notice)
     else:
         due_at = None if is_current else txn.now
-        rank = notice.rank if notice.rank is Rank.ALARM else Rank.CARD  # of its edits
+        rank = Rank.CARD if is_current and notice.rank is not Rank.ALARM else notice.rank
         txn.update(notice, channel=posted[0], ts=posted[1], due_at=due_at, attempts=0, rank=rank)
 
 

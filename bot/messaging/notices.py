@@ -74,10 +74,12 @@ def show(
     blocks: Blocks | None = None,
     *,
     rank: Rank = Rank.CARD,
+    edit_rank: Rank = Rank.CARD,
     under: str | None = None,
 ) -> None:
     """Keep one message about `topic` saying this: post it the first time, then edit it.
 
+    `edit_rank` lets one change overtake the routine edits of other bulletins.
     With `under`, it goes in the thread of the bulletin that has that topic.
     """
     bulletin = txn.model[Outbox].bulletins.get(topic)
@@ -86,7 +88,8 @@ def show(
         txn.insert(new if under is None else _under(txn, under, new))
     elif (bulletin.text, bulletin.blocks) != (text, blocks):
         due_at = bulletin.due_at or txn.now
-        txn.update(bulletin, text=text, blocks=blocks, due_at=due_at, version=bulletin.version + 1)
+        version, rank = bulletin.version + 1, min(bulletin.rank, edit_rank)
+        txn.update(bulletin, text=text, blocks=blocks, due_at=due_at, version=version, rank=rank)
 
 
 def retire(txn: Transaction, topic: str) -> None:

@@ -195,10 +195,9 @@ class Pacer:
         if quota not in self._buckets:
             interval, burst = _POST_SECONDS, 1
             if quota.channel is None:
-                # A burst, and a whole minute's calls after it, come to the limit.
+                # A burst, and a whole minute's calls after it, leave a tenth for claims.
                 per_minute = _PER_MINUTE.get(quota.method, _USUAL_PER_MINUTE)
-                burst = per_minute // 5
-                interval = 60 / (per_minute - burst)
+                interval, burst = 60 / (0.8 * per_minute), per_minute // 10
             self._buckets[quota] = _Bucket(
                 interval / self.speedup, burst, self.clock, holds_claims=bool(quota.channel)
             )

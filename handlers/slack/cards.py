@@ -15,6 +15,7 @@ from onelane.bot.core.writer import Writer
 from onelane.bot.github.state.rows import ChainLink, WatchedBranch
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.outbox import Blocks, Notice, Outbox
+from onelane.bot.messaging.pacing import Rank
 from onelane.bot.ownership.blockers import episodes
 from onelane.bot.ownership.blockers.rows import Blockers, Branches, Episode, Reporter, Tenure
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
@@ -108,13 +109,13 @@ class Cards:
             if txn.now < recount.due_at:
                 return recount, recount.due_at - txn.now
             recount = _Recount(txn.now + recount.lag, min(2 * recount.lag, _LONGEST_LAG_SECONDS))
-        notices.show(txn, _topic(episode), here, *drawn)
+        notices.show(txn, _topic(episode), here, *drawn, edit_rank=Rank.ANSWER)
         return recount, math.inf
 
     async def _conclude(self, txn: Transaction, episode: Episode, bulletin: Notice) -> None:
         here = bulletin.address or Address()
         drawn = card.summary(txn, self._kit(here), episode, await recap(txn, episode))
-        notices.show(txn, _topic(episode), here, *drawn)
+        notices.show(txn, _topic(episode), here, *drawn, edit_rank=Rank.ANSWER)
         notices.retire(txn, _topic(episode))
 
     def _kit(self, place: Address) -> Kit:

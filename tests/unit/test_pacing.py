@@ -33,7 +33,7 @@ async def test_no_minute_has_more_calls_than_slack_allows(quota, most):
         await admit(pacer, quota)
         made.append(clock.now)
     busiest = max(sum(start <= at < start + 60 for at in made) for start in made)
-    assert 0.9 * most <= busiest <= most
+    assert 0.85 * most <= busiest <= most
 
 
 async def test_those_who_wait_go_by_rank():

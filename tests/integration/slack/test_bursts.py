@@ -97,3 +97,15 @@ async def test_an_alarm_goes_first_then_answers_then_cards_whose_edits_coalesce(
     news = "\n\n".join(f"news {n}." for n in range(40))
     assert posts(world) == ["alarm", news, "card 2", "under the card"]
     assert world.replies(world.slack.messages(world.board)[-1]) == ["under the card"]
+
+
+async def test_a_change_that_somebody_waits_for_overtakes_routine_edits(world, hub):
+    def show(txn, words, last_rank):
+        for topic, rank in zip("abc", (Rank.CARD, Rank.CARD, last_rank), strict=True):
+            text = say("{} {}", topic, words)
+            notices.show(txn, topic, Address(channel=world.board.id), text, edit_rank=rank)
+
+    for words, last_rank in (("begun", Rank.CARD), ("ended", Rank.ANSWER)):
+        await hub.writer.decide(show, words, last_rank)
+        await drained(world, hub)
+    assert world.slack.calls("chat.update")[0].args["text"] == "c ended"

@@ -9,3 +9,7 @@ LONGEST_WAIT = 3600
 LOG_START_BYTES = LOG_END_BYTES = 512 << 10  # kept of what one run prints
 LARGEST_BODY = 1 << 20
 LARGEST_BATCH_BODY = 64 << 20
+
+# What a worker's wrapper adds to the evidence of a completed stage.
+DIFF = "onelane_diff"  # the files that its commit changes
+VERIFIED = "onelane_verified"  # its commit, if `--verify` passed on that

@@ -1,7 +1,9 @@
 """What a run leaves on its task, and what a finished task passes to those that wait for it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from msgspec import ValidationError, convert
 from msgspec.structs import replace
 
 from onelane.bot.core.text import shortened
@@ -9,7 +11,8 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Attempt, Ending, Task
 from onelane.bot.tasks.terms import WRITING, Evidence, Stage
-from onelane.bot.tasks.work import NO_WORK, Prerequisite, Work
+from onelane.bot.tasks.work import NO_WORK, Diff, Prerequisite, Work
+from onelane.common.api import DIFF, VERIFIED
 
 _LONGEST_HISTORY = 10
 _LONGEST_NOTES = 4_000
@@ -29,7 +32,7 @@ def record(
     old = task.work or NO_WORK
     work = _with_evidence(old, evidence, ending) if evidence else old
     if ending in (Ending.COMPLETED, Ending.ACCEPTED) and task.chain:
-        work = _completed(work, task.terms.stage, by)
+        work = _completed(_with_findings(work, evidence), task.terms.stage, by)
     if work.push and ending in _OF_THE_CHAIN:
         work = replace(work, push=None)
     if work != old:
@@ -84,6 +87,17 @@ def _with_evidence(work: Work, evidence: Evidence, ending: Ending) -> Work:
     if ending is Ending.COMPLETED:  # the work has moved, so the old commit is no longer its head
         return replace(work, commit=None, branch=evidence.branch)
     return work if work.commit else replace(work, branch=evidence.branch)
+
+
+def _with_findings(work: Work, evidence: Evidence | None) -> Work:
+    """What a worker's wrapper saw of the commit. Evidence is free-form, so it may be absent."""
+    if not (evidence and evidence.commit and evidence.data):
+        return work
+    if evidence.data.get(VERIFIED) == evidence.commit:
+        work = replace(work, verified=evidence.commit)
+    with suppress(ValidationError):
+        work = replace(work, diff=convert(evidence.data.get(DIFF), Diff))
+    return work
 
 
 def _completed(work: Work, stage: Stage | None, by: str) -> Work:

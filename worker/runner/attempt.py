@@ -82,6 +82,7 @@ class TaskRun:
         )
         self._lease = LeasePermit(slot.client, task, self._progress, self._edited)
         self.supervisor.require(self._lease)
+        self._is_verified = False
 
     def run(self) -> Result:
         try:
@@ -91,7 +92,11 @@ class TaskRun:
         finally:  # last, since saving the work needs no hub. The result must wait for one anyway
             self._shipper.close(may_wait=lambda: not self._context.stop.requested)
         self._settle_tenure(verdict.outcome)
-        return self._progress() | verdict._asdict() | {"notes": self._shareable(verdict.notes)}
+        result = self._progress() | verdict._asdict() | {"notes": self._shareable(verdict.notes)}
+        if self.handover and verdict.outcome is RunOutcome.COMPLETED:
+            found = self.handover.for_the_approver(is_verified=self._is_verified)
+            result["evidence"] = (result["evidence"] or {}) | found or None
+        return result
 
     @property
     def saved_work(self) -> Result:
@@ -145,7 +150,8 @@ class TaskRun:
         found = self._findings(said.report, watch)
         verdict = judge(self._role, said, found._replace(was_blocked=self._files.blocked.exists()))
         if verdict.outcome is RunOutcome.COMPLETED and rules.verify is not None:
-            return verified(self._role, verdict, setting.shell(rules.verify))
+            verdict = verified(self._role, verdict, setting.shell(rules.verify))
+            self._is_verified = verdict.outcome is RunOutcome.COMPLETED
         return verdict
 
     def _findings(self, report: RunReport, watch: FixWatch | None) -> Findings:

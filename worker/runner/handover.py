@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 
-from onelane.common.api import RED_MAIN
+from onelane.common.api import DIFF, RED_MAIN, VERIFIED
 from onelane.worker.client.hub import Answer
-from onelane.worker.git import rescue
+from onelane.worker.git import diffs, rescue
 from onelane.worker.git.command import Git, Patience
 from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.git.queries import is_in_a_checkout, output
@@ -96,6 +96,7 @@ class Handover:
         self._holds_lease = holds_lease
         self._commit: str | None = None  # the chain's published work
         self._inherited: str | None = None  # what a stage with no author before it is to land
+        self._target_commit = ""
         self._notes: list[str] = []
         self._is_unsaved = False
         self._saving = threading.Lock()
@@ -109,7 +110,7 @@ class Handover:
         """Raises `Settled` if the command is not to run."""
         prepared = self.workspace.prepare(self._start)
         self._commit, self._notes, self._is_unsaved = prepared.work, prepared.notes, True
-        self.facts = _facts(prepared, self._start)
+        self.facts, self._target_commit = _facts(prepared, self._start), prepared.target_commit
         if "author" not in self._task["stages"] and any(
             it.commit for it in self._start.prerequisites
         ):
@@ -180,6 +181,19 @@ class Handover:
             )
         notes = paragraphs(verdict.notes, objection.notes if objection else None, *self._notes)
         return verdict._replace(notes=notes)
+
+    def for_the_approver(self, *, is_verified: bool) -> Answer:
+        """Evidence of a completed stage, for a person who may be asked to approve its landing."""
+        commit, stages = self._commit, self._task["stages"]
+        if commit is None or "integrate" not in stages or self._task["stage"] == "integrate":
+            return {}
+        found: Answer = {VERIFIED: commit if is_verified else None}
+        if commit != self._task["commit"] or self._task["stage"] == "author":
+            try:
+                found[DIFF] = diffs.summary(self.workspace.folder, self._target_commit, commit)
+            except CheckoutFault as why:
+                log(self._task["task_id"], f"its changed files could not be listed. {why}")
+        return found
 
     def completed(self) -> None:
         """Once the hub has recorded it. Until the last stage, the branch keeps the commit."""

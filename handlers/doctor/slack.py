@@ -12,6 +12,7 @@ from onelane.bot.core.text import count
 from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.handlers.doctor.report import Diagnoses
 from onelane.handlers.slack.client import checked, untrusted
+from onelane.handlers.slack.manifest import gained_by_reinstalling
 from onelane.handlers.slack.workspace import (
     SlackWorkspace,
     check_app_token,
@@ -39,6 +40,12 @@ async def check_bot(found: Diagnoses, web: AsyncWebClient) -> SlackWorkspace | N
         with found.checking("Scopes") as passed:
             require_scopes(workspace.scopes)
             passed(", ".join(sorted(workspace.scopes)))
+        if gains := gained_by_reinstalling(workspace.scopes):
+            mend = (
+                "Paste `onelane manifest`, with this app's --name and --suffix, into its App "
+                "Manifest page, then reinstall it. Everything else works as it is."
+            )
+            found.add("A reinstall would add", True, "; ".join(gains), mend)
     return workspace
 
 

@@ -1,6 +1,7 @@
 """The Slack app's manifest. `manifest.yml` is this, with the default names."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -12,12 +13,12 @@ ADD_TASK = "add_task"  # the message shortcut
 
 SCOPES = {
     "app_mentions:read": "commands typed as mentions",
-    "channels:history": "reading claims in a public channel",
-    "channels:read": "finding a public channel by its name",
+    "channels:history": "reading claims, and tasks' threads, in a public channel",
+    "channels:read": "finding a public channel by its name, and checking who shares it",
     "chat:write": "claims, answers and alarms",
     "commands": "slash commands and the message shortcut",
-    "groups:history": "reading claims in a private channel",
-    "groups:read": "finding a private channel by its name",
+    "groups:history": "reading claims, and tasks' threads, in a private channel",
+    "groups:read": "finding a private channel by its name, and checking who shares it",
     "im:history": "reading direct messages to the app",
     "users:read": "sending each daily digest in its reader's time zone",
 }
@@ -76,6 +77,11 @@ def manifest(name: str = "onelane", suffix: str = "") -> dict[str, Any]:
             "socket_mode_enabled": True,
         },
     }
+
+
+def gained_by_reinstalling(granted: Collection[str]) -> list[str]:
+    """Slack lists a token's scopes but not its app's events, so the scope stands for its event."""
+    return [f"{purpose} ({scope})" for scope, purpose in SCOPES.items() if scope not in granted]
 
 
 def creation_link(document: dict[str, Any]) -> str:

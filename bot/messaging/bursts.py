@@ -52,7 +52,7 @@ def summary(burst: Burst, line: Sequence[Notice]) -> Parcel:
     if address is not None and any(notice.address != address for notice in line):
         address = Address(address.user) if address.user else Address(channel=address.channel)
     text = lines(title, *listed, joined([rest, Text(burst.rest)], " "))
-    return Parcel(replace(first, address=address, text=text, buttons=None), line)
+    return Parcel(replace(first, address=address, text=text, blocks=None, buttons=None), line)
 
 
 def _to_all(alike: Sequence[Notice]) -> Parcel:

@@ -4,6 +4,15 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from onelane.bot.core.actors import DEFAULT_TENANT, Address
+
+
+class SourceMessage(Struct, frozen=True):
+    """The message in which work was asked for."""
+
+    thread: Address
+    ts: str
+
 
 class Button(Struct, frozen=True, omit_defaults=True):
     label: str
@@ -19,3 +28,14 @@ class Button(Struct, frozen=True, omit_defaults=True):
     once: bool = False  # its message is a question, which pressing it settles
     task: str | None = None  # the stage that it was drawn for
     decision: str | None = None  # and the mark of the decision that it settles
+    offer: str | None = None  # the key under which its arguments are kept
+    origin: SourceMessage | None = None
+
+    @property
+    def tenant(self) -> str:
+        return str(self.arguments.get("tenant", DEFAULT_TENANT))
+
+    @property
+    def expires(self) -> bool:
+        """Whether it is bound to a decision or a lease, which will end."""
+        return self.decision is not None or self.lease is not None

@@ -126,6 +126,8 @@ def _all_delivered(txn: Transaction, parcel: Parcel, posted: MessageRef) -> None
         elif address.is_program and address != parcel.message.address and not notice.burst:
             txn.update(notice, rank=Rank.CARD)  # its own thread gets a copy, in a quiet moment
         else:
+            if parcel.message.buttons and parcel.message.buttons[0].expires:
+                notice = txn.update(notice, topic=f"ask:{notice.id}", burst=None)  # to settle later
             _delivered(txn, notice, posted, is_current=notice.version == sent.version)
 
 
@@ -150,7 +152,9 @@ def _failed(txn: Transaction, sent: Notice, failure: CallFailed) -> None:
     address = notice.address
     log.warning("notice_failed", notice=notice.id, error=failure.error)
     is_hopeless = notice.attempts > 10 and txn.now - notice.created_at > _GIVE_UP_SECONDS
-    if failure.fault is Fault.GONE:
+    if failure.fault is Fault.GONE and notice.is_settled:
+        txn.delete(notice)
+    elif failure.fault is Fault.GONE:
         txn.update(notice, channel=None, ts=None)
     elif failure.fault is not Fault.REFUSED and not is_hopeless:
         pause = failure.retry_after or min(2**notice.attempts / 2, _LONGEST_PAUSE_SECONDS)

@@ -56,10 +56,11 @@ def reply(
     *,
     user: str | None = None,
     burst: Burst | None = None,
+    blocks: Blocks | None = None,
 ) -> None:
     """Say this in a bulletin's thread, once it has one. If Slack refuses, `user` is told."""
     notice = _under(txn, topic, _new(txn, Address(user), text, buttons))
-    _queue(txn, replace(notice, burst=burst))
+    _queue(txn, replace(notice, burst=burst, blocks=blocks))
 
 
 def call_webhook(txn: Transaction, text: Text) -> None:

@@ -51,6 +51,11 @@ class Notice(Row, frozen=True):
     parent_id: int | None = None  # a bulletin, not yet posted, in whose thread it belongs
 
     @property
+    def is_settled(self) -> bool:
+        """It had buttons, and they are being taken off."""
+        return self.buttons == ()
+
+    @property
     def quota(self) -> Quota | None:
         """None where Slack has no rate limit."""
         if (address := self.address) is None or address.response_url:
@@ -89,6 +94,8 @@ class Outbox:
     def __init__(self, model: Model) -> None:
         self.notices = model.tables.add(Notice)
         self.bulletins = Index(self.notices, lambda notice: notice.topic)
+        # Messages that have been posted with buttons that will expire.
+        self.open_asks = Groups(self.notices, lambda it: bool(it.ts and it.buttons) or None)
         self.unsent = Groups(self.notices, lambda notice: notice.due_at is not None)
         self.bursts = Groups(self.notices, lambda notice: notice.line if notice.burst else None)
         self.replies = Groups(self.notices, lambda notice: notice.parent_id)

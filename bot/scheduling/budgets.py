@@ -150,10 +150,15 @@ def tell_if_day_is_spent(txn: Transaction, tenant: str, name: str) -> None:
     day, limit = usage.today(txn, tenant, name), state.ledger.limit_today(project)
     if day.told_of != limit:
         txn.update(day, told_of=limit)
-        arguments = {"name": name, "tenant": tenant}
-        resume = Button("Go on", "allocate project resume", arguments, once=True)
         text = say("{}\n{}", *day_in_words(state, project))
-        notices.tell(txn, Address(user=_person_for(txn, project)[1:]), text, [resume])
+        notices.tell(
+            txn, Address(user=_person_for(txn, project)[1:]), text, [go_on_button(project)]
+        )
+
+
+def go_on_button(project: Project) -> Button:
+    arguments = {"name": project.name, "tenant": project.tenant}
+    return Button("Go on", "allocate project resume", arguments, once=True)
 
 
 def go_on_today(txn: Transaction, project: Project) -> None:

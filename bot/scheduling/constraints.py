@@ -74,6 +74,8 @@ def misfit(demand: Demand, agent: Agent) -> Code | None:
         return Code.TENANT
     if demand.target is not None and demand.target != agent.name:
         return Code.TARGET
+    if demand.target is None and agent.name in demand.given_back_by:
+        return Code.GIVEN_BACK
     if demand.trust > profile.trust:
         return Code.TRUST
     if demand.confinement is not None and demand.confinement != profile.confinement:

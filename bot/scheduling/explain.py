@@ -219,6 +219,10 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
         return say("No agent has joined."), say("Start a worker, or take it with {}.", join)
     if code is Code.NO_CAPABLE_AGENT:
         counts = joined(f"{n} by {why}" for why, n in pair_counts(state, task).items())
+        if gave_back := fleet.fit(demand).get(Code.GIVEN_BACK):
+            name = who(fleet.agents[fleet.positions.first(gave_back)].name)
+            mend = say("Start a worker, or `/allocate edit {} --to {}`.", task.key, name)
+            return say("{} gave it back, and nobody else can run it.", name), mend
         if fleet.fit(demand).get(Code.STAGE):
             nobody = say("Nobody who could run it does the {} stage ({}).", demand.stage, counts)
             return nobody, say("Start a worker whose `--stages` include {}.", demand.stage)

@@ -176,8 +176,11 @@ class Fleet:
                 sets.toggle(key, bit)
 
     def _classify(self, demand: Demand) -> Fit:
-        """Agents with one profile fit alike, apart from the one that a demand names."""
-        if demand.target is None:
+        """Agents with one profile fit alike, apart from those that a demand names."""
+        if demand.target is None and demand.given_back_by:
+            named = self.by_name(demand.given_back_by)
+            examples = self._one_of_each([named, *(it & ~named for it in self._classes.values())])
+        elif demand.target is None:
             examples = self._examples = self._examples or self._one_of_each(self._classes.values())
         else:
             named = self.by_name([demand.target])

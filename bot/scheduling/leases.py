@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from msgspec.structs import astuple, replace
 
 from onelane.bot.core.actors import THE_HUB, Address
-from onelane.bot.core.text import Text, count, say, who
+from onelane.bot.core.text import Text, count, lines, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.holds import holds
-from onelane.bot.scheduling import budgets, drops, turns
+from onelane.bot.scheduling import budgets, drops, people, turns
 from onelane.bot.scheduling.agent_sets import lowest_bit
 from onelane.bot.scheduling.buttons import on_lease
 from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task, shared_obstacles
@@ -82,11 +82,7 @@ def claim(txn: Transaction, task: Task, agent: Agent) -> list[Code]:
     if state.backlog.collision_of:
         lifecycle.end_collision(txn, task)
     if agent.is_person:
-        text = say(
-            "{} is yours. Finish with `/allocate done {}`, or `/allocate giveback {}`.",
-            *(label(task), task.key, task.key),
-        )
-        tell(txn, agent.account, text, on_lease(task, lease, once=True))
+        tell(txn, agent.account, people.briefing(task), on_lease(task, lease, once=True))
     return []
 
 
@@ -176,6 +172,18 @@ def tell_of_taking(txn: Transaction, holder: Agent, task: Task, by: str) -> None
         tell(txn, holder.account, text)
 
 
+def tell_of_edit(txn: Transaction, before: Task, by: str) -> None:
+    """An agent learns of an edit when it renews. A person has to be told."""
+    state = txn.model[Allocator]
+    if (lease := state.lease_of.get(before.id)) is None:
+        return
+    holder, task = state.agents[lease.agent], txn.latest(before)
+    if holder.is_person and holder.name != by and task.version != before.version:
+        edited = say("{} edited {}, which you hold.", who(by), label(task))
+        body = people.instructions(task) if task.body != before.body else ""
+        tell(txn, holder.account, lines(edited, body))
+
+
 def cancel(txn: Transaction, task: Task, by: str) -> Task:
     if (doubt := pushes.caveat(task)) and by not in (THE_HUB, escalation.person_for(txn, task)):
         escalation.tell(txn, task, say("{} cancelled {}, but {}", who(by), label(task), doubt))
@@ -239,6 +247,8 @@ def _hand_back(txn: Transaction, task: Task, agent: Agent, event: Requeued, excu
         waiting = replace(task.terms, awaits_green=True)
         if (Code.BLOCKER, RED_MAIN) in shared_obstacles(state, waiting):
             return _requeue(txn, txn.update(task, terms=waiting), event, 0)
+    if ending is Ending.RETURNED and agent.is_person and not excused and task.hold is None:
+        return _keep_from(txn, _requeue(txn, task, event, 0), agent)
     if ending is Ending.REVOKED:
         task = _requeue(txn, task, event, 0)
     else:
@@ -249,6 +259,16 @@ def _hand_back(txn: Transaction, task: Task, agent: Agent, event: Requeued, excu
     is_orderly = agent.drain is not None and ending in (Ending.RETURNED, Ending.REVOKED)
     is_waiting = ending is Ending.RESTING or (ending is Ending.REFUSED and task.terms.fixes)
     return task if excused or is_orderly or is_waiting else _count_unspent(txn, task, event)
+
+
+def _keep_from(txn: Transaction, task: Task, person: Agent) -> Task:
+    """A person who gives a task back is not handed it again."""
+    demand = task.terms.demand
+    if demand.target is not None:
+        why = say("{} gave it back, and it is meant for nobody else", who(person.name))
+        return escalation.hold(txn, task, HoldKind.STALLED, why)
+    demand = replace(demand, given_back_by=(*demand.given_back_by, person.name))
+    return txn.update(task, terms=replace(task.terms, demand=demand))
 
 
 def _count_unspent(txn: Transaction, task: Task, event: Requeued) -> Task:

@@ -23,6 +23,7 @@ class Code(StrEnum):
     # An agent that can never run it.
     TENANT = auto()
     TARGET = auto()
+    GIVEN_BACK = auto()
     TRUST = auto()
     CONFINEMENT = auto()
     PLATFORM = auto()

@@ -7,8 +7,10 @@ from enum import StrEnum, auto
 
 from msgspec.structs import replace
 
+from onelane.bot.core.actors import DEFAULT_TENANT
 from onelane.bot.core.text import Text, count, lines, say, shortened, who
 from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.outbox import Burst
 from onelane.bot.tasks import proposals
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, HoldKind, State, Task
@@ -30,6 +32,20 @@ class DecisionKind(StrEnum):
     FAILED = auto()
 
 
+_BURSTS = {
+    kind: Burst(title, say("`/allocate decisions` lists them, and Home has their buttons."))
+    for kind, title in {
+        DecisionKind.QUESTION: "questions need your answer",
+        DecisionKind.LANDING: "landings need your approval",
+        DecisionKind.REWORK: "tasks have used up their rework",
+        DecisionKind.BUDGET: "tasks have spent their budgets",
+        DecisionKind.APPROVAL: "requests need your approval",
+        DecisionKind.STALLED: "tasks have stalled",
+        DecisionKind.FAILED: "tasks failed",
+    }.items()
+}
+
+
 def kind_of(task: Task) -> DecisionKind | None:
     if task.state is State.FAILED:
         return None if task.tally and task.tally.dismissed else DecisionKind.FAILED
@@ -45,8 +61,6 @@ def mark_of(task: Task) -> str | None:
     work, which = task.work or NO_WORK, ""
     if kind is DecisionKind.LANDING:
         which = work.candidate or str(work.round)
-    elif kind is DecisionKind.APPROVAL:
-        which = str(task.version)
     elif kind is DecisionKind.BUDGET:
         which = str(task.budget)
     elif kind is DecisionKind.FAILED:
@@ -67,7 +81,10 @@ def reason(task: Task) -> Text:
         return sentence(f"it failed after {attempts}{f': {quoted(notes)}' if notes else ''}")
     if task.hold is HoldKind.APPROVAL and task.parent is None:
         return say("{}, who is not a member, asks for it.", who(task.creator))
-    return sentence(task.hold_reason or "")
+    words = task.hold_reason or ""
+    # It is stored as plain text, in which a person is only an id.
+    speaker, space, rest = words.partition(" ")
+    return say("{}{}{}", who(speaker), space, sentence(rest)) if rest else sentence(words)
 
 
 def question(task: Task) -> Text:
@@ -115,16 +132,23 @@ def buttons(task: Task) -> list[Button]:
     """Each is bound to this decision, however long it waits to be pressed."""
     if (mark := mark_of(task)) is None:
         return []
-    first, *others = _options(task)
-    return [
-        replace(it, task=task.key, decision=mark)
-        for it in (replace(first, style="primary"), *others)
-    ]
+    first, *others = (replace(bound(it, task), decision=mark) for it in _options(task))
+    return [replace(first, style="primary"), *others]
+
+
+def bound(button: Button, task: Task) -> Button:
+    """An admin may be asked about any tenant's task."""
+    tenant = {} if task.tenant == DEFAULT_TENANT else {"tenant": task.tenant}
+    return replace(button, arguments=button.arguments | tenant, task=task.key)
+
+
+def burst_of(task: Task) -> Burst:
+    return _BURSTS[kind_of(task) or DecisionKind.STALLED]
 
 
 def cancel_button(task: Task, words: str = "Cancel it") -> Button:
     confirm = "Every stage that is not done is cancelled."
-    return Button(words, "allocate cancel", {"ids": task.chain_id}, confirm=confirm, task=task.key)
+    return Button(words, "allocate cancel", {"ids": task.chain_id}, confirm=confirm)
 
 
 def quoted(notes: str | None) -> str:
@@ -151,6 +175,8 @@ def _options(task: Task) -> list[Button]:
         case DecisionKind.APPROVAL:
             approve = Button("Approve", "allocate approve", {"ids": task.chain_id})
             return [approve, cancel_button(task, "Decline")]
+        case DecisionKind.BUDGET:
+            return [Button("Allow as much again", "allocate resume", these), cancel]
         case DecisionKind.FAILED:
             dismiss = Button("Dismiss", "allocate dismiss", this)
             return [Button("Retry", "allocate retry", these), dismiss]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from onelane.bot.core.tables import Row
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import digests, escalation, handover, lifecycle, lookup
+from onelane.bot.tasks import digests, escalation, handover, lifecycle, lookup, threads
 from onelane.bot.tasks.events import Landed
 from onelane.bot.tasks.rows import State, Task
 from onelane.bot.tasks.terms import Evidence, Stage
@@ -47,7 +47,7 @@ async def record(txn: Transaction, task: Task, by: str, commit: str | None) -> N
     else:
         lifecycle.close(txn, task, event)
     txn.insert(await _measure(txn, task))
-    if person != by:
+    if person != by and threads.of(txn, task) is None:  # or its thread says so
         digests.add(txn, person, digests.Item(task.chain_id, task.title, commit))
 
 

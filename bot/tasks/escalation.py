@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from onelane.bot.core.actors import THE_HUB, Address
 from onelane.bot.core.policy import Policy
-from onelane.bot.core.text import Text, lines, plain, say
+from onelane.bot.core.text import Text, lines, plain
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
@@ -12,8 +12,6 @@ from onelane.bot.messaging.outbox import Burst
 from onelane.bot.tasks import decisions, lifecycle, threads
 from onelane.bot.tasks.events import Held, Told
 from onelane.bot.tasks.rows import HoldKind, Task
-
-_WHERE = say("`/allocate decisions` lists them all.")
 
 
 def person_for(txn: Transaction, task: Task) -> str:
@@ -61,11 +59,7 @@ def ask(txn: Transaction, task: Task) -> None:
         txn.record(task.tenant, Told(task.id, THE_HUB, person))
     else:
         text = lines(decisions.question(task), decisions.choices(task))
-        tell(txn, task, text, decisions.buttons(task), burst_of(task))
-
-
-def burst_of(task: Task) -> Burst:
-    return Burst("tasks failed" if task.hold is None else "tasks are waiting for you", _WHERE)
+        tell(txn, task, text, decisions.buttons(task), decisions.burst_of(task))
 
 
 def _owner(task: Task) -> str | None:

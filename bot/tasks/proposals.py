@@ -7,6 +7,7 @@ from onelane.bot.tasks.work import NO_WORK, Diff, Work
 
 _LONGEST_SUMMARY = 700
 _FILES_NAMED = 10
+_NOTES_NAMED = 3
 
 
 def describe(task: Task) -> Text:
@@ -16,10 +17,7 @@ def describe(task: Task) -> Text:
         say("*Review:* {}", _review(task)),
         say("*Files:* {}", _files(work.candidate_diff)),
         say("*Verify:* {}", _verification(work)),
-        *(
-            say("*No author has seen this note* from {}: {}", who(it.agent), _notes(it))
-            for it in _unseen_notes(task)
-        ),
+        *unseen_notes(task),
     )
 
 
@@ -29,14 +27,18 @@ def summary_of(task: Task) -> str:
     return _notes(done[-1]) if done else ""
 
 
+def unseen_notes(task: Task) -> list[Text]:
+    unseen = min((task.work or NO_WORK).unseen_notes, _NOTES_NAMED)
+    notes = [it for it in _own(task) if it.outcome is Ending.NOTED][-unseen:] if unseen else []
+    return [
+        say("*Its author never saw* {}'s note: {}", who(it.agent), shortened(_notes(it), 300))
+        for it in notes
+    ]
+
+
 def _own(task: Task) -> list[Attempt]:
     others = {it.task_id for it in (task.work or NO_WORK).prerequisites}
     return [it for it in task.history or () if it.task_id not in others]
-
-
-def _unseen_notes(task: Task) -> list[Attempt]:
-    unseen = (task.work or NO_WORK).unseen_notes
-    return [it for it in _own(task) if it.outcome is Ending.NOTED][-unseen:] if unseen else []
 
 
 def _notes(attempt: Attempt) -> str:
@@ -70,4 +72,7 @@ def _files(diff: Diff | None) -> Text:
 def _verification(work: Work) -> Text:
     if work.verified and work.verified == work.candidate:
         return say("passed on this commit.")
-    return say("not run on this commit yet. A lander runs it first, and lands only what passes.")
+    return say(
+        "not run on this commit yet. A lander with `--verify` runs it after you approve, and sends "
+        "the change back if it fails."
+    )

@@ -48,6 +48,7 @@ class Demand(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     ] = None
     stage: Stage = Stage.AUTHOR  # `Terms` keeps this in step with its own
     binds_landers: bool = False  # `needs` were asked of the integrate stage, not of the whole chain
+    given_back_by: tuple[str, ...] = ()  # people, who get it again only if it is meant for them
 
 
 class Terms(Struct, frozen=True, omit_defaults=True, cache_hash=True):

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from slack_bolt.async_app import AsyncApp, AsyncBoltContext
@@ -18,6 +19,7 @@ from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.slash import SlashCommands
 from onelane.handlers.slack.talk.answers import Answers
 from onelane.handlers.slack.talk.router import Router
+from onelane.handlers.slack.tasks import listening
 
 
 class _AsOurselves(AsyncAuthorize):
@@ -62,8 +64,10 @@ def build_app(hub: Hub, door: SlackDoor, boards: Sequence[Board]) -> AsyncApp:
         url_verification_enabled=False,
     )
     app.command(re.compile(".*"))(SlashCommands(door).handle)
-    router = Router(door, Answers(writer))
-    on_boards = BoardEvents(writer, workspace.us, {board.channel for board in boards})
+    answers = Answers(writer)
+    router = Router(door, answers, partial(listening.hear, door, answers))
+    channels = {board.channel for board in boards}
+    on_boards = BoardEvents(writer, workspace.us, channels)
 
     async def message(body: dict[str, Any]) -> None:
         await on_boards.handle(body["event"])
@@ -71,5 +75,5 @@ def build_app(hub: Hub, door: SlackDoor, boards: Sequence[Board]) -> AsyncApp:
 
     app.event("app_mention")(router.handle)
     app.event("message")(message)
-    surfaces.listen(hub, door, app)
+    surfaces.listen(hub, door, app, channels)
     return app

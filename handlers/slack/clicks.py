@@ -8,14 +8,17 @@ import structlog
 from msgspec.structs import replace
 from slack_bolt.async_app import AsyncAck
 
-from onelane.bot.core.actors import Actor, Role
+from onelane.bot.core.actors import Actor, Address, Role
 from onelane.bot.core.errors import Forbidden, Refusal, Stale
 from onelane.bot.core.text import Text, permalink, say
+from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
-from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.buttons import Button, SourceMessage
 from onelane.bot.messaging.failures import CallFailed
-from onelane.bot.tasks.rows import HoldKind, State
-from onelane.handlers.commands.base.results import Result
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.rows import State
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.tasks import actions
 from onelane.handlers.commands.tasks.reading import Shown
 from onelane.handlers.slack import acknowledging, forms, kit
 from onelane.handlers.slack.client import checked
@@ -27,6 +30,7 @@ from onelane.handlers.slack.markup import rendered, typed
 from onelane.handlers.slack.people import interacting
 from onelane.handlers.slack.postman import respond
 from onelane.handlers.slack.presses import OutOfDate, Press
+from onelane.handlers.slack.tasks import requests
 
 log = structlog.get_logger()
 
@@ -52,7 +56,8 @@ class Clicks:
         url = permalink(self._door.workspace.url, channel, message["ts"])
         if thread := message.get("thread_ts"):
             url += f"?thread_ts={thread}"
-        form = forms.from_message(typed(message.get("text", "")), url)
+        origin = SourceMessage(Address(None, channel, thread or message["ts"]), message["ts"])
+        form = forms.from_message(typed(message.get("text", "")), url, origin)
         await acknowledging.in_time(self._ask(body, form))
         await ack()
 
@@ -64,8 +69,18 @@ class Clicks:
                     form = await writer.run(partial(forms.draw, self._kit, button, actor))
                     await self._ask(body, form)
                     return
+                if BY_SPELLING[button.verb].name == "task add" and "channel" in body:
+                    here = Address(channel=body["channel"]["id"], thread_ts=_thread_of(body))
+                    if button.offer:
+                        ts = body["container"]["message_ts"]
+                        await requests.by_offer(self._door, button, actor, here, ts)
+                        return
+                    actor = requests.asking_at(actor, here)
                 result = await writer.run(Press(button, actor))
-                answer = _Answer(rendered(result), _next_steps(result))
+                answer = _Answer(rendered(result))
+                if isinstance(result, Shown):
+                    steps = await writer.run(partial(_next_steps, shown=result, actor=actor))
+                    answer = answer._replace(buttons=steps)
         except Refusal as refusal:
             answer = _Answer(refusal.text, _overrule(button, actor, refusal), refusal)
         await self._answer(body, button, answer)
@@ -75,10 +90,15 @@ class Clicks:
         is_done = answer.refusal is None and not button.reads
         if view and not button.reads and self._actor(body).role > Role.READER:
             self._homes.show(user, answer.text if is_done else None)
+        if is_done and button.task and "message" in body:
+            return  # the message is about to say so itself
         try:
             if url := body.get("response_url"):
                 settles = button.once and (is_done or isinstance(answer.refusal, OutOfDate))
-                message = self._kit.message(answer.text, answer.buttons)
+                thread_ts = None if settles else _thread_of(body)
+                words = Kit(self._door.voice, in_thread=thread_ts is not None)
+                message = words.message(answer.text, answer.buttons)
+                message |= {"thread_ts": thread_ts} if thread_ts else {}
                 if settles:
                     message["blocks"] = self._settled(body.get("message", {}), answer.text)
                 await respond(self._door.session, url, message, replacing=settles)
@@ -126,23 +146,17 @@ def _overrule(button: Button, actor: Actor, refusal: Refusal) -> list[Button]:
     ]
 
 
-def _next_steps(task: Result) -> list[Button]:
-    if not isinstance(task, Shown) or task.state is State.DONE:
+async def _next_steps(txn: Transaction, shown: Shown, actor: Actor) -> list[Button]:
+    """Only what this person may do, so that nobody fills in a form in order to be refused."""
+    if shown.state is State.DONE:
         return []
-    this, these = {"id": task.id}, {"ids": task.id}
-    steps = [
-        Button("Edit", "allocate edit", this, form="task"),
-        Button("Why?", "allocate why", this, reads=True),
-    ]
-    if task.finished_at is not None:
-        return [*steps, Button("Retry", "allocate retry", these)]
-    if task.hold is None:
-        return [*steps, Button("Hold", "allocate hold", these)]
-    if task.hold_kind in (HoldKind.QUESTION, HoldKind.REWORK):
-        return [*steps, Button("Answer", "allocate answer", this, style="primary", form="answer")]
-    if task.hold_kind is HoldKind.LANDING:
-        approval = these | ({"commit": task.work.candidate} if task.work.candidate else {})
-        return [*steps, Button("Approve landing", "allocate approve", approval, style="primary")]
-    if task.hold_kind is HoldKind.APPROVAL:
-        return [*steps, Button("Approve", "allocate approve", these, style="primary")]
-    return [*steps, Button("Resume", "allocate resume", these, style="primary")]
+    task = await lookup.task_named(txn, actor.tenant, shown.id)
+    why = Button("Why?", "allocate why", {"id": shown.id}, reads=True)
+    return [*actions.allowed(txn, actor, await lookup.covered_by(txn, task)), why]
+
+
+def _thread_of(body: Json) -> str | None:
+    """Slack names it in the message, or for an ephemeral one in its container."""
+    message, container = body.get("message", {}), body.get("container", {})
+    thread_ts: str | None = container.get("thread_ts") or message.get("thread_ts")
+    return None if thread_ts == container.get("message_ts") else thread_ts

@@ -1,23 +1,24 @@
 """The modals. A form asks for the arguments that its button lacks, each in a field of that name."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from onelane.bot.core.actors import Actor, Role
-from onelane.bot.core.text import say, shortened
+from onelane.bot.core.text import lines, say, shortened
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.buttons import Button, SourceMessage
 from onelane.bot.messaging.outbox import Blocks
 from onelane.bot.ownership.blockers import ownership
 from onelane.bot.ownership.blockers.rows import Blockers
-from onelane.bot.tasks import lookup
+from onelane.bot.tasks import decisions, lookup
 from onelane.bot.tasks.rows import Task
-from onelane.bot.tasks.terms import DEFAULT_PROJECT, Demand, Terms
+from onelane.bot.tasks.terms import DEFAULT_PROJECT, Demand, Stage, Terms
 from onelane.handlers.commands.base.values import LONGEST_LINE
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import require_role
 from onelane.handlers.slack import card, kit
 from onelane.handlers.slack.kit import LONGEST_TEXT, Json, Kit, field, label, text_box
-from onelane.handlers.slack.presses import require_current
+from onelane.handlers.slack.presses import require_current, stages_for
 
 CALLBACK = "form"
 OR_PERSON = "_person"  # ends the name of a field that fills the same argument with a person
@@ -25,8 +26,23 @@ OR_PERSON = "_person"  # ends the name of a field that fills the same argument w
 _PREREQUISITES_SHOWN = 50
 
 
+class _Remark(NamedTuple):
+    """A form with one box."""
+
+    title: str
+    argument: str
+    prompt: str
+
+
+_REMARKS = {
+    "answer": _Remark("Answer", "text", "Your answer"),
+    "changes": _Remark("Request changes", "notes", "What must change"),
+    "note": _Remark("Add a note", "text", "For its next run"),
+}
+
+
 async def draw(words: Kit, button: Button, actor: Actor, txn: Transaction) -> Json:
-    require_current(txn, button, actor)
+    await require_current(txn, button, actor)
     if button.form == "sha":
         hint = "The first commit that failed: its sha, or its URL."
         sha = field("sha", "Failing commit", text_box(), hint, optional=False)
@@ -36,12 +52,16 @@ async def draw(words: Kit, button: Button, actor: Actor, txn: Transaction) -> Js
         return _form(button, button.label, button.label, _owner(txn, words, button, actor))
     if "id" not in button.arguments:
         return new_task()
-    require_role(BY_SPELLING["task show"], actor)
-    task = await lookup.task_named(txn, actor.tenant, button.arguments["id"])
-    if button.form == "answer":
-        asked = words.section(say("{}\n{}", lookup.label(task), task.hold_reason or ""))
-        text = field("text", "Your answer", text_box(multiline=True), optional=False)
-        return _form(button, "Answer", "Answer", [asked, text])
+    require_role(BY_SPELLING[button.verb], actor)
+    stages = await stages_for(txn, button, actor, key := button.arguments["id"])
+    task = next((it for it in stages if it.key == key), stages[-1])
+    if (remark := _REMARKS.get(button.form or "")) is not None:
+        asked = decisions.reason(task) if button.form == "answer" else ""
+        about = words.section(lines(lookup.label(task), asked))
+        text = field(remark.argument, remark.prompt, text_box(multiline=True), optional=False)
+        return _form(button, remark.title, remark.title, [about, text])
+    if button.form == "finish":
+        return _form(button, "Done", "Done", [words.section(lookup.label(task)), *_result(task)])
     edges = (await lookup.edges_of(txn, [task.id]))[:_PREREQUISITES_SHOWN]
     after = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
     fields = _task(task.title, task.body, task.terms, task.priority, after.values())
@@ -51,20 +71,20 @@ async def draw(words: Kit, button: Button, actor: Actor, txn: Transaction) -> Js
     return _form(button, f"Edit {task.key}", "Save", fields)
 
 
-def new_task(title: str = "", body: str = "") -> Json:
+def new_task(title: str = "", body: str = "", origin: SourceMessage | None = None) -> Json:
     fields = _task(title, body, Terms(Demand("")), 0, ())
     hint = "Such as author, review, integrate; or none. By default, its project's."
     fields.append(field("stages", "Stages", text_box(), hint))
-    return _form(Button("Add a task", "allocate add"), "Add a task", "Add", fields)
+    return _form(Button("Add a task", "allocate add", origin=origin), "Add a task", "Add", fields)
 
 
-def from_message(text: str, url: str) -> Json:
+def from_message(text: str, url: str, origin: SourceMessage | None = None) -> Json:
     """A message becomes the body, with the link that leads to all of it."""
     title = shortened(" ".join(text.strip().partition("\n")[0].split()), 150)
     source = f"\n\nFrom {url}"
     if len(text) + len(source) > LONGEST_TEXT:
         source = f"\n\nThis is cut short. All of it is at {url}"
-    return new_task(title, (shortened(text, LONGEST_TEXT - len(source)) + source).strip())
+    return new_task(title, (shortened(text, LONGEST_TEXT - len(source)) + source).strip(), origin)
 
 
 def as_edit(given: Mapping[str, object], before: Mapping[str, object]) -> dict[str, object]:
@@ -111,6 +131,16 @@ def _owner(txn: Transaction, words: Kit, button: Button, actor: Actor) -> Blocks
         force = {"type": "checkboxes", "options": [kit.option("Take it from its owner", "yes")]}
         blocks.append(field("force", "As an admin", force, optional=False))
     return blocks
+
+
+def _result(task: Task) -> Blocks:
+    handed_over = task.chain is not None and task.terms.stage is Stage.AUTHOR
+    hint = "Push it to origin first. The next stage starts from it." if handed_over else ""
+    return [
+        field("branch", "Branch", text_box(), hint),
+        field("pr", "Pull request", text_box(), "Its number or URL."),
+        field("notes", "Notes", text_box(multiline=True), "For whoever works on it next."),
+    ]
 
 
 def _task(title: str, body: str, terms: Terms, priority: int, after: Iterable[Task]) -> Blocks:

@@ -3,19 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from onelane.bot.core.actors import Actor
+from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import NotFound, Stale
 from onelane.bot.core.operations import Promised
-from onelane.bot.core.text import Text, say
+from onelane.bot.core.text import Text, joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers import standing
 from onelane.bot.ownership.blockers.rows import Blockers, Episode
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks import chains, lookup
+from onelane.bot.tasks.rows import Lease, Task
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.blockers.target import open_episode
 from onelane.handlers.commands.catalog import BY_SPELLING
-from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.dispatch import Command, require_role
+from onelane.handlers.commands.tasks import actions, progress
 
 
 class OutOfDate(Stale):
@@ -32,23 +35,37 @@ class Press:
     answers: Mapping[str, object] = field(default_factory=dict)
 
     async def __call__(self, txn: Transaction) -> Promised[Result]:
-        require_current(txn, self.button, self.actor)
+        await require_current(txn, self.button, self.actor)
         verb, arguments = BY_SPELLING[self.button.verb], {**self.button.arguments, **self.answers}
         if any(arg.name == "fence" for arg in verb.args):
             arguments["fence"] = self.button.fence or self.button.lease
         return await Command(verb, self.actor, arguments)(txn)
 
 
-def require_current(txn: Transaction, button: Button, actor: Actor) -> None:
+async def require_current(txn: Transaction, button: Button, actor: Actor) -> None:
     if button.lease is not None and button.lease not in txn.model[Allocator].leases.rows:
-        key = button.arguments["id"]
-        raise OutOfDate(say("its lease has ended. `/allocate show {}` says how.", key))
+        stages = await stages_for(txn, button, actor, button.arguments["id"])
+        ended = progress.end_of((await lookup.by_id(txn, Lease, [button.lease])).get(button.lease))
+        raise OutOfDate(say("{} Now: {}", ended, progress.status(txn, stages)))
+    if button.task is not None:
+        stages = await stages_for(txn, button, actor, button.task)
+        if not actions.is_current(txn, stages, button):
+            now = say("Now: {}", progress.status(txn, stages))
+            raise OutOfDate(joined([await progress.last_deed(txn, stages), now], " "))
+        actions.require_right(txn, actor, chains.current(stages), button)
     if button.episode is not None:
         episode = _episode_of(txn, button, actor)
         tenure = txn.model[Blockers].tenure_of.get(episode.id)
         if (tenure.id if tenure else None) != button.fence:
             now = standing.in_episode(txn, episode, actor).words
             raise OutOfDate(say("the owner has changed since. {}", now))
+
+
+async def stages_for(txn: Transaction, button: Button, actor: Actor, key: str) -> list[Task]:
+    """The chain of a button's task, for somebody who may see it."""
+    require_role(BY_SPELLING["task show"], actor)
+    tenant = button.tenant if actor.role is Role.ADMIN else actor.tenant
+    return await lookup.stages_of(txn, await lookup.task_named(txn, tenant, key))
 
 
 def _episode_of(txn: Transaction, button: Button, actor: Actor) -> Episode:

@@ -1,5 +1,6 @@
 """A submitted form runs its button's verb. What is wrong is shown on the field at fault."""
 
+import re
 import time
 from collections.abc import Awaitable, Mapping
 from typing import Any
@@ -21,9 +22,13 @@ from onelane.handlers.slack.home.homes import Homes
 from onelane.handlers.slack.kit import Json, Kit
 from onelane.handlers.slack.markup import rendered
 from onelane.handlers.slack.people import interacting
-from onelane.handlers.slack.presses import Press
+from onelane.handlers.slack.presses import OutOfDate, Press
+from onelane.handlers.slack.tasks import requests
 
 _LONGEST_ERROR = 500
+_WARNING = "warning"
+_PROSE = ("title", "body", "notes", "text")
+_PARTS_OF_A_FORM = ("type", "title", "submit", "close", "callback_id", "private_metadata")
 
 _SENT_TWICE = say("That was already done: the form was sent twice.")
 
@@ -51,15 +56,20 @@ class Submissions:
             await self._conclude(ack, view, acknowledging.NOT_YET)
             acknowledging.start(self._follow_up(actor, outcome))
         elif isinstance(answer := outcome.result(), Refusal):
-            await self._refuse(ack, {_at_fault(filled, answer): answer.text})
+            if name := _at_fault(filled, answer):
+                await self._refuse(ack, {name: answer.text})
+            else:
+                await self._refuse_whole(ack, view, answer.text)
         else:
             await self._conclude(ack, view, answer)
 
     async def _run(self, press: Press, view_id: str) -> Text | Refusal:
         account, key = press.actor.account, f"form {view_id}"
-        once = receipts.once(account, key, press, lambda txn, result: rendered(result))
         try:
             with crash_as_refusal("form_failed", verb=press.button.verb):
+                if press.button.verb == "allocate add":
+                    press = await requests.by_form(self._door, press)
+                once = receipts.once(account, key, press, lambda txn, result: rendered(result))
                 answer = await self._door.writer.run(once) or _SENT_TWICE
         except Refusal as refusal:
             return refusal
@@ -77,6 +87,13 @@ class Submissions:
             for name, text in errors.items()
         }
         await ack(response_action="errors", errors=spoken)
+
+    async def _refuse_whole(self, ack: AsyncAck, view: Json, text: Text) -> None:
+        """No field is at fault. Slack keeps what was typed, since the fields keep their ids."""
+        warning = Kit(self._door.voice).section(say(":warning: {}", text)) | {"block_id": _WARNING}
+        blocks = [warning, *(it for it in view["blocks"] if it.get("block_id") != _WARNING)]
+        form = {name: view[name] for name in _PARTS_OF_A_FORM}
+        await ack(response_action="update", view=form | {"blocks": blocks})
 
     async def _conclude(self, ack: AsyncAck, view: Json, text: Text) -> None:
         answer = kit.modal(view["title"]["text"], Kit(self._door.voice).paragraphs(text))
@@ -129,9 +146,16 @@ def _mistakes(button: Button, filled: Mapping[str, object]) -> dict[str, Text]:
     return errors
 
 
-def _at_fault(filled: Mapping[str, object], refusal: Refusal) -> str:
-    """The picker one of whose choices the refusal names, or else the first field."""
+def _at_fault(filled: Mapping[str, object], refusal: Refusal) -> str | None:
+    """The field that the refusal names, or one of whose values it quotes."""
+    if isinstance(refusal, OutOfDate):
+        return None
+    said = plain(refusal.text)
     for name, value in filled.items():
-        if isinstance(value, list) and any(f"`{choice}`" in refusal.text for choice in value):
+        if name in _PROSE or value is None:
+            continue  # a refusal quotes a title to say which task it means
+        parts = value if isinstance(value, list) else re.split(r"[,\s]+", str(value))
+        words = "|".join(map(re.escape, filter(None, parts)))
+        if re.search(rf"^{name} |[`“](?:{words})[`”]|\bfor (?:{words}) with", said, re.IGNORECASE):
             return name
-    return next(iter(filled))
+    return None

@@ -1,6 +1,7 @@
 """Cards, App Home and forms: their loops, and their listeners."""
 
 import re
+from collections.abc import Collection
 
 from slack_bolt.async_app import AsyncApp
 
@@ -15,10 +16,14 @@ from onelane.handlers.slack.kit import PRESS
 from onelane.handlers.slack.manifest import ADD_TASK
 from onelane.handlers.slack.pickers import Pickers
 from onelane.handlers.slack.submissions import Submissions
+from onelane.handlers.slack.tasks.cards import TaskCards
+from onelane.handlers.slack.tasks.settling import Settler
 
 
-def listen(hub: Hub, door: SlackDoor, app: AsyncApp) -> None:
+def listen(hub: Hub, door: SlackDoor, app: AsyncApp, boards: Collection[str]) -> None:
     hub.keep_leading("cards", Cards(door.writer, door.web, door.voice).step)
+    hub.keep_leading("task_cards", TaskCards(door, boards).step)
+    hub.keep_leading("settler", Settler(door).step)
     homes = Homes(door)
     hub.keep_running("home", homes.publish)
     hub.keep_running("home_refresh", homes.refresh)

@@ -19,27 +19,45 @@ def offered(txn: Transaction, stages: Sequence[Task]) -> list[Button]:
     stage, whole = chains.current(stages), {"ids": stages[-1].key}
     if stage.state is State.DONE or pushes.is_under_way(txn, stage):
         return []
-    if settling := decisions.buttons(stage):
-        return settling
     if not stage.resident:
-        return [Button("Retry", "allocate retry", whole, task=stage.key)]
-    if stage.hold is HoldKind.MANUAL:
-        resume = Button("Resume", "allocate resume", whole, style="primary", task=stage.key)
-        return [resume, decisions.cancel_button(stage)]
-    return [decisions.cancel_button(stage, "Stop")]
+        usual = [Button("Retry", "allocate retry", whole)]
+    elif stage.hold is HoldKind.MANUAL:
+        resume = Button("Resume", "allocate resume", whole, style="primary")
+        usual = [resume, decisions.cancel_button(stage)]
+    else:
+        usual = [decisions.cancel_button(stage, "Stop")]
+    return decisions.buttons(stage) or [decisions.bound(it, stage) for it in usual]
 
 
 def allowed(txn: Transaction, actor: Actor, stages: Sequence[Task]) -> list[Button]:
     """What `offered` gives, with the lesser actions, less whatever this person would be refused."""
-    stage, this = chains.current(stages), {"id": stages[-1].key}
-    buttons = offered(txn, stages)
-    if stage.resident and buttons:
-        if stage.hold is None:
-            buttons.append(Button("Hold", "allocate hold", {"ids": stages[-1].key}, task=stage.key))
-        buttons.append(Button("Add a note", "allocate note", this, form="note", task=stage.key))
+    stage = chains.current(stages)
+    return [it for it in _possible(txn, stages) if may_press(txn, actor, stage, it)]
+
+
+def is_current(txn: Transaction, stages: Sequence[Task], button: Button) -> bool:
+    """Whether a button that was drawn for one of these stages still means what it did."""
+    if button.decision is not None:
+        return any(
+            (it.key, decisions.mark_of(it)) == (button.task, button.decision) for it in stages
+        )
+    if button.verb == "allocate cancel":
+        return any(it.resident for it in stages)
+    is_retry = button.verb == "allocate retry"  # anything else could settle a decision unseen
+    return any(
+        it.verb == button.verb and (is_retry or not it.decision) for it in _possible(txn, stages)
+    )
+
+
+def _possible(txn: Transaction, stages: Sequence[Task]) -> list[Button]:
+    stage, key, lesser = chains.current(stages), stages[-1].key, []
+    if stage.resident and stage.hold is None:
+        lesser.append(Button("Hold", "allocate hold", {"ids": key}))
+    if stage.resident:
+        lesser.append(Button("Add a note", "allocate note", {"id": key}, form="note"))
     if stage.state is not State.DONE:
-        buttons.append(Button("Edit", "allocate edit", this, form="task"))
-    return [it for it in buttons if may_press(txn, actor, stage, it)]
+        lesser.append(Button("Edit", "allocate edit", {"id": key}, form="task"))
+    return [*offered(txn, stages), *(decisions.bound(it, stage) for it in lesser)]
 
 
 def may_press(txn: Transaction, actor: Actor, stage: Task, button: Button) -> bool:

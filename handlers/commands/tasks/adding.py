@@ -13,9 +13,9 @@ from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.explain import Explanation, explain
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import chains, graph, lifecycle, lookup
+from onelane.bot.tasks import chains, escalation, graph, lifecycle, lookup, threads
 from onelane.bot.tasks.follow_ups import FollowUps
-from onelane.bot.tasks.rows import State, Task
+from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.binding import bound
 from onelane.handlers.commands.base.results import Result
@@ -74,6 +74,7 @@ async def add(
     holders.clearance(txn, actor).require_for(draft.task)
     named = await lookup.resolve(txn, actor.tenant, draft.after)
     chain = _create(txn, draft, named, _follow_ups(txn, actor))
+    threads.begin(txn, chain[-1], actor)
 
     def answer() -> AddedOne:
         latest = [txn.latest(task) for task in chain]
@@ -130,6 +131,8 @@ def _create(
     chain = chains.add(txn, task, stages) if stages else [lifecycle.add(txn, task)]
     if draft.after:
         graph.relink(txn, chain[0], (), [named[name] for name in draft.after])
+    if task.hold is HoldKind.APPROVAL and not follow_ups:
+        escalation.ask(txn, chain[-1])
     return chain
 
 

@@ -11,7 +11,7 @@ from onelane.bot.core.errors import Invalid, Refusal
 from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, count, lines, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import budgets
+from onelane.bot.scheduling import budgets, leases
 from onelane.bot.scheduling.explain import Explanation, explain
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, cycles, editing, graph, lookup
@@ -155,6 +155,7 @@ async def _revise(txn: Transaction, actor: Actor, revisions: dict[int, _Revision
         prerequisites = [known[id] for id in sorted(it.after)]
         relinked = graph.relink(txn, it.task, it.edges, prerequisites)
         editing.revise(txn, it.task, it.wanted, actor.name, relinked=relinked)
+        leases.tell_of_edit(txn, it.task, actor.name)
 
 
 def _edited(txn: Transaction, task: Task) -> Later[Updated]:

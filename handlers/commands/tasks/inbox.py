@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from onelane.bot.core.actors import Actor
+from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.text import Text, count, joined, lines, moment, say, shortened, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
@@ -33,9 +33,24 @@ class OpenDecision(Struct, frozen=True):
         return cells(task, joined(map(who, self.asked)), moment(self.since), reason, self.commands)
 
 
+class SpentProject(Struct, frozen=True):
+    """A project whose work has stopped, because it has spent today's budget."""
+
+    project: str
+    asked: list[str]
+    reason: Text
+    commands: Text
+    actions: list[Button]
+
+    def cells(self) -> list[Text]:
+        asked = joined(map(who, self.asked))
+        return cells(f"project {self.project}", asked, "today", self.reason, self.commands)
+
+
 class OpenDecisionList(Result, frozen=True):
     person: str | None  # None is everybody
-    total: int
+    total: int  # of both lists
+    projects: list[SpentProject]  # on the first page
     decisions: list[OpenDecision]
     budgets: list[Text]  # for each project that has spent its day's: why it waits, and what to do
     cursor: int | None
@@ -52,7 +67,9 @@ class OpenDecisionList(Result, frozen=True):
 
     def listing(self) -> Listing:
         columns = ("Task", "Asked", "Since", "Why", "What to do")
-        return Listing(columns, [it.cells() for it in self.decisions])
+        return Listing(
+            columns, [*(it.cells() for it in self.projects), *(it.cells() for it in self.decisions)]
+        )
 
 
 async def listed(
@@ -66,9 +83,12 @@ async def listed(
     if person is None and not all and actor.account.startswith("@"):
         person = actor.account
     tasks, total = await inbox.open_decisions(txn, actor.tenant, person, cursor + limit)
+    stopped = budgets.stopped_projects(txn, actor.tenant)
+    projects = [_spent(actor, it) for it in stopped if person in (None, it.person)]
     return OpenDecisionList(
         person=person,
-        total=total,
+        total=total + len(projects),
+        projects=[] if cursor else projects,
         decisions=[it for task in tasks[cursor:] if (it := decision_on(txn, actor, task))],
         budgets=[
             say("{} {}", it.why, it.choices)
@@ -93,3 +113,9 @@ def decision_on(txn: Transaction, actor: Actor, task: Task) -> OpenDecision | No
         commands=decisions.choices(task),
         actions=[it for it in decisions.buttons(task) if actions.may_press(txn, actor, task, it)],
     )
+
+
+def _spent(actor: Actor, stopped: budgets.StoppedProject) -> SpentProject:
+    project = stopped.project
+    may = [budgets.go_on_button(project)] if actor.role >= Role.MEMBER else []
+    return SpentProject(project.name, [stopped.person], stopped.why, stopped.choices, may)

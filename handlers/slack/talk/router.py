@@ -17,7 +17,7 @@ from onelane.handlers.slack.talk.heard import Heard, hear
 from onelane.handlers.slack.talk.sentences.meanings import Order, Unclear, WorkRequest
 from onelane.handlers.slack.talk.sentences.reading import read
 
-# Offered each reply in a thread before anything else is. True means that it dealt with it.
+# Offered each message before anything else is. True means that it dealt with it.
 ThreadListener = Callable[[Heard], Awaitable[bool]]
 
 
@@ -37,7 +37,7 @@ class Router:
             return  # a channel's own talk
         if (heard := hear(self._door.writer.policy, self._door.workspace, body)) is None:
             return
-        if heard.thread_ts and self._in_thread and await self._in_thread(heard):
+        if self._in_thread and await self._in_thread(heard):
             return
         if heard.is_to_us:
             await self._answer(heard)

@@ -4,6 +4,8 @@ import pytest
 
 from onelane.handlers.slack import cards
 from onelane.handlers.slack.home import homes
+from onelane.handlers.slack.tasks import cards as task_cards
+from onelane.handlers.slack.tasks import settling
 
 
 class Screen:
@@ -58,4 +60,6 @@ class Screen:
 def screen(world, monkeypatch):
     monkeypatch.setattr(cards, "_PACE_SECONDS", 0.05)
     monkeypatch.setattr(homes, "_PACE_SECONDS", 0.05)
+    monkeypatch.setattr(task_cards, "_PACE_SECONDS", 0.01)
+    monkeypatch.setattr(settling, "_PACE_SECONDS", 0.02)
     return Screen(world)

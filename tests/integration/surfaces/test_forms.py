@@ -129,8 +129,9 @@ async def test_a_crash_is_answered_by_a_form_a_button_and_a_mention(world, scree
     form = await screen.open(world.ada, await screen.home(world.ada), "Add a task")
     monkeypatch.setattr(Command, "__call__", crash)
 
+    assert not (await world.slack.submit(form, {"title": "Ship"})).errors, "no field is at fault"
     for answer in (
-        (await world.slack.submit(form, {"title": "Ship"})).errors["title"],
+        form.content.partition(":warning: ")[2],
         (await screen.press(world.ada, card, "Release")).texts[0],
         await world.mention(world.ada, "blocker status"),
     ):

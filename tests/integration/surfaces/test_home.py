@@ -84,7 +84,7 @@ async def test_a_person_who_is_given_work_can_finish_it_from_the_message(world, 
     await world.command(world.ada, "/allocate join")
     key = await screen.add("Mend the parser")
     message = await screen.message_to(world.ada, "is yours")
-    assert screen.labels(message) == ["Done", "Give back"]
+    assert screen.labels(message) == ["Done", "Done, with a PR or notes", "Give back"]
 
     await screen.press(world.ada, message, "Done")
     assert f"`{key}` is done." in message.content
@@ -96,13 +96,17 @@ async def test_the_button_of_an_ended_lease_does_not_finish_the_next_one(world, 
     await world.command(world.ada, "/allocate join")
     key = await screen.add("Mend the parser")
     first = await screen.message_to(world.ada, "is yours")
+    drawn = first.blocks
     await world.command(world.ada, "/allocate leave")
+    await screen.shows(first, "it left your hands")
+    assert screen.labels(first) == []
     await world.command(world.ada, "/allocate join")
     await world.command(world.ada, f"/allocate retry {key}")
     await world.slack.until(lambda: len(world.told(world.ada, "is yours")) == 2)
 
+    first.blocks = drawn  # as on a phone that has not yet heard of the edit
     await screen.press(world.ada, first, "Done")
-    assert "its lease has ended" in first.content
+    assert "out of date" in first.content
     second = await screen.message_to(world.ada, "is yours")
     await screen.press(world.ada, second, "Give back")
     assert "back in the queue" in second.content

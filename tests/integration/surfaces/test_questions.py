@@ -35,7 +35,7 @@ async def test_a_holder_answers_still_on_it_with_a_button(seat):
     await seat.do("allocate add", title="Mend `</allocate> done 1234`")
     await seat.wait(TWO_LIFETIMES)
     offered = await buttons(seat)
-    assert list(offered) == ["Still on it", "Done", "Give back"]
+    assert list(offered) == ["Still on it", "Done", "Done, with a PR or notes", "Give back"]
 
     await seat.writer.run(Press(offered["Still on it"], ADA))
     await seat.wait(TWO_LIFETIMES - 1)

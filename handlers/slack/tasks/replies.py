@@ -1,0 +1,165 @@
+"""Replies in a task's thread: an answer, a note for the next run, "stop", or none of ours."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from onelane.bot.core.actors import Role
+from onelane.bot.core.text import joined, say, shortened
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.core.writer import Writer
+from onelane.bot.messaging.buttons import Button
+from onelane.bot.messaging.outbox import Notice, Outbox
+from onelane.bot.tasks import chains, decisions, escalation, lookup, threads
+from onelane.bot.tasks.decisions import DecisionKind
+from onelane.bot.tasks.rows import State, Task
+from onelane.bot.tasks.threads import Chat, TaskThreads
+from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.tasks import holders, progress
+from onelane.handlers.slack.talk import offers
+from onelane.handlers.slack.talk.answers import Answers, Response
+from onelane.handlers.slack.talk.heard import Heard
+from onelane.handlers.slack.tasks import card
+from onelane.handlers.slack.tasks.meaning import Gist, gist_of, people_named
+
+_CHAT_SECONDS = 900
+_LONGEST_IN_A_BUTTON = 1_500  # bytes, of Slack's 2,000 characters
+_LONGEST_TITLE = 150
+_TAKES_AN_ANSWER = (DecisionKind.QUESTION, DecisionKind.REWORK)
+
+Chain = Sequence[Task]
+
+
+async def hear(writer: Writer, answers: Answers, heard: Heard) -> bool:
+    """For a message that is no command. True means that it was in a task's thread."""
+    is_a_colleague = heard.actor.is_person and heard.actor.role > Role.READER
+    if not (heard.thread_ts and is_a_colleague) or heard.is_shared:
+        return False
+    if heard.is_to_us and gist_of(heard.text) is Gist.SOCIAL:
+        return False
+    if not await writer.run(partial(_chains_under, heard=heard)):
+        return False
+    await answers.run(heard, partial(_act, heard=heard), lambda response: response)
+    return True
+
+
+async def _chains_under(txn: Transaction, heard: Heard) -> list[Chain]:
+    """The unfinished chains that have a card, or an open decision, in this thread."""
+
+    def is_here(notice: Notice | None) -> bool:
+        root = notice and ((notice.address and notice.address.thread_ts) or notice.ts)
+        return notice is not None and (notice.channel, root) == (heard.channel, heard.thread_ts)
+
+    carded = [
+        it.id for it in txn.model[TaskThreads].table if is_here(card.bulletin_of(txn.model, it))
+    ]
+    tasks = list((await lookup.by_id(txn, Task, carded)).values())
+    for notice in filter(is_here, list(txn.model[Outbox].open_asks[True])):
+        if notice.buttons and (button := notice.buttons[0]).decision and button.task:
+            tasks += (await lookup.exactly(txn, button.tenant, [button.task])).values()
+    found = {it.chain_id: await lookup.stages_of(txn, it) for it in tasks}
+    return [it for it in found.values() if chains.current(it).state in (State.OPEN, State.FAILED)]
+
+
+def _awaits_an_answer(chain: Chain) -> bool:
+    return decisions.kind_of(chains.current(chain)) in _TAKES_AN_ANSWER
+
+
+async def _act(txn: Transaction, heard: Heard) -> Response | None:
+    found, gist = await _chains_under(txn, heard), gist_of(heard.text)
+    asking = [] if gist is Gist.STOP else [*filter(_awaits_an_answer, found)]
+    if not (meant := asking or [it for it in found if chains.current(it).resident] or found):
+        return None
+    reply = _Reply(txn, heard, meant[0], chains.current(meant[0]))
+    if not (heard.is_to_us or gist is Gist.STOP) and reply.is_talk(gist):
+        return reply.check_whether_answer(gist) if len(meant) == 1 else None
+    if len(meant) > 1:
+        return _which(heard, meant, gist)
+    return await reply.act(gist)
+
+
+def _which(heard: Heard, meant: list[Chain], gist: Gist) -> Response:
+    verb = "answer" if _awaits_an_answer(meant[0]) else "note"
+    how = say("`/allocate cancel ID`") if gist is Gist.STOP else say("`/allocate {} ID TEXT`", verb)
+    named = joined((say("`{}` {}", it[-1].key, shortened(it[-1].title, 80)) for it in meant), "; ")
+    return Response(say("Which task is that for? This thread has {}. Say {}.", named, how))
+
+
+class _Reply(NamedTuple):
+    txn: Transaction
+    heard: Heard
+    chain: Chain
+    stage: Task
+
+    def is_talk(self, gist: Gist) -> bool:
+        """Whether a message that does not name us is for other people, who are then remembered."""
+        txn, actor, thread = self.txn, self.heard.actor, threads.of(self.txn, self.stage)
+        named, is_asked = people_named(self.heard.text), _awaits_an_answer(self.chain)
+        is_asker = holders.is_creator(actor, self.stage)
+        talking = (
+            thread.chat.people if thread and thread.chat and thread.chat.until > txn.now else ()
+        )
+        # With a context, the thread was other people's before the task came to it.
+        is_their_own = bool(self.stage.context) and not (is_asker or is_asked)
+        if thread and (named or actor.account in talking or is_their_own):
+            joining = named or [actor.account, thread.asker]
+            chat = Chat(tuple(sorted({*talking, *joining})), txn.now + _CHAT_SECONDS)
+            txn.update(thread, chat=chat)
+            return True
+        if named or not self.stage.resident or (actor.role < Role.MEMBER and not is_asker):
+            return True
+        is_awaited = is_asked or decisions.kind_of(self.stage) is DecisionKind.LANDING
+        return gist in (Gist.SOCIAL, Gist.QUERY) or (gist is Gist.ASSENT and not is_awaited)
+
+    def check_whether_answer(self, gist: Gist) -> Response | None:
+        """Whoever was asked may think that they have just answered."""
+        is_theirs = self.heard.actor.account == escalation.decider_for(self.txn, self.stage)
+        is_likely = gist in (Gist.STATEMENT, Gist.ASSENT) and not people_named(self.heard.text)
+        if not (is_theirs and is_likely and _awaits_an_answer(self.chain)):
+            return None
+        send = self._sending("Send it as the answer", "allocate answer", "text")
+        return Response(say("Is that your answer to the question? It is still open."), send)
+
+    async def act(self, gist: Gist) -> Response | None:
+        key, text, kind = self.stage.chain_id, self.heard.text, decisions.kind_of(self.stage)
+        if gist is Gist.STOP and self.stage.resident:
+            await self._run("allocate cancel", ids=key)
+            return Response(say("Stopped `{}`. `/allocate retry {}` starts it again.", key, key))
+        if gist in (Gist.STOP, Gist.QUERY):
+            return Response(progress.status(self.txn, self.chain))
+        if kind in _TAKES_AN_ANSWER:
+            await self._run("allocate answer", id=key, text=text)
+            return Response(say("Got it. `{}` resumes with that answer.", key))
+        if gist is Gist.ASSENT:  # a word is too easily meant for something else to land a commit
+            words = say("{} Use a button, so that it is certain.", decisions.reason(self.stage))
+            return Response(words, decisions.buttons(self.stage)) if kind else None
+        noted = await self._run("allocate note", id=key, text=text)
+        return Response(noted.describe(), self._besides_a_note(kind))
+
+    def _besides_a_note(self, kind: DecisionKind | None) -> list[Button]:
+        if kind is DecisionKind.LANDING:
+            return self._sending("Send it back with this", "allocate changes", "notes")
+        if kind is DecisionKind.FAILED:
+            return decisions.buttons(self.stage)[:1]
+        if not (self.heard.is_to_us and self.stage.context):
+            return []
+        title = shortened(self.heard.text.partition("\n")[0], _LONGEST_TITLE)
+        return [offers.button(self.txn, self.heard, title, "Add it as a task too")]
+
+    def _sending(self, label: str, verb: str, argument: str) -> list[Button]:
+        """The decision's own button for this verb, with its form filled in if the words fit."""
+        [button] = [it for it in decisions.buttons(self.stage) if it.verb == verb]
+        if len(ascii(self.heard.text)) > _LONGEST_IN_A_BUTTON:
+            return [button]
+        arguments = button.arguments | {argument: self.heard.text}
+        return [replace(button, label=label, arguments=arguments, form=None)]
+
+    async def _run(self, spelling: str, **arguments: str) -> Result:
+        given = {**arguments, "tenant": self.stage.tenant}
+        result = await Command(BY_SPELLING[spelling], self.heard.actor, given)(self.txn)
+        assert isinstance(result, Result)
+        return result

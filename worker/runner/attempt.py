@@ -92,11 +92,11 @@ class TaskRun:
         finally:  # last, since saving the work needs no hub. The result must wait for one anyway
             self._shipper.close(may_wait=lambda: not self._context.stop.requested)
         self._settle_tenure(verdict.outcome)
-        result = self._progress() | verdict._asdict() | {"notes": self._shareable(verdict.notes)}
+        result = self._progress() | verdict._asdict()
         if self.handover and verdict.outcome is RunOutcome.COMPLETED:
             found = self.handover.for_the_approver(is_verified=self._is_verified)
             result["evidence"] = (result["evidence"] or {}) | found or None
-        return result
+        return result | {"notes": self._shareable(verdict.notes)}
 
     @property
     def saved_work(self) -> Result:

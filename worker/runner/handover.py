@@ -187,7 +187,7 @@ class Handover:
         commit, stages = self._commit, self._task["stages"]
         if commit is None or "integrate" not in stages or self._task["stage"] == "integrate":
             return {}
-        found: Answer = {VERIFIED: commit if is_verified else None}
+        found: Answer = {VERIFIED: commit if is_verified else None, DIFF: None}
         if commit != self._task["commit"] or self._task["stage"] == "author":
             try:
                 found[DIFF] = diffs.summary(self.workspace.folder, self._target_commit, commit)

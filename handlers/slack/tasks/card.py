@@ -54,7 +54,7 @@ async def draw(
 def _light(stage: Task) -> str:
     if stage.state in _ENDED:
         return _ENDED[stage.state]
-    return ":raised_hand:" if decisions.kind_of(stage) else ":hourglass_flowing_sand:"
+    return ":question:" if decisions.kind_of(stage) else ":arrow_forward:"
 
 
 def _pipeline(stages: Sequence[Task], current: Task) -> Text:

@@ -5,7 +5,15 @@ export const names = {};
 const MARKUP =
   /```([^]+?)```|`([^`\n]+)`|<([^<>]+)>|(?<!\w)\*([^*\n]+)\*(?!\w)|(?<!\w)_([^_\n]+)_(?!\w)|:([a-z_]+):/g;
 const DOTS = /^(?:large_)?(red|green|orange|yellow|blue|purple|white|black)_circle$/;
-const SIGNS = { warning: "⚠", rotating_light: "⚠", white_check_mark: "✓", question: "?", x: "✗" };
+const SIGNS = {
+  warning: "⚠",
+  rotating_light: "⚠",
+  white_check_mark: "✓",
+  question: "?",
+  x: "✗",
+  arrow_forward: "▸",
+  no_entry_sign: "⊘",
+};
 
 export function el(spec, properties, ...children) {
   const [tag, ...classes] = spec.split(".");

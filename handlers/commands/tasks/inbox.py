@@ -88,7 +88,7 @@ async def listed(
     return OpenDecisionList(
         person=person,
         total=total + len(projects),
-        projects=[] if cursor else projects,
+        projects=[] if cursor else projects[:limit],
         decisions=[it for task in tasks[cursor:] if (it := decision_on(txn, actor, task))],
         budgets=[
             say("{} {}", it.why, it.choices)

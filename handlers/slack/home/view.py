@@ -87,9 +87,12 @@ def _needs_you(
     leases = state.held_by(me) if me else ()
     total = waiting.total + len(leases) + owned
     blocks = [heading("Needs you", total)]
+    shown = len(waiting.projects) + len(waiting.decisions)
+    for project in waiting.projects:
+        blocks += [kit.section(project.reason), *actions(project.actions)]
     for it in waiting.decisions:
         blocks += [kit.section(it.question, opener(it.chain_id)), *actions(it.actions)]
-    blocks += the_rest(kit, waiting.total - len(waiting.decisions), "task decisions")
+    blocks += the_rest(kit, waiting.total - shown, "task decisions")
     for lease in islice(leases, _LEASES):
         task = state.tasks[lease.task]
         words = say("{}\nYours until {}.", label(task), moment(lease.expires_at))

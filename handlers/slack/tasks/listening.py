@@ -1,27 +1,44 @@
 """The messages that are about tasks' cards and threads, which are taken before any other."""
 
 from onelane.bot.core.errors import Refusal
+from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.parse import parse, unwrapped
+from onelane.handlers.slack import profiles
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.talk.answers import Answers
 from onelane.handlers.slack.talk.heard import Heard
+from onelane.handlers.slack.talk.sentences.meanings import AboutIt, Lookup, Order
+from onelane.handlers.slack.talk.sentences.reading import read
 from onelane.handlers.slack.tasks import replies, requests
 
 
 async def hear(door: SlackDoor, answers: Answers, heard: Heard) -> bool:
     """True means that it has been dealt with."""
-    is_understood = False
-    if heard.is_to_us:
-        try:
-            verb, arguments = parse(unwrapped(heard.text.removeprefix(heard.lead_in)))
-        except Refusal:
-            pass
-        else:
-            if verb.name == "task add":
-                await requests.by_message(
-                    door, answers, heard, Command(verb, heard.actor, arguments)
-                )
-                return True
-            is_understood = True
-    return not is_understood and await replies.hear(door.writer, answers, heard)
+    if not heard.is_to_us:
+        return await replies.hear(door.writer, answers, heard)
+    try:
+        meaning = read(heard.text, heard.lead_in)
+    except Refusal:  # a command with a mistake in it
+        return False
+    match meaning:
+        case Order(verb="task add", is_certain=True):
+            add = BY_SPELLING[meaning.verb]
+            command = Command(add, heard.actor, await profiles.named(door, add, meaning.arguments))
+            await requests.by_message(door, answers, heard, command)
+            return True
+        case Order(is_certain=True) | AboutIt(names_main=True):
+            return False
+        case Lookup() if heard.text.endswith("?") or _is_a_command(heard):
+            return False
+    # An answer can be any words at all, even some that would otherwise ask for a list.
+    only_answers = isinstance(meaning, Lookup)
+    return await replies.hear(door.writer, answers, heard, only_answers=only_answers)
+
+
+def _is_a_command(heard: Heard) -> bool:
+    try:
+        parse(unwrapped(heard.text.removeprefix(heard.lead_in)))
+    except Refusal:
+        return False
+    return True

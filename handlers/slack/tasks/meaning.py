@@ -22,7 +22,7 @@ _ASSENT = re.compile(
 _POLITE_ORDER = re.compile(r"(?:(?:and|also|oh) )*(?:please|(?:can|could|would|will) you)\b")
 
 
-class Gist(Enum):
+class ReplyKind(Enum):
     STOP = auto()
     SOCIAL = auto()  # thanks, a joke or thinking aloud: neither an answer nor an instruction
     ASSENT = auto()  # an answer to a question, but no instruction
@@ -30,16 +30,20 @@ class Gist(Enum):
     STATEMENT = auto()
 
 
-def gist_of(text: str) -> Gist:
+def kind_of_reply(text: str) -> ReplyKind:
     words = " ".join(re.findall(r"\w+", re.sub("['\u2019]", "", _EMOJI.sub(" ", text.casefold()))))
     if text.rstrip().endswith("?") and not _POLITE_ORDER.match(words):
-        return Gist.QUERY
+        return ReplyKind.QUERY
     if len(words) > 100:
-        return Gist.STATEMENT
-    for pattern, gist in ((_STOP, Gist.STOP), (_SOCIAL, Gist.SOCIAL), (_ASSENT, Gist.ASSENT)):
+        return ReplyKind.STATEMENT
+    for pattern, kind in (
+        (_STOP, ReplyKind.STOP),
+        (_SOCIAL, ReplyKind.SOCIAL),
+        (_ASSENT, ReplyKind.ASSENT),
+    ):
         if pattern.fullmatch(words):
-            return gist
-    return Gist.STATEMENT
+            return kind
+    return ReplyKind.STATEMENT
 
 
 def people_named(text: str) -> list[str]:

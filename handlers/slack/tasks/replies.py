@@ -24,7 +24,7 @@ from onelane.handlers.slack.talk import offers
 from onelane.handlers.slack.talk.answers import Answers, Response
 from onelane.handlers.slack.talk.heard import Heard
 from onelane.handlers.slack.tasks import card
-from onelane.handlers.slack.tasks.meaning import Gist, gist_of, people_named
+from onelane.handlers.slack.tasks.meaning import ReplyKind, kind_of_reply, people_named
 
 _CHAT_SECONDS = 900
 _LONGEST_IN_A_BUTTON = 1_500  # bytes, of Slack's 2,000 characters
@@ -34,14 +34,17 @@ _TAKES_AN_ANSWER = (DecisionKind.QUESTION, DecisionKind.REWORK)
 Chain = Sequence[Task]
 
 
-async def hear(writer: Writer, answers: Answers, heard: Heard) -> bool:
+async def hear(
+    writer: Writer, answers: Answers, heard: Heard, *, only_answers: bool = False
+) -> bool:
     """For a message that is no command. True means that it was in a task's thread."""
     is_a_colleague = heard.actor.is_person and heard.actor.role > Role.READER
     if not (heard.thread_ts and is_a_colleague) or heard.is_shared:
         return False
-    if heard.is_to_us and gist_of(heard.text) is Gist.SOCIAL:
+    if heard.is_to_us and kind_of_reply(heard.text) is ReplyKind.SOCIAL:
         return False
-    if not await writer.run(partial(_chains_under, heard=heard)):
+    found = await writer.run(partial(_chains_under, heard=heard))
+    if not any(map(_awaits_an_answer, found) if only_answers else found):
         return False
     await answers.run(heard, partial(_act, heard=heard), lambda response: response)
     return True
@@ -70,21 +73,25 @@ def _awaits_an_answer(chain: Chain) -> bool:
 
 
 async def _act(txn: Transaction, heard: Heard) -> Response | None:
-    found, gist = await _chains_under(txn, heard), gist_of(heard.text)
-    asking = [] if gist is Gist.STOP else [*filter(_awaits_an_answer, found)]
+    found, said = await _chains_under(txn, heard), kind_of_reply(heard.text)
+    asking = [] if said is ReplyKind.STOP else [*filter(_awaits_an_answer, found)]
     if not (meant := asking or [it for it in found if chains.current(it).resident] or found):
         return None
     reply = _Reply(txn, heard, meant[0], chains.current(meant[0]))
-    if not (heard.is_to_us or gist is Gist.STOP) and reply.is_talk(gist):
-        return reply.check_whether_answer(gist) if len(meant) == 1 else None
+    if not (heard.is_to_us or said is ReplyKind.STOP) and reply.is_talk(said):
+        return reply.check_whether_answer(said) if len(meant) == 1 else None
     if len(meant) > 1:
-        return _which(heard, meant, gist)
-    return await reply.act(gist)
+        return _which(heard, meant, said)
+    return await reply.act(said)
 
 
-def _which(heard: Heard, meant: list[Chain], gist: Gist) -> Response:
+def _which(heard: Heard, meant: list[Chain], said: ReplyKind) -> Response:
     verb = "answer" if _awaits_an_answer(meant[0]) else "note"
-    how = say("`/allocate cancel ID`") if gist is Gist.STOP else say("`/allocate {} ID TEXT`", verb)
+    how = (
+        say("`/allocate cancel ID`")
+        if said is ReplyKind.STOP
+        else say("`/allocate {} ID TEXT`", verb)
+    )
     named = joined((say("`{}` {}", it[-1].key, shortened(it[-1].title, 80)) for it in meant), "; ")
     return Response(say("Which task is that for? This thread has {}. Say {}.", named, how))
 
@@ -95,7 +102,7 @@ class _Reply(NamedTuple):
     chain: Chain
     stage: Task
 
-    def is_talk(self, gist: Gist) -> bool:
+    def is_talk(self, said: ReplyKind) -> bool:
         """Whether a message that does not name us is for other people, who are then remembered."""
         txn, actor, thread = self.txn, self.heard.actor, threads.of(self.txn, self.stage)
         named, is_asked = people_named(self.heard.text), _awaits_an_answer(self.chain)
@@ -113,28 +120,34 @@ class _Reply(NamedTuple):
         if named or not self.stage.resident or (actor.role < Role.MEMBER and not is_asker):
             return True
         is_awaited = is_asked or decisions.kind_of(self.stage) is DecisionKind.LANDING
-        return gist in (Gist.SOCIAL, Gist.QUERY) or (gist is Gist.ASSENT and not is_awaited)
+        return said in (ReplyKind.SOCIAL, ReplyKind.QUERY) or (
+            said is ReplyKind.ASSENT and not is_awaited
+        )
 
-    def check_whether_answer(self, gist: Gist) -> Response | None:
+    def check_whether_answer(self, said: ReplyKind) -> Response | None:
         """Whoever was asked may think that they have just answered."""
         is_theirs = self.heard.actor.account == escalation.decider_for(self.txn, self.stage)
-        is_likely = gist in (Gist.STATEMENT, Gist.ASSENT) and not people_named(self.heard.text)
+        is_likely = said in (ReplyKind.STATEMENT, ReplyKind.ASSENT) and not people_named(
+            self.heard.text
+        )
         if not (is_theirs and is_likely and _awaits_an_answer(self.chain)):
             return None
         send = self._sending("Send it as the answer", "allocate answer", "text")
         return Response(say("Is that your answer to the question? It is still open."), send)
 
-    async def act(self, gist: Gist) -> Response | None:
+    async def act(self, said: ReplyKind) -> Response | None:
         key, text, kind = self.stage.chain_id, self.heard.text, decisions.kind_of(self.stage)
-        if gist is Gist.STOP and self.stage.resident:
+        if said is ReplyKind.STOP and self.stage.resident:
             await self._run("allocate cancel", ids=key)
             return Response(say("Stopped `{}`. `/allocate retry {}` starts it again.", key, key))
-        if gist in (Gist.STOP, Gist.QUERY):
+        if said in (ReplyKind.STOP, ReplyKind.QUERY):
             return Response(progress.status(self.txn, self.chain))
         if kind in _TAKES_AN_ANSWER:
             await self._run("allocate answer", id=key, text=text)
             return Response(say("Got it. `{}` resumes with that answer.", key))
-        if gist is Gist.ASSENT:  # a word is too easily meant for something else to land a commit
+        if (
+            said is ReplyKind.ASSENT
+        ):  # a word is too easily meant for something else to land a commit
             words = say("{} Use a button, so that it is certain.", decisions.reason(self.stage))
             return Response(words, decisions.buttons(self.stage)) if kind else None
         noted = await self._run("allocate note", id=key, text=text)

@@ -6,7 +6,7 @@ from onelane.bot.core.actors import Role
 from onelane.bot.core.errors import Forbidden
 from onelane.bot.messaging.outbox import Outbox
 from onelane.handlers.slack.presses import OutOfDate, Press
-from onelane.handlers.slack.tasks.meaning import Gist, gist_of
+from onelane.handlers.slack.tasks.meaning import ReplyKind, kind_of_reply
 from tests.support.seat import ADMIN, Clock, Seat, agent, person
 from tests.support.work import add, codes, held, join, report, words
 
@@ -119,14 +119,20 @@ async def test_a_person_is_not_handed_what_they_gave_back(seat):
 
 
 @pytest.mark.parametrize(
-    ("gist", "replies"),
+    ("kind", "replies"),
     [
-        (Gist.STOP, ["stop", "STOP!", "please stop", "no, cancel that", "stop the task now"]),
-        (Gist.SOCIAL, ["thanks!", ":tada:", "hmm, not sure", "I\u2019ll check", "good question"]),
-        (Gist.ASSENT, ["yes", "LGTM, ship it", "ok thanks"]),
-        (Gist.QUERY, ["stop?", "why is it slow?"]),
-        (Gist.STATEMENT, ["don't stop", "stop using eval", "no", "8080", "can you add a test?"]),
+        (ReplyKind.STOP, ["stop", "STOP!", "please stop", "no, cancel that", "stop the task now"]),
+        (
+            ReplyKind.SOCIAL,
+            ["thanks!", ":tada:", "hmm, not sure", "I\u2019ll check", "good question"],
+        ),
+        (ReplyKind.ASSENT, ["yes", "LGTM, ship it", "ok thanks"]),
+        (ReplyKind.QUERY, ["stop?", "why is it slow?"]),
+        (
+            ReplyKind.STATEMENT,
+            ["don't stop", "stop using eval", "no", "8080", "can you add a test?"],
+        ),
     ],
 )
-def test_what_a_reply_is(gist, replies):
-    assert {it: gist_of(it) for it in replies} == dict.fromkeys(replies, gist)
+def test_what_a_reply_is(kind, replies):
+    assert {it: kind_of_reply(it) for it in replies} == dict.fromkeys(replies, kind)

@@ -286,7 +286,7 @@ async def test_a_worker_rests_for_as_long_as_its_command_says(world, machine):
     await worker.says("resting. Limit")
     assert "taking nothing new for 900 s" in worker.log
     assert (await machine.task(id, "open"))["attempts"] == 0
-    assert (await machine.call("agent list"))["agents"][0]["status"] == "unhealthy"
+    assert (await machine.call("agent list"))["agents"][0]["status"] == "resting"
 
 
 async def test_secrets_reach_neither_the_command_nor_anyone_who_reads_its_output(world, machine):

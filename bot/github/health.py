@@ -11,6 +11,7 @@ from onelane.common.github.client import GitHubFailed
 
 FAILING_ALARM = "github-failing"
 NO_VERDICT_ALARM = "github-no-verdict"
+UNMATCHED_ALARM = "github-signal-unmatched"
 SHARED_GATE_ALARM = "github-gate-shared"
 
 _OUTAGE_SECONDS = 300
@@ -66,7 +67,18 @@ def _cost(branch: WatchedBranch) -> str:
     return "Main is still watched, but the merge gate cannot be kept up to date."
 
 
-def expect_a_verdict(txn: Transaction, branch: WatchedBranch, chain: Chain) -> None:
+def expect_a_verdict(
+    txn: Transaction, branch: WatchedBranch, chain: Chain, unmatched: list[str]
+) -> None:
+    if unmatched:
+        text = say(
+            "{} of {} cannot be called green, so merges wait: {}. Restore it, or correct "
+            "ONELANE_SIGNALS and restart the hub. `onelane gate open` lets a repair merge.",
+            *(branch.name, branch.repository, "; ".join(unmatched)),
+        )
+        alarms.sound(txn, UNMATCHED_ALARM, branch.branch_id, text)
+        return
+    alarms.clear(txn, UNMATCHED_ALARM, branch.branch_id, say("every signal matches something."))
     head, signals = chain[-1], branch.rules.signals
     undecided = rule.undecided(head, signals)
     has_verdict = any(result.is_decisive for result in signals.on(head))

@@ -53,4 +53,5 @@ def _forget(txn: Transaction, watched: WatchedBranch) -> None:
         for row in list(rows[watched.branch_id]):
             txn.delete(row)
     txn.delete(watched)
-    alarms.clear(txn, health.NO_VERDICT_ALARM, watched.branch_id, say("it is no longer watched."))
+    for alarm in (health.NO_VERDICT_ALARM, health.UNMATCHED_ALARM):
+        alarms.clear(txn, alarm, watched.branch_id, say("it is no longer watched."))

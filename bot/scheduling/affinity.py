@@ -68,4 +68,5 @@ def _fitting(fleet: Fleet, task: Task) -> AgentSet:
         return ~fleet.by_name(authors)
     if len(history) > 1 and history[-2].outcome is Ending.QUESTION:
         return fleet.by_name([history[-2].agent])
+    author = author or (task.work and task.work.preferred)
     return fleet.by_name([author]) if author and task.terms.stage in WRITING else 0

@@ -1,7 +1,6 @@
 """The parts of a seat's model, and what every transaction does around its operations."""
 
 from dataclasses import replace
-from functools import partial
 
 from onelane.bot.access.rows import Access
 from onelane.bot.core.model import Part
@@ -10,7 +9,6 @@ from onelane.bot.core.steps import Routine, Step
 from onelane.bot.core.store import Store
 from onelane.bot.core.writer import Writer
 from onelane.bot.github import upkeep as github
-from onelane.bot.github.ci import summary
 from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.logs.rows import Logs
 from onelane.bot.messaging.outbox import Outbox
@@ -46,11 +44,7 @@ PARTS: list[Part] = [
 ]
 
 _OWNERSHIP = Step("keeping track of who owns each blocker", upkeep.step, upholds=Blockers)
-_FIX_TASKS = Step(
-    "finding agents to fix a red main",
-    partial(fixing.step, summary.what_broke),
-    needs=(_OWNERSHIP,),
-)
+_FIX_TASKS = Step("finding agents to fix a red main", fixing.step, needs=(_OWNERSHIP,))
 _RED_LEASES = Step("keeping each red with the run that fixes it", red_leases.step, (_FIX_TASKS,))
 _GITHUB = Step("asking GitHub for news of a fix", github.step, (_OWNERSHIP,))
 

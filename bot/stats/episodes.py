@@ -9,6 +9,7 @@ from msgspec import Struct
 from onelane.bot.core.text import duration
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.rows import Episode, Happening, TenureEnding, TimelineEntry
+from onelane.bot.scheduling.fixing import causes
 
 MOST_EPISODES = 10_000
 
@@ -19,6 +20,7 @@ class Recap(Struct, frozen=True):
     turned_away: int
     last_owner: str | None  # a lane, or another seat
     first_owned_at: float | None = None
+    is_flake: bool = False
 
     def time_to_owner(self, episode: Episode) -> str:
         owned_at = self.first_owned_at
@@ -43,6 +45,12 @@ class EpisodeFigures(Struct, frozen=True):
     to_clear: Spread | None  # of those that cleared; for red main, the time to green
 
 
+class _Recorded(Struct, frozen=True):
+    turned_away: int
+    last_owner: str | None
+    first_owned_at: float | None
+
+
 class _Span(Struct, frozen=True):
     opened_at: float
     first_owned_at: float | None
@@ -52,7 +60,8 @@ class _Span(Struct, frozen=True):
 
 
 async def recap(txn: Transaction, episode: Episode) -> Recap:
-    [stored] = await txn.store.select(Recap, "episode_recap", episode.id)
+    [stored] = await txn.store.select(_Recorded, "episode_recap", episode.id)
+    cause = await causes.on_record(txn, episode)
     recent = txn.pending(TimelineEntry, lambda entry: entry.episode_id == episode.id)
     assigned = [entry for entry in recent if entry.kind is Happening.ASSIGNED]
     turned_away = sum(entry.kind is Happening.TURNED_AWAY for entry in recent)
@@ -60,6 +69,7 @@ async def recap(txn: Transaction, episode: Episode) -> Recap:
         stored.turned_away + turned_away,
         assigned[-1].lane if assigned else stored.last_owner,
         stored.first_owned_at or next((entry.at for entry in assigned), None),
+        cause is not None and cause.is_flake,
     )
 
 

@@ -46,6 +46,7 @@ class Work(Struct, frozen=True, omit_defaults=True):
     commit: str | None = None
     branch: str | None = None
     author: str | None = None  # the agent that last completed it as its author
+    preferred: str | None = None  # the agent that should write it, until one has
     approved: str | None = None  # the commit that the last review left
     rejected: str | None = None  # the commit that was last sent back
     may_land: bool = False  # a person has approved of landing that commit

@@ -24,6 +24,7 @@ PAGE = 100
 _API_VERSION = "2022-11-28"
 _ANSWERS_CACHED = 4_000
 _TAIL_BYTES = 256 * 1024
+_LARGEST_DOWNLOAD_MB = 64
 _TOKEN_SECONDS = 50 * 60  # an installation's lasts an hour
 _FIRST_WAIT, _LONGEST_WAIT = 60.0, 3600.0
 _WRITES_AN_HOUR = 500  # its limit on creating content
@@ -124,19 +125,24 @@ class GitHub:
             items += page
         return items
 
-    async def tail(self, repository: str, path: str) -> str:
+    async def tail(self, repository: str, path: str, most: int = _TAIL_BYTES) -> str:
         """The last lines of a download. Credentials do not follow it to the host that has it."""
-        url, kept = f"{self._base_url}/repos/{repository}{path}", b""
+        url, kept = f"{self._base_url}/repos/{repository}{path}", bytearray()
+        size = 0
         try:
             async with self._session.get(url, headers=await self._headers(repository)) as response:
                 if not response.ok:
                     raise self._failure(path, response, response.reason, self._limit)
                 async for chunk in response.content.iter_chunked(_TAIL_BYTES):
-                    if len(kept := kept + chunk) > _TAIL_BYTES:
-                        kept = kept[-_TAIL_BYTES:].partition(b"\n")[2]
+                    size += len(chunk)
+                    if max(size, response.content_length or 0) > _LARGEST_DOWNLOAD_MB << 20:
+                        raise GitHubFailed(f"it is over {_LARGEST_DOWNLOAD_MB} MB", 413)
+                    kept += chunk
+                    del kept[:-most]
         except (aiohttp.ClientError, TimeoutError) as error:
             raise GitHubFailed(f"the download failed ({type(error).__name__})") from error
-        return kept.decode("utf-8-sig", errors="replace")
+        whole_lines = kept.partition(b"\n")[2] if size > most else kept
+        return whole_lines.decode("utf-8-sig", errors="replace")
 
     async def post(self, repository: str, path: str, body: Mapping[str, object]) -> None:
         await self._write("POST", repository, path, body)

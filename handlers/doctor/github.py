@@ -1,10 +1,13 @@
 """Whether GitHub is set up so that the gate really holds. Nothing here changes anything there."""
 
+import time
 from collections.abc import Awaitable
 
 from onelane.bot.github.api.repository import Repository
+from onelane.bot.github.api.workflow_files import WorkflowFiles
+from onelane.bot.github.ci.survey import BranchSurvey
 from onelane.bot.github.state.history import CiSource
-from onelane.bot.github.state.rows import Rules
+from onelane.bot.github.state.rows import Rules, WatchedBranch
 from onelane.common.certificates import distrust
 from onelane.common.github.client import GitHubFailed
 from onelane.common.github.rules import classic_protection, ruleset_rules
@@ -53,12 +56,30 @@ async def _check(repository: Repository, rules: Rules) -> list[Diagnosis]:
         findings.append(await _permitted("Actions: read", repository.runs(1)))
     if rules.signals.use(CiSource.CHECK):
         findings.append(await _can_read_checks(repository, head))
+    if all(finding.ok for finding in findings[3:]):
+        findings.append(await _signals_match(repository, branch, rules))
     required = await _is_required(repository, branch, rules.context)
     findings.append(required)
     if required.ok:
         detail = f"GitHub refuses them even on green, as only pull requests get {rules.context}"
         findings.append(Diagnosis(f"direct pushes to {branch}", True, detail, _FOR_DIRECT_PUSHES))
     return findings
+
+
+async def _signals_match(repository: Repository, branch: str, rules: Rules) -> Diagnosis:
+    """It reads the branch as a hub does when it first starts."""
+    subject = "every signal matches something"
+    watched = WatchedBranch(0, 0, repository.name, rules, branch)
+    try:
+        about = await repository.about()
+        survey = BranchSurvey(repository, about, watched, [], WorkflowFiles(repository))
+        await survey.take(time.time(), was_red=False)
+    except GitHubFailed as failure:
+        return Diagnosis(subject, _verdict(failure), str(failure), "Try again later.")
+    if not survey.unmatched:
+        return Diagnosis(subject, True)
+    mend = "Correct ONELANE_SIGNALS, or restore the workflow. Until then main is unknown."
+    return Diagnosis(subject, False, "; ".join(survey.unmatched), mend)
 
 
 async def _can_read_checks(repository: Repository, head: str) -> Diagnosis:

@@ -9,6 +9,7 @@ from onelane.bot.github.gate.gatekeeper import Gatekeeper
 from onelane.bot.ownership.registry import BranchSpec
 from onelane.handlers.github.access import connected
 from onelane.handlers.hub.context import Hub
+from onelane.handlers.hub.logs import secrets_of
 from onelane.handlers.settings.github import GitHubSettings
 
 log = structlog.get_logger()
@@ -34,5 +35,6 @@ async def start(hub: Hub) -> None:
     seconds = settings.onelane_poll_seconds
     for branch_id, name in watched.items():
         repository = Repository(github, name)
-        hub.keep_leading("github-poller", Poller(hub.writer, repository, branch_id, seconds).step)
+        poller = Poller(hub.writer, repository, branch_id, seconds, list(secrets_of(settings)))
+        hub.keep_leading("github-poller", poller.step)
         hub.keep_leading("github-gate", Gatekeeper(hub.writer, repository, branch_id, seconds).step)

@@ -30,7 +30,7 @@ def configure(settings: Settings) -> None:
 
 
 def formatter(settings: Settings) -> logging.Formatter:
-    secrets = list(_secrets(settings))
+    secrets = list(secrets_of(settings))
 
     def redact(logger: object, level: str, event: EventDict) -> EventDict:
         return {key: redacted(str(value), secrets) for key, value in event.items()}
@@ -47,7 +47,7 @@ def formatter(settings: Settings) -> logging.Formatter:
     )
 
 
-def _secrets(settings: Settings) -> Iterator[str]:
+def secrets_of(settings: Settings) -> Iterator[str]:
     for name, value in settings:
         if isinstance(value, SecretStr) and name != "database_url":
             yield value.get_secret_value()

@@ -92,6 +92,7 @@ class Watched(BaseModel):
     projects: Names = ()
     signals: SignalNames = ()
     count_manual_runs: bool = False
+    rerun_failed: bool | None = None  # None is ONELANE_RERUN_FAILED
     seat_logins: SeatLogins = ()
 
 
@@ -141,6 +142,8 @@ class GitHubSettings(GitHubAccessSettings):
     """What counts, if not every workflow: ci.yml, ci.yml:JOB, check:APP/NAME, status:CONTEXT."""
     onelane_count_manual_runs: bool = False
     """Whether a workflow that was started by hand counts too."""
+    onelane_rerun_failed: bool = True
+    """Whether a red's failed jobs are run once more, in case of a flake. Needs Actions: write."""
     onelane_seat_logins: SeatLogins = ()
     """Who opens other seats' fixes on GitHub: SEAT=LOGIN pairs, comma-separated."""
     onelane_config: Path | None = None
@@ -166,6 +169,9 @@ class GitHubSettings(GitHubAccessSettings):
             projects=tuple(project.lower() for project in projects),
             seat_logins=tuple((seat.strip(), login.strip(" @")) for seat, _, login in pairs),
             verdict_seconds=self.onelane_verdict_minutes * 60,
+            rerun_failed=self.onelane_rerun_failed
+            if watched.rerun_failed is None
+            else watched.rerun_failed,
         )
 
     @model_validator(mode="after")

@@ -19,13 +19,14 @@ from onelane.bot.core.text import (
     who,
 )
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.github.ci.summary import caveat, pull_link, what_broke
+from onelane.bot.github.ci.summary import caveat, pull_link
 from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Blocks
 from onelane.bot.ownership.blockers import buttons, episodes, standing, vacancies
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Tenure, TenureEnding
 from onelane.bot.ownership.claims import board as boards
+from onelane.bot.scheduling.fixing import cause_text, causes
 from onelane.bot.stats.episodes import Recap
 from onelane.handlers.slack.kit import Json, Kit, actions
 
@@ -51,6 +52,7 @@ def live(txn: Transaction, kit: Kit, episode: Episode) -> Card:
     blocks = [
         kit.section(title) | _mark(txn, episode),
         *kit.paragraphs(_cause(txn, episode)),
+        *([kit.section(output)] if (output := _output(txn, episode)) else []),
         kit.fields(say("*Owner*\n{}", owner(txn, episode)), *_facts(txn, episode)),
         kit.context(_holders(txn, episode)) | {"block_id": HOLDERS},
         *actions(controls(txn, episode)),
@@ -68,6 +70,8 @@ def summary(txn: Transaction, kit: Kit, episode: Episode, recap: Recap) -> Card:
         title = say(":large_green_circle: *Cleared:* `{}`", episode.title)
     to_owner = recap.time_to_owner(episode)
     fix = joined([_work(txn, episode), who(recap.last_owner or "")], " by ")
+    if recap.is_flake:
+        fix = say("none needed: it was a flake")
     group, target = buttons.target_of(txn.model, episode)
     timeline = Button("Timeline", f"{group} timeline", target | {"episode": episode.id}, reads=True)
     span = say("{} to {}", moment(episode.opened_at), moment(episode.closed_at or txn.now))
@@ -182,7 +186,14 @@ def _cause(txn: Transaction, episode: Episode) -> Text:
     if episode.branch_id is None:
         return say("{}", shortened(episode.why, 500))
     reported = say("First failing commit: `{}`", episode.sha[:12]) if episode.sha else ""
-    return lines(what_broke(txn, episode) or reported, caveat(txn, episode.branch_id) or "")
+    cause = causes.of(txn, episode)
+    known = cause_text.outline(cause) if cause else ""
+    return lines(known or reported, caveat(txn, episode.branch_id) or "")
+
+
+def _output(txn: Transaction, episode: Episode) -> Text | None:
+    cause = causes.of(txn, episode)
+    return cause_text.gist(cause) if cause else None
 
 
 def _facts(txn: Transaction, episode: Episode) -> list[Text]:

@@ -12,13 +12,14 @@ from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
-from onelane.bot.github.state.rows import ChainLink, WatchedBranch
+from onelane.bot.github.state.rows import WatchedBranch
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.outbox import Blocks, Notice, Outbox
 from onelane.bot.messaging.pacing import Rank
 from onelane.bot.ownership.blockers import episodes
 from onelane.bot.ownership.blockers.rows import Blockers, Branches, Episode, Reporter, Tenure
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+from onelane.bot.scheduling.fixing.rows import Cause
 from onelane.bot.stats.episodes import recap
 from onelane.bot.tasks.lookup import by_id
 from onelane.handlers.slack import card, redraws
@@ -45,7 +46,7 @@ class Cards:
         self._web = web
         self._voice = voice
         self._changed = writer.signal(
-            Episode, Tenure, Reporter, Sighting, Board, WatchedBranch, ChainLink
+            Episode, Tenure, Reporter, Sighting, Board, WatchedBranch, Cause
         )
         self._recounts: dict[int, _Recount] = {}  # by episode
         self._inquiries: dict[int, Inquiry] = {}  # by episode

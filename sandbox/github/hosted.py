@@ -48,8 +48,6 @@ class HostedRepository(Repository):
         self.reviews: defaultdict[int, list[Json]] = defaultdict(list)
         self.line_comments: defaultdict[int, list[Json]] = defaultdict(list)
         self.comments: defaultdict[int, list[Json]] = defaultdict(list)
-        self.logs: dict[int, str] = {}
-        self.annotations: defaultdict[int, list[Json]] = defaultdict(list)
         self.queue: dict[int, Commit] = {}
         """Each queued pull request's merge group."""
         self.removals: dict[int, Json] = {}
@@ -67,6 +65,11 @@ class HostedRepository(Repository):
             elif pull.state == "open" and pull.sha != self.refs[pull.branch]:
                 self._move(pull, self.refs[pull.branch])
                 self.dequeue(pull, "branch_updated")
+
+    def workflows_at(self, sha: str) -> dict[str, str]:
+        paths = self._git("ls-tree", "--name-only", sha, ".github/workflows/").splitlines()
+        files = {it.rpartition("/")[2]: self._git("show", f"{sha}:{it}") for it in paths}
+        return files or super().workflows_at(sha)
 
     def propose(self, branch: str, base: str, title: str, body: str = "") -> Pull:
         refusals = {

@@ -42,6 +42,7 @@ class Attempt:
     updated_at: float
     conclusion: str | None = None
     jobs: dict[str, str] = field(default_factory=dict)
+    steps: dict[str, str] = field(default_factory=dict)  # each job's last
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Run:
         return {
             "id": self.id,
             "name": self.workflow.rpartition(".")[0].upper(),
-            "path": f".github/workflows/{self.workflow}",
+            "path": f".github/workflows/{self.workflow}" if "." in self.workflow else self.workflow,
             "event": self.event,
             "head_sha": self.sha,
             "head_branch": self.branch,
@@ -76,16 +77,22 @@ class Run:
             "html_url": self.url,
         }
 
+    def job_id(self, name: str, attempt: int) -> int:
+        """Each attempt's jobs are new ones. A job is also a check run, with the same id."""
+        number = list(self.attempts[attempt - 1].jobs).index(name) + 1
+        return self.job_ids.get(name, self.id * 100_000 + attempt * 1_000 + number)
+
     def jobs(self, attempt: int) -> list[Json]:
         shown = self.attempts[attempt - 1]
         return [
             {
-                "id": self.job_ids.get(name, self.id * 1_000 + number),
+                "id": self.job_id(name, attempt),
                 "name": name,
                 "status": "completed",
                 "conclusion": conclusion,
                 "completed_at": stamp(shown.updated_at),
                 "html_url": f"{self.url}/job/{number}",
+                "steps": [{"name": shown.steps.get(name, "Run tests"), "conclusion": conclusion}],
             }
             for number, (name, conclusion) in enumerate(shown.jobs.items(), 1)
         ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from onelane.sandbox.github.hosted import HostedRepository
 from onelane.sandbox.github.model import ApiError, Json, Pull
 from onelane.sandbox.github.repository import Repository
-from onelane.sandbox.github.routes import ROUTES, Arguments, Download, Paged, Reply, Route, found
+from onelane.sandbox.github.routes import ROUTES, Arguments, Paged, Reply, Route, found
 
 _PULL = r"/pulls/{number:\d+}"
 
@@ -187,9 +187,4 @@ PULL_ROUTES = (
     _listing(_PULL + "/reviews", "pull_requests:read", lambda repo, n: repo.reviews[n]),
     _listing(_PULL + "/comments", "pull_requests:read", lambda repo, n: repo.line_comments[n]),
     _listing("/issues/{number}/comments", "pull_requests:read", lambda repo, n: repo.comments[n]),
-    _listing("/check-runs/{number}/annotations", "checks:read", lambda r, n: r.annotations[n]),
-    _route(
-        *("GET", "/actions/jobs/{job}/logs", "actions:read"),
-        lambda repo, given: Download(found(repo.logs, int(given["job"]))),
-    ),
 )

@@ -17,6 +17,8 @@ from onelane.sandbox.github.model import (
 
 GATE = "onelane/red-main"
 
+_USUAL_WORKFLOW = "on: push\njobs:\n  lint: {}\n  test: {}\n"
+
 Target = Commit | Pull | str  # a commit, a pull request's head, or a sha
 
 
@@ -34,6 +36,14 @@ class Repository:
         self.pulls: dict[int, Pull] = {}
         self.checks: defaultdict[str, list[Json]] = defaultdict(list)
         self.statuses: defaultdict[str, list[Status]] = defaultdict(list)
+        self.logs: dict[int, str] = {}
+        self.annotations: defaultdict[int, list[Json]] = defaultdict(list)
+        self.disabled: set[str] = set()
+        """The workflows that somebody has turned off."""
+        self.workflow_edits: dict[str, Mapping[str, str | None]] = {}
+        self.blobs: dict[str, str] = {}
+        self.workflows: set[str] = set()
+        """All that have ever run. GitHub goes on listing one whose file is gone."""
         self.clock = clock
         self._last_id = 0
 
@@ -55,6 +65,20 @@ class Repository:
         parents = [self.head] if self.branch in self.refs else []
         return self.force_push(self.commit(message, *parents, author=author))
 
+    def edit_workflows(self, files: Mapping[str, str | None], message: str = "Edit CI") -> Commit:
+        """Push a commit that writes these files, or with None deletes them."""
+        commit = self.push(message)
+        self.workflow_edits[commit.sha] = files
+        return commit
+
+    def workflows_at(self, sha: str) -> dict[str, str]:
+        """One that has run, and was never written, runs `lint` and `test` on every push."""
+        edited = {name for it in self.workflow_edits.values() for name in it if it[name]}
+        files: dict[str, str | None] = dict.fromkeys(self.workflows - edited, _USUAL_WORKFLOW)
+        for commit in reversed(self.ancestors(sha)) if self.workflow_edits else ():
+            files |= self.workflow_edits.get(commit.sha, {})
+        return {name: text for name, text in files.items() if text and "." in name}
+
     def force_push(self, commit: Commit) -> Commit:
         self.refs[self.branch] = commit.sha
         return commit
@@ -72,6 +96,7 @@ class Repository:
     ) -> Run:
         """Start a workflow run and, given a conclusion, finish it."""
         id, now = self._new_id(), self.clock()
+        self.workflows.add(workflow)
         run = self.runs[id] = Run(
             id=id,
             sha=_sha(target),
@@ -87,8 +112,33 @@ class Repository:
         return run
 
     def finish(self, run: Run, conclusion: str, *, jobs: Mapping[str, str] | None = None) -> None:
-        ended = dict(jobs or {"test": conclusion})
+        """A run whose file is invalid fails with no jobs."""
+        ended = {"test": conclusion} if jobs is None else dict(jobs)
         run.attempts[-1] = Attempt(run.attempts[-1].started_at, self.clock(), conclusion, ended)
+
+    def write_log(
+        self,
+        run: Run,
+        output: str,
+        *,
+        job: str = "test",
+        step: str = "Run tests",
+        annotations: Mapping[str, str] | None = None,
+    ) -> None:
+        """What a failed step printed, in a log as Actions has it. Annotations go by "path:line"."""
+        id, ended = run.job_id(job, len(run.attempts)), "Process completed with exit code 1."
+        lines = [
+            *(f"##[group]{step}", "shell: /usr/bin/bash -e {0}", "##[endgroup]"),
+            *output.split("\n"),
+            *(f"##[error]{ended}", "Post job cleanup.", "Cleaning up orphan processes"),
+        ]
+        time = stamp(self.clock()).replace("Z", ".0000000Z")
+        self.logs[id] = "\ufeff" + "".join(f"{time} {line}\n" for line in lines)
+        run.attempts[-1].steps[job] = step
+        for place, message in {**(annotations or {}), ".github:1": ended}.items():
+            path, _, line = place.partition(":")
+            where: Json = {"path": path, "start_line": int(line)}
+            self.annotations[id].append(where | {"annotation_level": "failure", "message": message})
 
     def rerun(self, run: Run) -> None:
         run.attempts.append(Attempt(self.clock(), self.clock()))

@@ -1,6 +1,8 @@
 """The REST routes under /repos/OWNER/NAME, with the permission that each needs."""
 
+from base64 import encodebytes
 from collections.abc import Callable, Mapping
+from hashlib import sha1
 from typing import Any, NamedTuple, TypeVar
 
 from onelane.sandbox.github.model import ApiError, Json, Run
@@ -64,6 +66,27 @@ def _compare(repo: Repository, given: Arguments) -> Json:
     return {"status": status, "ahead_by": ahead, "behind_by": behind}
 
 
+def _workflow_folder(repo: Repository, given: Arguments) -> list[Json]:
+    files = repo.workflows_at(found(repo.commits, given.get("ref", repo.head.sha)).sha)
+    if not files:
+        raise ApiError(404, "Not Found")
+    blobs = {name: sha1(text.encode()).hexdigest() for name, text in files.items()}
+    repo.blobs |= {blobs[name]: text for name, text in files.items()}
+    return [{"name": name, "type": "file", "sha": blobs[name]} for name in sorted(files)]
+
+
+def _blob(repo: Repository, given: Arguments) -> Json:
+    content = encodebytes(found(repo.blobs, given["sha"]).encode()).decode()
+    return {"content": content, "encoding": "base64"}
+
+
+def _workflows(repo: Repository, _: Arguments) -> Paged:
+    names = sorted({*repo.workflows, *repo.workflows_at(repo.head.sha)})
+    states = ("disabled_manually" if it in repo.disabled else "active" for it in names)
+    listed = zip((f".github/workflows/{it}" for it in names), states, strict=True)
+    return Paged([{"path": path, "state": state} for path, state in listed], "workflows")
+
+
 def _runs(repo: Repository, given: Arguments) -> Paged:
     runs = [run for run in repo.runs.values() if given.get("head_sha", "") in ("", run.sha)]
     return Paged([run.wire() for run in reversed(runs)], "workflow_runs")
@@ -85,10 +108,20 @@ def _jobs(repo: Repository, given: Arguments) -> Paged:
     return Paged(Run.jobs(*_attempt(repo, given)), "jobs")
 
 
+def _log(repo: Repository, given: Arguments) -> Download:
+    return Download(found(repo.logs, int(given["job"])))
+
+
+def _annotations(repo: Repository, given: Arguments) -> Paged:
+    return Paged(repo.annotations[int(given["check"])])
+
+
 def _rerun(repo: Repository, given: Arguments) -> Json:
     run, _ = _attempt(repo, given)
     if run.attempts[-1].conclusion is None:
         raise ApiError(403, "This workflow is already running")
+    if not run.attempts[-1].jobs:
+        raise ApiError(403, "This workflow run cannot be retried")
     repo.rerun(run)
     return {}
 
@@ -164,6 +197,11 @@ ROUTES = (
     Route("GET", "/git/matching-refs/heads/{ref:.+}", "contents:read", _matching_refs),
     Route("GET", "/commits", "contents:read", _commits),
     Route("GET", r"/compare/{range:\w+\.\.\.\w+}", "contents:read", _compare),
+    Route("GET", "/contents/.github/workflows", "contents:read", _workflow_folder),
+    Route("GET", "/git/blobs/{sha}", "contents:read", _blob),
+    Route("GET", "/actions/workflows", "actions:read", _workflows),
+    Route("GET", r"/actions/jobs/{job:\d+}/logs", "actions:read", _log),
+    Route("GET", r"/check-runs/{check:\d+}/annotations", "checks:read", _annotations),
     Route("GET", "/actions/runs", "actions:read", _runs),
     Route("GET", _RUN, "actions:read", _run),
     Route("GET", _RUN + r"/attempts/{attempt:\d+}", "actions:read", _run),

@@ -5,6 +5,7 @@ from onelane.sandbox.slack.model import Json
 
 _FEATURE = "Add gift cards"
 _FIX = "Fix the write fence"
+_FAILURE = "FAILED tests/test_fence.py::test_a_stale_writer_is_refused\n1 failed, 41 passed in 2.1s"
 
 
 class Project:
@@ -54,4 +55,6 @@ class Project:
     def _test(self, commit: Commit, passes: bool) -> None:
         self.is_red = not passes
         conclusion = "success" if passes else "failure"
-        self._repo.run(commit, conclusion, jobs={"lint": "success", "test": conclusion})
+        run = self._repo.run(commit, conclusion, jobs={"lint": "success", "test": conclusion})
+        if not passes:
+            self._repo.write_log(run, _FAILURE)

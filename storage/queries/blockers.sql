@@ -34,3 +34,9 @@ ORDER BY id DESC LIMIT 1 OFFSET $4;
 
 -- name: timeline
 SELECT * FROM timeline WHERE episode_id = $1 ORDER BY id DESC LIMIT $2;
+
+-- name: resident_causes
+SELECT * FROM causes WHERE NOT is_over ORDER BY id;
+
+-- name: cause_of
+SELECT * FROM causes WHERE episode_id = $1;

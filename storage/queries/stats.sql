@@ -14,6 +14,10 @@ FROM episodes
 WHERE tenant = $1 AND opened_at >= $2 AND (branch_id IS NOT NULL) = $3
 ORDER BY opened_at DESC, id DESC LIMIT $4;
 
+-- name: flaky_jobs
+SELECT repository, job, count(*), sum(seconds) FROM flakes WHERE tenant = $1 AND at >= $2
+GROUP BY repository, job ORDER BY sum(seconds) DESC, job LIMIT $3;
+
 -- name: tasks_set_aside
 SELECT * FROM tasks
 WHERE tenant = $1 AND finished_at IS NULL AND (hold IS NOT NULL OR unresolved IS NOT NULL)

@@ -1,15 +1,17 @@
 import json
 from pathlib import Path
+from random import Random
 
 import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from onelane.bot.github.api.payloads import Comparison, ListedCommit, WorkflowRun
 from onelane.bot.github.ci.survey import with_results
 from onelane.bot.github.state import rule
-from onelane.bot.github.state.history import ChainCommit, CiResult, CiSource
+from onelane.bot.github.state.history import ChainCommit, CiJob, CiResult, CiSource
 from onelane.bot.github.state.signals import CiSignal, CiSignals
 
 RECORDED = Path(__file__).parents[3] / "shared" / "data" / "github"
@@ -83,3 +85,26 @@ def test_results_in_any_order_and_with_repeats_read_as_they_do_in_order(history,
     random.shuffle(shuffled)
     in_order, out_of_order = (with_results(chain, each) for each in (news, shuffled))
     assert rule.read(out_of_order, CiSignals()) == rule.read(in_order, CiSignals())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_main_is_red_exactly_while_some_job_last_ran_and_failed(seed):
+    """Whatever is skipped or deleted, and however the chain is trimmed on the way."""
+    random, chain, broken = Random(seed), [], set()
+    for number in range(130):
+        commit = ChainCommit(f"c{number}")
+        for workflow in ["ci.yml", *["docs.yml"] * (random.random() < 0.1)]:
+            jobs = []
+            for name in "ab":
+                ending = random.choice(["success"] * 4 + ["skipped", "skipped", "failure"])
+                shown = "${{ matrix.os }}" if ending == "skipped" else "linux"
+                jobs.append(CiJob(f"{name} on {shown}", ending))
+                broken -= {(workflow, name)} if ending == "success" else set()
+                broken |= {(workflow, name)} if ending == "failure" else set()
+            ending = "failure" if any(job.failed for job in jobs) else "success"
+            commit = commit.knowing(replace(result(commit.sha, workflow, ending), jobs=tuple(jobs)))
+        if random.random() < 0.1:
+            commit = replace(commit, retired=(("docs.yml", "it is gone"),))
+            broken = {it for it in broken if it[0] != "docs.yml"}
+        chain = rule.trimmed([*chain, commit], CiSignals())
+        assert rule.read(chain, CiSignals()).colour == ("red" if broken else "green")

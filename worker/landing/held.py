@@ -114,13 +114,14 @@ class HeldLeases:
         self._to_renew.set()
         return asked_at + float(ruling["seconds"]) if ruling["granted"] else None
 
-    def checked(self, head: SeenHead, passed: bool, notes: str) -> str:
+    def checked(self, head: SeenHead, passed: bool, notes: str, suspects: Answer) -> str:
         """Say what verify made of a branch's own head, and return the hub's answer."""
         found: Answer = {
             "sha": head.commit,
             "branch": head.branch,
             "passed": passed,
             "notes": notes,
+            **suspects,
         }
         found["age_ms"] = round((now() - head.seen_at) * 1000)
         ruling = self.client.call("redmain checked", **found, lane=self.name, repo=self._repo)

@@ -34,6 +34,7 @@ from onelane.worker.runner.verdict import (
 
 Result = dict[str, Any]  # an item of a fetch's `results`, less its lease and fence
 
+_LOOKS_FOR_LOGS, _SECONDS_BETWEEN_LOOKS = 20, 0.5
 _LONGEST_NOTES = 60_000  # under the hub's limit, past which a verdict would be refused
 
 
@@ -186,11 +187,22 @@ class TaskRun:
             variables = self.handover.workspace.environment(environment.moved_to(top, variables))
             variables["PWD"] = str(folder)
             rescue = self.handover.rescue
+        if self._role == FIXER:
+            self._await_logs()
         self._files.write(self._brief())
         variables |= environment.of_task(self._brief())
         return RunSetting(
             self._role, self.supervisor, self._files, variables, folder, self._report, rescue
         )
+
+    def _await_logs(self) -> None:
+        """The red is already ours. A prompt is read once, so it is worth a moment to complete."""
+        for _ in range(_LOOKS_FOR_LOGS):
+            self.supervisor.renew_soon()
+            self.supervisor.wait_for_permits()
+            if not (self._task["metadata"] or {}).get("awaits_logs"):
+                return
+            self._context.stop.sleep(_SECONDS_BETWEEN_LOOKS)
 
     def _set_up(self, setting: RunSetting, line: str) -> None:
         if self.handover:

@@ -11,6 +11,7 @@ from onelane.bot.github.state.rows import Pull
 from onelane.bot.github.state.signals import CiSignals
 
 _RED_MAIN = re.compile(r"(?<![a-z])red[-_]main(?![a-z])", re.IGNORECASE)
+_TASK_TRAILER = re.compile(r"^ *Onelane-Task: ([\w.-]{1,100})\s*$", re.MULTILINE)
 
 
 class Identified(Struct):
@@ -58,9 +59,9 @@ class ListedCommit(Struct):
         data = self.commit
         author = (self.author and self.author.login) or (data.author and data.author.name) or ""
         title = data.message.partition("\n")[0].strip()[:200]
-        return ChainCommit(
-            self.sha, title, author, seconds(data.committer.date if data.committer else None)
-        )
+        landed_at = seconds(data.committer.date if data.committer else None)
+        task = next(reversed(_TASK_TRAILER.findall(data.message)), None)
+        return ChainCommit(self.sha, title, author, landed_at, task=task)
 
 
 class Comparison(Struct):
@@ -69,6 +70,20 @@ class Comparison(Struct):
     @property
     def base_is_ancestor(self) -> bool:
         return self.status in ("ahead", "identical")
+
+
+class FolderEntry(Struct):
+    name: str
+    sha: str
+
+
+class Workflow(Struct):
+    path: str
+    state: str
+
+    @property
+    def file(self) -> str:
+        return self.path.rpartition("/")[2].lower()
 
 
 class WorkflowRun(Struct):
@@ -109,16 +124,42 @@ class WorkflowRun(Struct):
         )
 
 
+class JobStep(Struct):
+    name: str
+    conclusion: str | None = None
+
+
 class RunJob(Struct):
+    id: int
     name: str
     conclusion: str | None = None
     completed_at: datetime | None = None
     html_url: str | None = None
+    steps: list[JobStep] = []
 
     def as_job(self) -> CiJob:
         """Only a failed job is ever linked to, so only its URL is stored."""
-        job = CiJob(self.name, self.conclusion)
-        return replace(job, url=self.html_url or "") if job.failed else job
+        job = CiJob(self.name, self.conclusion, id=self.id)
+        steps = tuple(step.name for step in self.steps if step.conclusion == "failure")
+        return replace(job, url=self.html_url or "", failed_steps=steps[:3]) if job.failed else job
+
+
+class CheckAnnotation(Struct):
+    path: str = ""
+    start_line: int | None = None
+    annotation_level: str | None = None
+    message: str | None = None
+
+    @property
+    def is_telling(self) -> bool:
+        """Every failed step has one that gives only its exit code."""
+        is_bare = (self.message or "").startswith("Process completed with exit code")
+        return self.annotation_level == "failure" and bool(self.message) and not is_bare
+
+    @property
+    def words(self) -> str:
+        place = "" if self.path in ("", ".github") else f"{self.path}:{self.start_line}: "
+        return f"{place}{self.message}"
 
 
 class App(Struct):

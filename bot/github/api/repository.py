@@ -16,6 +16,8 @@ from onelane.bot.github.api.payloads import (
 from onelane.bot.github.state.history import CiJob
 from onelane.common.github.client import PAGE, GitHub, GitHubFailed, unless_gone
 
+_LOG_BYTES = 2 * 1024 * 1024
+
 
 @dataclass(frozen=True)
 class Repository:
@@ -39,6 +41,18 @@ class Repository:
         found = await unless_gone(self.github.get(self.name, path, payloads.Comparison, per_page=1))
         return None if found is None else found.base_is_ancestor
 
+    async def folder(self, path: str, sha: str) -> list[payloads.FolderEntry]:
+        call = self.github.get(self.name, f"/contents/{path}", list[payloads.FolderEntry], ref=sha)
+        return await unless_gone(call) or []
+
+    async def blob(self, sha: str) -> str:
+        """In base 64."""
+        return await self.github.get(self.name, f"/git/blobs/{sha}", str, "content")
+
+    async def workflows(self) -> list[payloads.Workflow]:
+        path = "/actions/workflows"
+        return await self.github.get_all(self.name, path, list[payloads.Workflow], "workflows")
+
     async def runs(self, page: int) -> list[WorkflowRun]:
         """Unfiltered, because a filtered list comes from a search index that can be weeks old."""
         return await self.github.get(
@@ -59,6 +73,14 @@ class Repository:
         jobs = await unless_gone(self.github.get_all(self.name, path, list[RunJob], "jobs")) or []
         in_order = sorted(jobs, key=lambda job: payloads.seconds(job.completed_at))
         return tuple(job.as_job() for job in in_order)
+
+    async def job_log(self, job: int) -> str:
+        return await self.github.tail(self.name, f"/actions/jobs/{job}/logs", _LOG_BYTES)
+
+    async def annotations(self, check: int) -> list[payloads.CheckAnnotation]:
+        """A job is a check run, with the same id."""
+        path = f"/check-runs/{check}/annotations"
+        return await self.github.get(self.name, path, list[payloads.CheckAnnotation], per_page=PAGE)
 
     async def rerun(self, run: int) -> None:
         await self.github.post(self.name, f"/actions/runs/{run}/rerun-failed-jobs", {})

@@ -26,6 +26,7 @@ from onelane.bot.ownership.blockers.rows import (
     Vacancy,
 )
 from onelane.bot.ownership.blockers.transitions import Move
+from onelane.bot.scheduling.fixing import cause_text, causes
 
 _MOST_NAMED = 10
 
@@ -88,7 +89,7 @@ def fix_failed(txn: Transaction, branch: WatchedBranch, episode: Episode) -> Non
             episode.title,
             reporters.command(episode, "pr", tenure.lane, "NUMBER"),
         )
-        reporters.tell_owner(txn, tenure, lines(news, summary.what_broke(txn, episode) or ""))
+        reporters.tell_owner(txn, tenure, lines(news, cause_text.in_brief(causes.of(txn, episode))))
 
 
 def credit_the_fix(

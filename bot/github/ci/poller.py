@@ -1,6 +1,7 @@
 """The loop that reads one branch."""
 
 import asyncio
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -9,7 +10,8 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
 from onelane.bot.github.api.repository import Repository
-from onelane.bot.github.ci import verdicts
+from onelane.bot.github.api.workflow_files import WorkflowFiles
+from onelane.bot.github.ci import diagnosis, verdicts
 from onelane.bot.github.ci.survey import BranchSurvey
 from onelane.bot.github.ci.verdicts import ReadStart
 from onelane.bot.github.gate import heads
@@ -17,6 +19,8 @@ from onelane.bot.github.state.history import ChainCommit
 from onelane.bot.github.state.rows import GitHubState, Head, WatchedBranch
 from onelane.bot.ownership.blockers import vacancies
 from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.bot.scheduling.fixing import causes
+from onelane.bot.scheduling.fixing.rows import FailedJob
 from onelane.common.github.client import GitHubFailed
 
 _SHORTEST_PAUSE = 1.0
@@ -24,12 +28,19 @@ _SHORTEST_PAUSE = 1.0
 
 class Poller:
     def __init__(
-        self, writer: Writer, repository: Repository, branch_id: int, seconds: float
+        self,
+        writer: Writer,
+        repository: Repository,
+        branch_id: int,
+        seconds: float,
+        secrets: Sequence[str] = (),
     ) -> None:
         self._writer = writer
         self._repository = repository
         self._branch_id = branch_id
         self._seconds = seconds
+        self._secrets = secrets
+        self._files = WorkflowFiles(repository)
         self._reads_wanted = 0
         self._wanted = asyncio.Event()
         writer.subscribe(self._wake_if_wanted)
@@ -52,12 +63,19 @@ class Poller:
                 branch, chain = replace(branch, name=name, newest_run=0), []
             # Pull requests come first, so that one which has merged is on the chain.
             listed = await self._heads(name, known)
-            survey = BranchSurvey(self._repository, about, branch, chain)
-            await survey.take(was_red=start.episode_id is not None)
+            survey = BranchSurvey(self._repository, about, branch, chain, self._files)
+            await survey.take(start.at, was_red=start.episode_id is not None)
         except GitHubFailed as failure:
             await self._writer.decide(verdicts.could_not_read, start, failure)
         else:
             await self._writer.decide(verdicts.record, start, survey, listed)
+            # Only now, so that the hold and the claim wait for no download.
+            if unread := await self._writer.decide(diagnosis.unread, self._branch_id):
+                await asyncio.gather(*(self._read_output(*each) for each in unread))
+
+    async def _read_output(self, episode_id: int, job: FailedJob) -> None:
+        job = await diagnosis.read(self._repository, job, self._secrets)
+        await self._writer.decide(causes.add_detail, episode_id, job)
 
     async def _heads(
         self, name: str, known: list[Head]

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from onelane.bot.github.api.payloads import About, ListedCommit, WorkflowRun
 from onelane.bot.github.api.repository import Repository
+from onelane.bot.github.api.workflow_files import WorkflowFiles
+from onelane.bot.github.ci.absences import Absences
 from onelane.bot.github.state import rule
 from onelane.bot.github.state.history import Chain, ChainCommit, CiResult, CiSource, short
 from onelane.bot.github.state.rows import WatchedBranch
@@ -15,6 +17,7 @@ from onelane.common.github.client import PAGE, GitHubFailed
 
 _MOST_PAGES_OF_RUNS = 10  # past these, runs are asked for commit by commit
 _COMMITS_ASKED_AGAIN = 10
+_SECONDS_FOR_RUNS_TO_APPEAR = 120
 _MERGE_TITLE = re.compile(r"^Merge pull request #(\d{1,9}) |\(#(\d{1,9})\)$")
 
 
@@ -24,20 +27,30 @@ class BranchSurvey:
     about: About
     branch: WatchedBranch  # as it will be stored, so with its name
     chain: list[ChainCommit]
+    files: WorkflowFiles
 
     def __post_init__(self) -> None:
         self._signals = self.branch.rules.signals
         self._name = self.branch.name or self.about.default_branch
         self._known = {commit.sha for commit in self.chain}
         self._asked: set[str] = set()
+        self.unmatched: list[str] = []
 
-    async def take(self, *, was_red: bool) -> None:
+    async def take(self, now: float, *, was_red: bool) -> None:
         # Runs come before the head, so that every run's commit is on the chain.
         runs = await self._recent_runs() if self._signals.use(CiSource.WORKFLOW) else []
         await self._follow(await self.repository.head(self._name))
         self._add_runs(runs)
         await self._walk_back()
         await self._confirm()
+        absences = Absences(self.repository, self.files, self._name, self._signals)
+        head = self.chain[-1]
+        head_at = self.branch.head_at if head.sha in self._known else now
+        waited = now - (head_at if self._known else head.landed_at)
+        is_quiet = waited >= _SECONDS_FOR_RUNS_TO_APPEAR
+        self.chain = await absences.retire(self.chain, is_head_quiet=is_quiet)
+        silent_before = now - self.branch.rules.verdict_seconds
+        self.unmatched = await absences.unmatched(self.chain, silent_before)
         await self._find_pulls(was_red)
 
     async def _recent_runs(self) -> list[WorkflowRun]:
@@ -144,13 +157,14 @@ class BranchSurvey:
 
     def _lacking_jobs(self, reading: rule.Reading) -> list[CiResult]:
         """Jobs say what broke, and whether a success that followed ran it."""
-        telling = {*reading.failing, *(each for pair in reading.overturned for each in pair)}
         recent = {commit.sha for commit in self.chain[-rule.KEPT_WHEN_GREEN :]}
+        sequels = (pair for pair in reading.sequels if not pair[1].failed or pair[1].sha in recent)
+        telling = {*reading.failing, *(each for pair in sequels for each in pair)}
         return [
             result
             for commit in self.chain
             for result in commit.results
-            if result.source is CiSource.WORKFLOW and result.conclusion and result.jobs is None
+            if result.source is CiSource.WORKFLOW and result.conclusion and not result.has_jobs
             if result in telling or (commit.sha in recent and self._signals.need_jobs_of(result))
         ]
 
@@ -167,14 +181,23 @@ class BranchSurvey:
             self._add_runs(filter(None, [await self.repository.run(id, attempt)]))
 
     async def _read_jobs(self, result: CiResult) -> None:
-        if result.jobs is None and result.conclusion is not None:
-            self._add([replace(result, jobs=await self.repository.jobs(result.id, result.attempt))])
+        """A file is read only if its jobs' ids or settings could matter."""
+        if result.has_jobs or result.conclusion is None:
+            return
+        jobs, file = await self.repository.jobs(result.id, result.attempt), None
+        if self._signals.need_jobs_of(result) or any(it.conclusion != "success" for it in jobs):
+            file = await self.files.read(result.signal, result.sha)
+        jobs = tuple(map(file.explain, jobs)) if file else jobs
+        if result.conclusion == "success":  # so whatever failed in it was allowed to
+            jobs = tuple(replace(it, may_fail=True) if it.failed else it for it in jobs)
+        self._add([replace(result, jobs=jobs, is_exclusive=file is None or file.is_exclusive)])
 
     async def _find_pulls(self, was_red: bool) -> None:
         """For the commits that are suspects, or that landed during a hold."""
         reading = rule.read(self.chain, self._signals)
+        last_cleared = rule.last_cleared(self.chain, self._signals, reading)
         for index, commit in enumerate(self.chain):
-            is_suspect = reading.first is not None and index > reading.last_green
+            is_suspect = reading.first is not None and index > min(reading.last_green, last_cleared)
             is_late = was_red and commit.sha not in self._known
             is_recent = index >= len(self.chain) - rule.KEPT_WHEN_GREEN
             if commit.pr is None and is_recent and (is_suspect or is_late):

@@ -10,7 +10,7 @@ from onelane.bot.core.actors import Address
 from onelane.bot.core.text import joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github import health
-from onelane.bot.github.ci import merges_while_red, summary
+from onelane.bot.github.ci import diagnosis, flakes, merges_while_red, summary
 from onelane.bot.github.ci.survey import BranchSurvey
 from onelane.bot.github.gate import heads
 from onelane.bot.github.state import rule
@@ -53,6 +53,7 @@ def record(
     pardons = {commit.sha: commit.pardoned for commit in before}
     chain = [replace(commit, pardoned=pardons.get(commit.sha, ())) for commit in survey.chain]
     reading = rule.read(chain, branch.rules.signals)
+    was = txn.model[GitHubState].reading(branch)
     has_moved = not before or before[-1].sha != chain[-1].sha
     branch = txn.update(
         branch,
@@ -63,6 +64,7 @@ def record(
         head_at=txn.now if has_moved else branch.head_at,
         read_at=start.at,
         read_trouble=None,
+        doubt=_doubt(survey.unmatched, branch, reading),
     )
     txn.ensure(txn.model[Branches][branch.branch_id], name=branch.name)
     known = {commit.sha for commit in before}
@@ -73,14 +75,19 @@ def record(
         txn.ensure(branch, list_trouble=health.trouble(txn, branch.list_trouble, listed))
     else:
         heads.record(txn, txn.ensure(branch, list_trouble=None), listed)
-    _end_if_green(txn, start, chain, reading)
+    flakes.count(txn, branch, before, chain)
+    _report_retirements(txn, branch, was, reading)
+    if branch.doubt and reading.first is None:
+        _end_in_doubt(txn, branch)
+    else:
+        _end_if_green(txn, start, chain, reading, was)
     if reading.first is not None:
         _open(txn, txn.latest(branch), chain, reading, reading.first.sha)
     if episode := txn.model[Blockers].episode_on.get(branch.branch_id):
         _answer_doubts(txn, start, episode, chain, reading)
-    elif reading.colour is Colour.GREEN:
+    elif reading.colour is Colour.GREEN and not branch.doubt:
         txn.ensure(branch, colour=Colour.GREEN)
-    health.expect_a_verdict(txn, txn.latest(branch), chain)
+    health.expect_a_verdict(txn, txn.latest(branch), chain, survey.unmatched)
     health.review(txn)
 
 
@@ -122,7 +129,37 @@ def _store(txn: Transaction, branch: WatchedBranch, chain: Chain) -> None:
         txn.insert(ChainLink(txn.next_id(ChainLink), branch.branch_id, commit))
 
 
-def _end_if_green(txn: Transaction, start: ReadStart, chain: Chain, reading: Reading) -> None:
+def _doubt(unmatched: list[str], branch: WatchedBranch, reading: Reading) -> str | None:
+    """Doubt that has begun lasts until there is a verdict, and not just until one is promised."""
+    unheard = sorted(branch.rules.signals.required - reading.deciding.keys())
+    reasons = unmatched or [f"`{name}` has given no verdict yet" for name in unheard]
+    if not reasons and branch.doubt and reading.colour is None:
+        return "CI has given no verdict yet"
+    return "; ".join(reasons) or None
+
+
+def _report_retirements(
+    txn: Transaction, branch: WatchedBranch, was: Reading, reading: Reading
+) -> None:
+    for signal in sorted(reading.retired.keys() & was.broken.keys()):
+        news = say("the failure of {} no longer counts: {}", signal, reading.retired[signal])
+        notices.tell_admins(txn, say("In {}, {}.", branch.repository, news))
+        if episode := txn.model[Blockers].episode_on.get(branch.branch_id):
+            timeline.add(txn, episode.id, Happening.REF, None, news)
+
+
+def _end_in_doubt(txn: Transaction, branch: WatchedBranch) -> None:
+    """Nothing is failing, so there is nothing for an owner to fix. The doubt goes on holding."""
+    episode = txn.model[Blockers].episode_on.get(branch.branch_id)
+    if episode is not None and branch.is_red:
+        episodes.close(txn, episode, TenureEnding.DISMISSED, say("nothing is failing now"))
+        _forget_episode(txn, branch)
+    txn.ensure(branch, colour=None)
+
+
+def _end_if_green(
+    txn: Transaction, start: ReadStart, chain: Chain, reading: Reading, was: Reading
+) -> None:
     """A green that came and went while the hub was away ends its episode too."""
     branch = txn.model[GitHubState].branch_on[start.branch_id]
     episode = txn.model[Blockers].episode_on.get(branch.branch_id)
@@ -136,6 +173,7 @@ def _end_if_green(txn: Transaction, start: ReadStart, chain: Chain, reading: Rea
         return
     why = say("GitHub shows {} passing", short(chain[reading.last_green].sha))
     if not is_unproven:
+        why = flakes.explain(txn, branch, episode, chain, was.failing) or why
         episode = merges_while_red.credit_the_fix(txn, branch, episode, chain, reading)
     episodes.close(
         txn, episode, TenureEnding.DISMISSED if is_unproven else TenureEnding.CLEARED, why
@@ -176,12 +214,14 @@ def _open(
         names = (boards.name_for(txn, board, commit.sha) for commit in chain[reading.began :])
         if item := next(filter(None, names), None):
             episode = txn.update(episode, item=item, named=True)
+    diagnosis.record(txn, branch, episode, chain, reading)
     if is_news:
         episodes.allow_a_turn(txn, episode)
         failed = joined(result.name for result in reading.failing)
         detail = say("GitHub shows {} failing, first on {}", failed, short(first))
         timeline.add(txn, episode.id, Happening.REF, None, detail, reading.failing[0].url or None)
         merges_while_red.before_the_hold(txn, branch, episode, chain, reading)
+    flakes.rerun_once(txn, branch, episode, chain, reading)
 
 
 def _answer_doubts(

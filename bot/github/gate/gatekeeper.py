@@ -1,4 +1,4 @@
-"""The loop that writes to one repository: statuses, and the re-runs that people ask for."""
+"""The loop that writes to one repository: statuses, and re-runs."""
 
 import asyncio
 from urllib.parse import parse_qsl, urlencode
@@ -93,7 +93,10 @@ class Gatekeeper:
         await self._repository.github.await_write_turn()
         refusal = None
         try:
-            await self._repository.rerun(rerun.run)
+            # Another seat may have asked already, or this hub may have, just before it was killed.
+            run = await self._repository.run(rerun.run) if rerun.is_automatic else None
+            if not rerun.is_automatic or (run and run.run_attempt == 1):
+                await self._repository.rerun(rerun.run)
         except GitHubFailed as failure:
             refusal = failure
         await self._writer.decide(status_writes.finish_rerun, rerun, refusal)

@@ -47,7 +47,8 @@ def most_urgent(
     txn: Transaction, branch_id: int, writes_to_spare: int, poll_seconds: float
 ) -> Rerun | StatusWrite | None:
     github = txn.model[GitHubState]
-    if rerun := next(iter(github.reruns_on[branch_id]), None):
+    rerun = min(github.reruns_on[branch_id], key=lambda it: it.is_automatic, default=None)
+    if rerun and not rerun.is_automatic:
         return rerun
     branch, heads = github.branch_on[branch_id], github.heads_on[branch_id]
     now = statuses.situation(txn, branch)
@@ -55,9 +56,12 @@ def most_urgent(
         now = replace(now, is_frugal=True)
     if not heads or not now.is_known:
         health.writes_recovered(txn, branch)
-        return None
+        return rerun
     wants = [(h, statuses.wanted(now, h)) for h in heads if not statuses.awaits_a_read(branch, h)]
-    want = _riskiest(now, wants) or _due_an_audit(txn, now, wants, poll_seconds)
+    want = _riskiest(now, wants)
+    if rerun and want is None:  # the hold comes before the hub's own guess at a flake
+        return rerun
+    want = want or _due_an_audit(txn, now, wants, poll_seconds)
     if want is None:
         return None
     head, status = want

@@ -1,12 +1,17 @@
 """A branch's first-parent chain, and all that CI has said about each commit on it."""
 
+import glob
+import re
 from collections.abc import Sequence
 from enum import StrEnum, auto
+from fnmatch import fnmatchcase
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from onelane.bot.ownership.claims.wire import CANONICAL_DIGITS
+
+EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}", re.DOTALL)
 
 _FAILURES = frozenset({"failure", "timed_out", "startup_failure", "error"})
 
@@ -21,15 +26,30 @@ class CiJob(Struct, frozen=True, omit_defaults=True):
     name: str
     conclusion: str | None
     url: str = ""
+    id: int = 0
+    failed_steps: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()  # its id in the workflow's file; several if its name fits several
+    # The rest are known only of a job that failed.
+    may_fail: bool = False  # `continue-on-error`
+    follows_failure: bool = False  # it runs only when another has failed
+    stops: tuple[str, ...] = ()  # the jobs that need it
 
     @property
     def failed(self) -> bool:
-        return self.conclusion in _FAILURES
+        return self.conclusion in _FAILURES and not self.may_fail
 
     @property
     def family(self) -> str:
         """Its name without a matrix's values or a called workflow's job, as when it is skipped."""
         return self.name.partition(" (")[0].partition(" / ")[0]
+
+    def is_called(self, lower: str) -> bool:
+        return lower in (self.name.lower(), self.family.lower(), *self.keys)
+
+    def is_skipped_for(self, name: str) -> bool:
+        """A skipped job is shown once for its whole matrix, with its expressions unfilled."""
+        is_telling = bool(EXPRESSION.sub("", self.name).strip())
+        return self.conclusion == "skipped" and is_telling and fits(self.name, name)
 
 
 class CiResult(Struct, frozen=True, omit_defaults=True):
@@ -46,6 +66,16 @@ class CiResult(Struct, frozen=True, omit_defaults=True):
     name: str = ""
     url: str = ""
     jobs: tuple[CiJob, ...] | None = None  # in the order in which they finished; None until read
+    is_exclusive: bool = False  # as its workflow's file is
+
+    @property
+    def has_jobs(self) -> bool:
+        return self.jobs is not None and all(job.id for job in self.jobs)
+
+    @property
+    def broken_jobs(self) -> list[CiJob]:
+        failed = [job for job in self.jobs or () if job.failed]
+        return [job for job in failed if not job.follows_failure] or failed
 
     @property
     def run(self) -> tuple[str, int]:
@@ -71,6 +101,8 @@ class ChainCommit(Struct, frozen=True, omit_defaults=True):
         CiResult, ...
     ] = ()  # failures on commits that a force push to this one removed
     pardoned: tuple[str, ...] = ()  # signals whose failures here an admin has overruled
+    retired: tuple[tuple[str, str], ...] = ()  # failing signals that are no more from here, and why
+    task: str | None = None  # as its message says
 
     def knowing(self, result: CiResult) -> "ChainCommit":
         """With this result, unless a later word on the same attempt is already known."""
@@ -90,6 +122,12 @@ def short(sha: str) -> str:
     return sha[:CANONICAL_DIGITS]
 
 
+def fits(template: str, name: str) -> bool:
+    """Whether a job whose name is written like this could be shown under that one."""
+    pattern = "*".join(map(glob.escape, EXPRESSION.split(template.lower())[::2]))
+    return any(fnmatchcase(name.lower(), pattern + end) for end in ("", " (*", " / *"))
+
+
 def latest_attempts(results: Sequence[CiResult]) -> list[CiResult]:
     return list({each.run: each for each in sorted(results, key=lambda r: r.attempt)}.values())
 
@@ -102,4 +140,4 @@ def position(chain: Chain, sha: str | None) -> int | None:
 
 def _freshness(result: CiResult) -> tuple[bool, float, bool]:
     # Times are in whole seconds, and an attempt that has finished never starts again.
-    return result.conclusion is not None, result.updated_at, result.jobs is not None
+    return result.conclusion is not None, result.updated_at, result.has_jobs

@@ -27,6 +27,7 @@ class Rules(Struct, frozen=True, omit_defaults=True):
     projects: tuple[str, ...] = ()
     seat_logins: tuple[tuple[str, str], ...] = ()  # another seat, and a GitHub login of its
     verdict_seconds: float = 3600.0
+    rerun_failed: bool = False
 
 
 class Trouble(Struct, frozen=True):
@@ -57,6 +58,7 @@ class WatchedBranch(Row, frozen=True):
     named_pr: int | None = None  # the other seat's fix, on an admin's word
     passed: tuple[int, ...] = ()  # what the gate last let through as the fix, on any hub's word
     dequeued: tuple[int, ...] = ()  # pull requests that the hold threw out of the merge queue
+    doubt: str | None = None  # why the signals cannot say that it is green
 
     @property
     def is_readable(self) -> bool:
@@ -138,6 +140,19 @@ class Rerun(Row, frozen=True):
     run: int
     name: str
     address: Address | None
+    is_automatic: bool = False
+
+
+class Flake(Row, frozen=True):
+    """A job that failed, and then passed on the same commit."""
+
+    table: ClassVar[str] = "flakes"
+    tenant: str
+    repository: str
+    job: str
+    sha: str
+    at: float
+    seconds: float  # for which it kept the branch red
 
 
 class GitHubState:

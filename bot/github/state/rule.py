@@ -10,7 +10,7 @@ from enum import StrEnum, auto
 
 from msgspec.structs import replace
 
-from onelane.bot.github.state.history import Chain, ChainCommit, CiResult, latest_attempts
+from onelane.bot.github.state.history import Chain, ChainCommit, CiJob, CiResult, latest_attempts
 from onelane.bot.github.state.signals import CiSignals
 
 LONGEST_CHAIN = 300
@@ -22,14 +22,22 @@ class Colour(StrEnum):
     GREEN = auto()
 
 
+Breakage = tuple[CiResult, CiJob | None]  # no job is the whole result
+
+
 @dataclass
 class Reading:
     """What a chain says. Numbers are positions on it."""
 
     deciding: dict[str, CiResult] = field(default_factory=dict)
-    overturned: list[tuple[CiResult, CiResult]] = field(default_factory=list)  # a failure, its pass
+    broken: dict[str, list[Breakage]] = field(default_factory=dict)  # until each has run again
+    retired: dict[str, str] = field(default_factory=dict)  # why each signal no longer counts
+    sequels: list[tuple[CiResult, CiResult]] = field(
+        default_factory=list
+    )  # a failure, and the next
     first: CiResult | None = None  # the failure with which the present red stretch began
     began: int = 0
+    passed_before: int = -1  # where the signal of that failure had last passed
     is_start_certain: bool = True
     last_failed: int = -1
     last_green: int = -1  # all had passed, and nothing was still running on it
@@ -47,21 +55,25 @@ class Reading:
 
 
 def read(chain: Chain, signals: CiSignals) -> Reading:
-    reading = Reading()
+    reading, passed_at = Reading(), dict[str, int]()
     for index, commit in enumerate(chain):
         had_passed = bool(reading.deciding)
         spoken = [new for new in _verdicts(commit, signals) if _take(reading, new)]
+        passed_at |= {each.signal: index for each in spoken if not each.failed}
+        has_retired = _retire(reading, commit)
         failing = reading.failing
         if any(result in failing for result in spoken):
             reading.last_failed = index
         if not failing:
             reading.first = None
             all_have_passed = signals.required <= reading.deciding.keys()
-            if spoken and all_have_passed and not running(commit, signals):
+            is_news = spoken or (has_retired and reading.deciding)
+            if is_news and all_have_passed and not running(commit, signals):
                 reading.last_green = index
         elif reading.first is None:
             reading.first = min(failing, key=lambda result: result.updated_at)
             reading.began = index
+            reading.passed_before = passed_at.get(reading.first.signal, -1)
             reading.is_start_certain = had_passed and not commit.inherited
     return reading
 
@@ -78,10 +90,24 @@ def undecided(commit: ChainCommit, signals: CiSignals) -> list[CiResult]:
 
 
 def head_may_be_fixed(chain: Chain, signals: CiSignals, reading: Reading) -> bool:
-    """Whether none of the failing signals has finished with the head."""
-    results = latest_attempts(list(signals.on(chain[-1])))
-    finished = {each.signal for each in results if each.conclusion is not None}
+    """Whether none of the failing signals has finished with the head. No re-run is waited for."""
+    finished = {each.signal for each in signals.on(chain[-1]) if each.conclusion is not None}
     return finished.isdisjoint(each.signal for each in reading.failing)
+
+
+def last_cleared(chain: Chain, signals: CiSignals, reading: Reading) -> int:
+    """The last commit before the red that cannot have caused it.
+
+    Runs are cancelled, so the first commit to fail need not be the one at fault. But a push that
+    set off other signals, and not the one that failed, touched nothing that it checks.
+    """
+    cleared = reading.passed_before
+    for index in range(cleared + 1, reading.began) if reading.first else ():
+        ran = {each.signal for each in signals.on(chain[index])}
+        if reading.first and reading.first.signal in ran:
+            break
+        cleared = index if ran else cleared
+    return cleared
 
 
 def trimmed(chain: Chain, signals: CiSignals) -> list[ChainCommit]:
@@ -92,14 +118,20 @@ def trimmed(chain: Chain, signals: CiSignals) -> list[ChainCommit]:
         cut = max(min(cut, reading.last_green), len(chain) - LONGEST_CHAIN)
     old = chain[: max(cut, 0)]
     carried = {result.sha for result in read(old, signals).deciding.values()}
-    kept = [c for c in old if c.sha in carried or any(r.sha in carried for r in c.inherited)]
+    kept: list[ChainCommit] = []
+    for commit in old:
+        is_carried = commit.sha in carried or any(r.sha in carried for r in commit.inherited)
+        if is_carried or (commit.retired and _still_fails(kept, commit, signals)):
+            kept.append(commit)
     return [*kept, *chain[len(old) :]]
 
 
+def _still_fails(kept: Chain, retiring: ChainCommit, signals: CiSignals) -> bool:
+    return any(signal in read(kept, signals).broken for signal, _ in retiring.retired)
+
+
 def _verdicts(commit: ChainCommit, signals: CiSignals) -> Iterator[CiResult]:
-    decisive = [result for result in signals.on(commit) if result.is_decisive]
-    decisive.sort(key=lambda result: (result.started_at, result.attempt, result.id))
-    latest = {each.signal: each for each in decisive}
+    latest = {each.signal: each for each in signals.verdicts_on(commit)}
     inherited = [each for each in commit.inherited if _still_counts(each, signals)]
     for result in (*inherited, *latest.values()):
         is_pardoned = result.failed and result.signal in commit.pardoned
@@ -111,21 +143,35 @@ def _still_counts(result: CiResult, signals: CiSignals) -> bool:
 
 
 def _take(reading: Reading, new: CiResult) -> bool:
-    old = reading.deciding.get(new.signal)
-    if old is not None and old.failed and not new.failed:
-        reading.overturned.append((old, new))
-        if _skipped_what_broke(old, new):
-            return False
-    reading.deciding[new.signal] = new
-    return True
-
-
-def _skipped_what_broke(failure: CiResult, success: CiResult) -> bool:
     """A run succeeds when a condition skips its tests, which proves nothing about them."""
-    broken = next((job for job in failure.jobs or () if job.failed), None)
+    if (old := reading.deciding.get(new.signal)) is not None and old.failed:
+        reading.sequels.append((old, new))
+    reading.retired.pop(new.signal, None)
+    broken = [it for it in reading.broken.pop(new.signal, ()) if _was_skipped(it[1], new)]
+    if new.failed:
+        broken += [(new, job) for job in new.broken_jobs] or [(new, None)]
+    if broken:
+        reading.broken[new.signal] = broken
+    reading.deciding[new.signal] = broken[-1][0] if broken else new
+    return new.failed or not broken
+
+
+def _was_skipped(broken: CiJob | None, run: CiResult) -> bool:
     if broken is None:
         return False
-    jobs = success.jobs or ()
+    jobs = run.jobs or ()
+    if run.failed and not jobs:
+        return run.jobs is not None  # it never started
     again = [job for job in jobs if job.name == broken.name]
+    again = again or [job for job in jobs if job.is_skipped_for(broken.name)]
+    again = again or [job for job in jobs if {*job.keys} & {*broken.keys}]
     again = again or [job for job in jobs if job.family == broken.family]
-    return bool(again) and all(job.conclusion == "skipped" for job in again)
+    return bool(again) and all(job.conclusion in ("skipped", "cancelled") for job in again)
+
+
+def _retire(reading: Reading, commit: ChainCommit) -> bool:
+    gone = {signal: why for signal, why in commit.retired if signal in reading.broken}
+    for signal in gone:
+        del reading.deciding[signal], reading.broken[signal]
+    reading.retired |= gone
+    return bool(gone)

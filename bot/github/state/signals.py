@@ -40,6 +40,10 @@ class CiSignal(Struct, frozen=True, omit_defaults=True):
         return CiSource(kind) if kind in (CiSource.CHECK, CiSource.STATUS) else CiSource.WORKFLOW
 
     @property
+    def workflow(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
     def job(self) -> str:
         return self.name.partition(":")[2] if self.source is CiSource.WORKFLOW else ""
 
@@ -71,25 +75,39 @@ class CiSignals(Struct, frozen=True, omit_defaults=True):
                 if signal.covers(result):
                     yield _of_job(result, signal) if signal.job else result
 
+    def verdicts_on(self, commit: ChainCommit) -> list[CiResult]:
+        """Its passes and failures, the latest last."""
+        decisive = (result for result in self.on(commit) if result.is_decisive)
+        return sorted(decisive, key=lambda result: (result.started_at, result.attempt, result.id))
+
 
 @lru_cache(maxsize=4_096)
 def _covers(signal: CiSignal, source: CiSource, name: str) -> bool:
-    pattern = signal.name.partition(":")[0] if signal.job else signal.name
+    pattern = signal.workflow if signal.job else signal.name
     as_regex = ".*".join(map(re.escape, pattern.split("*")))
     return source is signal.source and bool(re.fullmatch(as_regex, name))
 
 
 def _of_job(run: CiResult, signal: CiSignal) -> CiResult:
-    jobs = tuple(j for j in run.jobs or () if signal.job in (j.name.lower(), j.family.lower()))
+    jobs = tuple(job for job in run.jobs or () if job.is_called(signal.job))
+    # A job that was skipped because one that it needs failed is broken too.
+    skipped = {key for job in run.jobs or () if _is_skipped(job, signal) for key in job.keys}
+    jobs += tuple(job for job in run.jobs or () if job.failed and skipped.intersection(job.stops))
     return replace(run, signal=signal.name, conclusion=_conclusion(run, jobs), jobs=jobs)
 
 
+def _is_skipped(job: CiJob, signal: CiSignal) -> bool:
+    return job.is_skipped_for(signal.job) or (
+        job.conclusion == "skipped" and job.is_called(signal.job)
+    )
+
+
 def _conclusion(run: CiResult, jobs: tuple[CiJob, ...]) -> str | None:
+    if run.conclusion in (None, "startup_failure") or (run.failed and run.jobs == ()):
+        return run.conclusion
     if any(job.failed for job in jobs):
         return "failure"
-    if run.conclusion in (None, "startup_failure"):
-        return run.conclusion
-    ran = {job.conclusion for job in jobs} - {"skipped"}
+    ran = {"success" if job.may_fail else job.conclusion for job in jobs} - {"skipped"}
     if not ran:
         return "skipped"
     return "success" if ran == {"success"} else "cancelled"

@@ -19,6 +19,10 @@ class CiStatus(Protocol):
     def is_red(self) -> bool: ...
 
     @property
+    def doubt(self) -> str | None:
+        """Why CI cannot say that the branch is green, as when a signal matches nothing."""
+
+    @property
     def projects(self) -> tuple[str, ...]: ...
 
     @property

@@ -91,6 +91,8 @@ def closing_words(txn: Transaction, episode: Episode, ending: TenureEnding, why:
         subject = say("Main (`{}`)", episode.title)
     lasted = duration(txn.now - episode.opened_at)
     holder = _still_held_by(txn, episode)
+    if ci := txn.model[Blockers].ci.of(episode.branch_id):
+        holder = holder or ci.doubt
     then = say("Hold on for now: {}.", holder) if holder else say("The hold is over.")
     return say("{} {} after {} ({}). {}", subject, outcome, lasted, why, then)
 

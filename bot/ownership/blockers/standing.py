@@ -97,6 +97,8 @@ def _with_no_episode(txn: Transaction, branch: Branch) -> Standing:
     ci = txn.model[Blockers].ci.of(branch.id)
     if ci is not None and ci.read_at is None:
         return Standing(Verdict.UNKNOWN, say("Could not check; hold: GitHub has not been read."))
+    if ci is not None and ci.doubt:
+        return Standing(Verdict.UNKNOWN, say("Could not check; hold: {}.", ci.doubt))
     return _GREEN_ON_GITHUB if ci and ci.has_verdict else _GREEN
 
 

@@ -20,7 +20,8 @@ from onelane.bot.ownership.blockers.rows import (
     TenureEnding,
 )
 from onelane.bot.ownership.blockers.transitions import Move
-from onelane.bot.scheduling.fixing.rows import BaseCheck, Fixing
+from onelane.bot.scheduling.fixing import cause_text, causes
+from onelane.bot.scheduling.fixing.rows import BaseCheck, FailedJob, Fixing, SuspectRange
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.terms import TRUNKS
 
@@ -40,6 +41,7 @@ class Checked(NamedTuple):
     passed: bool
     seen_at: float
     output: str
+    commits: SuspectRange = SuspectRange()
 
 
 def is_about(branch: Branch, name: str | None) -> bool:
@@ -71,6 +73,7 @@ def is_overruled(txn: Transaction, branch: Branch, said: Checked) -> bool:
 
 def failed(txn: Transaction, branch: Branch, episode: Episode, said: Checked) -> None:
     last = _record(txn, branch, episode, said)
+    _note_the_cause(txn, episode, said, last)
     was_failing = last is not None and last.episode_id == episode.id and not last.passed
     is_news = not (last and was_failing and _is_same(last.sha, said.sha))
     if is_news:
@@ -92,6 +95,8 @@ def passed(txn: Transaction, branch: Branch, said: Checked) -> Text | None:
         _sound_recovery(txn, _subject(last), said)
     if episode is None:
         return None
+    if last is not None and not last.passed:
+        _note_the_cause(txn, episode, said, last)
     if _is_hosted(txn, branch.id):
         return say("GitHub says when main is green.")
     for other in txn.model[Fixing].failures_in[episode.id]:
@@ -149,9 +154,26 @@ def watch_for_stuck_landers(txn: Transaction) -> None:
             _sound(txn, _subject(txn.update(check, alarm_at=None)), check, why)
 
 
-def what_broke(txn: Transaction, episode: Episode, *, in_full: bool = False) -> Text:
-    failures = txn.model[Fixing].failures_in[episode.id]
-    return lines(*(_failure(check, in_full=in_full) for check in failures))
+def _note_the_cause(
+    txn: Transaction, episode: Episode, said: Checked, last: BaseCheck | None
+) -> None:
+    """The commits are those of the first failure, unless CI has named its own."""
+    cause, commits = causes.of(txn, episode), said.commits
+    landers = {said.lander, last.lander if last else None}
+    failures = [
+        it
+        for it in (cause.failures if cause else ())
+        if not it.by_lander or it.source not in landers
+    ]
+    if not said.passed:
+        failure = FailedJob(said.lander, said.sha, by_lander=True)
+        failures.append(causes.with_output(failure, said.output))
+    elif not failures:
+        return  # the record keeps what was wrong
+    shas = [it.sha for it in commits.suspects[:-1]]
+    if last is not None and last.passed and last.sha in shas:  # the lander has restarted since
+        commits = SuspectRange(commits.suspects[shas.index(last.sha) + 1 :], last_green=last.sha)
+    causes.record(txn, episode, failures, None if cause and cause.commits.suspects else commits)
 
 
 def _record(
@@ -193,7 +215,7 @@ def _reject_the_fix(txn: Transaction, episode: Episode) -> None:
     tenure = txn.model[Blockers].tenure_of[episode.id]
     txn.update(transitions.apply(txn, tenure, Move.FIX_FAILED), alive_at=txn.now)
     news = say("Main is still red after the fix, and `{}` is still yours.", episode.title)
-    reporters.tell_owner(txn, tenure, lines(news, what_broke(txn, episode)))
+    reporters.tell_owner(txn, tenure, lines(news, cause_text.in_brief(causes.of(txn, episode))))
 
 
 def _is_hosted(txn: Transaction, branch_id: int | None) -> bool:
@@ -210,10 +232,8 @@ def _subject(check: BaseCheck) -> str:
     return f"{check.source}:{check.branch_id}"
 
 
-def _failure(check: BaseCheck | Checked, *, in_full: bool = False) -> Text:
-    output = check.output.strip()
-    if not in_full:
-        output = "\n".join(output.splitlines()[-_LINES_SHOWN:])[-_LONGEST_SHOWN:]
+def _failure(check: BaseCheck | Checked) -> Text:
+    output = "\n".join(check.output.strip().splitlines()[-_LINES_SHOWN:])[-_LONGEST_SHOWN:]
     heading = say("Verify fails on {}, says {}.", check.sha[:9], who(check.lander))
     return lines(heading, output)
 

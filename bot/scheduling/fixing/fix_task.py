@@ -5,10 +5,12 @@ reporter, so there is one owner whichever comes first. Only an owner who started
 main green has spent an attempt: a full machine, or a refused start, is waiting.
 """
 
-from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
 
 from onelane.bot.core.actors import THE_HUB, Actor, Address, Role
-from onelane.bot.core.text import Text, count, lines, plain, say, who
+from onelane.bot.core.text import count, lines, plain, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms, notices
 from onelane.bot.ownership import upkeep
@@ -32,16 +34,15 @@ from onelane.bot.ownership.blockers.rows import (
 )
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.scheduling import fixes, leases
-from onelane.bot.scheduling.fixing import base_checks, delivery, pipeline
-from onelane.bot.scheduling.fixing.rows import FixDelivery, Fixing, FixOrigin, FixTask
+from onelane.bot.scheduling.fixing import base_checks, cause_text, causes, delivery, pipeline
+from onelane.bot.scheduling.fixing.rows import Cause, FixDelivery, Fixing, FixOrigin, FixTask
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import lookup
+from onelane.bot.tasks import editing, lookup
 from onelane.bot.tasks.rows import Ending as LeaseEnding
 from onelane.bot.tasks.rows import Lease, State, Task
 from onelane.bot.tasks.terms import Evidence
+from onelane.bot.tasks.work import NO_WORK
 from onelane.common.api import RED_MAIN
-
-WhatCiShows = Callable[[Transaction, Episode], Text | None]
 
 CAP_ALARM = "red-main-mint-cap"
 MOST_ATTEMPTS = 2
@@ -60,7 +61,7 @@ _LEAVE_IT = say(
 )
 
 
-async def advance(txn: Transaction, episode: Episode, what_ci_shows: WhatCiShows) -> None:
+async def advance(txn: Transaction, episode: Episode) -> None:
     fixing, state = txn.model[Fixing], txn.model[Allocator]
     fix = fixing.fix_task_of.get(episode.id)
     if fix is not None:
@@ -70,6 +71,7 @@ async def advance(txn: Transaction, episode: Episode, what_ci_shows: WhatCiShows
             _follow_rework(txn, episode, fix, under_way)
             return
         fix = await _follow_task(txn, txn.latest(fix))
+        await _brief_again(txn, episode, fix)
     episode = txn.latest(episode)
     if fix is not None and fix.reporter is not None:
         if fix.lease not in state.leases.rows:
@@ -78,7 +80,7 @@ async def advance(txn: Transaction, episode: Episode, what_ci_shows: WhatCiShows
         await _withdraw(txn, fix)
     elif fix is None or fix.task is None:
         if fixing.has_a_fixer(episode.tenant):
-            _offer(txn, episode, fix, what_ci_shows(txn, episode))
+            _offer(txn, episode, fix)
     elif (lease := state.lease_of.get(fix.task)) and lease.id != fix.lease:
         tenures.begin(txn, episode, _enter(txn, episode, fix, lease), say("leased the fix"))
 
@@ -111,18 +113,9 @@ def _needs_a_fixer(txn: Transaction, episode: Episode) -> bool:
     return not vacancies.is_unconfirmed(episode) and vacancies.can_be_claimed(txn, episode)
 
 
-def _offer(txn: Transaction, episode: Episode, fix: FixTask | None, on_ci: Text | None) -> None:
-    branch = txn.model[Branches][episode.branch_id or 0]
+def _offer(txn: Transaction, episode: Episode, fix: FixTask | None) -> None:
+    branch, cause = txn.model[Branches][episode.branch_id or 0], causes.of(txn, episode)
     route = pipeline.route_for(txn, branch, episode)
-    so_far = f"PR #{episode.pr}" if episode.pr else episode.fix_branch
-    body = lines(
-        _START,
-        _LEAVE_IT if route.stages else _REGISTER_IT,
-        on_ci or "",
-        base_checks.what_broke(txn, episode, in_full=True),
-        episode.setback or "",
-        say("Work so far: {}.", so_far) if so_far else "",
-    )
     place = f"{branch.name or 'main'} of {branch.repository}" if branch.repository else "main"
     task = fixes.create_fix(
         txn,
@@ -130,12 +123,58 @@ def _offer(txn: Transaction, episode: Episode, fix: FixTask | None, on_ci: Text 
         RED_MAIN,
         f"Fix {episode.title}: {place} is red",
         route.project,
-        body=plain(body),
-        metadata={"repo": branch.repository, "item": episode.title, "sha": episode.sha},
+        body=_body(episode, cause, is_landed_for_it=bool(route.stages)),
+        metadata={"repo": branch.repository, "item": episode.title, "sha": episode.sha}
+        | _as_data(cause),
         max_attempts=_TASK_ATTEMPTS,
         then=route.stages,
     )
-    txn.update(fix or txn.insert(FixTask(txn.next_id(FixTask), episode.id)), task=task.id)
+    if worker := _writer_of(cause):
+        txn.update(task, work=replace(task.work or NO_WORK, preferred=worker))
+    fix = fix or txn.insert(FixTask(txn.next_id(FixTask), episode.id))
+    txn.update(fix, task=task.id, briefed=cause.revision if cause else 0)
+
+
+async def _brief_again(txn: Transaction, episode: Episode, fix: FixTask) -> None:
+    """Logs come after the red. A holder learns of the edit at its next renewal."""
+    cause = causes.of(txn, episode)
+    if cause is None or cause.revision == fix.briefed or fix.task is None:
+        return
+    stages = await _stages(txn, fix)
+    body = _body(episode, cause, is_landed_for_it=len(stages) > 1)
+    for stage in (it for it in stages if it.resident):
+        wanted = replace(stage, body=body, metadata=(stage.metadata or {}) | _as_data(cause))
+        editing.revise(txn, stage, wanted, THE_HUB, relinked=False)
+    txn.update(fix, briefed=cause.revision)
+
+
+def _body(episode: Episode, cause: Cause | None, *, is_landed_for_it: bool) -> str:
+    so_far = f"PR #{episode.pr}" if episode.pr else episode.fix_branch
+    body = lines(
+        _START,
+        _LEAVE_IT if is_landed_for_it else _REGISTER_IT,
+        cause_text.in_full(cause) if cause else "",
+        episode.setback or "",
+        say("Work so far: {}.", so_far) if so_far else "",
+    )
+    return plain(body)
+
+
+def _as_data(cause: Cause | None) -> dict[str, Any]:
+    if cause is None:
+        return {}
+    return {
+        "last_green": cause.commits.last_green,
+        "suspects": [it.sha for it in cause.commits.suspects],
+        "culprit": cause.commits.culprit and cause.commits.culprit.sha,
+        "awaits_logs": any(it.is_awaited for it in cause.failures),
+    }
+
+
+def _writer_of(cause: Cause | None) -> str | None:
+    """The worker that wrote the latest of the suspects that this seat landed."""
+    suspects = cause.commits.suspects if cause and cause.commits.last_green else ()
+    return next((it.worker for it in reversed(suspects) if it.worker), None)
 
 
 async def _stages(txn: Transaction, fix: FixTask) -> list[Task]:

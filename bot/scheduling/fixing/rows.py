@@ -1,7 +1,9 @@
-"""What landers have found, each red's search for a fixer, and each fix on its way to main."""
+"""What landers have found, each red's cause and search for a fixer, and each fix on its way."""
 
 from enum import StrEnum, auto
 from typing import ClassVar
+
+from msgspec import Struct
 
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Groups, Index, Row
@@ -27,6 +29,71 @@ class BaseCheck(Row, frozen=True):
     alarm_at: float | None = None  # set on a failure that has outlasted its red
 
 
+class FailedJob(Struct, frozen=True, omit_defaults=True):
+    """A job of a workflow; or else a whole run, another CI's result, or a lander's verify."""
+
+    source: str  # the workflow, the check or the lander
+    sha: str
+    name: str = ""
+    id: int = 0  # GitHub's, of the job or the check run
+    url: str = ""
+    run_url: str = ""
+    by_lander: bool = False
+    steps: tuple[str, ...] = ()
+    annotations: tuple[str, ...] = ()
+    log: str = ""  # its relevant lines, with no secrets
+    gist: str = ""  # fewer of them
+    remark: str = ""  # why there is no log
+    is_read: bool = False  # nothing more will come
+    tries: int = 0
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.source, self.sha, self.id
+
+    @property
+    def is_awaited(self) -> bool:
+        return not (self.is_read or self.tries)
+
+
+class Suspect(Struct, frozen=True, omit_defaults=True):
+    sha: str
+    title: str = ""
+    author: str = ""
+    pr: int | None = None
+    trailer: str | None = None  # the task that its message names, until that has been checked
+    task: str | None = None  # the chain of this seat's that landed it
+    worker: str | None = None  # that chain's author
+
+
+class SuspectRange(Struct, frozen=True, omit_defaults=True):
+    """The branch's own commits after the last green, up to the first red. The oldest is first."""
+
+    suspects: tuple[Suspect, ...] = ()
+    earlier: int = 0  # how many more there are
+    last_green: str | None = None  # None if the start is uncertain
+    url: str = ""  # the repository's web page
+
+    @property
+    def culprit(self) -> Suspect | None:
+        return self.suspects[0] if self.last_green and len(self.suspects) == 1 else None
+
+
+class Cause(Row, frozen=True):
+    table: ClassVar[str] = "causes"
+    episode_id: int
+    failures: tuple[FailedJob, ...] = ()
+    commits: SuspectRange = SuspectRange()
+    revision: int = 0  # counts changes to those two
+    reruns: tuple[int, ...] = ()  # the runs that the hub has asked to have again
+    is_flake: bool = False
+    is_over: bool = False
+
+    @property
+    def resident(self) -> bool:
+        return not self.is_over
+
+
 class FixTask(Row, frozen=True):
     """An episode's search for an agent to fix it."""
 
@@ -37,6 +104,7 @@ class FixTask(Row, frozen=True):
     reporter: int | None = None  # its holder's lane, until that attempt is over
     failures: int = 0
     stopped: bool = False
+    briefed: int = 0  # the revision of the cause that its task carries
 
 
 class FixOrigin(StrEnum):
@@ -67,6 +135,8 @@ class Fixing:
         self.check_of = Index(self.checks, lambda check: (check.branch_id, check.source))
         self.checks_in = Groups(self.checks, lambda check: check.episode_id)
         self.failures_in = Groups(self.checks, lambda it: None if it.passed else it.episode_id)
+        self.causes = model.tables.add(Cause)
+        self.cause_of = Index(self.causes, lambda cause: cause.episode_id)
         self.fix_tasks = model.tables.add(FixTask)
         self.fix_task_of = Index(self.fix_tasks, lambda fix: fix.episode_id)
         self.deliveries = model.tables.add(FixDelivery)

@@ -2,21 +2,23 @@
 
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.rows import Blockers
-from onelane.bot.scheduling.fixing import base_checks, delivery, fix_task
+from onelane.bot.scheduling.fixing import base_checks, causes, delivery, fix_task
 from onelane.bot.scheduling.fixing.rows import Fixing
 
 
-async def step(what_ci_shows: fix_task.WhatCiShows, txn: Transaction) -> None:
+async def step(txn: Transaction) -> None:
     fixing, blockers, writes = txn.model[Fixing], txn.model[Blockers], txn.writes
     if fixing.checks.rows:
         await _follow_checks(txn)
+    if fixing.causes.rows:
+        await causes.advance(txn)
     if fixing.deliveries.rows or fixing.fix_tasks.rows:
         await _wind_up(txn)
     for episode in list(blockers.episode_on.values()):
         if under_way := fixing.delivery_of.get(episode.id):
             await delivery.advance(txn, episode, under_way)
         if episode.id in fixing.fix_task_of or episode.id not in blockers.tenure_of:
-            await fix_task.advance(txn, txn.latest(episode), what_ci_shows)
+            await fix_task.advance(txn, txn.latest(episode))
     if txn.writes != writes:
         txn.wake_at = txn.now  # the round has already run, so ask for another
 

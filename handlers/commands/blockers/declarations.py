@@ -89,6 +89,8 @@ VERBS = (
         Arg("passed", Kind.FLAG, "Verify passed. Without this, it failed."),
         Arg("branch", Kind.LINE, "Its name, unless it is the repository's default branch."),
         Arg("notes", Kind.TEXT, "What verify printed."),
+        Arg("commits", Kind.DATA, "Those since the last pass: each one's sha, title and author."),
+        Arg("last_green", Kind.SHA, "The commit before those, if verify passed on it."),
         Arg("age_ms", Kind.INTEGER, "How long ago the commit was last seen to be the head."),
         LANE,
     ),

@@ -10,15 +10,23 @@ from onelane.bot.github.ci import reports as github_reports
 from onelane.bot.ownership import registry, upkeep
 from onelane.bot.ownership.blockers.rows import Blockers, Branch
 from onelane.bot.ownership.blockers.standing import Standing, Verdict
-from onelane.bot.scheduling.fixing import base_checks, own_fixes
+from onelane.bot.scheduling.fixing import base_checks, causes, own_fixes
 from onelane.bot.scheduling.fixing.base_checks import Checked
+from onelane.bot.scheduling.fixing.rows import Suspect, SuspectRange
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.tasks import lookup
-from onelane.common.redaction import redacted
+from onelane.common.ci_logs import cleaned
 from onelane.handlers.commands.agents.evidence import Said
+from onelane.handlers.commands.base.declare import Arg, Kind
+from onelane.handlers.commands.base.nested import items_of, read_object
 from onelane.handlers.commands.blockers import redmain
 from onelane.handlers.commands.blockers.target import Ruling, confirmed, ruling
 from onelane.handlers.commands.tasks import holders
+
+_COMMIT = {
+    "sha": Arg("sha", Kind.SHA, ""),
+    **{name: Arg(name, Kind.TEXT, "") for name in ("title", "author", "task")},
+}
 
 
 async def checked(
@@ -28,13 +36,16 @@ async def checked(
     passed: bool = False,
     branch: str | None = None,
     notes: str = "",
+    commits: object = (),
+    last_green: str | None = None,
     age_ms: int = 0,
     repo: str | None = None,
 ) -> Ruling:
     lander = _lander(txn, actor)
     redmain.refuse_the_dummy(sha)
     source = repo or ",".join(sorted(lander.hints.repositories or lander.hints.projects))
-    said = Checked(source, lander.name, sha, passed, txn.now - age_ms / 1000, redacted(notes))
+    seen_at, since = txn.now - age_ms / 1000, SuspectRange(_suspects(commits), 0, last_green)
+    said = Checked(source, lander.name, sha, passed, seen_at, cleaned(notes), since)
     try:
         main = registry.choose(txn, actor, repo)
     except NotFound:
@@ -74,6 +85,15 @@ async def land(
         *(chain_id, episode.title, chain_id),
     )
     return confirmed(txn, episode, actor, done)
+
+
+def _suspects(commits: object) -> tuple[Suspect, ...]:
+    items = items_of("commits", commits, causes.MOST_SUSPECTS)
+    suspects = []
+    for it in (read_object(_COMMIT, item, "sha") for item in items):
+        title, author, task = (cleaned(it.get(n, ""))[:200] for n in ("title", "author", "task"))
+        suspects.append(Suspect(it["sha"], title, author, trailer=task or None))
+    return tuple(suspects)
 
 
 def _lander(txn: Transaction, actor: Actor) -> Agent:

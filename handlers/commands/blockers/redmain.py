@@ -19,10 +19,10 @@ from onelane.bot.ownership.blockers.rows import (
     Tenure,
     TenureEnding,
 )
-from onelane.bot.ownership.blockers.standing import Standing
+from onelane.bot.ownership.blockers.standing import Standing, Verdict
 from onelane.bot.ownership.claims import wire
 from onelane.bot.ownership.election import duplicates, sightings
-from onelane.bot.scheduling.fixing import base_checks
+from onelane.bot.scheduling.fixing import cause_text, causes
 from onelane.bot.scheduling.fixing.rows import Fixing
 from onelane.bot.scheduling.state import Allocator
 from onelane.handlers.commands.blockers import owning
@@ -146,11 +146,14 @@ def _for_the_owner(txn: Transaction, actor: Actor) -> Actor:
 
 def _with_causes(txn: Transaction, actor: Actor, branch: Branch, found: Standing) -> Ruling:
     caveat = summary.caveat(txn, branch.id)
-    broken = summary.what_broke(txn, found.episode) if found.episode else None
-    message = lines(found.words, caveat or "", broken or "")
-    # A verify's output is not for people from other organisations.
-    if found.episode and actor.role > Role.READER and txn.model[Fixing].checks.rows:
-        message = lines(message, base_checks.what_broke(txn, found.episode))
+    message = lines(found.words, caveat or "")
+    if cause := found.episode and causes.of(txn, found.episode):
+        if found.verdict is Verdict.YOURS:
+            message = lines(message, cause_text.in_full(cause))
+        elif actor.role > Role.READER:
+            message = lines(message, cause_text.in_brief(cause))
+        else:  # what jobs print is not for people from other organisations
+            message = lines(message, cause_text.outline(cause))
     return replace(ruling(found), message=message, github=caveat)
 
 

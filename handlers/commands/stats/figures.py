@@ -9,10 +9,11 @@ from onelane.bot.core.text import Text, count, duration, joined, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.stats import delivery, episodes, waits, work
+from onelane.bot.stats import delivery, episodes, flakes, waits, work
 from onelane.bot.stats.charts import bar, sparkline
 from onelane.bot.stats.delivery import MOST_DELIVERIES, DeliveryFigures
 from onelane.bot.stats.episodes import MOST_EPISODES, EpisodeFigures, Spread
+from onelane.bot.stats.flakes import FlakyJob
 from onelane.bot.tasks import rollups
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.stats import money
@@ -35,6 +36,7 @@ class WorkFigures(Struct, frozen=True):
 class Stats(Result, frozen=True, kw_only=True):
     seconds: float
     red_main: EpisodeFigures | None = None
+    flaky_jobs: list[FlakyJob] | None = None  # the costliest first
     blockers: EpisodeFigures | None = None
     work: WorkFigures | None = None
     delivery: DeliveryFigures | None = None  # once anything has landed
@@ -44,6 +46,7 @@ class Stats(Result, frozen=True, kw_only=True):
         return lines(
             say("In the last {}:", duration(self.seconds)),
             _episodes("Red main", "green", self.red_main) if self.red_main else "",
+            _flaky(self.flaky_jobs) if self.flaky_jobs else "",
             _episodes("Other blockers", "clear", self.blockers) if self.blockers else "",
             _work(self.work, self.seconds) if self.work else "",
             _delivery(self.delivery) if self.delivery else "",
@@ -53,7 +56,8 @@ class Stats(Result, frozen=True, kw_only=True):
 
 async def red_main(txn: Transaction, actor: Actor, since: float = _WEEK) -> Stats:
     found = await episodes.figures(txn, actor.tenant, txn.now - since, red_main=True)
-    return Stats(seconds=since, red_main=found)
+    flaky = await flakes.costliest(txn, actor.tenant, txn.now - since)
+    return Stats(seconds=since, red_main=found, flaky_jobs=flaky)
 
 
 async def blockers(txn: Transaction, actor: Actor, since: float = _WEEK) -> Stats:
@@ -86,7 +90,14 @@ async def allocator(txn: Transaction, actor: Actor, since: float = _WEEK) -> Lat
 async def everything(txn: Transaction, actor: Actor, since: float = _WEEK) -> Later[Stats]:
     reds, others = await red_main(txn, actor, since), await blockers(txn, actor, since)
     tasks = await allocator(txn, actor, since)
-    return Later(lambda: replace(tasks.answer(), red_main=reds.red_main, blockers=others.blockers))
+    return Later(
+        lambda: replace(
+            tasks.answer(),
+            red_main=reds.red_main,
+            flaky_jobs=reds.flaky_jobs,
+            blockers=others.blockers,
+        )
+    )
 
 
 def _episodes(name: str, end: str, found: EpisodeFigures) -> Text:
@@ -104,6 +115,16 @@ def _episodes(name: str, end: str, found: EpisodeFigures) -> Text:
         say("• Time to {}: {}", end, _spread(found.to_clear)),
         say("• Reports turned away: {}", f"{found.turned_away:,}"),
     )
+
+
+def _flaky(jobs: list[FlakyJob]) -> Text:
+    several = len({it.repository for it in jobs}) > 1
+    rows = (
+        say("• {}: {}, in {}", name, duration(it.seconds), count(it.flakes, "flake"))
+        for it in jobs
+        for name in [f"{it.job} ({it.repository})" if several else it.job]
+    )
+    return lines(say("Flaky jobs, by the time that they kept main red:"), *rows)
 
 
 def _spread(spread: Spread | None) -> str:

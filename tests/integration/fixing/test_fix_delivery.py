@@ -4,8 +4,8 @@ import pytest
 
 from onelane.bot.core.errors import Forbidden, Invalid, Refusal
 from tests.support import work
-from tests.support.landers import SHA, ready
-from tests.support.red_main import BROKEN, FIX, REWORKED, TTL
+from tests.support.landers import LANDED, SHA, ready
+from tests.support.red_main import BROKEN, FIX, LATER, REWORKED, TTL
 from tests.support.seat import agent, person
 
 ADA = person("UADA")
@@ -208,3 +208,18 @@ async def test_what_cannot_be_landed_as_the_fix(seat, team, owned):
     ]:
         with pytest.raises(error, match=words):
             await seat.do("redmain land", actor, **said)
+
+
+async def test_a_culprit_that_was_landed_here_names_its_task_and_its_author_fixes_it(seat, team):
+    await team.join("writer")
+    await seat.do("task add", title="Add coupons", stages="author,integrate")
+    chain = await team.hand_in("writer")
+    await team.lander.land(*await team.lander.fetch())
+    for name in ("aaron", "zoe"):
+        await team.join(name)
+    commit = {"sha": LANDED, "title": "Add coupons", "author": "Ann", "task": chain}
+    await team.checked(LANDED, False, notes="FAILED test_pay", commits=[commit], last_green=LATER)
+    assert (
+        f"culprit: {LANDED[:9]} Add coupons (Ann, task `{chain}` by writer)" in await team.words()
+    )
+    assert "FAILED test_pay" in (await team.lease("writer")).body

@@ -252,8 +252,8 @@ async def test_only_an_admin_overrules_github_and_the_old_failure_stays_quiet(ri
     assert await hub.first_sha() == again.sha
 
 
-async def test_a_deleted_workflow_holds_main_only_until_an_admin_says_so(rig, hub):
-    rig.push("failure", workflow="gone.yml")
+async def test_a_failure_that_an_admin_overruled_does_not_hold_the_next_red(rig, hub):
+    rig.push("failure", workflow="docs.yml")
     rig.push("success")
     await hub.tick()
     await hub.do(ADMIN, "redmain green")

@@ -103,7 +103,7 @@ async def test_gate_open_clears_the_statuses_and_a_returning_hub_holds_again(git
 
 async def test_the_checks_pass_on_a_good_setup_and_write_nothing(github, repo):
     findings = await check(settings(github, repo))
-    assert [finding.ok for finding in findings] == [True] * 6
+    assert [finding.ok for finding in findings] == [True] * 7
     assert not any(repo.statuses.values())
 
 

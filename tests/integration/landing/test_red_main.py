@@ -17,7 +17,10 @@ async def test_a_broken_main_gets_one_owner_whose_fix_lands_before_what_waited(s
     await site.all_land(*waiting)
     fix, *rest = site.landed()
     assert (rest, site.files()) == (waiting, {"a", "b"})
-    assert (await machine.call("task show", id=fix))["state"] == "done"
+    shown = await machine.call("task show", id=fix)
+    assert shown["state"] == "done"
+    assert "Verify fails on" in shown["body"]
+    assert "Commits:\n• " in shown["body"] or "Likely culprit" in shown["body"]
     for chain in waiting:
         assert (await machine.call("task show", id=chain))["attempts"] == 0
     history = (await machine.call("redmain history"))["entries"]

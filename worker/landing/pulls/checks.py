@@ -1,20 +1,19 @@
 """What CI has said of a commit, whether by check run or by status."""
 
-import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from onelane.common.ci_logs import cleaned, cut, excerpt, failed_steps, fenced
 from onelane.common.github.client import GitHubFailed
 from onelane.worker.landing.pulls.api import PullsApi
 from onelane.worker.landing.pulls.payloads import ReportedCheck
-from onelane.worker.landing.pulls.wording import cleaned, cut, fenced
 
 _ACTIONS = "github-actions"
 _PASSES = ("success", "neutral", "skipped")
 _FAILURES = ("failure", "error", "timed_out", "startup_failure")
 _MOST_EXPLAINED = 5
 _LONGEST_OUTPUT = 3_000
-_LOG_TIME = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+_MOST_LINES = 60
 
 
 class Check(NamedTuple):
@@ -99,14 +98,15 @@ class Checks:
             if check.run and check.run.app:
                 summary = "\n".join([summary, *self._annotations(check.run)])
             if check.run and (check.run.app is None or check.run.app.slug == _ACTIONS):
-                log = _up_to_the_error(self._api.job_log(check.run.id))
+                log = failed_steps(self._api.job_log(check.run.id), self._secrets)
         except GitHubFailed as failure:
             if failure.status == 429:
                 raise
             log = f"(Its output could not be read from GitHub: {failure})"
         # Secrets go before anything is cut, since half of one is not recognised.
         summary, log = (cleaned(it, self._secrets) for it in (summary, log))
-        output = f"{cut(summary, _LONGEST_OUTPUT)}\n{log[-_LONGEST_OUTPUT:]}".strip()
+        log = excerpt(log, _MOST_LINES, _LONGEST_OUTPUT)
+        output = f"{cut(summary, _LONGEST_OUTPUT)}\n{log}".strip()
         heading = f"{check.name!r}: {check.result} {check.url or ''}".strip()
         return f"{heading}\n{fenced(output)}" if output else heading
 
@@ -117,9 +117,3 @@ class Checks:
 
 def _summary(run: ReportedCheck) -> str:
     return "\n".join(filter(None, (run.output.title, run.output.summary, run.output.text)))
-
-
-def _up_to_the_error(log: str) -> str:
-    """What follows the last error is the job's cleaning up."""
-    before, marker, after = _LOG_TIME.sub("", log).rpartition("##[error]")
-    return before + after.partition("\n")[0] if marker else after

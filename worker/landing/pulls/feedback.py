@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from onelane.common.ci_logs import cleaned, cut, fenced
 from onelane.worker.landing.pulls.api import PullsApi
 from onelane.worker.landing.pulls.payloads import Proposal, Remark
-from onelane.worker.landing.pulls.wording import cleaned, cut, fenced
 
 _LONGEST_REMARK, _LONGEST_IN_ALL = 4_000, 40_000
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)

@@ -1,5 +1,6 @@
 """One change's pull request: opening it, and working out what stands between it and a merge."""
 
+from onelane.common.ci_logs import cut
 from onelane.common.github.client import GitHubFailed
 from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.git.origin import Swap
@@ -204,7 +205,7 @@ class Follower:
         name = self._target.name
         if not (files := self._target.conflicts_with(pull.head.sha)):
             return None
-        listed = wording.cut("\n".join(files), 4_000)
+        listed = cut("\n".join(files), 4_000)
         words = f"{pull.html_url} conflicts with {name}. Merge {name} in, and settle:\n{listed}"
         return Conclusion(RunOutcome.CHANGES, words, pr=pull.number)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from onelane.common.redaction import redacted
+from onelane.common.ci_logs import cleaned, cut, fenced
 from onelane.worker.landing.change import Change
 
 WITHDRAWN = "<!-- onelane: withdrawn -->"
@@ -16,7 +16,6 @@ _CLOSING = re.compile(
     re.IGNORECASE,
 )
 _SKIPPING = re.compile(r"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
-_UNSEEN = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
 def title_of(change: Change, secrets: Sequence[str]) -> str:
@@ -38,20 +37,6 @@ def body_of(change: Change, secrets: Sequence[str]) -> str:
 
 def trailers(chain: str, approved: str) -> str:
     return f"Onelane-Task: {chain}\nOnelane-Approved: {approved}"
-
-
-def cleaned(text: str, secrets: Sequence[str]) -> str:
-    return redacted(_UNSEEN.sub("", text), secrets).strip()
-
-
-def cut(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
-
-
-def fenced(text: str) -> str:
-    """In a fence that nothing inside it can close."""
-    fence = "`" * max([3, *(len(it) + 1 for it in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"
 
 
 def _inert(text: str) -> str:

@@ -45,7 +45,7 @@ class BranchQueue:
         self._planner = Planner(
             partial(stacker.stacked, name), verifier.evidence, verifier.rules.slots
         )
-        self._watch = HeadWatch(name, verifier.evidence, held)
+        self._watch = HeadWatch(name, verifier.evidence, held, stacker)
         self._refused: set[Patch] = set()  # each goes by itself, to find which one origin minds
         self._refusals = 0
         self._push_at = 0.0

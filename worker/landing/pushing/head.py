@@ -1,8 +1,10 @@
 """Telling the hub what verify makes of a branch's own head, which may open or end a red."""
 
-from onelane.worker.client.hub import HubRefused, HubUnreachable
+from onelane.common.ci_logs import cleaned
+from onelane.worker.client.hub import Answer, HubRefused, HubUnreachable
 from onelane.worker.landing.held import HeldLeases, SeenHead
 from onelane.worker.landing.pushing.evidence import RunEnding, VerifyHistory
+from onelane.worker.landing.pushing.stacker import Stacker
 from onelane.worker.runner.clock import now
 from onelane.worker.runner.home import CannotWork
 from onelane.worker.runner.output import log
@@ -11,10 +13,14 @@ from onelane.worker.runner.verdict import paragraphs
 _NOT_RUNNABLE = (126, 127)  # as the shell has it
 _RECHECK_SECONDS = (30.0, 900.0)  # the first doubles, up to the second
 _RETRY_SECONDS = 1
+_MOST_SUSPECTS = 30
 
 
 class HeadWatch:
-    def __init__(self, branch: str, evidence: VerifyHistory, held: HeldLeases) -> None:
+    def __init__(
+        self, branch: str, evidence: VerifyHistory, held: HeldLeases, stacker: Stacker
+    ) -> None:
+        self._stacker = stacker
         self._branch = branch
         self._evidence = evidence
         self._held = held
@@ -64,11 +70,29 @@ class HeadWatch:
         if not ending.is_setup:  # which is likelier to be this machine's fault than the branch's
             self._say(head, False, paragraphs(f"{ending.how}.", ending.output))
 
+    def _suspects(self, head: str) -> Answer:
+        """The commits since one that passed. A push by a lander did, even before a restart."""
+        commits = self._stacker.own_commits(head, _MOST_SUSPECTS + 1)
+        suspects, last_green = [commits[0]], None
+        for commit in commits[1:]:
+            ends_a_push = commit.approved and not suspects[-1].approved
+            if self._evidence[commit.sha].has_passed or ends_a_push:
+                last_green = commit.sha
+                break
+            suspects.append(commit)
+        listed = [
+            {"sha": it.sha, "title": _sendable(it.title), "author": _sendable(it.author)}
+            | {"task": _sendable(it.task) or None}
+            for it in reversed(suspects[:_MOST_SUSPECTS])
+        ]
+        return {"commits": listed, "last_green": last_green}
+
     def _say(self, head: SeenHead, passed: bool, notes: str) -> bool:
         """Return whether the hub knows."""
         if self._said != (head.commit, passed) and now() >= self._say_at:
+            suspects = {} if passed else self._suspects(head.commit)
             try:
-                log(self._branch, self._held.checked(head, passed, notes))
+                log(self._branch, self._held.checked(head, passed, notes, suspects))
             except HubUnreachable:
                 self._say_at = now() + _RETRY_SECONDS
                 return False
@@ -76,3 +100,7 @@ class HeadWatch:
                 log(self._branch, f"the hub would not hear of it. {refusal.message}")
             self._said = head.commit, passed
         return self._said == (head.commit, passed)
+
+
+def _sendable(text: str) -> str:
+    return cleaned(text)[:200]

@@ -45,6 +45,16 @@ class _Original(NamedTuple):
     message: str
 
 
+class OwnCommit(NamedTuple):
+    """One on a branch's first-parent chain."""
+
+    sha: str
+    author: str
+    task: str
+    approved: str  # empty unless a lander made it
+    title: str
+
+
 @dataclass
 class Landings:
     """What a branch's history says has landed on it."""
@@ -118,6 +128,13 @@ class Stacker:
                     known.chains.add(chain)
         known.head, self._landings[branch] = head, known
         return known
+
+    def own_commits(self, head: str, most: int) -> list[OwnCommit]:
+        """The newest first."""
+        values = (f"%(trailers:key={it},valueonly,separator=%x20)" for it in (_TASK, _APPROVED))
+        shape = "--format=" + "%n".join(["%H", "%an", *values, "%s"])
+        entries = self.git.fields("log", "--first-parent", f"-{most}", shape, head, "--")
+        return [OwnCommit(*it.split("\n", 4)) for it in entries]
 
     def read_ahead(self, branch: str, patch: Patch) -> None:
         self._originals(branch, patch)

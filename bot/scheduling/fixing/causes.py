@@ -1,0 +1,89 @@
+"""Why main is red: what failed, and which commits could have done it.
+
+GitHub's poller and the landers each record what they see. Nothing waits for it.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership.blockers.rows import Blockers, Episode
+from onelane.bot.scheduling.fixing.rows import Cause, FailedJob, Fixing, Suspect, SuspectRange
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.work import NO_WORK
+from onelane.common.ci_logs import excerpt
+
+MOST_SUSPECTS = 30
+
+_LOG = (60, 4_000)  # lines, and letters
+_GIST = (8, 700)
+
+
+def of(txn: Transaction, episode: Episode) -> Cause | None:
+    """An open episode's."""
+    return txn.model[Fixing].cause_of.get(episode.id)
+
+
+async def on_record(txn: Transaction, episode: Episode) -> Cause | None:
+    """Any episode's. Once it is over, its logs are gone."""
+    found = await txn.current(Cause, lambda it: it.episode_id == episode.id, "cause_of", episode.id)
+    return next(iter(found), None)
+
+
+def with_output(job: FailedJob, output: str) -> FailedJob:
+    """`output` is already clean of secrets."""
+    return replace(job, log=excerpt(output, *_LOG), gist=excerpt(output, *_GIST), is_read=True)
+
+
+def record(
+    txn: Transaction, episode: Episode, failures: Sequence[FailedJob], commits: SuspectRange | None
+) -> Cause:
+    """With no `commits`, those that are known stay."""
+    cause = of(txn, episode) or txn.insert(Cause(txn.next_id(Cause), episode.id))
+    if commits is not None:
+        known = {it.sha: it for it in cause.commits.suspects}
+        suspects = (known.get(it.sha, it) for it in commits.suspects)
+        commits = replace(commits, suspects=tuple(suspects))
+    return _revise(txn, cause, tuple(failures), commits or cause.commits)
+
+
+def add_detail(txn: Transaction, episode_id: int, job: FailedJob) -> None:
+    if cause := txn.model[Fixing].cause_of.get(episode_id):
+        failures = tuple(job if it.key == job.key else it for it in cause.failures)
+        _revise(txn, cause, failures, cause.commits)
+
+
+async def advance(txn: Transaction) -> None:
+    for cause in txn.model[Fixing].causes:
+        if episode := txn.model[Blockers].episodes.rows.get(cause.episode_id):
+            if any(it.trailer for it in cause.commits.suspects):
+                await _name_tasks(txn, episode, cause)
+        else:
+            bare = (replace(it, log="", gist="", annotations=()) for it in cause.failures)
+            txn.update(cause, failures=tuple(bare), is_over=True)
+
+
+async def _name_tasks(txn: Transaction, episode: Episode, cause: Cause) -> None:
+    suspects = [await _with_task(txn, episode.tenant, it) for it in cause.commits.suspects]
+    _revise(txn, cause, cause.failures, replace(cause.commits, suspects=tuple(suspects)))
+
+
+async def _with_task(txn: Transaction, tenant: str, suspect: Suspect) -> Suspect:
+    """Anybody can write a trailer, and another seat's lander does, so the task must agree."""
+    named, suspect = suspect.trailer, replace(suspect, trailer=None)
+    if not named or not (task := (await lookup.exactly(txn, tenant, [named])).get(named)):
+        return suspect
+    copies = (it.work or NO_WORK for it in await lookup.stages_of(txn, task))
+    work = max(copies, key=lambda it: it.revision)
+    if suspect.sha not in (work.landed_as, work.commit) and (work.landed_as or not work.landed):
+        return suspect
+    return replace(suspect, task=task.chain_id, worker=work.author)
+
+
+def _revise(
+    txn: Transaction, cause: Cause, failures: tuple[FailedJob, ...], commits: SuspectRange
+) -> Cause:
+    if (failures, commits) == (cause.failures, cause.commits):
+        return cause
+    return txn.update(cause, failures=failures, commits=commits, revision=cause.revision + 1)

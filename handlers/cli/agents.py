@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from onelane.handlers.cli import output
+from onelane.handlers.cli import agent_options, output
 from onelane.handlers.cli.durations import RUN_TIMEOUT, Duration
 from onelane.handlers.cli.hooks import hooks
 from onelane.worker.client import endpoint
@@ -21,8 +21,8 @@ def _list_option(name: str, help: str, metavar: str = "A,B") -> Callable[[Any], 
     )
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("command", nargs=-1, required=True)
+@click.command(context_settings={"allow_interspersed_args": False}, params=agent_options.options())
+@click.argument("command", nargs=-1)
 @click.option("--name", "--lane", help="This agent's name. [default: ONELANE_LANE, or the host's]")
 @_list_option("--can", "Its capabilities.")
 @click.option("--slots", type=click.IntRange(1, 500), default=1, help="Tasks to run at once.")
@@ -30,7 +30,8 @@ def _list_option(name: str, help: str, metavar: str = "A,B") -> Callable[[Any], 
 @click.option(
     "--worktree/--no-worktree",
     default=None,
-    help="Run tasks in git worktrees of this checkout. [default: those that hand work over]",
+    help="Run tasks in git worktrees of this checkout. "
+    "[default: all with --agent or --acp, and otherwise those that hand work over]",
 )
 @click.option("--setup", metavar="LINE", help="A shell line that runs before the command.")
 @click.option("--verify", metavar="LINE", help="A shell line that must pass too, for success.")
@@ -53,6 +54,9 @@ def _list_option(name: str, help: str, metavar: str = "A,B") -> Callable[[Any], 
 @click.option("--json", "as_json", is_flag=True, help="Print a failure to start as JSON.")
 def work(
     command: tuple[str, ...],
+    agent: str | None,
+    acp: str | None,
+    idle_timeout: float,
     name: str | None,
     can: str,
     slots: int,
@@ -64,21 +68,25 @@ def work(
     as_json: bool,
     **offer: object,
 ) -> None:
-    """Run COMMAND once for each task that the hub leases to this agent.
+    """Run a coding agent, or COMMAND, once for each task that the hub leases to this worker.
 
-    The task is on its standard input, in ONELANE_TASK_* and in the JSON file ONELANE_TASK_FILE.
-    It may state its outcome in ONELANE_RESULT_FILE. Otherwise exit 0 completes the task, 75 hands
-    it back unspent, a reviewer's 1 asks for changes, and anything else fails the attempt.
+    For example: onelane work --agent claude -- --model opus
+
+    COMMAND has the task on its standard input, in ONELANE_TASK_* and in the JSON file
+    ONELANE_TASK_FILE. It may state its outcome in ONELANE_RESULT_FILE. Otherwise exit 0 completes
+    the task, 75 hands it back unspent, a reviewer's 1 asks for changes, and anything else fails
+    the attempt.
     """
     from onelane.worker.runner import worker
     from onelane.worker.runner.attempt import RunRules
     from onelane.worker.runner.home import CannotWork
 
+    choice = agent_options.chosen(agent, acp, idle_timeout, command)
     machine = platform.machine().lower()
     offer |= {"capabilities": can, "arch": offer["arch"] or _ARCHITECTURES.get(machine, machine)}
     name = name or endpoint.setting("ONELANE_LANE") or platform.node().partition(".")[0]
     rules = RunRules(setup, verify, timeout)
-    options = worker.WorkOptions(name, command, 1 if once else slots, offer, rules, worktree, once)
+    options = worker.WorkOptions(name, choice, 1 if once else slots, offer, rules, worktree, once)
     try:
         sys.exit(worker.work(endpoint.find(), options))
     except CannotWork as error:

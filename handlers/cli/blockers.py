@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from onelane.handlers.cli import output
+from onelane.handlers.cli import agent_options, output
 from onelane.handlers.cli.durations import RUN_TIMEOUT, Duration
 from onelane.handlers.cli.verbs import VerbCommand
 from onelane.handlers.commands.base.declare import Awaited, Verb
@@ -38,7 +38,8 @@ class ReportCommand(ElectionCommand):
         run = click.Option(
             ["--run"],
             is_flag=True,
-            help="If the red is yours, run the COMMAND after `--`, renewing the claim meanwhile.",
+            help="If the red is yours, run the --agent, or the COMMAND after `--`, renewing the "
+            "claim meanwhile.",
         )
         timeout = click.Option(
             ["--timeout"],
@@ -47,28 +48,31 @@ class ReportCommand(ElectionCommand):
             show_default=True,
             help="With --run, stop the command and release the red after this long.",
         )
-        super().__init__(verb, run, timeout)
+        super().__init__(verb, run, *agent_options.options(), timeout)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
-        is_run = "--run" in args[:end]
+        is_run = any(it.partition("=")[0] in ("--run", "--agent", "--acp") for it in args[:end])
         rest = super().parse_args(ctx, args[:end] if is_run else args)
-        ctx.params["command"] = args[end + 1 :]
+        ctx.params |= {"run": is_run, "command": args[end + 1 :]}
         return rest
 
     def answer(self, arguments: dict[str, Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
         if not options["run"]:
             return super().answer(arguments, options)
-        if not options["command"] or "note" in arguments:
-            raise click.UsageError("Use `onelane redmain report [SHA] --run -- COMMAND`.")
+        agent, acp, words = options["agent"], options["acp"], options["command"]
+        if not (agent or acp or words) or "note" in arguments:
+            raise click.UsageError(
+                "Use `onelane redmain report [SHA] --run -- COMMAND`, or `--run --agent NAME`."
+            )
+        command = agent_options.chosen(agent, acp, options["idle_timeout"], words)
         if not arguments.get("lane"):
             raise click.UsageError("Say which lane this is: give --lane NAME, or set ONELANE_LANE.")
         from onelane.worker.client.hub import HubClient
         from onelane.worker.runner.claim import run_as_owner
 
         lane, sha, repo = arguments["lane"], arguments.get("sha"), arguments.get("repo")
-        command, timeout = options["command"], options["timeout"]
-        sys.exit(run_as_owner(HubClient.find(), lane, sha, repo, command, timeout))
+        sys.exit(run_as_owner(HubClient.find(), lane, sha, repo, command, options["timeout"]))
 
 
 class WaitCommand(VerbCommand):

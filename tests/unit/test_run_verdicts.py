@@ -5,7 +5,7 @@ import typing
 
 import pytest
 
-from onelane.worker.runner.command import is_coding_agent
+from onelane.worker.agents.recognition import coding_agent_in
 from onelane.worker.runner.result_file import RunReport, StatedOutcome
 from onelane.worker.runner.verdict import CommandEnding, Exit, Findings, judge, verified
 
@@ -13,7 +13,12 @@ from onelane.worker.runner.verdict import CommandEnding, Exit, Findings, judge, 
 TABLE = """
 -          0                             completed
 -          0   idle                      completed
--          0   agent                     completed
+-          0   agent                     question
+-          0   agent idle                question
+-          0   agent work                completed
+-          0   agent pr                  completed
+-          0   agent idle =done          completed
+-          0   agent idle =done denied   question
 -          3                             failed
 -          -9                            failed
 -          75                            refused
@@ -43,6 +48,7 @@ fixer      0   idle outside              completed
 fixer      0   idle outside agent        failed
 fixer      0   idle pr                   completed
 fixer      0   idle =done                completed
+fixer      0   idle =done agent          failed
 fixer      0   idle =no_change           failed
 fixer      1   blocked                   failed
 review     0                             completed
@@ -57,6 +63,7 @@ review     0   =no_change                failed
 review     0   agent                     question
 review     1   agent                     failed
 review     0   agent =done               completed
+review     0   agent =done edited        changes
 review     0   agent =changes            changes
 integrate  0   landed                    completed
 integrate  0   landed blocked            completed
@@ -72,6 +79,8 @@ integrate  0   =done blocked             blocked
 integrate  0   outside                   completed
 integrate  0   outside agent =done       question
 test       0   idle                      completed
+test       0   work agent                question
+author     0   agent                     question
 publish    1   blocked                   blocked
 """
 
@@ -88,8 +97,13 @@ def verdict_of(role, code, facts):
         True if "landed" in facts else False if "unlanded" in facts else None,
         "blocked" in facts,
         "outside" in facts,
+        "a patch" if "edited" in facts else "",
     )
-    return judge(role, CommandEnding(Exit(code, "last words"), report, "agent" in facts), found)
+    return judge(
+        role,
+        CommandEnding(Exit(code, "last words"), report, "agent" in facts, "denied" in facts),
+        found,
+    )
 
 
 @pytest.mark.parametrize("row", [" ".join(it.split()) for it in TABLE.strip().splitlines()])
@@ -132,4 +146,4 @@ def test_a_failing_verify_keeps_the_commands_own_summary(role, outcome):
     ],
 )
 def test_a_coding_agent_is_known_however_it_is_started(command, is_agent):
-    assert is_coding_agent(command) is is_agent
+    assert bool(coding_agent_in(command)) is is_agent

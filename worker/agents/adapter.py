@@ -6,6 +6,7 @@ An adapter only says how to start it, and translates what passes over its pipes.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -14,7 +15,7 @@ from onelane.worker.agents.events import AgentEvent
 Tell = Callable[[AgentEvent], None]
 
 
-class Turn(NamedTuple):
+class AgentTurn(NamedTuple):
     prompt: str
     folder: Path  # where the agent works
     scratch: Path  # the run's own folder, with its task and result files. It goes with the run
@@ -22,11 +23,16 @@ class Turn(NamedTuple):
     may_edit: bool = True  # a reviewer may not
     resume: str | None = None  # the id of a conversation to continue
     dollars: float | None = None  # what is left of the budget
+    may_publish: bool = False  # it must push or open a pull request itself, so it needs the network
 
 
 class AgentCommand(NamedTuple):
     words: Sequence[str]
     variables: Mapping[str, str]  # its whole environment
+
+
+class BadArguments(Exception):
+    """The user's, found when an adapter is made."""
 
 
 class Adapter(ABC):
@@ -37,13 +43,17 @@ class Adapter(ABC):
         self.program, *self.arguments = words  # its whole path, and what the user added
 
     @abstractmethod
-    def command(self, turn: Turn) -> AgentCommand:
+    def command(self, turn: AgentTurn) -> AgentCommand:
         """It may write files in `turn.scratch`."""
 
+    def around(self, turn: AgentTurn) -> AbstractContextManager[None]:
+        """Entered before the process starts, and left once nothing remains of it."""
+        return nullcontext()
+
     @abstractmethod
-    def converse(self, turn: Turn, stdin: IO[bytes], stdout: IO[bytes], tell: Tell) -> None:
+    def converse(self, turn: AgentTurn, stdin: IO[bytes], stdout: IO[bytes], tell: Tell) -> None:
         """Give the prompt, and tell what happens, up to a `TurnEnding`, on a thread of its own.
 
-        It must return when `stdout` ends. Once it returns, or tells `Unavailable`, the process is
+        It must return when `stdout` ends. Once it returns, or tells `Outage`, the process is
         stopped. A resumed turn that fails before `Began` is run again as a new conversation.
         """

@@ -1,6 +1,9 @@
 """What an adapter tells the worker, in the same terms for every agent."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+
+RestCause = Literal["limit", "credentials", "overloaded"]
 
 
 class Began(NamedTuple):
@@ -13,6 +16,7 @@ class Doing(NamedTuple):
     """For people to read. With no text, it shows only that the agent is not silent."""
 
     text: str = ""
+    is_tool_call: bool = False  # and not the agent's own words
 
 
 class ToolAnswered(NamedTuple):
@@ -35,6 +39,32 @@ class Spent(NamedTuple):
     output_tokens: int = 0
     dollars: float | None = None
 
+    @classmethod
+    def total(cls, parts: Collection["Spent"]) -> "Spent":
+        priced = [it.dollars for it in parts if it.dollars is not None]
+        return cls(
+            sum(it.input_tokens for it in parts),
+            sum(it.cached_tokens for it in parts),
+            sum(it.output_tokens for it in parts),
+            sum(priced) if priced else None,
+        )
+
+    def since(self, earlier: "Spent") -> "Spent":
+        if any((now or 0) < (then or 0) for now, then in zip(self, earlier, strict=True)):
+            return self  # the agent began its count again
+        return Spent(
+            self.input_tokens - earlier.input_tokens,
+            self.cached_tokens - earlier.cached_tokens,
+            self.output_tokens - earlier.output_tokens,
+            self.dollars and round(self.dollars - (earlier.dollars or 0), 9),
+        )
+
+
+class ConversationSpent(NamedTuple):
+    """In place of `Spent`, from an agent whose count includes the turns before it was resumed."""
+
+    total: Spent
+
 
 class TurnFinished(NamedTuple):
     """The agent's last message, whole. It says nothing about whether the work was done."""
@@ -46,16 +76,17 @@ class TurnFailed(NamedTuple):
     why: str
 
 
-class Unavailable(NamedTuple):
+class Outage(NamedTuple):
     """A usage limit, bad credentials or an overloaded service: no task would fare better."""
 
     why: str
     resets_at: float | None = None  # in seconds since the epoch
+    cause: RestCause = "limit"
 
 
 class OutOfMoney(NamedTuple):
-    """The agent stopped itself at `Turn.dollars`."""
+    """The agent stopped itself at `AgentTurn.dollars`."""
 
 
-TurnEnding = TurnFinished | TurnFailed | Unavailable | OutOfMoney
-AgentEvent = Began | Doing | ToolAnswered | ToolDenied | Spent | TurnEnding
+TurnEnding = TurnFinished | TurnFailed | Outage | OutOfMoney
+AgentEvent = Began | Doing | ToolAnswered | ToolDenied | Spent | ConversationSpent | TurnEnding

@@ -22,6 +22,7 @@ class Gathered:
     strays: list[str] = field(default_factory=list)  # stashes, and commits on the side
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    dropped_edits: str = ""  # a patch, of a run that may not edit
 
 
 class Gatherer:
@@ -56,6 +57,9 @@ class Gatherer:
             work = first  # going back to the target is no reason to drop the chain's work
         if record.start.integrating and history.is_replay(git, work, first, target):
             strays, here, on_branch, work = [], first, first, first
+        if not record.start.may_edit:  # new files are left out, since most are a test run's litter
+            found.dropped_edits = git("diff-tree", "-p", "--diff-filter=a", first, work)
+            work = first
 
         if record.start.catching_up and (marked := git.fields(*_MARKED, target, work)):
             found.problems.append(f"Conflict markers are left in {', '.join(marked[:20])}.")

@@ -23,6 +23,7 @@ class Start(NamedTuple):
     integrating: bool = False  # then a clean rebase or merge is not new work
     reviewing: bool = False  # then commits left on the side are experiments, and not the work
     catching_up: bool = False  # it could not land, so the target is merged into it
+    may_edit: bool = True  # or else its edits are kept on the side, and are not the work
 
     @property
     def branch(self) -> str:

@@ -46,6 +46,7 @@ class Saved(NamedTuple):
     notes: list[str]
     problem: str | None = None  # why this is not all of the run's work, which is then not done
     is_published: bool = True  # False if the lease had gone, or origin would not take it
+    dropped_edits: str = ""
 
 
 class WorkerRepository:
@@ -180,7 +181,14 @@ class Workspace:
             found.notes += self._keep_the_rest(found, changed and not is_published)
             self._is_saved = True
             problem = "\n".join(dict.fromkeys(found.problems)) or None
-            return Saved(publisher.published, changed, found.notes, problem, is_published)
+            return Saved(
+                publisher.published,
+                changed,
+                found.notes,
+                problem,
+                is_published,
+                found.dropped_edits,
+            )
 
     def is_landed(self, commit: str) -> bool:
         """Whether all of its work is in the target on origin now. Raises `CheckoutFault`."""

@@ -7,17 +7,22 @@ from typing import Any, NamedTuple
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer, HubRefused, HubUnreachable
 from onelane.worker.git.faults import CheckoutFault, TaskFault
+from onelane.worker.guard.hooks.calls import CannotInstall
 from onelane.worker.runner import claim, environment, result_file
 from onelane.worker.runner.briefing import RunFiles
-from onelane.worker.runner.command import RunSetting, UserCommand
+from onelane.worker.runner.command import Doer
 from onelane.worker.runner.credential import credential_for, stated_by
+from onelane.worker.runner.driven_agent import OverBudget
 from onelane.worker.runner.fixer import FixWatch
 from onelane.worker.runner.handover import Handover, WorkerCheckout
 from onelane.worker.runner.home import LaneHome
 from onelane.worker.runner.log_shipper import LogShipper
+from onelane.worker.runner.meter import RunMeter
 from onelane.worker.runner.output import Transcript, log
 from onelane.worker.runner.permits import LeasePermit, Lost, QuickClient, TenurePermit
 from onelane.worker.runner.result_file import BadReport, RunReport
+from onelane.worker.runner.setting import RunSetting
+from onelane.worker.runner.slots import Slot
 from onelane.worker.runner.supervisor import Interrupted, Stop, Supervisor, TimedOut
 from onelane.worker.runner.verdict import (
     FIXER,
@@ -51,19 +56,12 @@ class WorkerContext(NamedTuple):
 
     hub: Endpoint
     name: str
-    command: UserCommand
+    command: Doer
     rules: RunRules
     checkout: WorkerCheckout
     secrets: Sequence[str]
     home: LaneHome
     stop: Stop
-
-
-class Slot(NamedTuple):
-    """What one attempt at a time may use."""
-
-    number: int
-    client: QuickClient
 
 
 class TaskRun:
@@ -76,12 +74,13 @@ class TaskRun:
         self._stated: Answer = {}
         self._tenure: TenurePermit | None = None
         self.handover: Handover | None = None
-        self._shipper = LogShipper(slot.client, task)
+        self._meter = RunMeter()
+        self._shipper = LogShipper(slot.client, task, self._meter)
         self._transcript = Transcript(context.secrets, self._shipper.write)
         self.supervisor = Supervisor(
             task["task_id"], context.home, context.stop, self._transcript, context.rules.timeout
         )
-        self._lease = LeasePermit(slot.client, task, self._progress, self._edited)
+        self._lease = LeasePermit(slot.client, task, self._progress, self._edited, self._meter.heed)
         self.supervisor.require(self._lease)
         self._is_verified = False
 
@@ -103,10 +102,6 @@ class TaskRun:
     def saved_work(self) -> Result:
         return self.handover.evidence if self.handover else {}
 
-    @property
-    def rest_seconds(self) -> float | None:
-        return self._report_so_far().rest_seconds
-
     def _verdict(self) -> RunVerdict:
         try:
             return self._work()
@@ -114,6 +109,8 @@ class TaskRun:
             return early.verdict
         except TimedOut as why:
             return self._cut_short(RunOutcome.FAILED, str(why))
+        except OverBudget as why:
+            return self._cut_short(RunOutcome.OVER_BUDGET, str(why))
         except (Lost, Interrupted, HubRefused, HubUnreachable) as why:
             words = f"Stopped. {str(why) or 'The worker is shutting down.'}"
             return self._cut_short(RunOutcome.RETURNED, words)
@@ -128,7 +125,7 @@ class TaskRun:
                 return self._cut_short(RunOutcome.RETURNED, f"The worker is shutting down. {why}")
             notes = paragraphs(str(why), self._transcript.tail)
             return RunVerdict(RunOutcome.UNPREPARED, notes, condition="checkout")
-        except OSError as why:
+        except (OSError, CannotInstall) as why:
             return RunVerdict(RunOutcome.UNPREPARED, str(why), condition="missing_command")
 
     def _cut_short(self, outcome: RunOutcome, why: str) -> RunVerdict:
@@ -180,7 +177,10 @@ class TaskRun:
             self.supervisor.wait_for_permits()
         variables = self._files.environment(hub, context.name, str(repo) if repo else None)
         folder, rescue = None, []
-        self.handover = context.checkout.handover_for(task, self._slot.number, self._lease.is_held)
+        may_edit = not (context.command.is_agent and self._role == "review")
+        self.handover = context.checkout.handover_for(
+            task, self._slot.number, self._lease.is_held, may_edit=may_edit
+        )
         if self.handover:
             top = self.supervisor.renewing(self.handover.prepare)
             folder = context.checkout.folder_in(top)
@@ -192,7 +192,14 @@ class TaskRun:
         self._files.write(self._brief())
         variables |= environment.of_task(self._brief())
         return RunSetting(
-            self._role, self.supervisor, self._files, variables, folder, self._report, rescue
+            self._brief(),
+            self.supervisor,
+            self._meter,
+            self._files,
+            variables,
+            folder,
+            self._report,
+            rescue,
         )
 
     def _await_logs(self) -> None:
@@ -234,11 +241,13 @@ class TaskRun:
     def _progress(self) -> Result:
         """Each renewal carries this, so that it outlives a worker that is killed."""
         report = self._report_so_far()
-        said = {"branch": report.branch, "pr": report.pr, "evidence": report.evidence}
+        pr = report.pr or self._meter.pr
+        said = {"branch": report.branch, "pr": pr, "evidence": report.evidence}
         # With a worktree, the wrapper knows better than the command where the work is.
         said["commit"] = None if self.handover else report.commit
         notes = report.notes and self._shareable(report.notes)
-        return {**self._transcript.scrubbed(said), "notes": notes, **self.saved_work}
+        known = self._meter.readings() | self.saved_work
+        return {**self._transcript.scrubbed(said), "notes": notes, **known}
 
     def _shareable(self, notes: str) -> str:
         clean: str = self._transcript.scrubbed(notes.replace("\0", ""))

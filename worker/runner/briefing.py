@@ -6,7 +6,6 @@ from pathlib import Path
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer
 from onelane.worker.runner import environment
-from onelane.worker.runner.prompt import prompt_for
 
 
 class RunFiles:
@@ -18,7 +17,9 @@ class RunFiles:
 
     def write(self, task: Answer) -> None:
         _replace(self.task, json.dumps(task, indent=2, ensure_ascii=False) + "\n")
-        _replace(self.prompt, prompt_for(task, self.result))
+
+    def write_prompt(self, prompt: str) -> None:
+        _replace(self.prompt, prompt)
 
     def environment(self, hub: Endpoint, lane: str, repo: str | None) -> dict[str, str]:
         """`hub` holds the run's own credential."""

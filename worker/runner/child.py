@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Protocol
 
 from onelane.worker.runner import watchdog
 from onelane.worker.runner.clock import now
@@ -17,12 +17,23 @@ from onelane.worker.runner.output import Transcript
 from onelane.worker.runner.process_tree import ProcessTree
 
 
+class Dialogue(Protocol):
+    """What talks to a command over its standard input and output."""
+
+    def hold(self, stdin: IO[bytes], stdout: IO[bytes]) -> None:
+        """On a thread of its own."""
+
+    def is_over(self, *, is_paused: bool) -> bool:
+        """Asked often. Once it is, the command is stopped."""
+
+
 class Launch(NamedTuple):
     command: Sequence[str]
     environment: Mapping[str, str]
     folder: Path | None = None
     stdin: Path = Path(os.devnull)
     rescue: Sequence[str] = ()  # for the watchdog to run, if it has to stop the command
+    dialogue: Dialogue | None = None  # in place of `stdin`
 
 
 class Child:
@@ -32,15 +43,19 @@ class Child:
         tree: ProcessTree,
         deadlines: IO[bytes],
         transcript: Transcript,
+        dialogue: Dialogue | None,
     ) -> None:
         self._process = process
         self._tree = tree
         self._deadlines = deadlines
         self._is_paused = False
-        self._pumps = [
-            threading.Thread(target=transcript.copy, args=ends, daemon=True)
-            for ends in ((process.stdout, sys.stdout), (process.stderr, sys.stderr))
-        ]
+        jobs = (
+            (dialogue.hold, (process.stdin, process.stdout))
+            if dialogue
+            else (transcript.copy, (process.stdout, sys.stdout)),
+            (transcript.copy, (process.stderr, sys.stderr)),
+        )
+        self._pumps = [threading.Thread(target=job, args=ends, daemon=True) for job, ends in jobs]
         for pump in self._pumps:
             pump.start()
 
@@ -57,7 +72,7 @@ class Child:
             assert watcher.stdin is not None
             process = _spawn(launch, tree, watcher.stdin.fileno())
             tree.leader = process.pid
-            child = cls(process, tree, watcher.stdin, transcript)
+            child = cls(process, tree, watcher.stdin, transcript, launch.dialogue)
             try:
                 yield child
             finally:
@@ -98,7 +113,7 @@ def _spawn(launch: Launch, tree: ProcessTree, watcher: int) -> subprocess.Popen[
             launch.command,
             env={**launch.environment, **tree.environment},
             cwd=launch.folder,
-            stdin=stdin,
+            stdin=subprocess.PIPE if launch.dialogue else stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,

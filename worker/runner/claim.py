@@ -1,20 +1,23 @@
 """`onelane redmain report --run`: a command that runs only while its lane owns red main."""
 
 import os
-from collections.abc import Sequence
 
+from onelane.common.api import RED_MAIN
 from onelane.common.exit_codes import Outcome
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
+from onelane.worker.guard.hooks.calls import CannotInstall
 from onelane.worker.runner import environment, hooks, result_file
 from onelane.worker.runner.briefing import RunFiles
 from onelane.worker.runner.clock import now
-from onelane.worker.runner.command import RunSetting, UserCommand
+from onelane.worker.runner.command import CommandChoice, Doer
 from onelane.worker.runner.credential import credential_for_red
 from onelane.worker.runner.fixer import FixWatch
 from onelane.worker.runner.home import CannotWork, LaneHome
+from onelane.worker.runner.meter import RunMeter
 from onelane.worker.runner.output import Transcript, log
 from onelane.worker.runner.permits import Lost, QuickClient, TenurePermit
 from onelane.worker.runner.result_file import BadReport, RunReport
+from onelane.worker.runner.setting import RunSetting
 from onelane.worker.runner.supervisor import Interrupted, Stop, Supervisor, TimedOut
 from onelane.worker.runner.verdict import FIXER, RunOutcome, RunVerdict, judge
 
@@ -26,11 +29,13 @@ def run_as_owner(
     lane: str,
     sha: str | None,
     repo: str | None,
-    words: Sequence[str],
+    choice: CommandChoice,
     timeout: float,
 ) -> int:
     try:
-        command = UserCommand(words)
+        command = choice.ready()
+        if choice.advice:
+            log(lane, choice.advice)
         hooks.renew_outdated()
         with LaneHome.taken(client.endpoint.url, lane) as home, Stop.on_signals() as stop:
             return _Claim(client, lane, repo, home, stop).run(sha, command, timeout)
@@ -59,7 +64,7 @@ class _Claim:
         self._stop = stop
         self._tenure = TenurePermit(QuickClient(client.endpoint), lane, repo)
 
-    def run(self, sha: str | None, command: UserCommand, timeout: float) -> int:
+    def run(self, sha: str | None, command: Doer, timeout: float) -> int:
         who = {"lane": self._lane, "repo": self._repo}
         ruling = self._client.call("redmain report", sha=sha, **who)
         while ruling["verdict"] == "pending" and not self._stop.requested:
@@ -73,10 +78,11 @@ class _Claim:
             self._tenure.say("release", refused=True)  # or it would win with nobody at work
         return Outcome.NOTHING_TO_DO if ruling["verdict"] == "green" else int(ruling["exit_code"])
 
-    def _fix(self, files: RunFiles, ruling: Answer, command: UserCommand, timeout: float) -> int:
+    def _fix(self, files: RunFiles, ruling: Answer, command: Doer, timeout: float) -> int:
         sha = ruling["sha"] or ""  # a hub with no Slack names an owner without one
         title = f"Fix red main, which first failed at {sha}" if sha else "Fix red main"
-        files.write({"title": title, "body": ruling["message"], **ruling})
+        task = {"title": title, "body": ruling["message"], **ruling}
+        files.write(task)
         hub = self._client.endpoint
         credential = credential_for_red(self._client, self._lane, self._repo, ruling["fence"])
         variables = files.environment(hub._replace(token=credential), self._lane, self._repo)
@@ -85,20 +91,21 @@ class _Claim:
         supervisor = Supervisor(self._lane, self._home, self._stop, transcript, timeout)
         supervisor.require(self._tenure)
         watch = FixWatch(self._tenure, supervisor)
+        meter, task = RunMeter(), task | {"needs": [RED_MAIN], "fixes": ruling["item"]}
         setting = RunSetting(
-            FIXER, supervisor, files, variables, None, lambda: result_file.read(files.result)
+            task, supervisor, meter, files, variables, None, lambda: result_file.read(files.result)
         )
         try:
             said = command.run(setting)
             verdict = judge(FIXER, said, watch.findings())
         except Lost as why:
             return self._lost(why)
-        except (Interrupted, TimedOut, BadReport, OSError) as why:
+        except (Interrupted, TimedOut, BadReport, OSError, CannotInstall) as why:
             verdict = RunVerdict(RunOutcome.FAILED, str(why) or "Asked to stop.")
         if verdict.outcome is not RunOutcome.COMPLETED:
             log(self._lane, transcript.scrubbed(verdict.notes).partition("\n")[0])
         report = result_file.read_so_far(files.result)
-        named = RunReport(pr=report.pr, branch=transcript.scrubbed(report.branch))
+        named = RunReport(pr=report.pr or meter.pr, branch=transcript.scrubbed(report.branch))
         return self._conclude(named, verdict.outcome)
 
     def _conclude(self, report: RunReport, outcome: RunOutcome) -> int:

@@ -48,13 +48,13 @@ class WorkerCheckout:
                 log("no work will be handed over by commit", str(why))
 
     def handover_for(
-        self, task: Answer, slot: int, holds_lease: Callable[[], bool]
+        self, task: Answer, slot: int, holds_lease: Callable[[], bool], *, may_edit: bool
     ) -> "Handover | None":
         is_handed_over = (
             task["commit"] or task["prerequisites"] or _NEED_THE_WORK & {*task["stages"]}
         )
         if self._repository and (is_handed_over if self._worktree is None else self._worktree):
-            return Handover(self._repository, slot, task, holds_lease)
+            return Handover(self._repository, slot, task, holds_lease, may_edit=may_edit)
         if self._fault and (commit := task["commit"]):
             if task["stage"] == "integrate":
                 raise CheckoutFault(f"Nothing here could check that {commit} lands. {self._fault}")
@@ -86,13 +86,19 @@ class Handover:
     """These calls block on git, and raise `CheckoutFault` or `TaskFault`."""
 
     def __init__(
-        self, repository: WorkerRepository, slot: int, task: Answer, holds_lease: Callable[[], bool]
+        self,
+        repository: WorkerRepository,
+        slot: int,
+        task: Answer,
+        holds_lease: Callable[[], bool],
+        *,
+        may_edit: bool,
     ) -> None:
         self.workspace = repository.workspace(slot)
         self.rescue = rescue.command(repository, self.workspace, task["fence"])
         self.facts: Answer = {}  # for the command, beside its assignment
         self._task = task
-        self._start = start_of(task)
+        self._start = start_of(task)._replace(may_edit=may_edit)
         self._holds_lease = holds_lease
         self._commit: str | None = None  # the chain's published work
         self._inherited: str | None = None  # what a stage with no author before it is to land
@@ -165,7 +171,8 @@ class Handover:
             self._commit, self._objection = to_land, None
         # An author may find that an earlier attempt has done it all. A fix that failed is no fix.
         is_inherited = saved.commit is not None and RED_MAIN not in self._task["needs"]
-        return Findings(saved.changed or is_inherited or saved.problem is not None, is_landed)
+        has_work = saved.changed or is_inherited or saved.problem is not None
+        return Findings(has_work, is_landed, dropped_edits=saved.dropped_edits)
 
     def conclude(self, verdict: RunVerdict) -> RunVerdict:
         """Save what a run that was cut short has left, and say what became of it. Never raises."""

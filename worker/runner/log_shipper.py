@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from onelane.common.api import LOG_END_BYTES, LOG_START_BYTES
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
+from onelane.worker.runner.meter import RunMeter
 
 _CHUNK_BYTES = 32_000
 _BYTES_PER_SECOND = 128_000
@@ -42,9 +43,11 @@ class Unsent:
 
 
 class LogShipper:
-    def __init__(self, client: HubClient, task: Answer) -> None:
+    def __init__(self, client: HubClient, task: Answer, meter: RunMeter | None = None) -> None:
         self._client = HubClient(client.endpoint, timeout=5, retries=0)  # the thread's own
         self._task = task
+        self._meter = meter or RunMeter()
+        self._pause = _SHORTEST_PAUSE
         self._unsent = Unsent()
         self._decoder = getincrementaldecoder("utf-8")("replace")
         self._chunk: Answer | None = None  # until the hub has acknowledged it
@@ -65,9 +68,9 @@ class LogShipper:
 
     def _ship(self) -> None:
         try:
-            while not self._closing.wait(_SHORTEST_PAUSE):
+            while not self._closing.wait(self._pause):
                 try:
-                    self._send(_BYTES_PER_SECOND * _SHORTEST_PAUSE)
+                    self._send(_BYTES_PER_SECOND * self._pause)
                 except HubUnreachable:
                     continue  # it is kept for the next try, and the supervisor reports outages
             self._send_the_rest()
@@ -86,7 +89,10 @@ class LogShipper:
     def _send(self, allowance: float) -> None:
         while allowance > 0 and (chunk := self._chunk or self._next_chunk()):
             self._chunk = chunk
-            self._client.call("lease log", lease_id=self._task["lease_id"], **chunk)
+            shipment = chunk | self._meter.readings()
+            answer = self._client.call("lease log", lease_id=self._task["lease_id"], **shipment)
+            self._meter.heed(answer)
+            self._pause = max(answer.get("pause") or 0, _SHORTEST_PAUSE)
             self._chunk, allowance = None, allowance - (chunk["ends"] - chunk["starts"])
 
     def _next_chunk(self) -> Answer | None:

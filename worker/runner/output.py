@@ -44,6 +44,9 @@ class Transcript:
                 self._add(scrubber.feed(chunk), echo)
         self._add(scrubber.close(), echo)
 
+    def say(self, text: str) -> None:
+        self._add(f"{self.scrubbed(text)}\n".encode(errors="replace"), sys.stdout)
+
     def scrubbed(self, value: Any) -> Any:
         """Any JSON value."""
         return redacted_within(value, self.secrets)

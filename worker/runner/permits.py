@@ -55,12 +55,14 @@ class LeasePermit(Permit):
         assignment: Answer,
         progress: Callable[[], Mapping[str, object]],
         on_edit: Callable[[Answer], None],
+        on_renewal: Callable[[Answer], None],
     ) -> None:
         self._client = client
         self._lease = {name: assignment[name] for name in ("lease_id", "fence")}
         self._version = assignment["version"]
         self._progress = progress
         self._on_edit = on_edit
+        self._on_renewal = on_renewal
 
     def renew(self) -> None:
         asked_at = now()
@@ -70,6 +72,7 @@ class LeasePermit(Permit):
             raise Lost(refusal.message) from None
         self._grant(asked_at, answer["lease_seconds"])
         self.may_run = True
+        self._on_renewal(answer)
         if (version := answer["assignment"]["version"]) != self._version:
             self._version = version
             self._on_edit(answer["assignment"])

@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
+from onelane.worker.agents.events import RestCause
+
 _LARGEST_BYTES = 200_000
-_LONGEST_REST_SECONDS = 7 * 86400
+LONGEST_REST_SECONDS = 7 * 86400
 
 StatedOutcome = Literal[
     "done", "changes", "question", "no_change", "failed", "resting", "returned", "refused"
@@ -24,7 +26,8 @@ class RunReport(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
     evidence: dict[str, Any] | None = None
     final: bool = False
     condition: str | None = None
-    rest_seconds: Annotated[float, msgspec.Meta(gt=0, le=_LONGEST_REST_SECONDS)] | None = None
+    rest_seconds: Annotated[float, msgspec.Meta(gt=0, le=LONGEST_REST_SECONDS)] | None = None
+    rest_cause: RestCause | None = None
 
 
 class BadReport(Exception):

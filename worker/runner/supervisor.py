@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from onelane.worker.client.hub import HubUnreachable
-from onelane.worker.runner.child import Child, Launch
+from onelane.worker.runner.child import Child, Dialogue, Launch
 from onelane.worker.runner.clock import now
 from onelane.worker.runner.home import LaneHome
 from onelane.worker.runner.output import Transcript, log
@@ -83,7 +83,7 @@ class Supervisor:
         self._name = name
         self._home = home
         self._stop = stop
-        self._transcript = transcript
+        self.transcript = transcript
         self._timeout = timeout
         self._timeout_at = math.inf
         self._renew_at = 0.0
@@ -94,10 +94,10 @@ class Supervisor:
         self.wait_for_permits()
         self._timeout_at = min(self._timeout_at, now() + self._timeout)
         grace = min(permit.grace for permit in self._permits)
-        self._transcript.forget_tail()
-        with Child.running(launch, self._home, self._transcript, self._stop_at, grace) as child:
-            code = self._follow(child)
-        return Exit(code, self._transcript.tail)
+        self.transcript.forget_tail()
+        with Child.running(launch, self._home, self.transcript, self._stop_at, grace) as child:
+            code = self._follow(child, launch.dialogue)
+        return Exit(code, self.transcript.tail)
 
     def renewing(self, job: Callable[[], T]) -> T:
         """Do something slow that must not be cut short, and keep the permits if they can be."""
@@ -131,12 +131,14 @@ class Supervisor:
     def renew_soon(self) -> None:
         self._renew_at = 0.0
 
-    def _follow(self, child: Child) -> int:
+    def _follow(self, child: Child, dialogue: Dialogue | None) -> int:
         while True:
             stop_at, code = self._stop_at, child.wait(_POLL_SECONDS)
             if code is not None and now() < stop_at:  # so it was not the watchdog's doing
                 return code
             self._check(stop_at)
+            if dialogue and dialogue.is_over(is_paused=not self._may_run):
+                return -signal.SIGTERM
             if now() >= self._timeout_at:
                 raise TimedOut(f"Stopped after {self._timeout:,g} s, its worker's --timeout.")
             if now() >= self._renew_at:

@@ -1,5 +1,6 @@
 """What a run amounts to, from what its command said and what the wrapper found. No I/O."""
 
+import math
 import os
 from enum import StrEnum, auto
 from typing import NamedTuple
@@ -11,6 +12,11 @@ from onelane.worker.runner.result_file import RunReport
 FIXER = "fixer"  # the role of a run that owns a red main. Any other run's role is its stage
 
 _NO_VERDICT = "The reviewer was asked twice, and gave no verdict. Please review this yourself."
+_NO_OUTCOME = "The agent did not say how its work ended, and nothing shows that it is done."
+_EDITED = (
+    "The reviewer approved only after editing the change, and its edits are not passed on, since "
+    "nobody has reviewed them. Make these yourself, if they are right:"
+)
 _NOTHING_CHANGED = "The author changed nothing. What should it do?"
 _NOT_FIXED = "The fixer changed nothing and named no pull request."
 _NOT_LANDED = "The command exited 0, but the approved commit is not in the target branch."
@@ -34,6 +40,7 @@ class RunOutcome(StrEnum):
     SUPERSEDED = auto()
     BLOCKED = auto()
     RESTING = auto()
+    OVER_BUDGET = auto()
     REFUSED = auto()
     UNPREPARED = auto()
     RETURNED = auto()
@@ -57,6 +64,7 @@ class CommandEnding(NamedTuple):
     exit: Exit
     report: RunReport
     is_from_agent: bool = False  # a coding agent exits 0 even when it gives up or rejects
+    was_denied: bool = False  # a tool, by the agent's own permissions
 
 
 class Findings(NamedTuple):
@@ -66,6 +74,7 @@ class Findings(NamedTuple):
     is_landed: bool | None = None
     was_blocked: bool = False  # the guard refused its last push or merge, because main is red
     is_outside_git: bool = False  # the worker has no checkout
+    dropped_edits: str = ""  # a patch of those made by a run that may not edit
 
 
 class RunVerdict(NamedTuple):
@@ -73,6 +82,8 @@ class RunVerdict(NamedTuple):
     notes: str = ""
     final: bool = False
     condition: str | None = None
+    rest_seconds: int | None = None
+    rest_cause: str | None = None
 
 
 class Settled(Exception):
@@ -87,8 +98,13 @@ def judge(role: str | None, said: CommandEnding, found: Findings) -> RunVerdict:
     report, code = said.report, said.exit.code
     words = report.notes or said.exit.tail
     failure = paragraphs(report.notes, said.exit.describe("The command"))
+    if said.is_from_agent and report.notes and not said.exit.tail:
+        failure = report.notes  # its own account, to which an exit code adds nothing
     if report.outcome == "resting":
-        return RunVerdict(RunOutcome.RESTING, words)
+        seconds = math.ceil(report.rest_seconds) if report.rest_seconds else None
+        return RunVerdict(
+            RunOutcome.RESTING, words, rest_seconds=seconds, rest_cause=report.rest_cause
+        )
     if report.outcome in ("question", "changes"):
         return RunVerdict(RunOutcome(report.outcome), words or "It gave no reason.")
     if report.outcome == "returned":
@@ -132,12 +148,11 @@ def failed_setup(setup: Exit, *, has_work: bool) -> RunVerdict:
 
 
 def role_of(task: Answer) -> str | None:
-    return FIXER if RED_MAIN in task.get("needs", ()) else task["stage"]
+    return FIXER if RED_MAIN in task.get("needs", ()) else task.get("stage")
 
 
-def lacks_a_verdict(role: str | None, said: CommandEnding) -> bool:
-    is_silent = said.exit.code == 0 and said.report.outcome is None
-    return role == "review" and said.is_from_agent and is_silent
+def lacks_a_verdict(said: CommandEnding) -> bool:
+    return said.is_from_agent and said.exit.code == 0 and said.report.outcome is None
 
 
 def paragraphs(*parts: str | None) -> str:
@@ -165,9 +180,11 @@ def _judge_success(
     stated, has_pr = said.report.outcome, said.report.pr is not None
     # With nothing to check, a script is believed. A coding agent exits 0 whatever happened.
     is_believed = not said.is_from_agent and (found.is_outside_git or stated is not None)
-    if lacks_a_verdict(role, said):
-        return because(RunOutcome.QUESTION, _NO_VERDICT)
     match role, stated, found.has_work:
+        case "review", None, _ if said.is_from_agent:
+            return because(RunOutcome.QUESTION, _NO_VERDICT)
+        case "review", "done", _ if found.dropped_edits:
+            return RunVerdict(RunOutcome.CHANGES, paragraphs(_EDITED, found.dropped_edits, words))
         case (("author" | None), "no_change", True):
             return because(RunOutcome.QUESTION, _CONTRADICTED)
         case (("author" | None), "no_change", _):
@@ -178,7 +195,7 @@ def _judge_success(
             return because(RunOutcome.FAILED, "Only an author may say no_change.")
         case "author", _, False:
             return because(RunOutcome.QUESTION, _NOTHING_CHANGED)
-        case "fixer", None, False | None if not (has_pr or is_believed):
+        case "fixer", _, False | None if not (has_pr or is_believed):
             return because(RunOutcome.FAILED, _NOT_FIXED)
         case "integrate", _, _ if found.is_landed is False:
             return because(RunOutcome.FAILED, _NOT_LANDED)
@@ -186,4 +203,10 @@ def _judge_success(
             return because(RunOutcome.COMPLETED, _ON_ITS_WORD)
         case "integrate", _, _ if found.is_landed is None:
             return because(RunOutcome.QUESTION, _UNCHECKED)
+        case ("integrate" | "fixer", _, _) | ("author" | None, _, True):
+            pass  # there is something to show
+        case _, None, _ if said.is_from_agent and not has_pr:
+            return because(RunOutcome.QUESTION, _NO_OUTCOME)
+        case None, _, False if said.was_denied and not has_pr:
+            return because(RunOutcome.QUESTION, _NOTHING_CHANGED)
     return RunVerdict(RunOutcome.COMPLETED, words)

@@ -3,31 +3,32 @@
 import math
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from queue import LifoQueue
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from onelane.common import open_files
 from onelane.common.exit_codes import Outcome
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
+from onelane.worker.git.queries import is_in_a_checkout
 from onelane.worker.runner import environment, hooks
-from onelane.worker.runner.attempt import Result, RunRules, Slot, TaskRun, WorkerContext
+from onelane.worker.runner.attempt import Result, RunRules, TaskRun, WorkerContext
 from onelane.worker.runner.briefing import RunFiles
 from onelane.worker.runner.clock import now
-from onelane.worker.runner.command import UserCommand
+from onelane.worker.runner.command import CommandChoice
 from onelane.worker.runner.handover import WorkerCheckout
 from onelane.worker.runner.home import CannotWork, LaneHome
 from onelane.worker.runner.output import log
 from onelane.worker.runner.permits import QuickClient
 from onelane.worker.runner.result_file import BadReport
+from onelane.worker.runner.slots import Slot, SlotPool
 from onelane.worker.runner.supervisor import Stop, Supervisor
 from onelane.worker.runner.verdict import SUCCESSES, RunOutcome, paragraphs
 
 _POLL_SECONDS = 25
 _SHORTEST_BEAT = 0.2
-# In seconds. The first doubles, up to the second, for as long as runs end that way.
-_RESTS = {RunOutcome.REFUSED: (5.0, 300.0), RunOutcome.RESTING: (60.0, 1800.0)}
+_FIRST_REST, _LONGEST_REST = 5.0, 300.0  # it doubles for as long as starts are refused
 _LEAST_GIT_SECONDS = 60
 _PARTING_GIT_SECONDS = 10
 _OWN_FILES = 32
@@ -36,7 +37,7 @@ _FILES_A_SLOT = 12  # pipes, locks and connections to the hub
 
 class WorkOptions(NamedTuple):
     name: str
-    command: Sequence[str]
+    command: CommandChoice
     slots: int
     offer: Mapping[str, object]  # the rest of a heartbeat
     rules: RunRules
@@ -46,11 +47,15 @@ class WorkOptions(NamedTuple):
 
 def work(hub: Endpoint, options: WorkOptions) -> int:
     """Raises `CannotWork`, `HubRefused` or `HubUnreachable` if it cannot join."""
-    command = UserCommand(options.command)
+    command, worktree = options.command.ready(), options.worktree
+    if advice := options.command.advice:
+        log(options.name, advice)
+    if worktree is None and options.command.adapter and is_in_a_checkout(Path.cwd()):
+        worktree = True  # an agent that may edit is kept out of the user's own files
     _reserve_files(options.slots)
     hooks.renew_outdated()
     with LaneHome.taken(hub.url, options.name) as home, Stop.on_signals() as stop:
-        checkout = WorkerCheckout(home, options.worktree, lambda: _patience(stop, options.rules))
+        checkout = WorkerCheckout(home, worktree, lambda: _patience(stop, options.rules))
         secrets = environment.secrets(hub.token)
         context = WorkerContext(
             hub, options.name, command, options.rules, checkout, secrets, home, stop
@@ -67,7 +72,8 @@ def _without_evidence(result: Result, objection: str) -> Result:
     """A rejection or a question stands without it. Anything else is a failed attempt."""
     stands = result["outcome"] in (RunOutcome.CHANGES, RunOutcome.QUESTION)
     notes = paragraphs(str(BadReport(objection)), result["notes"])
-    return {"outcome": result["outcome"] if stands else RunOutcome.FAILED, "notes": notes}
+    spent: Result = {name: result[name] for name in ("usage", "conversation") if name in result}
+    return {"outcome": result["outcome"] if stands else RunOutcome.FAILED, "notes": notes, **spent}
 
 
 def _reserve_files(slots: int) -> None:
@@ -89,9 +95,7 @@ class _Worker:
         self._client = HubClient(context.hub)
         self._beating = threading.Lock()
         self._starting = threading.Lock()
-        self._slots: LifoQueue[Slot] = LifoQueue()  # the last one used is the warmest
-        for number in reversed(range(options.slots)):
-            self._slots.put(Slot(number, QuickClient(context.hub)))
+        self._slots = SlotPool([Slot(it, QuickClient(context.hub)) for it in range(options.slots)])
         self._known: frozenset[int] = frozenset()  # a lease leaves only when the hub says it ended
         self._threads: dict[str, threading.Thread] = {}  # by task
         self._supervisors: dict[int, Supervisor] = {}  # by lease
@@ -113,7 +117,7 @@ class _Worker:
     def _heartbeat(self) -> Answer:
         with self._beating:
             self._said_healthy = not self._stop.requested and self._is_rested()
-            was_idle = self._is_idle()
+            was_idle = self._slots.is_idle
             agent = self._client.call(
                 "agent heartbeat",
                 **self._me,
@@ -128,16 +132,13 @@ class _Worker:
             self._stop.request()
         return agent
 
-    def _is_idle(self) -> bool:
-        return self._slots.qsize() == self._options.slots
-
     def _is_rested(self) -> bool:
         return now() >= self._rest_until
 
     def _keep_beating(self, interval: float) -> None:
         def has_news() -> bool:
             return self._is_rested() != self._said_healthy or (
-                self._is_draining and self._is_idle()
+                self._is_draining and self._slots.is_idle
             )
 
         while not self._stop.requested:
@@ -195,12 +196,9 @@ class _Worker:
         def serve() -> None:
             if earlier is not None:
                 earlier.join()  # its child may still be stopping
-            slot = self._slots.get()
-            try:
+            with self._slots.taken_for(task["task_id"]) as slot:
                 if not self._stop.requested:
                     self._serve(task, slot)
-            finally:
-                self._slots.put(slot)
 
         self._threads[task["task_id"]] = thread = self._thread(serve)
         thread.start()
@@ -213,7 +211,7 @@ class _Worker:
             self._supervisors[task["lease_id"]] = attempt.supervisor
             result = attempt.run()
             del self._supervisors[task["lease_id"]]
-            self._pace(result["outcome"], attempt.rest_seconds)
+            self._pace(result["outcome"])
         outcome = self._report(slot.client, task, result, attempt.saved_work)
         if outcome is Outcome.OK and attempt.handover:
             attempt.handover.completed()
@@ -221,17 +219,16 @@ class _Worker:
             self._outcome = outcome
             self._stop.request()
 
-    def _pace(self, outcome: RunOutcome, asked_for: float | None) -> None:
-        """A machine that has no room or no quota for one task has none for the next."""
-        first, longest = _RESTS.get(outcome, (0.0, 0.0))
-        self._rest = min(max(2 * self._rest, first), longest)
+    def _pace(self, outcome: RunOutcome) -> None:
+        """A machine that has no room for one task has none for the next."""
+        longer = min(max(2 * self._rest, _FIRST_REST), _LONGEST_REST)
+        self._rest = longer if outcome is RunOutcome.REFUSED else 0.0
         if self._options.once:  # or its result would be answered with a lease that it will not run
             self._rest_until = math.inf
             self._try_heartbeat()
         elif self._rest:
-            seconds = asked_for or self._rest
-            self._rest_until = max(self._rest_until, now() + seconds)
-            log(self._options.name, f"taking nothing new for {seconds:.0f} s")
+            self._rest_until = max(self._rest_until, now() + self._rest)
+            log(self._options.name, f"taking nothing new for {self._rest:.0f} s")
             self._try_heartbeat()
 
     def _report(self, client: HubClient, task: Answer, result: Result, saved: Result) -> Outcome:

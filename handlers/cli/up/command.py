@@ -4,11 +4,12 @@ import sys
 
 import click
 
+from onelane.handlers.cli import agent_options
 from onelane.handlers.cli.durations import RUN_TIMEOUT, Duration
 from onelane.handlers.cli.landing import mode_option, verify_line
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(context_settings={"allow_interspersed_args": False}, params=agent_options.options())
 @click.argument("command", nargs=-1)
 @click.option(
     "--verify",
@@ -39,6 +40,9 @@ from onelane.handlers.cli.landing import mode_option, verify_line
 @mode_option
 def up(
     command: tuple[str, ...],
+    agent: str | None,
+    acp: str | None,
+    idle_timeout: float,
     verify: str | None,
     setup: str | None,
     slots: int,
@@ -48,16 +52,15 @@ def up(
 ) -> None:
     """Take this repository's tasks through author, review and landing, until Ctrl-C.
 
-    It starts a hub if none is running, the guard, an author, a reviewer and a lander. COMMAND is
-    run in a worktree, with the task on its standard input, once to write each change and once to
-    review it. ONELANE_TASK_STAGE says which. Your own checkout is left as it is.
+    It starts a hub if none is running, the guard, an author, a reviewer and a lander. The --agent
+    writes each change in a worktree, and reviews it in a separate conversation. A COMMAND does the
+    same, told which by ONELANE_TASK_STAGE. Your own checkout is left as it is.
+
+    For example: onelane up --agent claude
 
     Then, in another terminal here: onelane task add "Fix the login test"
     """
     from onelane.handlers.cli.up.pipeline import UpOptions, run
 
-    if not command:
-        raise click.UsageError(
-            "Say what does the work, after --. For example: onelane up -- ./agent.sh"
-        )
-    sys.exit(run(UpOptions(command, verify, setup, slots, unattended, timeout, mode)))
+    choice = agent_options.chosen(agent, acp, idle_timeout, command)
+    sys.exit(run(UpOptions(choice, verify, setup, slots, unattended, timeout, mode)))

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty
@@ -14,6 +13,7 @@ from onelane.common.api import RED_MAIN
 from onelane.common.environment import data_folder
 from onelane.common.exit_codes import Outcome
 from onelane.common.program import ONELANE
+from onelane.handlers.cli import agent_options
 from onelane.handlers.cli.landing import github_access
 from onelane.handlers.cli.up import hubs, projects, usual_tests, wording
 from onelane.handlers.cli.up.approving import Approver
@@ -28,7 +28,7 @@ from onelane.worker.client.hub import Answer, HubClient
 from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.guard.install import CannotInstall, GitHook
 from onelane.worker.landing import hosting
-from onelane.worker.runner.command import UserCommand
+from onelane.worker.runner.command import CommandChoice
 from onelane.worker.runner.home import CannotWork
 from onelane.worker.runner.supervisor import Interrupted, Stop
 
@@ -37,7 +37,7 @@ _ROLES = ("author", "reviewer", "lander")
 
 
 class UpOptions(NamedTuple):
-    command: Sequence[str]
+    command: CommandChoice
     verify: str | None
     setup: str | None
     slots: int
@@ -51,7 +51,7 @@ def run(options: UpOptions) -> int:
     try:
         checkout = UserCheckout(Path.cwd())
         # These refuse now what a worker or the lander would refuse once started.
-        UserCommand(options.command)
+        options.command.ready()
         choice = hosting.ModeOptions(options.mode, patience=0, read_access=github_access)
         hosting.locate(checkout.source, checkout.repository, choice)
         with sole_pipeline(checkout.source.git_folder / remembered.FOLDER, screen) as lock:
@@ -184,9 +184,10 @@ class _Pipeline:
         landing = ["land", f"--verify={self._tests.verify}", f"--projects={name}", *common]
         landing += [f"--mode={options.mode}"]
         landing += [f"--repo={project['repository']}"] if project["repository"] else []
+        doing = agent_options.as_arguments(options.command)
         commands = {
-            "author": [*working, "--stages=author", f"--can={RED_MAIN}", "--", *options.command],
-            "reviewer": [*working, "--stages=review", "--", *options.command],
+            "author": [*working, "--stages=author", f"--can={RED_MAIN}", *doing],
+            "reviewer": [*working, "--stages=review", *doing],
             "lander": landing,
         }
         for role, (verb, *rest) in commands.items():
@@ -202,19 +203,23 @@ class _Pipeline:
                     raise Interrupted
 
     def _introduce(self, client: HubClient, project: Answer) -> None:
-        checkout, options = self._checkout, self._options
+        checkout, options, command = self._checkout, self._options, self._options.command
         whose = "started for this run" if self._hub.is_ours else "already running, and left so"
         asking = "without asking" if options.unattended else "once a person approves"
         facts = {
             "Hub": f"{client.endpoint.url} ({whose})",
             "Project": f"{project['name']}: {', '.join(project['stages'])}",
-            "Command": f"{shlex.join(options.command)} ({options.slots} at once for each stage)",
+            "Agent" if command.adapter else "Command": (
+                f"{shlex.join(command.words)} ({options.slots} at once for each stage)"
+            ),
             "Setup": self._tests.setup,
             "Verify": self._tests.verify,
             "Lands": f"on {project['branch'] or checkout.branch} of origin, {asking}",
             "Logs": self._children.logs,
         }
         self._screen.say("\n".join(f"{name:<9}{it}" for name, it in facts.items() if it))
+        if command.advice:
+            self._screen.say(command.advice, Tone.FOR_YOU)
         if not project["active"]:
             resume = f"`onelane project resume {project['name']}`"
             self._screen.say(f"The project is paused. {resume} lets it work.", Tone.FOR_YOU)

@@ -156,7 +156,7 @@ async def test_a_silent_agent_is_asked_twice_and_then_a_person_is(world, machine
     assert lease["outcome"] == "question"
     assert "REJECTED" in lease["evidence"]["notes"]
     prompts = (machine.folder / "prompts").read_text()
-    assert (prompts.count("# Add a feature"), prompts.count("No verdict yet")) == (2, 1)
+    assert (prompts.count("# Add a feature"), prompts.count("No outcome yet")) == (2, 1)
 
 
 @pytest.mark.parametrize(
@@ -284,7 +284,6 @@ async def test_a_worker_rests_for_as_long_as_its_command_says(world, machine):
     worker = await machine.start(*work("w", author=state("resting", "Limit", rest_seconds=900)))
 
     await worker.says("resting. Limit")
-    assert "taking nothing new for 900 s" in worker.log
     assert (await machine.task(id, "open"))["attempts"] == 0
     assert (await machine.call("agent list"))["agents"][0]["status"] == "resting"
 

@@ -85,6 +85,10 @@ class Stage:
         )
         if up.returncode is not None:
             raise RuntimeError(f"`onelane up` did not start:\n{log.read_text()}")
+        # Its author offers to fix a red main, but the page's is in another repository.
+        for worker in (await self.ask(seat, "agent", "list"))["agents"]:
+            if worker["name"].startswith("author-"):
+                await self.ask(seat, "agent", "join", worker["name"], "--can", "python")
 
     def logs(self) -> str:
         return "\n".join(f"{log.name}:\n{log.read_text()}" for log in self.folder.glob("*.log"))

@@ -27,6 +27,17 @@ _NAMES_SHOWN = 5
 DEPENDENCY = (Code.DEPENDENCY_FAILED, Code.DEPENDENCY_PENDING)
 _PASSES_BY_ITSELF = {Code.LEASED, Code.BACKOFF, Code.RESOURCE_BUSY, Code.ALL_BUSY, Code.ASSIGNABLE}
 _NOBODY = (Code.NO_AGENTS, Code.NO_CAPABLE_AGENT, Code.AGENTS_OFFLINE)
+_MISFITS = {
+    Code.CAPABILITY: "with a capability missing",
+    Code.TARGET: "with another name",
+    Code.TRUST: "with too little trust",
+    Code.PLATFORM: "on another platform",
+    Code.HARDWARE: "without the hardware",
+    Code.STAGE: "doing only other stages",
+    Code.RESOURCES: "with too few resources",
+    Code.PROJECT: "working only on other projects",
+    Code.REPOSITORY: "landing in another repository",
+}
 
 
 class Explanation(Struct, frozen=True):
@@ -218,7 +229,7 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
     if code is Code.NO_AGENTS:
         return say("No agent has joined."), say("Start a worker, or take it with {}.", join)
     if code is Code.NO_CAPABLE_AGENT:
-        counts = joined(f"{n} by {why}" for why, n in pair_counts(state, task).items())
+        counts = _ruled_out(state, task)
         if gave_back := fleet.fit(demand).get(Code.GIVEN_BACK):
             name = who(fleet.agents[fleet.positions.first(gave_back)].name)
             mend = say("Start a worker, or `/allocate edit {} --to {}`.", task.key, name)
@@ -226,7 +237,7 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
         if fleet.fit(demand).get(Code.STAGE):
             nobody = say("Nobody who could run it does the {} stage ({}).", demand.stage, counts)
             return nobody, say("Start a worker whose `--stages` include {}.", demand.stage)
-        nobody = say("Nobody can run it: it needs {} (ruled out: {}).", wanted(demand), counts)
+        nobody = say("Nobody can run it: it needs {} ({}).", wanted(demand), counts)
         return nobody, say("Add such an agent ({}), or `/allocate edit {}`.", join, task.key)
     able = able_to(state, task.terms)
     absent = (fleet.agents[id] for id in fleet.positions.members(able & ~fleet.present))
@@ -250,11 +261,19 @@ def _fleet_words(state: Allocator, task: Task, code: Code) -> tuple[Text, Text |
     )
 
 
+def _ruled_out(state: Allocator, task: Task) -> Text:
+    """Such as "2 agents with a capability missing"."""
+    return joined(
+        f"{count(agents, 'agent')} {_MISFITS.get(why) or 'ruled out by ' + why.replace('_', ' ')}"
+        for why, agents in pair_counts(state, task).items()
+    )
+
+
 def _no_lander_words(state: Allocator, task: Task) -> tuple[Text, Text | None]:
-    counts = joined(f"{n} by {why}" for why, n in pair_counts(state, task).items())
+    counts = _ruled_out(state, task)
     nobody = say(
         "No lander is running for it, and no worker can do its integrate stage{}.",
-        counts and say(" (ruled out: {})", counts),
+        counts and say(" ({})", counts),
     )
     return nobody, say(
         "Start `onelane land --verify COMMAND` in a clone of its repository, or a worker whose "

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from difflib import get_close_matches
 
 from onelane.bot.core.errors import Invalid, TooLarge
@@ -28,6 +28,7 @@ _TOKEN = re.compile(
     r"|\S+",
     re.IGNORECASE,
 )
+_QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}")
 _WRAPPED = re.compile(r"(`{1,3})([^`]*)\1\.?")
 _SHA_WORD = re.compile(r"(?=.*[0-9])[0-9a-f]{7,64}")  # not a word such as "defaced"
 _READING = re.compile(
@@ -56,13 +57,18 @@ def parse(line: str) -> tuple[Verb, dict[str, object]]:
     if verb is not HELP and found.asks_for_help(verb.args):
         return HELP, {"topic": spelling}
     arguments = _arguments(verb, spelling, found)
-    has_text = any(arg.kind in (Kind.LINE, Kind.TEXT) for arg in verb.args if arg.name in arguments)
-    if line.rstrip(" !").endswith("?") and not (has_text or only_reads(verb)):
+    if line.rstrip(" !").endswith(_QUESTION_MARKS) and not (
+        only_reads(verb) or _has_text(verb, arguments)
+    ):
         raise Invalid(
             "That is a question, so I changed nothing. To run {}, leave out the question mark.",
             command(spelling),
         )
     return verb, arguments
+
+
+def _has_text(verb: Verb, given: Container[str]) -> bool:
+    return any(arg.kind in (Kind.LINE, Kind.TEXT) for arg in verb.args if arg.name in given)
 
 
 def only_reads(verb: Verb) -> bool:

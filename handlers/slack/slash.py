@@ -42,13 +42,17 @@ class SlashCommands:
         actor = actor_for(policy, user, address, is_outsider=outside)
         group = self._voice.learn(command["command"]) or ""
         verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
-        result = asyncio.ensure_future(self._run(verb, actor, arguments))
+        result: asyncio.Future[Result]
+        if "@" in command.get("text", ""):
+            result = asyncio.ensure_future(self._with_names(verb, actor, arguments))
+        else:
+            result = self._writer.run(Command(verb, actor, arguments))
         if await acknowledging.is_done_in_time(result):
             return rendered(result.result())
         acknowledging.start(self._follow_up(address, result))
         return acknowledging.NOT_YET
 
-    async def _run(self, verb: Verb, actor: Actor, arguments: dict[str, object]) -> Result:
+    async def _with_names(self, verb: Verb, actor: Actor, arguments: dict[str, object]) -> Result:
         arguments = await profiles.named(self._door, verb, arguments)
         return await self._writer.run(Command(verb, actor, arguments))
 

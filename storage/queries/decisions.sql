@@ -2,6 +2,7 @@
 SELECT * FROM task_threads ORDER BY id;
 
 -- name: tasks_failed_since
--- The first condition on the state lets the planner use the index of such tasks.
-SELECT * FROM tasks WHERE tenant = $1 AND state IN ('failed', 'cancelled') AND state = 'failed'
-AND finished_at >= $2 ORDER BY id DESC LIMIT $3;
+-- The last two conditions let the planner use the index tasks_finished_here.
+SELECT * FROM tasks WHERE tenant = $1 AND finished_at >= $2 AND state = 'failed'
+AND (state = 'failed' OR (state = 'done' AND (chain IS NULL OR chain = id)))
+AND (source IS NULL OR finished_at > created_at) ORDER BY finished_at DESC LIMIT $3;

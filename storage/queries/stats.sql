@@ -35,19 +35,20 @@ SELECT * FROM readers ORDER BY id;
 
 -- name: finished_since
 -- A chain counts once: when its last stage is done, or any stage fails. What was imported as
--- finished did not finish here. The empty strings keep the planner on the index of times.
-SELECT * FROM tasks WHERE finished_at >= $2 AND tenant || '' = $1 AND state || '' = ANY($3)
-AND (state <> 'done' OR chain IS NULL OR chain = id) AND (source IS NULL OR finished_at > created_at)
-ORDER BY finished_at DESC, id DESC LIMIT $4 OFFSET $5;
+-- finished did not finish here. These conditions are those of the index tasks_finished_here.
+SELECT * FROM tasks WHERE tenant = $1 AND finished_at >= $2 AND state = $3
+AND (state = 'failed' OR (state = 'done' AND (chain IS NULL OR chain = id)))
+AND (source IS NULL OR finished_at > created_at)
+ORDER BY finished_at DESC, id DESC LIMIT $4;
 
--- name: finished_counts
-SELECT count(*) FILTER (WHERE state = 'done'), count(*) FILTER (WHERE state = 'failed'),
-    (SELECT count(*) FROM (
-        SELECT 1 FROM deliveries WHERE tenant = $1 AND landed_at >= $2 LIMIT $3
-    ) AS landed)
-FROM (
-    SELECT state FROM tasks WHERE finished_at >= $2 AND tenant || '' = $1 AND state <> 'cancelled'
-    AND (state <> 'done' OR chain IS NULL OR chain = id)
-    AND (source IS NULL OR finished_at > created_at)
-    ORDER BY finished_at DESC LIMIT $3
+-- name: finished_count
+SELECT count(*) FROM (
+    SELECT 1 FROM tasks WHERE tenant = $1 AND finished_at >= $2 AND state = $3
+    AND (state = 'failed' OR (state = 'done' AND (chain IS NULL OR chain = id)))
+    AND (source IS NULL OR finished_at > created_at) LIMIT $4
 ) AS finished;
+
+-- name: landed_count
+SELECT count(*) FROM (
+    SELECT 1 FROM deliveries WHERE tenant = $1 AND landed_at >= $2 LIMIT $3
+) AS landed;

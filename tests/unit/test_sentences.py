@@ -62,7 +62,13 @@ def test_no_statement_acts_once_it_is_put_in_doubt(doubt):
 
 
 @pytest.mark.parametrize(
-    ("lead_in", "mark"), [("lane 7 here", "!"), ("do not", "?"), ("you could say", "?")]
+    ("lead_in", "mark"),
+    [
+        ("tests did not pass after the merge.", "!"),
+        ("don't", "?"),
+        ("you could say", "?"),
+        (">", "?"),
+    ],
 )
 def test_words_before_the_mention_can_put_a_command_in_doubt(lead_in, mark):
     assert meaning(f"{lead_in} allocate cancel 3aee", lead_in) == f"{mark} task cancel 3aee"

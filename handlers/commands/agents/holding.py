@@ -127,9 +127,7 @@ async def _held(txn: Transaction, actor: Actor, task: Task, fence: int | None) -
     if actor.role is Role.ADMIN:
         return lease
     if not holders.is_holder(actor, holder):
-        raise Forbidden(
-            "{} is leased to {}. Only an admin may take it.", label(task), who(holder.name)
-        )
+        raise Forbidden("{} is with {}. Only an admin may take it.", label(task), who(holder.name))
     # A name proves nothing once it has held the task twice: its earlier run may be speaking.
     if fence is None and not holder.is_person:
         earlier = await lookup.leases_of(txn, task, _LEASES_CHECKED)

@@ -56,9 +56,9 @@ class Arrangement(NamedTuple):
 
     def asks_for_help(self, args: Sequence[Arg]) -> bool:
         """`add help` does; `add help text to the CLI` does not."""
-        first = next((arg for arg in args if arg.positional), None)
         if not self.operands or self.operands[0].word != "help" or self.operands[0].unquoted:
             return False
+        first = next((arg for arg in args if arg.positional), None)
         return len(self.operands) == 1 or first is None or first.kind not in TAKES_THE_REST
 
 
@@ -78,19 +78,27 @@ def arrange(
         else:
             size = _size_of_value(arg, token, following, in_shell)
             options.append(TypedOption(arg, token, following[:size], following[size:]))
-    has = len(first) + sum(len(it.after) for it in options if it.arg.kind not in LISTS)
-    unfilled = [arg for arg in positional if not any(it.arg is arg for it in options)][has:]
-    for option in reversed(options):
-        if option.arg.kind in LISTS and option.after:
-            size = _size_of_list(option, unfilled[0] if unfilled else None)
-            option.value.extend(it for it in option.after[:size] if it.word not in _JOINERS)
-            del option.after[:size]
-            unfilled = unfilled[len(option.after) :]
+    if lists := [it for it in options if it.after and it.arg.kind in LISTS]:
+        has = len(first) + sum(len(it.after) for it in options if it.arg.kind not in LISTS)
+        unfilled = [arg for arg in positional if not any(it.arg is arg for it in options)]
+        _lengthen(lists, unfilled[has:])
     return Arrangement(options, _operands(positional, first, options))
 
 
+def _lengthen(lists: list[TypedOption], unfilled: list[Arg]) -> None:
+    """The last list gives up words to the operands that are still wanted."""
+    for option in reversed(lists):
+        size = _size_of_list(option, unfilled[0] if unfilled else None)
+        option.value.extend(it for it in option.after[:size] if it.word not in _JOINERS)
+        del option.after[:size]
+        unfilled = unfilled[len(option.after) :]
+
+
 def _until_an_option(queue: deque[TypedWord]) -> list[TypedWord]:
-    return [queue.popleft() for _ in list(takewhile(lambda it: it.option is None, queue))]
+    words = []
+    while queue and queue[0].option is None:
+        words.append(queue.popleft())
+    return words
 
 
 def _is_a_dash_in_prose(

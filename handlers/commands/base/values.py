@@ -119,6 +119,7 @@ def _word(arg: Arg, raw: object) -> str:
     if type(raw) is str and (raw in arg.choices or _TIDY_WORD.fullmatch(raw)):
         return raw
     word = unicodedata.normalize("NFKC", _bare(arg, raw))  # so that what looks alike is alike
+    word = _bare(arg, word, LONGEST_TEXT)  # and so is a full-width mark at its end
     if not word or any(mark in word for mark in " `,;") or not word.isprintable():
         raise _wrong(arg, raw, "one word")
     return _string(arg, word.lower(), LONGEST_WORD)  # lower case can be longer

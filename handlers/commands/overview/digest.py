@@ -44,7 +44,11 @@ class DailyDigest(Result, frozen=True):
             *_bullets((it.describe() for it in self.done), self.counts.done, rest),
             *_bullets((it.describe() for it in self.failed), self.counts.failed, rest),
             say("Waiting for you: {}.", count(total, "decision")) if total else "",
-            *_bullets(waits, total, say("`/allocate decisions`")),
+            *_bullets(
+                [*(it.reason for it in self.waiting.projects), *waits],
+                total,
+                say("`/allocate decisions`"),
+            ),
             say("Cost: {}.", self.cost.describe()) if self.cost.runs else "",
         )
 

@@ -69,6 +69,6 @@ def require_right_to_stop(txn: Transaction, actor: Actor, task: Task, lease: Lea
     holder = txn.model[Allocator].agents[lease.agent]
     if actor.role < Role.ADMIN and not (is_creator(actor, task) or is_holder(actor, holder)):
         raise Forbidden(
-            "{} is leased to {}. Only an admin, or {}, who added it, may stop it.",
+            "{} is with {}. Only an admin, or {}, who added it, may stop it.",
             *(label(task), who(holder.name), who(task.creator)),
         )

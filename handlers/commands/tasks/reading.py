@@ -110,9 +110,11 @@ class Shown(Result, frozen=True):
         others = joined(
             f"{name} {','.join(value) if isinstance(value, list) else value}"
             for name, value in self.fields.items()
-            if name not in _SAID_ELSEWHERE
+            if name not in _SAID_ELSEWHERE and not (name == "stage" and self.stages)
         )
         after = joined(say("`{}` ({})", it.id, it.state) for it in self.after[:_MOST_NAMED])
+        if {it.id for it in self.after} <= {it.id for it in self.stages}:
+            after = say("")  # its stages say so
         stages = joined(say("{} `{}` ({})", it.stage, it.id, it.state) for it in self.stages)
         return lines(
             say("`{}` {}", self.id, self.title),
@@ -163,9 +165,12 @@ class Why(Result, frozen=True):
 
 class BriefWithReason(Brief, frozen=True):
     reason: Code
+    holder: str | None
 
     def cells(self) -> list[Text]:
         reason = self.state if self.reason is Code.FINISHED else waits.words_for(self.reason)
+        if self.holder:
+            reason = say("{}, with {}", reason, who(self.holder))
         return cells(self.describe(), f"priority {self.priority}", reason)
 
 
@@ -273,8 +278,10 @@ async def _listed(
 
 
 def standing(txn: Transaction, task: Task) -> BriefWithReason:
-    [reason, *_] = reasons_for(txn.model[Allocator], task)
-    return BriefWithReason(**asdict(brief(txn, task)), reason=reason.code)
+    state = txn.model[Allocator]
+    [reason, *_], lease = reasons_for(state, task), state.lease_of.get(task.id)
+    holder = state.agents[lease.agent].name if lease else None
+    return BriefWithReason(**asdict(brief(txn, task)), reason=reason.code, holder=holder)
 
 
 async def _for_a_chain(txn: Transaction, last: Task, stage: Task) -> list[Explanation]:

@@ -87,10 +87,11 @@ def _needs_you(
     leases = state.held_by(me) if me else ()
     total = waiting.total + len(leases) + owned
     blocks = [heading("Needs you", total)]
-    shown = len(waiting.projects) + len(waiting.decisions)
+    decisions = waiting.decisions[: _DECISIONS - len(waiting.projects)]
+    shown = len(waiting.projects) + len(decisions)
     for project in waiting.projects:
         blocks += [kit.section(project.reason), *actions(project.actions)]
-    for it in waiting.decisions:
+    for it in decisions:
         blocks += [kit.section(it.question, opener(it.chain_id)), *actions(it.actions)]
     blocks += the_rest(kit, waiting.total - shown, "task decisions")
     for lease in islice(leases, _LEASES):
@@ -117,13 +118,13 @@ def _running(txn: Transaction, kit: Kit, seen: Survey) -> Blocks:
 
 def _landed(kit: Kit, today: FinishedCounts, tasks: list[FinishedTask], seconds: float) -> Blocks:
     title = "Landed today" if today.landed >= today.done else "Landed or done today"
-    is_more = today.done + today.failed == _MOST_COUNTED
+    is_more = _MOST_COUNTED in (today.done, today.failed)
     words = say("Today: {}{}.", "at least " * is_more, counted(today))
     everything = {"since": f"{int(seconds // 60) + 1}m"}
     button = Button("See all", "task finished", everything, reads=True)
     is_cut = today.done > len(tasks) or today.failed
     return [
-        heading(title, today.done, at_least=is_more),
+        heading(title, today.done, at_least=today.done == _MOST_COUNTED),
         *([kit.section(lines(*(it.describe() for it in tasks)))] if tasks else []),
         kit.section(words, button) if is_cut else kit.context(words),
     ]

@@ -14,6 +14,7 @@ from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.blockers.target import Ruling
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command, require_role
+from onelane.handlers.commands.stats.figures import Stats
 from onelane.handlers.commands.tasks import holders
 from onelane.handlers.slack.markup import rendered
 from onelane.handlers.slack.talk import nearest, offers, pronouns
@@ -81,6 +82,8 @@ def _opening(txn: Transaction, asked: Lookup, result: Result) -> Text:
     """The answer to the question as it was put, before the facts."""
     if asked.declined:
         return say("I changed nothing.")
+    if asked.verb == "allocate stats" and isinstance(result, Stats) and result.cost is None:
+        return say("No run has reported a cost.")
     if asked.yes_if_red is None or not isinstance(result, Ruling):
         return say("")
     if result.verdict is Verdict.GREEN:

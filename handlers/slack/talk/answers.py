@@ -29,7 +29,7 @@ class Response(NamedTuple):
     text: Text
     buttons: Sequence[Button] = ()
     shows_tasks: bool = False  # so other organisations must not see it
-    is_refusal: bool = False
+    is_refusal: bool = False  # or anything else that a bot might answer for ever
 
 
 class Answers:

@@ -20,10 +20,10 @@ _MOST_CHOICES = 3
 
 # For each gist: its button's word, and its verb for red main, for another blocker and for a task.
 _VERBS = {
-    Gist.TAKE: ("Take", "report", "report", "renew"),
+    Gist.TAKE: ("I'm on", "report", "report", "renew"),
     Gist.FIXED: ("Finish", "fixed", "clear", "done"),
     Gist.PR: ("Link the PR to", "pr", None, "renew"),
-    Gist.RENEW: ("Keep", "renew", "renew", "renew"),
+    Gist.RENEW: ("Still on", "renew", "renew", "renew"),
     Gist.RELEASE: ("Give up", "release", "release", "giveback"),
 }
 _LABELS = {"fixed": "I fixed", "clear": "Clear"}

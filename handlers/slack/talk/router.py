@@ -49,7 +49,7 @@ class Router:
         except Refusal as refusal:
             await self._answers.give(heard, Response(refusal.text, is_refusal=True))
             return
-        if isinstance(meaning, Order):
+        if isinstance(meaning, Order) and "@" in heard.text:
             named = await profiles.named(self._door, BY_SPELLING[meaning.verb], meaning.arguments)
             meaning = replace(meaning, arguments=named)
         elif isinstance(meaning, WorkRequest | Unclear) and meaning.title:

@@ -68,6 +68,26 @@ async def test_finished_work_shows_in_home_list_and_show(seat):
     assert "onelane task export FILE" in rendered(await seat.do("task export"))
 
 
+async def test_the_fullest_home_is_within_slacks_hundred_blocks(seat):
+    for _ in range(6):
+        await finish(seat, "Done")
+        await finish(seat, "Unsure", "ask", notes="Why?")
+    await seat.do("agent join", slots=6, can="mine")
+    for number in range(6):
+        await seat.do("task cancel", ids=(gone := await add(seat, needs="never")))
+        await add(seat, after=gone)
+        for needs in ("mine", "mine", f"rare-{number}"):
+            await add(seat, needs=needs)
+        await seat.writer.decide(alarms.sound, "trouble", number, say("Look"))
+    for number in range(9):
+        await seat.do("blocker report", key=f"down-{number}")
+    for number in range(60):
+        await join(seat, f"{number}-" + "x" * 40)
+    blocks = await seat.writer.run(partial(view.draw, Kit(Voice("onelane", "")), ADMIN))
+    stamp_banner_and_branches = 2 + 6
+    assert 70 < len(blocks) <= 100 - stamp_banner_and_branches
+
+
 async def test_today_starts_at_the_readers_midnight(seat):
     seat.clock.now = datetime(2027, 3, 1, 23, 30, tzinfo=BERLIN).timestamp()
     await seat.do("digest", zone="berlin")

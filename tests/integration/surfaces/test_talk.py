@@ -1,5 +1,6 @@
 import re
 from functools import partial
+from itertools import count
 
 import pytest
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from tests.support.work import add, state
 from tests.support.world import ITEM, SHA
 from tests.unit.test_sentences import table
 
+_SERIAL = count()
 ADA, BOB = person("UADA"), person("UBOB")
 
 
@@ -28,7 +30,7 @@ async def say(seat, actor, text, thread=None):
         text=text,
         lead_in="",
         channel="C1",
-        ts="2.0",
+        ts=f"2.{next(_SERIAL)}",
         thread_ts=thread,
         is_to_us=True,
         is_shared=False,

@@ -15,7 +15,7 @@ _THE_BRANCH = re.compile(
     r"nav\w*|readme|class|view|entry|problem|issue|reason))(?!\.\w)"
     rf"|(?:^|\b(?:the|our|is|was|did|has|with|broke|fix|fixing|about|of) )(?:ci|build|pipeline)\b"
     rf"(?=\W*$| (?:is|was|has|looks?|looking|seems|still|status|doing|not|now|yet|on main|{_BAD}|"
-    rf"{_GOOD}|recovered)\b)|\b(?:red|broken) (?:build|ci)\b"
+    rf"{_GOOD}|recovered|pass|fail)\b)|\b(?:red|broken) (?:build|ci)\b"
     r"|\b(?:is it|are we|it is) (?:still |all )?(?:red|green)\b"
 )
 _MERGING = re.compile(
@@ -31,6 +31,7 @@ _ABOUT_IT = re.compile(
     rf"(?:{_WHO}|is (?:any|some)one (?:on|fixing|looking at|working on)) (?:this|it|that)(?: one)?"
     r"|(?:(?:no|nope|hmm|but),? )?(?:(?:is|was|has|did) )?(?:(?:it|this|that) )?"
     r"(?:(?:is|been|still|get|not) )*(?:fixed|broken|resolved|red|failing)(?: yet| now)?"
+    r"|(?:has|did) (?:any|some)one (?:picked|pick|taken?) (?:this|it|that)(?: up)?"
     r"|who owns the red|who broke it|what broke"
 )
 _NAMED = {
@@ -52,7 +53,7 @@ _TOPICS: dict[str, Lookup] = {
     r"|\b(?:waiting|waits|blocked) (?:on|for) (?:me|us|my|a person|a human|approv|an answer)"
     r"|\b(?:anything|something|what is there) for me\b|\b(?:need|want)\w* (?:\w+ )?from me|approv"
     r"|\b(?:questions?|decisions?|inbox)\b|\b(?:should i|i need to|i have to) "
-    r"(?:do|look|decide|review)|you need me": Lookup("task decisions"),
+    r"(?:do|look|decide|review)|you need me|am i blocking": Lookup("task decisions"),
     r"\bmy (?:own )?(?:work|tasks?|stuff|plate|queue|requests?)\b|\bmine\b|what am i\b|to me$"
     r"|what do i (?:have|hold|own)|i (?:asked|ask) for": Lookup("task mine"),
     r"\b(?:costs?|costing|spen[dt]|spending|budgets?|tokens?|dollars|money|bill|burn\w*|expensive)\b"
@@ -63,7 +64,7 @@ _TOPICS: dict[str, Lookup] = {
     r"\bblockers?\b|blocking (?:us|work|everyone)|are we blocked": Lookup("blocker status"),
     r"\b(?:stuck|blocked|stalled|held|on hold|parked|stranded|jammed|holding \w+ up|holding up)\b"
     r"|\bnothing (?:is )?(?:running|moving|happening|starting)"
-    r"|not (?:\w+ )?(?:running|moving|starting)": Lookup("task stuck"),
+    r"|(?:not|slow to) (?:\w+ )?(?:start|running|moving|starting)": Lookup("task stuck"),
     r"\b(?:fail\w*|broke|went wrong|errors?|errored|crashed)\b": Lookup(
         "task finished", {"state": "failed"}
     ),

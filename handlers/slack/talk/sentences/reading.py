@@ -26,7 +26,7 @@ from onelane.handlers.slack.talk.sentences.wording import (
     QUOTATION,
     RED,
     TASK_ID,
-    is_doubtful,
+    leads_into_doubt,
     plainly,
 )
 
@@ -52,6 +52,7 @@ _SHOW_ME = re.compile(
     r"update me|i need (?:some )?help$)"
 )
 _ASKS_FOR_FACTS = re.compile(r"(?:is|was|has|did|does|will|why|wh\w+|how)\b")
+_PERSONAL = re.compile(r"\b(?:i|me|you|your|we|he|she|they)\b|^(?:it|this|that|do not|never)\b")
 _COMMIT = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,64}\b")
 _ABOUT_A_TASK = {
     r"\b(?:logs?|output|doing)\b": "task logs",
@@ -75,7 +76,7 @@ def read(typed: str, lead_in: str = "") -> Meaning:
         return _sentence(typed)  # such as "help me rename it"
     if only_reads(verb):
         return Lookup(verb.name, arguments)
-    return Order(verb.name, arguments, not (lead_in and is_doubtful(plainly(lead_in))))
+    return Order(verb.name, arguments, not (lead_in and leads_into_doubt(lead_in)))
 
 
 def _is_a_command(line: str, otherwise: Meaning) -> bool:
@@ -99,8 +100,13 @@ def _sentence(typed: str) -> Meaning:
         or (words.count(" ") < _SHORT and _hedged(words))
         or _work_or_question(typed, words)
         or _bare_verb(typed, reads=False)
-        or Unclear(words, requests.title_of(typed[:_LONGEST]) if words.count(" ") > 1 else None)
+        or Unclear(words, _possible_title(typed, words))
     )
+
+
+def _possible_title(typed: str, words: str) -> str | None:
+    is_a_statement = words.count(" ") > 1 and not re.match(r"(?:wh\w+|how) (?:is|are)\b", words)
+    return requests.title_of(typed[:_LONGEST]) if is_a_statement else None
 
 
 def _courtesy(typed: str) -> Courtesy | None:
@@ -164,7 +170,8 @@ def _work_or_question(typed: str, words: str) -> Meaning | None:
     if QUESTION.match(words) or is_chat:
         return None
     is_a_screen = re.match(r"(?:show|list) (?!me|us)\w+ \w+ \w", words)  # "show a spinner while…"
-    is_work = is_fault or is_a_screen or requests.reads_like_a_title(words)
+    describes = words.count(" ") > 3 and not (is_asked or _PERSONAL.search(words))
+    is_work = is_fault or is_a_screen or describes or requests.reads_like_a_title(words)
     return WorkRequest(title) if is_work and (title := requests.title_of(start)) else None
 
 
@@ -184,12 +191,15 @@ def _hedged(words: str) -> Order | AboutIt | Lookup | None:
 
 def _bare_verb(typed: str, *, reads: bool) -> Lookup | Order | None:
     """A command without its group, such as "list --state failed"."""
-    if len(typed) > _LONGEST or (reads and "--" not in typed.replace("—", "--")):
+    if len(typed) > _LONGEST or (reads and not re.search(r"--|—|^\w+ help$", typed)):
         return None
     try:
         verb, arguments = parse(f"allocate {typed}")
     except Invalid:
         return None
+    ids = str(arguments.get("ids") or arguments.get("id") or "").lower().replace(",", " ").split()
+    if not all(re.fullmatch(r"`?[0-9a-f]+\W*", it) for it in ids):
+        return None  # such as "cancel button does nothing"
     if only_reads(verb):
         return Lookup(verb.name, arguments)
     if reads and arguments.keys() <= {"title"}:

@@ -30,6 +30,10 @@ OPENING = (
 )
 CLOSING = r"(?:[ ,.!]+(?:please|pls|plz|thanks|thank you|thx|ty|cheers))+(?=[.!? ]*$)"
 
+_GOVERNS = re.compile(
+    r"(?:\b(?:not|never|say|said|says|typed?|wrote|run|ran|use|used|try|do|with|to|if|like|just|"
+    r"should|could|would|can|i|we|you|example|e\.g\.)|[\"“])[ ,:`]*$"
+)
 _CHEERFUL = re.compile(
     r":(?:\+1|thumbsup|pray|tada|wave|eyes|rocket|fire|sob|smile|slightly_smiling_face|heart|"
     r"white_check_mark|red_circle|rotating_light|raised_hands|muscle|skin-tone-\d):"
@@ -58,6 +62,12 @@ def plainly(typed: str) -> str:
     for pattern, spelling in _SPELLINGS.items():
         words = re.sub(pattern, spelling, words)
     return re.sub(CLOSING, "", re.sub(rf"^{OPENING}(?:please,? )?", "", words))
+
+
+def leads_into_doubt(lead_in: str) -> bool:
+    """Whether the words before a command turn it into talk, as "don't" and "you could say" do."""
+    last_line = lead_in.strip().rpartition("\n")[2]
+    return last_line.startswith((">", "~")) or bool(_GOVERNS.search(plainly(last_line[-100:])))
 
 
 def is_doubtful(words: str) -> bool:

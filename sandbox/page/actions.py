@@ -13,7 +13,7 @@ class Viewer(Struct, tag_field="do", tag=str.lower):
 class Say(Viewer):
     text: Annotated[str, Meta(max_length=4_000, pattern=r"\S")]
     thread: str | None = None
-    direct: bool = False  # to the seat's app, and not in the channel
+    place: Literal["channel", "shop", "direct"] = "channel"  # the first is the bridge
 
 
 class Click(Viewer):

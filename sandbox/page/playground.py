@@ -38,6 +38,9 @@ class Playground:
             "outsider": slack.add_person("outsider", team_id="T0ELSEWHERE"),
         }
         slack.invite(stage.board, *self._people.values())
+        # The outsider makes the bridge a shared channel, in which no task is shown.
+        colleagues = (it for it in stage.board.members if it is not self._people["outsider"])
+        self._shop = slack.add_channel("shop", *colleagues)
         self._typed: list[Message] = []  # Slack shows no slash command, but a newcomer needs it
 
     def seen_by(self, viewer: Viewer) -> Json:
@@ -49,6 +52,7 @@ class Playground:
             "people": {it.user_id: it.name for it in members if not isinstance(it, App)},
             "suffix": SEATS[viewer.seat],
             "channel": _conversation(visible, self._stage.board),
+            "shop": _conversation(visible, self._shop),
             "direct": _conversation(visible, self._direct(person, app)),
             "home": (home := self._slack.home(person, app)) and home.wire(),
             "modal": (modal := self._slack.modal(person)) and modal.wire(),
@@ -104,9 +108,12 @@ class Playground:
         text, members = said.text.strip(), self._stage.board.members
         escaped = html.escape(text, quote=False)
         parent = self._message(person, said.thread) if said.thread else None
-        place = self._direct(person, app) if said.direct else self._stage.board
+        direct = self._direct(person, app)
+        place = {"channel": self._stage.board, "shop": self._shop, "direct": direct}[said.place]
         if (channel := parent.channel if parent else place) is None:
             raise NotPossible("A bot has no direct messages. It uses mentions.")
+        if person not in channel.members:
+            raise NotPossible("Another organisation shares only #bridge.")
         if not text.startswith("/"):
             mentions = {member.name: member.mention for member in members}
             marked = re.sub(r"(?<!\w)@([\w-]+)", lambda it: mentions.get(it[1], it[0]), escaped)
@@ -124,7 +131,8 @@ class Playground:
 
     def _visible(self, person: Person) -> list[Message]:
         directs = (self._direct(person, hub.app) for hub in self._stage.hubs.values())
-        channels = filter(None, (self._stage.board, *directs))
+        joined = (it for it in (self._stage.board, self._shop) if person in it.members)
+        channels = filter(None, (*joined, *directs))
         posted = (message for channel in channels for message in channel.by_ts.values())
         private = (it for it in (*self._slack.told(person), *self._typed) if it.only_for is person)
         return sorted((it for it in (*posted, *private) if not it.deleted), key=lambda it: it.ts)

@@ -70,32 +70,40 @@ class TaskCards:
 
     async def _redraw(self, threads: list[TaskThread], now: float, refresh: float) -> None:
         chosen = {it.id: place for it in threads if (place := await self._places.choose(it))}
+        moved = chosen.keys() - self._due_at.keys()
         for thread in threads:  # first, so that a change which comes meanwhile is not forgotten
             pause = refresh if thread.ended_at is None else _ENDED_REFRESH_SECONDS
             self._due_at[thread.id] = now + (pause if thread.id in chosen else _RETRY_SECONDS)
         try:
-            await self._writer.run(partial(self._reconcile, chosen=chosen))
+            await self._writer.run(partial(self._reconcile, chosen=chosen, moved=moved))
         except BaseException:
             self._due_at.clear()
             raise
 
-    async def _reconcile(self, txn: Transaction, chosen: Mapping[int, Address]) -> None:
+    async def _reconcile(
+        self, txn: Transaction, chosen: Mapping[int, Address], moved: Collection[int]
+    ) -> None:
         rows, lasts = txn.model[TaskThreads].table.rows, await lookup.by_id(txn, Task, chosen)
         for thread in [rows[id] for id in chosen if id in rows]:
             stages = await lookup.stages_of(txn, lasts[thread.id]) if thread.id in lasts else []
             self._thread_of.update((stage.id, thread.id) for stage in stages)
             if stages:
-                thread = await self._show(txn, _placed(txn, thread, chosen[thread.id]), stages)
+                thread = _placed(txn, thread, chosen[thread.id])
+                thread = await self._show(txn, thread, stages, has_moved=thread.id in moved)
             is_old = thread.ended_at and txn.now > thread.ended_at + FAILURES_KEPT_SECONDS
             if not stages or is_old or chains.current(stages).state is State.DONE:
                 notices.retire(txn, card.topic(thread.id))
                 txn.delete(thread)
 
-    async def _show(self, txn: Transaction, thread: TaskThread, stages: list[Task]) -> TaskThread:
+    async def _show(
+        self, txn: Transaction, thread: TaskThread, stages: list[Task], *, has_moved: bool
+    ) -> TaskThread:
         place = thread.place or places.privately(thread)
         words = Kit(self._voice, in_thread=place.thread_ts is not None)
         drawn = await card.draw(txn, words, thread, stages)
-        notices.show(txn, card.topic(thread.id), place, *drawn, rank=Rank.ANSWER)
+        edit_rank = Rank.ANSWER if has_moved else Rank.CARD  # or only its activity or cost has
+        topic = card.topic(thread.id)
+        notices.show(txn, topic, place, *drawn, rank=Rank.ANSWER, edit_rank=edit_rank)
         return await news.report(txn, Kit(self._voice, in_thread=True), thread, stages)
 
 

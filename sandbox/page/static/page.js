@@ -63,9 +63,10 @@ function converse(pane, messages) {
 }
 
 function draw(state) {
-  const { channel, direct, home, modal, project } = state;
+  const { channel, shop, direct, home, modal, project } = state;
   Object.assign(names, state.names);
   converse($("channel"), channel);
+  converse($("shop"), shop);
   converse($("direct"), direct);
   const { replies, ...parent } = (state[tab] instanceof Array && state[tab].find((it) => it.ts === thread)) || {};
   $("thread").hidden = !replies;
@@ -84,8 +85,8 @@ function draw(state) {
   $("fix").disabled = !project.red;
   $("propose").disabled = !project.red || project.fix !== null;
   sync($("pulls"), project.pulls, pull);
-  sync($("examples"), examples(state), ([why, line]) =>
-    el("button", { onclick: () => say(line, null) }, el("small", {}, why), el("code", {}, line)),
+  sync($("examples"), examples(state), ([why, line, place]) =>
+    el("button", { onclick: () => example(line, place) }, el("small", {}, why), el("code", {}, line)),
   );
 }
 
@@ -129,7 +130,7 @@ function examples({ suffix, project }) {
   const line = (group, rest) =>
     mentions ? `@${seat} ${group} ${rest}` : `/${group}${suffix && `-${suffix}`} ${rest}`;
   return [
-    ["Ask for work, then answer in its thread", `@${seat} please add gift cards`],
+    ["Ask for work, then answer in its thread", `@${seat} please add gift cards`, "shop"],
     ["Ask in plain words", `@${seat} what's stuck?`],
     project.red && ["Claim it, then try as somebody else", line("redmain", `report ${project.head}`)],
     project.red && project.fix && ["Let the owner's fix through", line("redmain", `pr ${project.fix}`)],
@@ -137,6 +138,11 @@ function examples({ suffix, project }) {
     ["Report another blocker", line("blocker", "report npm-down")],
     ["See every verb", line("redmain", "help")],
   ].filter(Boolean);
+}
+
+function example(line, place) {
+  if (place && tab === "channel") show(place);
+  say(line, null);
 }
 
 async function open(ts) {
@@ -147,7 +153,7 @@ async function open(ts) {
 
 async function say(text, thread) {
   if (tab === "home") show("channel");
-  const { error } = await act("say", { text, thread, direct: tab === "direct" });
+  const { error } = await act("say", { text, thread, place: tab });
   toEnd($(thread ? "replies" : tab));
   return !error;
 }
@@ -159,7 +165,7 @@ function show(name) {
     button.ariaSelected = button.dataset.tab === tab;
     $(button.dataset.tab).hidden = button.dataset.tab !== tab;
   }
-  $("place").textContent = { channel: "# bridge", direct: seat, home: `${seat}: Home` }[tab];
+  $("place").textContent = { channel: "# bridge", shop: "# shop", direct: seat, home: `${seat}: Home` }[tab];
   $("composer").hidden = tab === "home";
   $("composer").elements[0].placeholder = tab === "direct" ? `Message ${seat}` : `@${seat} and a sentence, or a slash command`;
   complain(null);

@@ -20,9 +20,13 @@ NO_NETWORK += ["--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("sandbox")
+
+
+@pytest.fixture(scope="module")
+def url(folder):
     """When the file is done, Ctrl-C must leave no process and no file behind."""
-    folder = tmp_path_factory.mktemp("sandbox")
     with _own_group(
         [*ONELANE, "sandbox"], clean_environment() | {"TMPDIR": str(folder)}
     ) as process:
@@ -83,6 +87,37 @@ async def become(page, who):
 async def send(page, line):
     await page.get_by_label("Message", exact=True).fill(line)
     await page.keyboard.press("Enter")
+
+
+async def test_a_sentence_in_a_channel_ends_as_a_commit_on_main(page, folder):
+    thread, request = page.locator("#thread"), "please add gift cards to the checkout"
+    card = thread.locator("article", has_text="→ integrate")
+    await become(page, "member")
+    await page.get_by_role("tab", name="shop").click()
+    await send(page, f"@smith {request}")
+    await page.locator("#shop article", has_text=request).locator(".replies").click()
+    await button(thread, "Add as a task").click()
+    await expect(thread).to_contain_text("or behind a flag?")
+    await page.get_by_label("Reply", exact=True).fill("Behind a flag, for now")
+    await page.keyboard.press("Enter")
+
+    approval = thread.locator("article", has_text="needs approval")
+    await expect(approval).to_contain_text("Review: approved by")
+    await expect(approval).to_contain_text("1 file changed")
+    [origin] = folder.glob("onelane-*/shop.git")
+    before = _git(origin, "rev-parse", "main")
+    await button(approval, "Approve landing").click()
+    await expect(card).to_contain_text("Landed")
+
+    assert _git(origin, "rev-parse", "main^") == before
+    await expect(card).to_contain_text(f"as {_git(origin, 'rev-parse', 'main')[:12]}")
+    assert "Behind a flag, for now" in _git(origin, "show", "main")
+    await expect(thread.get_by_role("button", name="Approve landing")).to_have_count(0)
+
+
+def _git(repository, *arguments):
+    command = ["git", "--git-dir", repository, *arguments]
+    return subprocess.check_output(command, env=clean_environment(), text=True).strip()
 
 
 async def test_a_newcomer_sees_a_red_main_through_and_gives_a_worker_a_task(page):

@@ -38,6 +38,7 @@ oauth_config:
     - groups:history
     - groups:read
     - im:history
+    - im:write
     - users:read
 settings:
   event_subscriptions:

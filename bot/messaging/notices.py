@@ -26,7 +26,9 @@ def tell(
 ) -> None:
     """Send news as a message that notifies. A lane with no address asks the hub instead."""
     if address is not None:
-        notice = _new(txn, replace(address, response_url=None), text, buttons, lane)
+        if address.response_url:  # they asked in private, even if that was in a thread
+            address = replace(address, response_url=None, thread_ts=None)
+        notice = _new(txn, address, text, buttons, lane)
         _queue(txn, replace(notice, rank=rank, burst=burst))
 
 

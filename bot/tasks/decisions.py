@@ -54,6 +54,10 @@ def kind_of(task: Task) -> DecisionKind | None:
     return DecisionKind(str(task.hold))
 
 
+def takes_an_answer(task: Task) -> bool:
+    return kind_of(task) in (DecisionKind.QUESTION, DecisionKind.REWORK)
+
+
 def mark_of(task: Task) -> str | None:
     """What tells this decision from earlier ones on the same task. Buttons are bound to it."""
     if (kind := kind_of(task)) is None:
@@ -65,7 +69,7 @@ def mark_of(task: Task) -> str | None:
         which = str(task.budget)
     elif kind is DecisionKind.FAILED:
         which = f"{task.finished_at:.3f}"
-    elif kind in (DecisionKind.QUESTION, DecisionKind.REWORK):
+    elif takes_an_answer(task):
         which = f"{work.round}.{sum(it.outcome is Ending.QUESTION for it in task.history or ())}"
     return f"{kind}:{which}"
 
@@ -81,6 +85,8 @@ def reason(task: Task) -> Text:
         return sentence(f"it failed after {attempts}{f': {quoted(notes)}' if notes else ''}")
     if task.hold is HoldKind.APPROVAL and task.parent is None:
         return say("{}, who is not a member, asks for it.", who(task.creator))
+    if task.hold is HoldKind.LANDING and (commit := (task.work or NO_WORK).candidate):
+        return say("commit `{}` needs approval before it lands.", commit[:12])
     words = task.hold_reason or ""
     # It is stored as plain text, in which a person is only an id.
     speaker, space, rest = words.partition(" ")
@@ -89,14 +95,19 @@ def reason(task: Task) -> Text:
 
 def question(task: Task) -> Text:
     """All that a person needs in order to decide."""
-    details = say("")
     if task.state is State.FAILED:
         return say("{} {}", label(task), Text(reason(task).removeprefix("it ")))
+    return say("{} is waiting for you: {}", label(task), particulars(task))
+
+
+def particulars(task: Task) -> Text:
+    """For a reader who knows which task it is."""
+    details = say("")
     if task.hold is HoldKind.LANDING:
         details = proposals.describe(task)
     elif task.hold is HoldKind.APPROVAL and task.body:
         details = say("Its instructions: {}", quoted(task.body))
-    return lines(say("{} is waiting for you: {}", label(task), reason(task)), details)
+    return lines(reason(task), details)
 
 
 def choices(task: Task) -> Text:

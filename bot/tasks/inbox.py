@@ -119,7 +119,7 @@ async def _escalate(txn: Transaction) -> None:
     if not inbox.held.rows:
         return
     overdue: defaultdict[str, list[Task]] = defaultdict(list)
-    for task in list(inbox.unanswered.passed(lambda asked_at: txn.due(asked_at + patience))):
+    for task in inbox.unanswered.passed(lambda asked_at: txn.due(asked_at + patience)):
         task = txn.update(task, tally=replace(task.tally or Tally(), escalated=True))
         first, *others = asked_of(txn, task)
         for person in others or [first]:

@@ -17,10 +17,9 @@ from onelane.bot.messaging.buttons import Button, SourceMessage
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import State
-from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.tasks import actions
 from onelane.handlers.commands.tasks.reading import Shown
-from onelane.handlers.slack import acknowledging, forms, kit
+from onelane.handlers.slack import acknowledging, forms, kit, profiles
 from onelane.handlers.slack.client import checked
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
@@ -52,14 +51,17 @@ class Clicks:
         await ack()
 
     async def shortcut(self, ack: AsyncAck, body: dict[str, Any]) -> None:
+        await acknowledging.in_time(self._make_a_task(body))
+        await ack()
+
+    async def _make_a_task(self, body: Json) -> None:
         message, channel = body["message"], body["channel"]["id"]
         url = permalink(self._door.workspace.url, channel, message["ts"])
         if thread := message.get("thread_ts"):
             url += f"?thread_ts={thread}"
         origin = SourceMessage(Address(None, channel, thread or message["ts"]), message["ts"])
-        form = forms.from_message(typed(message.get("text", "")), url, origin)
-        await acknowledging.in_time(self._ask(body, form))
-        await ack()
+        text = await profiles.with_names(self._door, typed(message.get("text", "")))
+        await self._ask(body, forms.from_message(text, url, origin))
 
     async def _press(self, body: Json, button: Button) -> None:
         writer, actor = self._door.writer, self._actor(body)
@@ -69,13 +71,9 @@ class Clicks:
                     form = await writer.run(partial(forms.draw, self._kit, button, actor))
                     await self._ask(body, form)
                     return
-                if BY_SPELLING[button.verb].name == "task add" and "channel" in body:
-                    here = Address(channel=body["channel"]["id"], thread_ts=_thread_of(body))
-                    if button.offer:
-                        ts = body["container"]["message_ts"]
-                        await requests.by_offer(self._door, button, actor, here, ts)
-                        return
-                    actor = requests.asking_at(actor, here)
+                if button.offer:
+                    await requests.by_offer(self._door, button, actor, body["message"]["ts"])
+                    return
                 result = await writer.run(Press(button, actor))
                 answer = _Answer(rendered(result))
                 if isinstance(result, Shown):
@@ -95,7 +93,8 @@ class Clicks:
         try:
             if url := body.get("response_url"):
                 settles = button.once and (is_done or isinstance(answer.refusal, OutOfDate))
-                thread_ts = None if settles else _thread_of(body)
+                address = self._actor(body).address
+                thread_ts = address.thread_ts if address and not settles else None
                 words = Kit(self._door.voice, in_thread=thread_ts is not None)
                 message = words.message(answer.text, answer.buttons)
                 message |= {"thread_ts": thread_ts} if thread_ts else {}
@@ -153,10 +152,3 @@ async def _next_steps(txn: Transaction, shown: Shown, actor: Actor) -> list[Butt
     task = await lookup.task_named(txn, actor.tenant, shown.id)
     why = Button("Why?", "allocate why", {"id": shown.id}, reads=True)
     return [*actions.allowed(txn, actor, await lookup.covered_by(txn, task)), why]
-
-
-def _thread_of(body: Json) -> str | None:
-    """Slack names it in the message, or for an ephemeral one in its container."""
-    message, container = body.get("message", {}), body.get("container", {})
-    thread_ts: str | None = container.get("thread_ts") or message.get("thread_ts")
-    return None if thread_ts == container.get("message_ts") else thread_ts

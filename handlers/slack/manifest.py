@@ -20,6 +20,7 @@ SCOPES = {
     "groups:history": "reading claims, and tasks' threads, in a private channel",
     "groups:read": "finding a private channel by its name, and checking who shares it",
     "im:history": "reading direct messages to the app",
+    "im:write": "never repeating a direct message whose first post went unconfirmed",
     "users:read": "sending each daily digest in its reader's time zone",
 }
 

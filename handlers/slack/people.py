@@ -38,8 +38,17 @@ def is_outsider(
 def interacting(policy: Policy, workspace: SlackWorkspace, payload: dict[str, Any]) -> Actor:
     """Whoever clicked, submitted or searched. Outside a channel, they are answered directly."""
     user, channel = payload["user"], payload.get("channel") or {}
-    address = Address(user["id"], channel.get("id"), None, payload.get("response_url"))
+    address = Address(
+        user["id"], channel.get("id"), _thread_of(payload), payload.get("response_url")
+    )
     team = user.get("team_id") or payload["team"]["id"]
     at_home = payload.get("view", {}).get("type") == "home"
     outside = is_outsider(policy, workspace, user["id"], team, in_house=at_home)
     return actor_for(policy, user["id"], address, is_outsider=outside)
+
+
+def _thread_of(payload: dict[str, Any]) -> str | None:
+    """Slack names it in the message, or for an ephemeral one in its container."""
+    message, container = payload.get("message", {}), payload.get("container", {})
+    thread_ts: str | None = container.get("thread_ts") or message.get("thread_ts")
+    return None if thread_ts == message.get("ts") else thread_ts

@@ -39,8 +39,11 @@ class SlackPostman:
         body = kit.message(notice.text, notice.buttons or (), limit)
         if notice.blocks:
             body["blocks"] = notice.blocks
+        elif notice.buttons:
+            body["blocks"][0]["block_id"] = f"notice:{notice.id}:{notice.created_at:.0f}"
         if address.response_url:
-            await respond(self._session, address.response_url, body)
+            thread = {"thread_ts": address.thread_ts} if address.thread_ts else {}
+            await respond(self._session, address.response_url, body | thread)
             return None
         try:
             return await self._put(notice, address, body)
@@ -54,7 +57,12 @@ class SlackPostman:
         if notice.channel and notice.ts:
             landed = notice.channel, notice.ts
         else:
-            landed = await self._earlier_post(notice, address)
+            try:
+                landed = await self._earlier_post(notice, address, body)
+            except CallFailed as failure:
+                if not failure.needed_scope:
+                    raise
+                landed = None  # an older app cannot look, and twice is better than never
         if landed:
             call = self._web.chat_update(channel=landed[0], ts=landed[1], parse="none", **body)
         else:
@@ -67,22 +75,22 @@ class SlackPostman:
         posted = await checked(call)
         return posted["channel"], posted["ts"]
 
-    async def _earlier_post(self, notice: Notice, address: Address) -> MessageRef:
-        """A card whose first post lost its answer is found by the id of its first block."""
+    async def _earlier_post(self, notice: Notice, address: Address, body: Json) -> MessageRef:
+        """A message whose first post lost its answer is found by the id of its first block."""
         may_have_landed = notice.attempts or notice.created_at < self._started_at
-        mark = _first_block_id(notice.blocks)
-        if not (may_have_landed and mark and address.channel):
+        mark = _first_block_id(body.get("blocks"))
+        if not (may_have_landed and mark):
             return None
+        if (channel := destination(address)) == address.user:
+            channel = (await checked(self._web.conversations_open(users=channel)))["channel"]["id"]
         recent: Json = {"oldest": f"{notice.created_at - _SKEW_SECONDS:.6f}", "limit": 999}
         if address.thread_ts:
-            call = self._web.conversations_replies(
-                channel=address.channel, ts=address.thread_ts, **recent
-            )
+            call = self._web.conversations_replies(channel=channel, ts=address.thread_ts, **recent)
         else:
-            call = self._web.conversations_history(channel=address.channel, **recent)
+            call = self._web.conversations_history(channel=channel, **recent)
         for message in (await checked(call))["messages"]:
             if _first_block_id(message.get("blocks")) == mark:
-                return address.channel, message["ts"]
+                return channel, message["ts"]
         return None
 
 

@@ -27,6 +27,7 @@ class WebApi:
             "conversations.history": self._history,
             "conversations.info": self._info,
             "conversations.list": self._list,
+            "conversations.open": self._open_direct,
             "conversations.replies": self._replies,
             "users.conversations": self._memberships,
             "users.info": self._user,
@@ -163,6 +164,12 @@ class WebApi:
         channel = self._visible(app, args)
         _require(app, f"{channel.family}:read")
         return {"channel": channel.wire(app)}
+
+    def _open_direct(self, app: App, args: Json) -> Json:
+        _require(app, "im:write")
+        if (person := self._workspace.users.get(str(args.get("users")))) is None:
+            raise SlackError("user_not_found")
+        return {"channel": {"id": self._workspace.direct(app, person).id}}
 
     def _list(self, app: App, args: Json) -> Json:
         channels = self._workspace.channels.values()

@@ -33,7 +33,7 @@ _RETRY_SECONDS = 2.0
 class TaskCards:
     def __init__(self, door: SlackDoor, boards: Collection[str]) -> None:
         self._writer = door.writer
-        self._voice = door.voice
+        self._door = door
         self._places = places.Places(door.web, boards)
         self._changed = asyncio.Event()
         self._thread_of: dict[int, int] = {}  # by task, for the chains that have been drawn
@@ -99,12 +99,12 @@ class TaskCards:
         self, txn: Transaction, thread: TaskThread, stages: list[Task], *, has_moved: bool
     ) -> TaskThread:
         place = thread.place or places.privately(thread)
-        words = Kit(self._voice, in_thread=place.thread_ts is not None)
+        words = Kit(self._door.voice, in_thread=place.thread_ts is not None)
         drawn = await card.draw(txn, words, thread, stages)
         edit_rank = Rank.ANSWER if has_moved else Rank.CARD  # or only its activity or cost has
         topic = card.topic(thread.id)
         notices.show(txn, topic, place, *drawn, rank=Rank.ANSWER, edit_rank=edit_rank)
-        return await news.report(txn, Kit(self._voice, in_thread=True), thread, stages)
+        return await news.report(txn, self._door, thread, stages)
 
 
 def _look(txn: Transaction) -> tuple[float, list[TaskThread]]:

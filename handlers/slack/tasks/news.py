@@ -1,6 +1,7 @@
 """What a chain's thread is told: only what a person would want to be interrupted for."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,31 +14,45 @@ from onelane.bot.messaging.outbox import Burst, Notice
 from onelane.bot.tasks import chains, decisions, escalation, events, proposals
 from onelane.bot.tasks.decisions import DecisionKind, quoted
 from onelane.bot.tasks.events import TaskEvent
+from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, State, Task
 from onelane.bot.tasks.threads import TaskThread
 from onelane.bot.tasks.work import NO_WORK
 from onelane.handlers.commands.tasks import progress
 from onelane.handlers.slack import kit
+from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.kit import Kit
-from onelane.handlers.slack.tasks import card
+from onelane.handlers.slack.tasks import card, places
 
 _MOST_EVENTS = 5_000
-_HOW_TO_ANSWER = say("Reply here to answer.")
+
+History = Sequence[Numbered[TaskEvent]]
+
+
+class _NewsItem(NamedTuple):
+    text: Text
+    buttons: Sequence[Button] = ()
+    burst: Burst | None = None
 
 
 async def report(
-    txn: Transaction, words: Kit, thread: TaskThread, stages: Sequence[Task]
+    txn: Transaction, door: SlackDoor, thread: TaskThread, stages: Sequence[Task]
 ) -> TaskThread:
     """Its place in the events moves in the same transaction, so nothing is said twice."""
     ids, stage = {it.id for it in stages}, chains.current(stages)
     happened = await events.after(txn, thread.tenant, thread.last_event, _MOST_EVENTS, ids)
-    for text in dict.fromkeys(_along_the_way(thread, stages, happened)):
-        _post(txn, words, thread, text)
+    items = [*map(_NewsItem, dict.fromkeys(_along_the_way(thread, stages, happened)))]
     mark = decisions.mark_of(stage) if escalation.decider_for(txn, stage) == thread.asker else None
     if mark and mark != thread.asked:
-        thread = _ask(txn, words, thread, stage)
+        items.append(_asking(door, thread, stage))
+        if chat := thread.chat:  # whatever they say next is meant for us
+            others = tuple(person for person in chat.people if person != thread.asker)
+            txn.update(thread, chat=replace(chat, people=others))
     elif not (mark or stage.resident or thread.ended_at):
-        _post(txn, words, thread, _ending(txn, thread, stages, happened))
+        items.append(_NewsItem(_ending(txn, thread, stages, happened)))
+    for item in items:
+        if item.text:
+            _post(txn, Kit(door.voice, in_thread=True), thread, item)
     return txn.ensure(
         thread,
         last_event=happened[-1].number if happened else thread.last_event,
@@ -46,9 +61,7 @@ async def report(
     )
 
 
-def _along_the_way(
-    thread: TaskThread, stages: Sequence[Task], happened: Sequence[Numbered[TaskEvent]]
-) -> Iterator[Text]:
+def _along_the_way(thread: TaskThread, stages: Sequence[Task], happened: History) -> Iterator[Text]:
     first, stage = stages[0], chains.current(stages)
     for _, at, event in happened:
         match event:
@@ -60,23 +73,20 @@ def _along_the_way(
                     yield say("{} asked for changes: {}", who(event.by), quoted(event.reason))
 
 
-def _ask(txn: Transaction, words: Kit, thread: TaskThread, stage: Task) -> TaskThread:
-    is_question = decisions.kind_of(stage) in (DecisionKind.QUESTION, DecisionKind.REWORK)
-    text = say("{} {}", who(thread.asker), decisions.question(stage))
-    text = lines(text, _HOW_TO_ANSWER if is_question else "")
-    burst = None if stage.resident else decisions.burst_of(stage)  # failures come all at once
-    _post(txn, words, thread, text, decisions.buttons(stage), burst)
-    if (chat := thread.chat) is None:
-        return thread
-    others = tuple(person for person in chat.people if person != thread.asker)
-    return txn.update(thread, chat=replace(chat, people=others))
+def _asking(door: SlackDoor, thread: TaskThread, stage: Task) -> _NewsItem:
+    asker, buttons = who(thread.asker), decisions.buttons(stage)
+    if not stage.resident:  # failures come all at once, and then each is a line of a summary
+        text = say("{} {}", asker, decisions.question(stage))
+        return _NewsItem(text, buttons, decisions.burst_of(stage))
+    # With a context, the thread is about other things too.
+    words = decisions.question(stage) if stage.context else decisions.particulars(stage)
+    is_heard = "im:history" in door.workspace.scopes or not places.is_direct(thread)
+    invites = is_heard and decisions.takes_an_answer(stage)
+    return _NewsItem(lines(say("{} {}", asker, words), "Reply here to answer." * invites), buttons)
 
 
 def _ending(
-    txn: Transaction,
-    thread: TaskThread,
-    stages: Sequence[Task],
-    happened: Sequence[Numbered[TaskEvent]],
+    txn: Transaction, thread: TaskThread, stages: Sequence[Task], happened: History
 ) -> Text:
     stage, asker = chains.current(stages), who(thread.asker)
     if stage.state is State.FAILED:
@@ -84,7 +94,7 @@ def _ending(
     if stage.state is State.CANCELLED:
         by = {it.event.by for it in happened if isinstance(it.event, events.Cancelled)}
         others = sorted(by - {thread.asker})
-        return say("{} {} cancelled it.", asker, who(others[0])) if others else Text()
+        return say("{} {} cancelled {}.", asker, who(others[0]), label(stage)) if others else Text()
     work, summary = stage.work or NO_WORK, proposals.summary_of(stage)
     return lines(
         say("{} {}", asker, progress.status(txn, stages)),
@@ -93,18 +103,11 @@ def _ending(
     )
 
 
-def _post(
-    txn: Transaction,
-    words: Kit,
-    thread: TaskThread,
-    text: Text,
-    buttons: Sequence[Button] = (),
-    burst: Burst | None = None,
-) -> None:
-    if not text:
-        return
-    first, *rest = words.paragraphs(text)
+def _post(txn: Transaction, words: Kit, thread: TaskThread, item: _NewsItem) -> None:
+    first, *rest = words.paragraphs(item.text)
     # By this id, a post that lost its answer is found rather than made again.
     marked = first | {"block_id": f"news:{thread.id}:{txn.next_id(Notice)}"}
-    blocks, user = [marked, *rest, *kit.actions(buttons)], thread.asker[1:]
-    notices.reply(txn, card.topic(thread.id), text, buttons, user=user, burst=burst, blocks=blocks)
+    blocks, topic = [marked, *rest, *kit.actions(item.buttons)], card.topic(thread.id)
+    notices.reply(
+        txn, topic, item.text, item.buttons, user=thread.asker[1:], burst=item.burst, blocks=blocks
+    )

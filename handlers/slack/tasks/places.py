@@ -71,3 +71,8 @@ def as_asked(thread: TaskThread) -> Address:
 
 def privately(thread: TaskThread) -> Address:
     return Address(thread.asker[1:])
+
+
+def is_direct(thread: TaskThread) -> bool:
+    place = thread.place or thread.origin
+    return place.channel is None or place.channel.startswith(_DIRECT)

@@ -29,7 +29,6 @@ from onelane.handlers.slack.tasks.meaning import ReplyKind, kind_of_reply, peopl
 _CHAT_SECONDS = 900
 _LONGEST_IN_A_BUTTON = 1_500  # bytes, of Slack's 2,000 characters
 _LONGEST_TITLE = 150
-_TAKES_AN_ANSWER = (DecisionKind.QUESTION, DecisionKind.REWORK)
 
 Chain = Sequence[Task]
 
@@ -69,7 +68,7 @@ async def _chains_under(txn: Transaction, heard: Heard) -> list[Chain]:
 
 
 def _awaits_an_answer(chain: Chain) -> bool:
-    return decisions.kind_of(chains.current(chain)) in _TAKES_AN_ANSWER
+    return decisions.takes_an_answer(chains.current(chain))
 
 
 async def _act(txn: Transaction, heard: Heard) -> Response | None:
@@ -142,9 +141,9 @@ class _Reply(NamedTuple):
             return Response(say("Stopped `{}`. `/allocate retry {}` starts it again.", key, key))
         if said in (ReplyKind.STOP, ReplyKind.QUERY):
             return Response(progress.status(self.txn, self.chain))
-        if kind in _TAKES_AN_ANSWER:
+        if decisions.takes_an_answer(self.stage):
             await self._run("allocate answer", id=key, text=text)
-            return Response(say("Got it. `{}` resumes with that answer.", key))
+            return Response(say("Got it. The work resumes with that answer."))
         if (
             said is ReplyKind.ASSENT
         ):  # a word is too easily meant for something else to land a commit

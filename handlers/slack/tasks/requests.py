@@ -49,12 +49,12 @@ async def by_form(door: SlackDoor, press: Press) -> Press:
     """From a message's shortcut, its card goes in that thread. From Home, it goes to its asker."""
     origin, user = press.button.origin, press.actor.account[1:]
     if origin is None:
-        return Press(press.button, asking_at(press.actor, Address(channel=user)), press.answers)
+        return Press(press.button, _asking_at(press.actor, Address(channel=user)), press.answers)
     context = await _context(door, origin.thread, origin.ts)
-    return Press(press.button, asking_at(press.actor, origin.thread), {**press.answers, **context})
+    return Press(press.button, _asking_at(press.actor, origin.thread), {**press.answers, **context})
 
 
-async def by_offer(door: SlackDoor, button: Button, actor: Actor, at: Address, ts: str) -> None:
+async def by_offer(door: SlackDoor, button: Button, actor: Actor, ts: str) -> None:
     """The offer is the message `ts`, which becomes the card."""
     offer = await door.writer.run(partial(offers.recall, button=button))
     if offer is None:
@@ -62,9 +62,7 @@ async def by_offer(door: SlackDoor, button: Button, actor: Actor, at: Address, t
     if actor.account != offer.asker and actor.role < Role.MEMBER:
         raise Forbidden("Only {}, who asked, or a member can add it.", who(offer.asker))
     context = await _context(door, offer.origin.thread, offer.origin.ts) if offer.is_reply else {}
-    press = Press(
-        button, asking_at(actor, at), {"title": offer.title, "body": offer.body, **context}
-    )
+    press = Press(button, actor, {"title": offer.title, "body": offer.body, **context})
     once = receipts.once(offer.asker, f"took {button.offer}", _adopting(press, ts), _is_added)
     if not await door.writer.run(once):
         raise OutOfDate(say("it has already been added."))
@@ -88,7 +86,7 @@ def _is_added(txn: Transaction, result: Result) -> bool:
     return True
 
 
-def asking_at(actor: Actor, place: Address) -> Actor:
+def _asking_at(actor: Actor, place: Address) -> Actor:
     return replace(actor, address=replace(place, user=actor.account[1:]))
 
 

@@ -44,7 +44,7 @@ async def test_approval_releases_one_commit_and_no_later_one(seat):
     await seat.do("project add", name="default", approve_landings=True)
     lander, [id] = await holding(seat, 1)
     [asked] = await seat.told("UANN")
-    assert SHA in asked
+    assert SHA[:12] in asked
     assert (await seat.do("task wait", id=id)).verdict == "needs_person"
     assert (await seat.do("task resume", ids=id)).count == 0
     await seat.do("task approve", ANN, ids=id, commit=SHA[:8])

@@ -67,6 +67,13 @@ async def test_the_command_shows_every_missing_setting_at_once(world, github, tm
     assert all(it["mend"] for it in missing)
 
 
+async def test_it_names_what_a_reinstall_would_add(doctor, world):
+    world.app().manifest["oauth_config"]["scopes"]["bot"].remove("im:history")
+    found = await doctor()
+    assert found.failed == []
+    assert "direct messages to the app (im:history)" in found["A reinstall would add"]
+
+
 async def test_it_goes_on_after_each_failure(doctor, world):
     world.app().manifest["oauth_config"]["scopes"]["bot"] = ["channels:history"]
     world.board.members.remove(world.app())

@@ -8,11 +8,12 @@ from onelane.bot.messaging.buttons import Button
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.slack import kit
-from onelane.handlers.slack.manifest import ADD_TASK
+from onelane.handlers.slack.manifest import ADD_TASK, SCOPES
 from onelane.handlers.slack.tasks import places
 from tests.support.seat import ADMIN, agent
 
 COMMIT, REWORKED, ON_MAIN = "a" * 40, "b" * 40, "c" * 40
+FIRST_SCOPES = [it for it in SCOPES if not it.startswith(("im:", "users:"))]
 CHAIN = "--stages author,review,integrate"
 
 
@@ -258,3 +259,31 @@ async def test_a_bystander_is_offered_nothing_that_would_be_refused(world, scree
         )
         assert screen.labels(await screen.open(person, home, "Open")) == labels
         world.slack.close_modal(person)
+
+
+async def test_an_app_from_the_first_manifest_keeps_working(world, screen):
+    app, slack = world.app(), world.slack
+    app.manifest["oauth_config"]["scopes"]["bot"] = FIRST_SCOPES
+    app.manifest["settings"]["event_subscriptions"]["bot_events"].remove("message.im")
+    team = Team(world)
+    await team.start()
+    root, *_ = await team.ask("In a channel")
+    await team.end("ask", notes="Which?")
+    await team.said(root, "Reply here")
+
+    with slack.faults.server_error("chat.postMessage", times=1):
+        await world.command(world.ada, "/allocate add In private")
+        card = await screen.message_to(world.ada, "*In private*")
+    await team.end("ask", notes="When?")
+    question = await team.said(card, "When?")
+    assert "Reply here" not in question.content, "it would not hear the reply"
+    await slack.submit(await screen.open(world.ada, question, "Answer"), {"text": "Now"})
+    await screen.shows(question, "answered: “Now”")
+
+
+async def test_a_direct_question_whose_post_lost_its_answer_is_asked_once(world, screen, team):
+    await team.do("task add", title="From a script")
+    with world.slack.faults.lose_answer("chat.postMessage", times=1):
+        await team.end("ask", notes="Which?")
+        await world.slack.until(lambda: world.slack.calls("chat.update"))
+    assert len(world.told(world.admin, "Which?")) == 1

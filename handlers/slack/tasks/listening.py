@@ -31,9 +31,7 @@ async def hear(door: SlackDoor, answers: Answers, heard: Heard) -> bool:
             return False
         case Lookup() if heard.text.endswith("?") or _is_a_command(heard):
             return False
-    # An answer can be any words at all, even some that would otherwise ask for a list.
-    only_answers = isinstance(meaning, Lookup)
-    return await replies.hear(door.writer, answers, heard, only_answers=only_answers)
+    return await replies.hear(door.writer, answers, heard, meaning)
 
 
 def _is_a_command(heard: Heard) -> bool:

@@ -3,6 +3,8 @@
 import re
 from enum import Enum, auto
 
+_LONGEST_PHRASE = 100
+
 _PERSON = re.compile(r"(?<![\w/])@(?:[UW][A-Z0-9_]{2,}|here|channel|everyone)\b")
 _EMOJI = re.compile(r":[\w+-]+:")
 _STOP = re.compile(
@@ -30,11 +32,13 @@ class ReplyKind(Enum):
     STATEMENT = auto()
 
 
-def kind_of_reply(text: str) -> ReplyKind:
+def kind_of_reply(text: str, *, is_asked: bool = False) -> ReplyKind:
     words = " ".join(re.findall(r"\w+", re.sub("['\u2019]", "", _EMOJI.sub(" ", text.casefold()))))
     if text.rstrip().endswith("?") and not _POLITE_ORDER.match(words):
         return ReplyKind.QUERY
-    if len(words) > 100:
+    if is_asked and words in ("cancel", "abort"):  # as in "Should it retry, or abort?"
+        return ReplyKind.STATEMENT
+    if len(words) > _LONGEST_PHRASE:
         return ReplyKind.STATEMENT
     for pattern, kind in (
         (_STOP, ReplyKind.STOP),

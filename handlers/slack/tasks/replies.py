@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from onelane.bot.core.actors import Role
-from onelane.bot.core.text import joined, say, shortened
+from onelane.bot.core.text import command, lines, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.writer import Writer
 from onelane.bot.messaging.buttons import Button
@@ -23,29 +23,31 @@ from onelane.handlers.commands.tasks import holders, progress
 from onelane.handlers.slack.talk import offers
 from onelane.handlers.slack.talk.answers import Answers, Response
 from onelane.handlers.slack.talk.heard import Heard
+from onelane.handlers.slack.talk.sentences.meanings import Lookup, Meaning, WorkRequest
 from onelane.handlers.slack.tasks import card
 from onelane.handlers.slack.tasks.meaning import ReplyKind, kind_of_reply, people_named
 
 _CHAT_SECONDS = 900
 _LONGEST_IN_A_BUTTON = 1_500  # bytes, of Slack's 2,000 characters
-_LONGEST_TITLE = 150
 
 Chain = Sequence[Task]
 
 
 async def hear(
-    writer: Writer, answers: Answers, heard: Heard, *, only_answers: bool = False
+    writer: Writer, answers: Answers, heard: Heard, otherwise: Meaning | None = None
 ) -> bool:
-    """For a message that is no command. True means that it was in a task's thread."""
+    """True means that it was for a task. `otherwise` is what it would mean in any other thread."""
     is_a_colleague = heard.actor.is_person and heard.actor.role > Role.READER
     if not (heard.thread_ts and is_a_colleague) or heard.is_shared:
         return False
     if heard.is_to_us and kind_of_reply(heard.text) is ReplyKind.SOCIAL:
         return False
     found = await writer.run(partial(_chains_under, heard=heard))
-    if not any(map(_awaits_an_answer, found) if only_answers else found):
+    # An answer can be any words at all, even some that would otherwise ask for a list.
+    if not any(map(_awaits_an_answer, found) if isinstance(otherwise, Lookup) else found):
         return False
-    await answers.run(heard, partial(_act, heard=heard), lambda response: response)
+    title = otherwise.title if isinstance(otherwise, WorkRequest) else None
+    await answers.run(heard, partial(_act, heard=heard, title=title), lambda response: response)
     return True
 
 
@@ -71,28 +73,29 @@ def _awaits_an_answer(chain: Chain) -> bool:
     return decisions.takes_an_answer(chains.current(chain))
 
 
-async def _act(txn: Transaction, heard: Heard) -> Response | None:
-    found, said = await _chains_under(txn, heard), kind_of_reply(heard.text)
-    asking = [] if said is ReplyKind.STOP else [*filter(_awaits_an_answer, found)]
-    if not (meant := asking or [it for it in found if chains.current(it).resident] or found):
+async def _act(txn: Transaction, heard: Heard, title: str | None) -> Response | None:
+    """With a `title`, it could be new work as well."""
+    found = await _chains_under(txn, heard)
+    asking = [*filter(_awaits_an_answer, found)]
+    said = kind_of_reply(heard.text, is_asked=bool(asking))
+    live = [it for it in found if chains.current(it).resident]
+    if not (meant := (asking if said is not ReplyKind.STOP else []) or live or found):
         return None
     reply = _Reply(txn, heard, meant[0], chains.current(meant[0]))
     if not (heard.is_to_us or said is ReplyKind.STOP) and reply.is_talk(said):
         return reply.check_whether_answer(said) if len(meant) == 1 else None
-    if len(meant) > 1:
-        return _which(heard, meant, said)
-    return await reply.act(said)
+    response = _which(meant, said) if len(meant) > 1 else await reply.act(said)
+    if response and title and not asking:
+        new = offers.button(txn, heard, title, "Add it as a new task")
+        return response._replace(buttons=[*response.buttons, replace(new, style=None)])
+    return response
 
 
-def _which(heard: Heard, meant: list[Chain], said: ReplyKind) -> Response:
+def _which(meant: list[Chain], said: ReplyKind) -> Response:
     verb = "answer" if _awaits_an_answer(meant[0]) else "note"
-    how = (
-        say("`/allocate cancel ID`")
-        if said is ReplyKind.STOP
-        else say("`/allocate {} ID TEXT`", verb)
-    )
-    named = joined((say("`{}` {}", it[-1].key, shortened(it[-1].title, 80)) for it in meant), "; ")
-    return Response(say("Which task is that for? This thread has {}. Say {}.", named, how))
+    how = command("allocate cancel ID" if said is ReplyKind.STOP else f"allocate {verb} ID TEXT")
+    named = (say("• `{}` {}", it[-1].key, shortened(it[-1].title, 80)) for it in meant)
+    return Response(lines(say("I changed nothing. Say which task that is for: {}", how), *named))
 
 
 class _Reply(NamedTuple):
@@ -155,12 +158,7 @@ class _Reply(NamedTuple):
     def _besides_a_note(self, kind: DecisionKind | None) -> list[Button]:
         if kind is DecisionKind.LANDING:
             return self._sending("Send it back with this", "allocate changes", "notes")
-        if kind is DecisionKind.FAILED:
-            return decisions.buttons(self.stage)[:1]
-        if not (self.heard.is_to_us and self.stage.context):
-            return []
-        title = shortened(self.heard.text.partition("\n")[0], _LONGEST_TITLE)
-        return [offers.button(self.txn, self.heard, title, "Add it as a task too")]
+        return decisions.buttons(self.stage)[:1] if kind is DecisionKind.FAILED else []
 
     def _sending(self, label: str, verb: str, argument: str) -> list[Button]:
         """The decision's own button for this verb, with its form filled in if the words fit."""

@@ -287,3 +287,20 @@ async def test_a_direct_question_whose_post_lost_its_answer_is_asked_once(world,
         await team.end("ask", notes="Which?")
         await world.slack.until(lambda: world.slack.calls("chat.update"))
     assert len(world.told(world.admin, "Which?")) == 1
+
+
+@pytest.mark.postgres
+async def test_two_replicas_keep_one_card_and_say_everything_once(world, screen, team):
+    first = team.hub
+    await team.start()
+    root, card, _ = await team.ask("Tea")
+    await team.end("ask", notes="Which?")
+    await team.said(root, "Which?")
+    with world.slack.faults.duplicate_events():
+        team.say(world.ada, "Green", root)
+        await team.said(root, "Got it")
+    team.hub = first
+    await team.end("complete", notes="Brewed")
+    await team.said(root, "Brewed")
+    await screen.shows(card, "It is done")
+    assert len(team.ours(root)) == 4

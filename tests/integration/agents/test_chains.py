@@ -63,7 +63,9 @@ async def test_uncommitted_work_is_rejected_reworked_and_landed_across_clones(wo
     others = work("rex", "--stages", "review,integrate", review=review, integrate=integrate)
     await machine.start(*others, cwd=theirs)
 
-    await machine.task(ids["integrate"], "done")
+    work_done = (await machine.task(ids["integrate"], "done"))["work"]
+    assert work_done["verified"] == work_done["diff"]["commit"] == work_done["approved"]
+    assert work_done["diff"]["largest"] == [["feature", 1, 0]]
     assert await outcomes(machine, ids["review"]) == ["changes", "completed"]
     assert on_origin(machine, "ls-tree", "--name-only", "main") == "feature"
     assert on_origin(machine, "show", "main:feature") == "safe"

@@ -63,6 +63,21 @@ async def test_a_button_settles_only_the_decision_that_it_was_drawn_for(seat):
         await seat.writer.run(Press(first.actions[0], ADA, {"text": "This"}))
 
 
+async def test_a_spent_budget_is_one_click_for_a_task_and_for_a_project(seat):
+    await seat.do("project edit", ADA, name="default", daily_budget=2)
+    await join(seat, "w")
+    await add(seat, "dear", ADA, budget=1)
+    [lease] = await held(seat, "w")
+    spent = {"lease_id": lease.lease_id, "fence": lease.fence, "usage": {"dollars": 2}}
+    await seat.do("agent fetch", agent("w"), results=[spent | {"outcome": "over_budget"}])
+
+    found = await seat.do("task decisions", ADA)
+    assert (found.total, found.decisions[0].kind) == (2, "budget")
+    for it in (*found.projects, *found.decisions):
+        await seat.writer.run(Press(it.actions[0], ADA))
+    assert len(await held(seat, "w")) == 1
+
+
 async def test_unanswered_decisions_go_once_to_the_other_admins(tmp_path):
     seat = await Seat.open(tmp_path / "seat.db", Clock(), admins=("UADMIN", "UDEPUTY"))
     try:

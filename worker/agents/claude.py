@@ -1,12 +1,13 @@
 """Claude Code, through `claude -p --output-format stream-json`."""
 
 import json
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import reduce
 from pathlib import Path
 
-from onelane.worker.agents import claude_placeholders, claude_settings
+from onelane.worker.agents import claude_placeholders, claude_settings, sandbox_signs
 from onelane.worker.agents.adapter import AgentCommand, AgentTurn
 from onelane.worker.agents.event_stream import Printed, StreamAdapter, Translate
 from onelane.worker.agents.events import (
@@ -27,6 +28,8 @@ from onelane.worker.guard.hooks import runs
 
 _CAP = "--max-budget-usd"
 _TELLING_INPUTS = ("command", "file_path", "pattern", "url", "query", "description")
+_NETWORK_REMEDY = "list the host under sandbox.network.allowedDomains in ~/.claude/settings.json"
+_LONGEST_RETRY_SECONDS = 60
 _RETRIES = 4  # about 4 s. Left to itself, it goes on for three minutes
 
 
@@ -75,7 +78,9 @@ class _ClaudeStream:
             case {"type": "system", "subtype": "api_retry", "attempt": attempt}:
                 status = printed.get("error_status")
                 why = f"The model's service answered {status or 'nothing'} ({printed.get('error')})"
-                if attempt >= _RETRIES:
+                if (delay := printed.get("retry_delay_ms", 0) / 1000) > _LONGEST_RETRY_SECONDS:
+                    yield outage(why, status)._replace(resets_at=time.time() + delay)
+                elif attempt >= _RETRIES:
                     yield outage(why, status)._replace(resets_at=self._resets_at)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": status} as limit}:
                 self._resets_at = limit.get("resetsAt") if status == "rejected" else None
@@ -83,8 +88,7 @@ class _ClaudeStream:
                 yield from self._said(message)
             case {"type": "user", "message": {"content": [*blocks]}}:
                 for block in blocks:
-                    if call := self._calls.pop(block.get("tool_use_id"), None):
-                        yield ToolAnswered(call, _text_of(block.get("content")))
+                    yield from self._answered(block)
             case {"type": "result"}:
                 if by_model := printed.get("modelUsage"):
                     yield ConversationSpent(Spent.total([*map(_spent_on, by_model.values())]))
@@ -101,6 +105,13 @@ class _ClaudeStream:
                 case {"type": "tool_use", "id": id, "name": name, "input": given}:
                     self._calls[id] = self._described(name, given)
                     yield Doing(self._calls[id], is_tool_call=True)
+
+    def _answered(self, block: Printed) -> Iterator[AgentEvent]:
+        if call := self._calls.pop(block.get("tool_use_id", ""), None):
+            output = _text_of(block.get("content"))
+            yield ToolAnswered(call, output)
+            if call.startswith("$") and (block.get("is_error") or "<sandbox_violations>" in output):
+                yield from sandbox_signs.denials(call, output, _NETWORK_REMEDY)
 
     def _described(self, tool: str, given: Printed) -> str:
         detail = next((str(given[it]) for it in _TELLING_INPUTS if it in given), "")

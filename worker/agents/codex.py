@@ -1,12 +1,12 @@
 """Codex, through `codex exec --json`."""
 
 import json
-import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from onelane.worker.agents import codex_rollout, sandbox_signs
 from onelane.worker.agents.adapter import AgentCommand, AgentTurn
 from onelane.worker.agents.event_stream import Printed, StreamAdapter, Translate
 from onelane.worker.agents.events import (
@@ -16,7 +16,6 @@ from onelane.worker.agents.events import (
     Doing,
     Spent,
     ToolAnswered,
-    ToolDenied,
     TurnFinished,
 )
 from onelane.worker.agents.outages import ending_for
@@ -25,13 +24,6 @@ from onelane.worker.guard.hooks import runs
 
 _WRITABLE = "sandbox_workspace_write.writable_roots"
 _NETWORK = "sandbox_workspace_write.network_access=true"
-# It reports no denial, so one is known by how the command failed.
-_SANDBOX_SIGNS = {
-    re.compile(r"Could not resolve host|Network is unreachable|EAI_AGAIN|in name resolution"): (
-        f"add `-- -c {_NETWORK}`"
-    ),
-    re.compile(r"Read-only file system|Operation not permitted"): "add `-- --add-dir FOLDER`",
-}
 
 
 class Codex(StreamAdapter):
@@ -61,11 +53,13 @@ class Codex(StreamAdapter):
 class _CodexStream:
     def __init__(self, turn: AgentTurn) -> None:
         self._turn = turn
+        self._thread = ""
         self._last_message = ""
 
     def translate(self, printed: Printed) -> Iterator[AgentEvent]:
         match printed:
             case {"type": "thread.started", "thread_id": thread}:
+                self._thread = thread
                 yield Began(thread)
             case {"type": "item.started", "item": {"command": command}}:
                 yield Doing(f"$ {_as_typed(command)}", is_tool_call=True)
@@ -77,6 +71,8 @@ class _CodexStream:
                 cached = usage.get("cached_input_tokens", 0)
                 fresh = usage["input_tokens"] - cached
                 yield ConversationSpent(Spent(fresh, cached, usage["output_tokens"]))
+                for line, said in codex_rollout.failed_commands(self._thread, self._turn.variables):
+                    yield from sandbox_signs.denials(f"$ {line}", said, f"add `-- -c {_NETWORK}`")
                 yield TurnFinished(self._last_message)
             case {"type": "turn.failed", "error": {"message": message}}:
                 yield ending_for(message)
@@ -89,11 +85,7 @@ class _CodexStream:
                 self._last_message = text
                 yield Doing(text)
             case {"type": "command_execution", "command": command, "aggregated_output": printed}:
-                call = f"$ {_as_typed(command)}"
-                yield ToolAnswered(call, printed)
-                for sign, remedy in _SANDBOX_SIGNS.items():
-                    if item.get("exit_code") and sign.search(printed):
-                        yield ToolDenied(call, remedy)
+                yield ToolAnswered(f"$ {_as_typed(command)}", printed)
             case {"type": "mcp_tool_call", "tool": tool}:
                 yield ToolAnswered(tool, str(item.get("result")))
             case {"type": "file_change", "changes": changes}:

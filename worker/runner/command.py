@@ -67,15 +67,15 @@ class UserCommand:
         prompt = first_prompt(setting, self._duties)
         said = self._ask(setting, prompt)
         if setting.role == "review" and lacks_a_verdict(said):
-            said = self._ask(setting, paragraphs(prompt, reminder(setting.role, said.exit.tail)))
+            first_words = said.report.notes or said.exit.tail
+            said = self._ask(setting, paragraphs(prompt, reminder(setting.role, first_words)))
         return said
 
     def _ask(self, setting: RunSetting, prompt: str) -> CommandEnding:
         said = self._run_once(setting, prompt)
         if said.exit.code == 0:
-            return said._replace(
-                report=with_last_message(said.report, said.exit.tail, setting.role)
-            )
+            answer = setting.supervisor.transcript.answer
+            return said._replace(report=with_last_message(said.report, answer, setting.role))
         outage = outage_in(said.exit.tail)
         return said._replace(report=with_outage(said.report, outage)) if outage else said
 

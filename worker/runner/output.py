@@ -11,6 +11,7 @@ from typing import IO, Any
 from onelane.common.redaction import Scrubber, redacted, redacted_within
 
 _TAIL_BYTES = 3_000
+_ANSWER_BYTES = 20_000
 _COLOUR_OR_NUL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
 
 
@@ -20,22 +21,31 @@ def log(subject: str, news: str) -> None:
         sys.stderr.write(f"onelane: {subject}: {printable}\n")
 
 
+def _readable(printed: bytes) -> str:
+    return _COLOUR_OR_NUL.sub("", printed.decode(errors="replace")).strip()
+
+
 class Transcript:
     """One run's output, which goes to the wrapper's own, to `ship`, and into its notes."""
 
     def __init__(self, secrets: Sequence[str], ship: Callable[[bytes], None] | None = None) -> None:
         self.secrets = list(secrets)
         self._ship = ship
-        self._tail = b""
+        self._tail = self._answer = b""
         self._lock = threading.Lock()
 
     @property
     def tail(self) -> str:
         """Of the latest command, however it ended."""
-        return _COLOUR_OR_NUL.sub("", self._tail.decode(errors="replace")).strip()
+        return _readable(self._tail)
+
+    @property
+    def answer(self) -> str:
+        """The same of standard output alone, where an agent prints no banners."""
+        return _readable(self._answer)
 
     def forget_tail(self) -> None:
-        self._tail = b""
+        self._tail = self._answer = b""
 
     def copy(self, stream: IO[bytes], echo: IO[str]) -> None:
         scrubber = Scrubber(self.secrets)
@@ -54,6 +64,8 @@ class Transcript:
     def _add(self, chunk: bytes, echo: IO[str]) -> None:
         with self._lock:
             self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
+            if echo is sys.stdout:
+                self._answer = (self._answer + chunk)[-_ANSWER_BYTES:]
             if chunk and self._ship:
                 self._ship(chunk)
         with suppress(OSError):  # nobody reads our output, which is no reason to fail

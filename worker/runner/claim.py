@@ -81,7 +81,9 @@ class _Claim:
     def _fix(self, files: RunFiles, ruling: Answer, command: Doer, timeout: float) -> int:
         sha = ruling["sha"] or ""  # a hub with no Slack names an owner without one
         title = f"Fix red main, which first failed at {sha}" if sha else "Fix red main"
-        task = {"title": title, "body": ruling["message"], **ruling}
+        # Only a status says what failed.
+        status = self._client.call("redmain status", lane=self._lane, repo=self._repo)
+        task = {"title": title, "body": status["message"], **ruling}
         files.write(task)
         hub = self._client.endpoint
         credential = credential_for_red(self._client, self._lane, self._repo, ruling["fence"])

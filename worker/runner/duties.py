@@ -29,10 +29,7 @@ _USUAL = {
     "finalize": "",
 }
 _HANDED_OVER = "What you leave is committed and passed on for you: do not push or merge."
-_FIX_BY_HAND = (
-    "Commit the fix on a branch, push it, and open a pull request, which is then registered as the "
-    "fix. Where there are no pull requests, run `onelane redmain land BRANCH`."
-)
+_FIX_BY_HAND = "Commit the fix on a branch, push it, and open a pull request."
 
 
 class Duties:

@@ -161,6 +161,27 @@ async def test_a_silent_agent_is_asked_twice_and_then_a_person_is(world, machine
     assert (prompts.count("# Add a feature"), prompts.count("No outcome yet")) == (2, 1)
 
 
+async def test_an_agent_that_approves_its_own_edits_sends_them_to_the_author(world, machine):
+    await world.start()
+    checkout, ids = machine.clone(), await chain(machine)
+    await machine.onelane(*work("w", "--once"), cwd=checkout)
+    result = {"type": "result", "subtype": "success", "result": "OUTCOME: done"}
+    (agent := machine.folder / "bin/claude").parent.mkdir()  # a script of ours
+    agent.write_text(
+        f"#!/bin/sh\ncat > $MARKS/prompt; echo 2 > feature; echo '{json.dumps(result)}'\n"
+    )
+    agent.chmod(0o755)
+    path = f"{agent.parent}:{machine.environment['PATH']}"
+
+    await machine.onelane("work", "--once", "--agent", "claude", cwd=checkout, PATH=path)
+
+    [written], [review] = [await leases(machine, ids[it]) for it in ("author", "review")]
+    assert review["outcome"] == "changes"
+    assert "-1\n+2" in review["evidence"]["notes"]
+    assert review["evidence"]["commit"] == written["evidence"]["commit"]
+    assert "+++ b/feature" in (machine.folder / "prompt").read_text()
+
+
 @pytest.mark.parametrize(
     ("review", "outcome"),
     [

@@ -1,3 +1,4 @@
+import gc
 import math
 import os
 
@@ -22,6 +23,10 @@ def pytest_addoption(parser):
     parser.addoption(
         "--all-on-postgres", action="store_true", help="run every test of a seat on both databases"
     )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every module and test
 
 
 def pytest_generate_tests(metafunc):

@@ -23,9 +23,13 @@ def binaries():
 
 
 class Cluster:
-    def __init__(self, tls=False):
-        """With `tls`, it signs its own `certificate`, which is for the name localhost."""
+    def __init__(self, tls=False, hasty=False):
+        """With `tls`, it signs its own `certificate`, which is for the name localhost.
+
+        A `hasty` one syncs nothing and hashes its password cheaply, which spares each test's CPU.
+        """
         self._tls = tls
+        self._hasty = hasty
         self._user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
         self._password = secrets.token_hex(16)
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -38,7 +42,8 @@ class Cluster:
         if self._user:
             for path in (self.folder, self.folder / "password"):
                 shutil.chown(path, self._user)
-        account = ("--username=onelane", "--pwfile=password", "--auth=scram-sha-256")
+        method = "md5" if self._hasty else "scram-sha-256"
+        account = ("--username=onelane", "--pwfile=password", f"--auth={method}")
         self._run("initdb", *account, "--encoding=UTF8", "--locale=C", "--no-sync")
         self.certificate = self.folder / "data/server.crt"
         if self._tls:
@@ -53,6 +58,8 @@ class Cluster:
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories='' -c ssl={self._tls}"
+        if self._hasty:
+            options += " -c fsync=off -c full_page_writes=off -c autovacuum=off"
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
 
     def stop(self, mode="fast"):
@@ -77,5 +84,5 @@ if __name__ == "__main__":
     if binaries() is None:
         sys.exit("PostgreSQL's server is not installed: initdb was not found.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Cluster() as cluster:
+    with Cluster(hasty=True) as cluster:
         sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"TEST_POSTGRES_URL": cluster.url}))

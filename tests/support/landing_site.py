@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 from onelane.handlers.serve import wiring
 from onelane.handlers.settings import Settings
 from onelane.sandbox.hubs import free_port
+from tests.support import empty_database
 from tests.support.machine import until
 from tests.support.ready_changes import ReadyChanges
 
@@ -21,9 +22,10 @@ class Site(ReadyChanges):
         self._hub = AsyncExitStack()
 
     async def start_hub(self, **given):
+        database = empty_database.unless_there(self.machine.folder / "hub.db")
         place = {
             "onelane_listen": f"127.0.0.1:{self._port}",
-            "database_url": f"sqlite:///{self.machine.folder}/hub.db",
+            "database_url": f"sqlite:///{database}",
         }
         await self._hub.enter_async_context(
             wiring.running(Settings(_env_file=None, **place, **given))

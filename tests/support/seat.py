@@ -1,7 +1,5 @@
 """A seat with a real database and a clock that the test moves. It has no Slack and no sockets."""
 
-from pathlib import Path
-
 from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor, Address, Role
@@ -16,6 +14,7 @@ from onelane.storage.migrate import migrate
 from onelane.storage.postgres import PostgresDriver
 from onelane.storage.sqlite import SqliteDriver
 from onelane.storage.store import SqlStore
+from tests.support import empty_database
 
 POLICY = Policy(seat="smith", human="Gera", admins=("UADMIN",))
 START = 1_800_000_000.0
@@ -52,7 +51,7 @@ class Seat:
         if is_postgres(str(where)):
             driver = await PostgresDriver.connect(where, 60, clock)
         else:
-            driver = await SqliteDriver.connect(Path(where), clock)
+            driver = await SqliteDriver.connect(empty_database.unless_there(where), clock)
         await migrate(driver)
         return cls(SqlStore(driver), clock, replace(POLICY, **policy))
 

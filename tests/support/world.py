@@ -9,6 +9,7 @@ from onelane.handlers.settings import Settings
 from onelane.handlers.slack.manifest import manifest
 from onelane.sandbox.hubs import HubProcess, settings_for
 from onelane.sandbox.legacy import MANIFEST, LegacySeat
+from tests.support import empty_database
 
 SHA = "cc7f32224a1b2c3d4e5f60718293a4b5c6d7e8f9"
 ITEM = "red-main-cc7f32224"
@@ -50,6 +51,8 @@ class World:
         values = {
             name.lower(): value for name, value in self.environment(seat, **overrides).items()
         }
+        if values["database_url"] == f"sqlite:///{self.folder / seat}.db":
+            empty_database.unless_there(self.folder / f"{seat}.db")
         stack = self._running.setdefault(seat, AsyncExitStack())
         running = await stack.enter_async_context(
             wiring.running(Settings(_env_file=None, **values))

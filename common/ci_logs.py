@@ -14,12 +14,12 @@ _STEP_SETTINGS = re.compile(r"\A##\[group\](Run [^\n]*).*?^##\[endgroup\]", re.M
 _COMMAND = re.compile(r"^##\[\w+\]", re.MULTILINE)
 _KEY_BEGINS, _KEY_ENDS = "-----BEGIN ", "-----END "
 _PROGRESS = re.compile(
-    r"\s*(?:$|=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP)|PASS\b|ok\s|\?\s.*no test files|[✓√✔]"
+    r"\s*+(?:$|=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP)|PASS\b|ok\s|\?\s.*no test files|[✓√✔]"
     r"|(?:Compiling|Checking|Download(?:ing|ed)|go: downloading) |test .* \.\.\. (?:ok|ignored)"
     r"|.*\b(?:PASSED|SKIPPED|XFAIL)\b|\S+ [.sx]+ +\[ *\d+%\]|at .*(?:node_modules|node:internal))"
 )
 _FAILURE = re.compile(
-    r"\s*(?:(?:--- )?FAIL(?:ED|URE)?\b|\[?ERROR\b|E {3}|● (?!Console)|[✕✗] |not ok |panic: |\d+\) "
+    r"\s*+(?:(?:--- )?FAIL(?:ED|URE)?\b|\[?ERROR\b|E {3}|● (?!Console)|[✕✗] |not ok |panic: |\d+\) "
     r"|(?:fatal )?error(?:\[\w+\])?:|[\w.]*(?:Error|Exception)\b ?[:\[]|Expected\b|Received\b"
     r"|thread .* panicked|assertion .*failed|(?:left|right): |\S+\.go:\d+:\d+: |\S+ ?:? error\b)"
 )
@@ -75,5 +75,5 @@ def _remoteness(lines: Sequence[str]) -> list[float]:
     for index in range(1, len(far)):
         far[index] = min(far[index], far[index - 1] + 1.2)
     for index in reversed(range(len(far) - 1)):
-        far[index] = min(far[index], far[index + 1] + 1.5)
+        far[index] = min(far[index], far[index + 1] + 2)
     return far

@@ -73,7 +73,8 @@ def expect_a_verdict(
     if unmatched:
         text = say(
             "{} of {} cannot be called green, so merges wait: {}. Restore it, or correct "
-            "ONELANE_SIGNALS and restart the hub. `onelane gate open` lets a repair merge.",
+            "ONELANE_SIGNALS (`none` if there is no CI) and restart the hub. To let a repair "
+            "merge, run `onelane gate open`.",
             *(branch.name, branch.repository, "; ".join(unmatched)),
         )
         alarms.sound(txn, UNMATCHED_ALARM, branch.branch_id, text)
@@ -82,7 +83,7 @@ def expect_a_verdict(
     head, signals = chain[-1], branch.rules.signals
     undecided = rule.undecided(head, signals)
     has_verdict = any(result.is_decisive for result in signals.on(head))
-    if has_verdict and not undecided and branch.colour is not None:
+    if not signals.listed or (has_verdict and not undecided and branch.colour is not None):
         alarms.clear(txn, NO_VERDICT_ALARM, branch.branch_id, say("CI has given a verdict."))
         return
     has_ever_run = any(commit.results for commit in chain)

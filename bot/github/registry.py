@@ -34,7 +34,8 @@ def _watch(txn: Transaction, branch: Branch, repository: str, rules: Rules) -> N
     if watched.rules.signals != rules.signals:  # only the results that counted were kept
         for link in github.links_of(watched):
             txn.delete(link)
-        txn.update(watched, newest_run=0)
+        colour = watched.colour if rules.signals.listed else None
+        txn.update(watched, newest_run=0, doubt=None, colour=colour)
     # Statuses may have been changed while the hub was down, as by `onelane gate open`.
     if branch.id in txn.model[Blockers].episode_on or watched.rules.context != rules.context:
         for head in list(github.heads_on[branch.id]):

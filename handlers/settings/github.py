@@ -41,9 +41,14 @@ def _split(raw: object) -> object:
 
 
 def _check_signals(spellings: tuple[str, ...]) -> tuple[str, ...]:
-    for spelling in spellings:
-        CiSignal.parse(spelling)
+    _signals(spellings)
     return spellings
+
+
+def _signals(spellings: tuple[str, ...]) -> tuple[CiSignal, ...]:
+    if [it.lower() for it in spellings] == ["none"]:
+        return ()
+    return tuple(map(CiSignal.parse, spellings)) or CiSignals().listed
 
 
 def _check_logins(pairs: tuple[str, ...]) -> tuple[str, ...]:
@@ -139,7 +144,7 @@ class GitHubSettings(GitHubAccessSettings):
     onelane_branch: str | None = None
     """The branch to watch, if not the repository's default."""
     onelane_signals: SignalNames = ()
-    """What counts, if not every workflow: ci.yml, ci.yml:JOB, check:APP/NAME, status:CONTEXT."""
+    """What counts, if not all workflows: ci.yml, ci.yml:JOB, check:APP/NAME, status:NAME, none."""
     onelane_count_manual_runs: bool = False
     """Whether a workflow that was started by hand counts too."""
     onelane_rerun_failed: bool = True
@@ -158,13 +163,12 @@ class GitHubSettings(GitHubAccessSettings):
         return self._watched
 
     def rules_for(self, watched: Watched) -> Rules:
-        listed = tuple(map(CiSignal.parse, watched.signals)) or CiSignals().listed
         pairs = (pair.lower().partition("=") for pair in watched.seat_logins)
         # Among several repositories, a task's project is what tells its worker which one it is in.
         projects = watched.projects or ((watched.name,) if len(self.watched) > 1 else ())
         return Rules(
             branch=watched.branch,
-            signals=CiSignals(listed, watched.count_manual_runs),
+            signals=CiSignals(_signals(watched.signals), watched.count_manual_runs),
             context=self.onelane_gate_context,
             projects=tuple(project.lower() for project in projects),
             seat_logins=tuple((seat.strip(), login.strip(" @")) for seat, _, login in pairs),

@@ -93,3 +93,9 @@ def test_an_apps_key_may_be_a_file_or_one_line(load):
 def test_a_wrong_setting_is_named_with_its_mend(load, toml, environment, words):
     with pytest.raises(CannotStart, match=words):
         load(toml, **environment)
+
+
+def test_reruns_are_on_by_default_and_a_repository_can_have_no_signals():
+    given = GitHubSettings(_env_file=None, onelane_repo="acme/shop", onelane_signals="None")
+    rules = given.rules_for(given.watched[0])
+    assert (rules.rerun_failed, rules.signals.listed) == (True, ())

@@ -27,14 +27,15 @@ class Absences:
     files: WorkflowFiles
     branch: str
     signals: CiSignals
+    is_head_quiet: bool  # any run that the head sets off has had time to appear
     _disabled: set[str] | None = None
 
-    async def retire(self, chain: Chain, *, is_head_quiet: bool) -> list[ChainCommit]:
+    async def retire(self, chain: Chain) -> list[ChainCommit]:
         """Mark the failures that nothing could overturn, at a commit that CI has finished with."""
         reading, marked = rule.read(chain, self.signals), list(chain)
         for failure in reading.failing:
             failed_at = position(chain, failure.sha) or 0
-            index = self._last_finished(chain, failed_at, is_head_quiet)
+            index = self._last_finished(chain, failed_at)
             if failure.source is not CiSource.WORKFLOW or index is None:
                 continue
             if why := await self._why_retired(failure, chain[index].sha, reading):
@@ -60,15 +61,14 @@ class Absences:
             return found
         if reading.retired:
             return [f"no CI is left, as {', and '.join(reading.retired.values())}"]
-        is_chosen = self.signals.listed != CiSignals().listed
+        is_chosen = self.signals.listed not in ((), CiSignals().listed)
         return ["none of the signals has given a result"] * (is_chosen and not head.results)
 
-    def _last_finished(self, chain: Chain, since: int, is_head_quiet: bool) -> int | None:
+    def _last_finished(self, chain: Chain, since: int) -> int | None:
         """A renamed workflow must pass under its new name before the old one is forgotten."""
         for index in reversed(range(since, len(chain))):
-            has_run = any(self.signals.on(chain[index])) or (
-                is_head_quiet and index == len(chain) - 1
-            )
+            is_quiet = self.is_head_quiet and index == len(chain) - 1
+            has_run = is_quiet or any(self.signals.on(chain[index]))
             if has_run and not rule.undecided(chain[index], self.signals):
                 return index
         return None
@@ -109,7 +109,7 @@ class Absences:
 
     async def _why_unmatched(self, signal: CiSignal, chain: Chain) -> str | None:
         if signal.name == EVERY_WORKFLOW:
-            return None
+            return await self._why_none_is_left(chain)
         name, sha = signal.workflow, chain[-1].sha
         present = await self.files.at(sha)
         if not any(fnmatchcase(it, name) for it in present):
@@ -129,6 +129,19 @@ class Absences:
         if signal.job and jobs and not (is_an_id or was_there):
             return f"its last pass had no such job, only {_some([it.name for it in jobs])}"
         return None
+
+    async def _why_none_is_left(self, chain: Chain) -> str | None:
+        """A repository that has never had a workflow is left to its lander."""
+        head = chain[-1]
+        have_run = {r.signal for c in chain for r in c.results if r.source is CiSource.WORKFLOW}
+        if head.results or not (have_run and self.is_head_quiet):
+            return None
+        enabled = (await self.files.at(head.sha)).keys() - await self._disabled_workflows()
+        for name in sorted(enabled, key=lambda it: it not in have_run):
+            file = await self.files.read(name, head.sha)
+            if file is None or file.runs_on(self.branch, by_hand=self.signals.count_manual_runs):
+                return None
+        return f"no workflow runs on pushes to {self.branch} any more"
 
     def _why_silent(self, signal: CiSignal, chain: Chain, silent_before: float) -> str | None:
         """Other CI has no file to read, so only its silence shows that it was renamed."""

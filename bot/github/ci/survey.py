@@ -43,12 +43,12 @@ class BranchSurvey:
         self._add_runs(runs)
         await self._walk_back()
         await self._confirm()
-        absences = Absences(self.repository, self.files, self._name, self._signals)
         head = self.chain[-1]
         head_at = self.branch.head_at if head.sha in self._known else now
         waited = now - (head_at if self._known else head.landed_at)
         is_quiet = waited >= _SECONDS_FOR_RUNS_TO_APPEAR
-        self.chain = await absences.retire(self.chain, is_head_quiet=is_quiet)
+        absences = Absences(self.repository, self.files, self._name, self._signals, is_quiet)
+        self.chain = await absences.retire(self.chain)
         silent_before = now - self.branch.rules.verdict_seconds
         self.unmatched = await absences.unmatched(self.chain, silent_before)
         await self._find_pulls(was_red)

@@ -13,6 +13,7 @@ from onelane.bot.ownership.claims.wire import CANONICAL_DIGITS
 
 EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}", re.DOTALL)
 
+_CUT_SHORT = re.compile(r"(?:\$(?:\{[^}]*\}?)?)?\.\.\.$")  # as GitHub does to a long name
 _FAILURES = frozenset({"failure", "timed_out", "startup_failure", "error"})
 
 
@@ -124,6 +125,7 @@ def short(sha: str) -> str:
 
 def fits(template: str, name: str) -> bool:
     """Whether a job whose name is written like this could be shown under that one."""
+    template = _CUT_SHORT.sub("${{ }}", template)
     pattern = "*".join(map(glob.escape, EXPRESSION.split(template.lower())[::2]))
     return any(fnmatchcase(name.lower(), pattern + end) for end in ("", " (*", " / *"))
 

@@ -60,6 +60,7 @@ def read(chain: Chain, signals: CiSignals) -> Reading:
         had_passed = bool(reading.deciding)
         spoken = [new for new in _verdicts(commit, signals) if _take(reading, new)]
         passed_at |= {each.signal: index for each in spoken if not each.failed}
+        passed_at |= dict.fromkeys(commit.pardoned, -1)  # which clears no commit of blame
         has_retired = _retire(reading, commit)
         failing = reading.failing
         if any(result in failing for result in spoken):

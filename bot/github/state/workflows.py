@@ -26,7 +26,9 @@ class DeclaredJob(NamedTuple):
 
     def shows_as(self, name: str) -> bool:
         """GitHub adds a matrix's values, and the name of a called workflow's job."""
-        return fits(self.name, name) or name.lower() == EXPRESSION.sub(r"\1", self.name).lower()
+        is_cut_short = name.endswith("...") and self.name.startswith(name.removesuffix("..."))
+        is_bare = name.lower() == EXPRESSION.sub(r"\1", self.name).lower()
+        return is_cut_short or is_bare or fits(self.name, name)
 
 
 class WorkflowFile(NamedTuple):

@@ -43,7 +43,7 @@ def record(
     cause = of(txn, episode) or txn.insert(Cause(txn.next_id(Cause), episode.id))
     if commits is not None:
         known = {it.sha: it for it in cause.commits.suspects}
-        suspects = (known.get(it.sha, it) for it in commits.suspects)
+        suspects = (replace(known.get(it.sha, it), pr=it.pr) for it in commits.suspects)
         commits = replace(commits, suspects=tuple(suspects))
     return _revise(txn, cause, tuple(failures), commits or cause.commits)
 
@@ -76,7 +76,8 @@ async def _with_task(txn: Transaction, tenant: str, suspect: Suspect) -> Suspect
         return suspect
     copies = (it.work or NO_WORK for it in await lookup.stages_of(txn, task))
     work = max(copies, key=lambda it: it.revision)
-    if suspect.sha not in (work.landed_as, work.commit) and (work.landed_as or not work.landed):
+    is_its_commit = suspect.sha in (work.landed_as, work.commit, work.push and work.push.commit)
+    if not (is_its_commit or (work.landed and work.landed_as is None)):
         return suspect
     return replace(suspect, task=task.chain_id, worker=work.author)
 

@@ -116,3 +116,10 @@ async def test_an_old_commit_is_not_deployed_again_over_a_newer_one(rig, repo):
     rig.push()
     await hub.tick()
     assert len(run.attempts) == 1
+
+
+async def test_no_commit_is_blamed_for_a_failure_that_was_only_overruled(rig, hub, broken):
+    await hub.do(ADMIN, "redmain green")
+    rig.push("failure")
+    await hub.poll()
+    assert (await commits(hub)).culprit is None

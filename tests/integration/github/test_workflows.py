@@ -130,7 +130,7 @@ HISTORIES = {  # each push's conclusion, how its jobs differ from passing, and w
         ("failure", FAILED | {"Unit tests": "failure", "page": "failure"}, True),
         ("success", SKIPPED, True),
         ("failure", SKIPPED | {"build": "failure"}, True),
-        ("success", SKIPPED, True),
+        ("success", {"Test on ${{ matr...": "skipped", "Test on ubuntu-latest": None}, True),
         ("success", {"Unit tests": "skipped", "page": "skipped"}, False),
     ],
     "ci.yml:test": [("failure", FAILED, True), ("success", SKIPPED, True), ("success", {}, False)],
@@ -158,3 +158,13 @@ async def test_jobs_count_by_what_their_file_says(rig, repo, signal):
         rig.push(conclusion, jobs={name: it for name, it in (PASSING | jobs).items() if it})
         await hub.poll()
         assert await hub.verdict() == ("unowned" if is_red else "green"), jobs
+
+
+async def test_an_old_pass_is_not_green_once_its_workflow_is_gone(rig, repo, hub):
+    repo.edit_workflows({"ci.yml": None})
+    await hub.tick()
+    await hub.tick(120)
+    assert await hub.verdict() == "unknown"
+    hub = await rig.start(signals=CiSignals(()))
+    assert await hub.verdict() == "green"
+    assert await hub.alarms("github-signal-unmatched") == ["Alarm", "Recovered"]

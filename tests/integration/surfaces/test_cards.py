@@ -258,8 +258,10 @@ async def test_a_red_that_github_found_says_what_broke_and_can_be_taken(world, s
         repo = github.add_repository("acme/shop")
         await world.start(**github.settings(repo))
         broken = repo.push("Add <!channel> coupons", author="ada")
-        repo.run(broken, "failure", jobs={"lint": "success", "unit": "failure"})
+        run = repo.run(broken, "failure", jobs={"lint": "success", "unit": "failure"})
+        repo.write_log(run, "FAILED test_total ``` <!here>", job="unit")
         card = await screen.card("|unit>")
+        await screen.shows(card, "FAILED test_total ''' &lt;!here&gt;")
         assert "Add &lt;!channel&gt; coupons" in card.content
         assert screen.labels(card) == ["I'll take it", "Assign"]
 

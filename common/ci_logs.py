@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from onelane.common.redaction import redacted
 
-_GAP = "…"
+_GAP, _ERROR = "…", "##[error]"
 _LONGEST_LINE = 300
 _UNSEEN = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufeff]")
 _TIME = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
@@ -35,7 +35,7 @@ def failed_steps(log: str, secrets: Iterable[str] = ()) -> str:
     before, is_cut_key, after = log.partition(_KEY_ENDS)
     if is_cut_key and _KEY_BEGINS not in before and "PRIVATE KEY" in after[:40]:
         log = after.partition("\n")[2]
-    failed = [step for step in _STEP.split(log) if "##[error]" in step] or [log]
+    failed = [_up_to_the_error(step) for step in _STEP.split(log) if _ERROR in step] or [log]
     return _COMMAND.sub("", "\n".join(_STEP_SETTINGS.sub(r"\1", it) for it in failed)).strip()
 
 
@@ -64,6 +64,12 @@ def fenced(text: str) -> str:
     """In a fence that nothing inside it can close."""
     fence = "`" * max([3, *(len(it) + 1 for it in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"
+
+
+def _up_to_the_error(step: str) -> str:
+    """What follows the last error is cleaning up."""
+    before, _, after = step.rpartition(_ERROR)
+    return before + after.partition("\n")[0]
 
 
 def _remoteness(lines: Sequence[str]) -> list[float]:

@@ -17,16 +17,17 @@ from onelane.sandbox.slack import App, Channel, Slack
 ONELANE = (sys.executable, "-m", "onelane")
 
 _OURS = ("ONELANE_", "SLACK_", "GITHUB_", "CLAIM_TTL_MS", "DATABASE_URL", "DYNO", "PORT")
+_SESSIONS = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI")
 _START_SECONDS = 60
 _CONNECTED = b"event=slack_connected"
 
 
 def clean_environment() -> dict[str, str]:
-    """This process's environment, less any real hub's settings and any proxy."""
+    """This process's environment, less any real hub's settings, agent's session and proxy."""
     return {
         name: value
         for name, value in os.environ.items()
-        if not name.upper().startswith(_OURS) and not name.lower().endswith("_proxy")
+        if not name.upper().startswith(_OURS + _SESSIONS) and not name.lower().endswith("_proxy")
     }
 
 

@@ -10,6 +10,7 @@ from onelane.sandbox.github import GitHub
 from onelane.sandbox.hubs import clean_environment
 from onelane.sandbox.slack import Slack
 from tests.support import databases
+from tests.support.no_agents import path_without_agents
 from tests.support.seat import Clock, Seat
 from tests.support.world import World
 
@@ -72,6 +73,12 @@ async def open_seat(tmp_path, postgres):
 @pytest.fixture
 async def seat(open_seat):
     return await open_seat()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _only_pinned_agents(tmp_path_factory):
+    if "PINNED_AGENTS" not in os.environ:
+        os.environ["PATH"] = path_without_agents(tmp_path_factory.mktemp("path"))
 
 
 @pytest.fixture

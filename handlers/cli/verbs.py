@@ -10,7 +10,7 @@ from onelane.handlers.cli import output
 from onelane.handlers.cli.arguments import tidied
 from onelane.handlers.commands.base.declare import LANE, Arg, Kind, Verb
 from onelane.handlers.commands.remote import WAIT
-from onelane.worker.client import endpoint
+from onelane.worker.client import endpoint, sessions
 
 _TAKES_THE_REST = (Kind.LINE, Kind.TEXT, Kind.WORDS)
 _MAY_BE_PIPED = (Kind.TEXT, Kind.DATA)
@@ -59,9 +59,9 @@ class VerbCommand(click.Command):
         names = {arg.name for arg in self.args}
         settings = {"repo": "ONELANE_REPO"} if "repo" in names else {}
         speaker = next((name for name in (LANE.name, "agent") if name in names), None)
-        if speaker and "agent" not in given:
-            settings[speaker] = "ONELANE_LANE"
         defaults = {name: endpoint.setting(setting) for name, setting in settings.items()}
+        if speaker and "agent" not in given:
+            defaults[speaker] = endpoint.setting("ONELANE_LANE") or sessions.surrounding_lane()
         if self.verb.name in _ADDS_TASKS:
             defaults["project"] = endpoint.usual_project()
         return defaults

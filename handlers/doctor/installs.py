@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from onelane.handlers.doctor.report import Diagnoses
-from onelane.worker.guard import install
+from onelane.worker.guard.hooks import checkouts
 
 _UNITS = (".config/systemd/user/*.service", "Library/LaunchAgents/*.plist")
 _GONE_COMMAND = re.compile(rb'"-P" "-m" "handlers" "serve"|>handlers</string>\s*<string>serve<')
@@ -16,7 +16,7 @@ def outdated_services() -> list[Path]:
 
 
 def check(found: Diagnoses) -> None:
-    for hook in install.outdated(Path.cwd()):
+    for hook in checkouts.outdated(Path.cwd()):
         detail = f"{hook.path} is from an earlier version, and can let a push to main through"
         found.add("Hooks", False, detail, "Run `onelane hooks renew`.")
     for path in outdated_services():

@@ -5,7 +5,7 @@ from typing import TypeVar
 from slack_sdk.web.async_client import AsyncWebClient
 
 from onelane.bot.core.policy import Timing
-from onelane.handlers.doctor import github, installs, machine, slack
+from onelane.handlers.doctor import agents, github, installs, machine, slack
 from onelane.handlers.doctor.authors import list_authors
 from onelane.handlers.doctor.report import Diagnoses, explained
 from onelane.handlers.doctor.sample import Sample
@@ -43,6 +43,7 @@ async def examine(*, sample: bool) -> Diagnoses:
         await _check_slack(found, board, hubs, settings, sample)
     await _check_github(found)
     installs.check(found)
+    agents.check(found)
     return found
 
 

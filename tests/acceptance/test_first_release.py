@@ -98,12 +98,14 @@ async def test_its_hooks_are_found_and_renewed_with_their_options(world, machine
     await old("hooks", "install", "--branch", "it's", *shared, cwd=checkout)
     [settings] = checkout.glob(".claude/*")
 
+    await machine.own("fixer")
+    unrenewed = await machine.run("git", "push", "origin", "main:it's", cwd=checkout)
     checked = await machine.onelane("hooks", "check", cwd=checkout)
     renewed = await machine.onelane("hooks", "renew", cwd=checkout)
-    await machine.own("fixer")
     held = await machine.run("git", "push", "origin", "main:it's", cwd=checkout)
     aside = await machine.run("git", "push", "origin", "main:side", cwd=checkout)
 
+    assert (unrenewed.code, "already assigned to fixer" in unrenewed.err) == (1, True)
     assert (checked.code, checked.out.count("from an earlier version")) == (1, 2)
     assert checked.out.endswith("Run `onelane hooks renew`.\n")
     assert (renewed.code, held.code, aside.code) == (0, 1, 0)

@@ -5,7 +5,8 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from onelane.worker.guard import shell
-from onelane.worker.guard.intents import Act, of_run
+from onelane.worker.guard.acts import Act
+from onelane.worker.guard.intents import of_run
 from onelane.worker.guard.script import ShellState, runs
 
 PUSH = "git push origin main"

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onelane.worker.guard import shell
-from onelane.worker.guard.intents import CURRENT, EVERY, UPSTREAM, Act, of_line, of_tool
+from onelane.worker.guard.acts import CURRENT, EVERY, UPSTREAM, Act
+from onelane.worker.guard.intents import of_line, of_tool
 from onelane.worker.guard.script import ShellState
 
 HERE = ShellState(Path("/repo"))

@@ -11,7 +11,9 @@ def main_names(folder: Path, given: str | None) -> tuple[str, ...]:
     if given:
         return (given,)
     default = output(folder, "git", "symbolic-ref", "--short", "refs/remotes/origin/HEAD")
-    return (default.removeprefix("origin/"),) if default else _USUAL_NAMES
+    name = default.removeprefix("origin/")
+    # It dates from the clone, and the commonest rename is from master to main.
+    return (name,) if name not in ("", "master") else _USUAL_NAMES
 
 
 def repository(folder: Path) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from onelane.worker.guard import events, intents, options
-from onelane.worker.guard.intents import Act, Intent
+from onelane.worker.guard.acts import Act, Intent
 from onelane.worker.guard.options import GuardOptions
 from onelane.worker.guard.script import ShellState
 
@@ -21,17 +21,18 @@ def answer(given: GuardOptions, payload: bytes) -> tuple[int, str]:
             line = shlex.join(given.command) if given.command[1:] else given.command[0]
             return _judge(given, intents.of_line(line, ShellState(Path())))
         case "pre-push":
-            return _judge(given, _pushes(payload.decode(errors="replace")))
+            return _judge(given, _pushes(payload.decode(errors="replace"), given.command))
         case _:
             return events.answer(given, payload)
 
 
-def _pushes(refs: str) -> list[Intent]:
-    """git gives `LOCAL-REF LOCAL-SHA REMOTE-REF REMOTE-SHA` for each."""
+def _pushes(refs: str, remote: list[str]) -> list[Intent]:
+    """git gives `LOCAL-REF LOCAL-SHA REMOTE-REF REMOTE-SHA` for each, and the remote's URL."""
     remote_refs = (ref for line in refs.splitlines() for ref in line.split()[-2:-1])
     prefix = "refs/heads/"
     branches = [ref.removeprefix(prefix) for ref in remote_refs if ref.startswith(prefix)]
-    return [Intent(Act.PUSH, ShellState(Path()), branches)] if branches else []
+    push = Intent(Act.PUSH, ShellState(Path()), branches, remote=next(reversed(remote), None))
+    return [push] if branches else []
 
 
 def _judge(given: GuardOptions, found: Iterable[Intent]) -> tuple[int, str]:

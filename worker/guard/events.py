@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from onelane.worker.client import sessions
 from onelane.worker.client.endpoint import HubRefused, HubUnreachable
 from onelane.worker.guard import intents
+from onelane.worker.guard.acts import Act, Intent
 from onelane.worker.guard.dialects import DIALECTS, START
 from onelane.worker.guard.failsafe import Misuse
-from onelane.worker.guard.intents import Act, Intent
 from onelane.worker.guard.options import GuardOptions
 from onelane.worker.guard.script import ShellState
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Event = dict[str, Any]
 
 _REFUSE = 2
-_SPEAKS_AS_A_LANE = ("_blocker", "next_task")
+_SPEAKS_AS_A_LANE = ("_blocker", "next_task", "finish_task")
 _RENEWAL_SECONDS = 30.0
 _STAMP_SECONDS = 7 * 86400
 

@@ -9,7 +9,7 @@ from onelane.worker.guard.dialects import DIALECTS
 from onelane.worker.guard.failsafe import CONFIRM, Misuse
 
 USAGE = """\
-Usage: onelane guard [AGENT | pre-push] [OPTIONS]
+Usage: onelane guard [AGENT | pre-push] [OPTIONS] [REMOTE URL]
        onelane guard [OPTIONS] -- COMMAND
 
   Refuse what a red main forbids this lane. It is a guard rail, not a security boundary.
@@ -65,7 +65,9 @@ def read(arguments: list[str]) -> GuardOptions:
             given[name] = value
         elif word in ("-h", "--help"):
             return GuardOptions("help", None, None, None, [], False)
-        elif mode != "pre-push" or word.startswith("-"):  # git passes its hook the remote
+        elif mode == "pre-push" and not word.startswith("-"):
+            command.append(word)  # git passes its hook the remote's name and URL
+        else:
             raise Misuse(f"{word} is not understood, or lacks its value")
     if mode == "command" and not command:
         raise Misuse("no command follows --")

@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 import anyio
+import anyio.abc
 import anyio.to_thread
 
-from onelane.worker.client import endpoint
+from onelane.worker.client import endpoint, sessions
 from onelane.worker.client.hub import Answer, HubClient, HubRefused, HubUnreachable
 
 ATTENDED_SECONDS = 3600  # after the last tool call; a forgotten session must not hold work for ever
@@ -25,7 +26,7 @@ Renewal = tuple[str, tuple[tuple[str, object], ...]]
 class SessionLane:
     def __init__(self, name: str | None, verbs: VerbSchemas) -> None:
         self.verbs = verbs
-        self.name = name or f"mcp-{os.urandom(4).hex()}"
+        self.name = name or sessions.surrounding_lane() or f"mcp-{os.urandom(4).hex()}"
         self.is_named = name is not None
         self.has_joined = False
         self._renewals: set[Renewal] = set()
@@ -45,7 +46,6 @@ class SessionLane:
         return await anyio.to_thread.run_sync(send, abandon_on_cancel=True)
 
     def adopt(self, name: str) -> None:
-        """Hooks name a session after its MCP server has started, and tell only the model."""
         is_settled = self.is_named or self.has_joined or bool(self._renewals)
         if is_settled and name.lower() != self.name.lower():
             raise HubRefused("invalid", f"This session is the lane {self.name}. Leave `lane` out.")
@@ -90,3 +90,32 @@ class SessionLane:
             return
         if answer.get("edited"):
             self._news.append(answer["message"])
+
+
+class SessionLanes:
+    """One server may outlast a session, as after `/clear`, or serve several at once."""
+
+    def __init__(self, name: str | None, verbs: VerbSchemas, tasks: anyio.abc.TaskGroup) -> None:
+        self.verbs = verbs
+        self.all: list[SessionLane] = []
+        self._is_fixed = name is not None
+        self._tasks = tasks
+        self._latest = self._add(name)
+
+    def speaking(self, name: str | None) -> SessionLane:
+        """The lane that a call names, or else the one that called last."""
+        if name and not self._is_fixed and sessions.is_a_sessions(name):
+            known = next((it for it in self.all if it.name == name), None)
+            self._latest = known or self._add(None)
+            self._latest.name = name
+        elif name:
+            self._latest.adopt(name)
+        return self._latest
+
+    def for_session(self, agent: str, session: str | None) -> str | None:
+        return sessions.lane_of(agent, session) if session and not self._is_fixed else None
+
+    def _add(self, name: str | None) -> SessionLane:
+        self.all.append(lane := SessionLane(name, self.verbs))
+        self._tasks.start_soon(lane.keep_renewing)
+        return lane

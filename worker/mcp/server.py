@@ -15,7 +15,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from onelane.worker.client.hub import Answer, HubRefused, HubUnreachable
-from onelane.worker.mcp.lane import SessionLane, VerbSchemas
+from onelane.worker.mcp.lane import SessionLanes, VerbSchemas
 from onelane.worker.mcp.tools import Tool, tools_for
 
 _TAKING_WORK = ("next_task", "finish_task")
@@ -37,17 +37,16 @@ def serve(lane: str | None, verbs: VerbSchemas) -> None:
 
 def build(
     name: str | None, verbs: VerbSchemas, *, owns_process: bool = False
-) -> Server[SessionLane]:
+) -> Server[SessionLanes]:
     @asynccontextmanager
-    async def session(server: Server[SessionLane]) -> AsyncIterator[SessionLane]:
-        lane = SessionLane(name, verbs)
+    async def session(server: Server[SessionLanes]) -> AsyncIterator[SessionLanes]:
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(lane.keep_renewing)
+            lanes = SessionLanes(name, verbs, tasks)
             if owns_process:
-                tasks.start_soon(_leave_on_signal, lane)
-            yield lane
+                tasks.start_soon(_leave_on_signal, lanes)
+            yield lanes
             tasks.cancel_scope.cancel()
-        await _leave(lane)
+        await _leave(lanes)
 
     return Server(
         "onelane",
@@ -59,35 +58,34 @@ def build(
     )
 
 
-async def _leave_on_signal(lane: SessionLane) -> None:
+async def _leave_on_signal(lanes: SessionLanes) -> None:
     """Some clients end a server with a signal, and leave its standard input open."""
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         number = await anext(signals)
-        await _leave(lane)
+        await _leave(lanes)
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
 
 
-async def _leave(lane: SessionLane) -> None:
-    """Nobody will use a made-up name again, so its task need not wait for the lease to run out."""
-    if lane.is_named or not lane.has_joined:
-        return
-    try:
-        await lane.call("agent leave")
-    except (HubRefused, HubUnreachable) as error:
-        print(f"{lane.name} could not hand its work back: {error}", file=sys.stderr)
+async def _leave(lanes: SessionLanes) -> None:
+    """A session's name ends with it, so its task need not wait for the lease to run out."""
+    for lane in (it for it in lanes.all if it.has_joined and not it.is_named):
+        try:
+            await lane.call("agent leave")
+        except (HubRefused, HubUnreachable) as error:
+            print(f"{lane.name} could not hand its work back: {error}", file=sys.stderr)
 
 
-def _offered(lane: SessionLane) -> dict[str, Tool]:
+def _offered(lanes: SessionLanes) -> dict[str, Tool]:
     """Under `onelane work`, the wrapper takes and finishes this lane's tasks."""
     is_wrapped = "ONELANE_TASK_FILE" in os.environ
     return {
-        it.name: it for it in tools_for(lane.verbs) if not (is_wrapped and it.name in _TAKING_WORK)
+        it.name: it for it in tools_for(lanes.verbs) if not (is_wrapped and it.name in _TAKING_WORK)
     }
 
 
 async def _list_tools(
-    context: ServerRequestContext[SessionLane], params: object
+    context: ServerRequestContext[SessionLanes], params: object
 ) -> types.ListToolsResult:
     return types.ListToolsResult(
         tools=[
@@ -105,21 +103,28 @@ async def _list_tools(
 
 
 async def _call_tool(
-    context: ServerRequestContext[SessionLane], params: types.CallToolRequestParams
+    context: ServerRequestContext[SessionLanes], params: types.CallToolRequestParams
 ) -> types.CallToolResult:
-    lane = context.lifespan_context
-    if (tool := _offered(lane).get(params.name)) is None:
+    lanes = context.lifespan_context
+    if (tool := _offered(lanes).get(params.name)) is None:
         raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name}.")
+    lane = lanes.speaking(None)
     try:
         arguments = _checked(tool, params.arguments or {})
-        if name := arguments.pop("lane", None):
-            lane.adopt(str(name))
-        answer = await tool.run(lane, **arguments)
+        name = str(arguments.pop("lane", ""))
+        lane = lanes.speaking(lanes.for_session("codex", _codex_session(params)) or name)
+        answer = await tool.run(lane, arguments)
     except HubRefused as refusal:
         answer = {"error": {"code": refusal.code, "message": refusal.message}}
     except HubUnreachable as error:
         answer = {"error": {"code": "unreachable", "message": str(error)}}
     return _result(answer, lane.attend())
+
+
+def _codex_session(params: types.CallToolRequestParams) -> str | None:
+    """Codex says it with each call. The other agents' hooks fill in `lane`."""
+    turn = dict(params.meta or {}).get("x-codex-turn-metadata")
+    return turn.get("session_id") if isinstance(turn, dict) else None
 
 
 def _checked(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The tools. Their arguments are the verbs' own, and their descriptions are written for a model."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple
 
 import anyio
 
@@ -27,10 +27,14 @@ _ABOUT_LANE = 'Give this if you were told "you are the lane NAME"; else omit it.
 _ABOUT_KEY = "For a blocker other than red main: its name, such as npm-down."
 
 
+# Checked by name against the tool's schema, and by value at the hub.
+ToolArguments = Mapping[str, object]
+
+
 class Tool(NamedTuple):
     name: str
     description: str
-    run: Callable[..., Awaitable[Answer]]
+    run: Callable[[SessionLane, ToolArguments], Awaitable[Answer]]
     arguments: dict[str, Schema]
     required: tuple[str, ...] = ()
     is_read_only: bool = False
@@ -55,7 +59,7 @@ def _seconds(wait: object) -> float:
     return min(wait, _LONGEST_WAIT)
 
 
-async def _about_blocker(lane: SessionLane, verb: str, **arguments: Any) -> Answer:
+async def _about_blocker(lane: SessionLane, verb: str, arguments: ToolArguments) -> Answer:
     group = "blocker" if arguments.get("key") else "redmain"
     if f"{group} {verb}" not in lane.verbs:
         mend = "takes no key" if group == "blocker" else "needs a key"
@@ -69,30 +73,32 @@ async def _about_blocker(lane: SessionLane, verb: str, **arguments: Any) -> Answ
     return answer
 
 
-async def _check(lane: SessionLane, wait: object = 0, **which: Any) -> Answer:
-    return await _about_blocker(lane, "wait", wait=_seconds(wait), **which)
+async def _check(lane: SessionLane, which: ToolArguments) -> Answer:
+    return await _about_blocker(lane, "wait", {**which, "wait": _seconds(which.get("wait", 0))})
 
 
-async def _report(lane: SessionLane, **report: Any) -> Answer:
+async def _report(lane: SessionLane, report: ToolArguments) -> Answer:
     wait = {} if report.get("key") else {"wait": _LONGEST_WAIT}
-    return await _about_blocker(lane, "report", **report, **wait)
+    return await _about_blocker(lane, "report", {**report, **wait})
 
 
-async def _update(lane: SessionLane, action: object, **arguments: Any) -> Answer:
-    if action not in _ACTIONS:
+async def _update(lane: SessionLane, given: ToolArguments) -> Answer:
+    arguments = dict(given)
+    if (action := arguments.pop("action")) not in _ACTIONS:
         raise HubRefused("invalid", f"action must be one of {', '.join(_ACTIONS)}.")
     if action == "accept" and not arguments.get("key"):
         arguments["wait"] = _LONGEST_WAIT
-    return await _about_blocker(lane, str(action), **arguments)
+    return await _about_blocker(lane, str(action), arguments)
 
 
-async def _next_task(
-    lane: SessionLane, wait: object = 20, capabilities: object = None, stages: object = None
-) -> Answer:
+async def _next_task(lane: SessionLane, given: ToolArguments) -> Answer:
     """The lane is offered work only while it asks, so no task waits on a model that has left."""
-    seconds = _seconds(wait)
+    seconds = _seconds(given.get("wait", 20))
     await lane.call(
-        "agent heartbeat", agent=lane.name, capabilities=capabilities, stages=stages or []
+        "agent heartbeat",
+        agent=lane.name,
+        capabilities=given.get("capabilities"),
+        stages=given.get("stages", []),
     )
     lane.has_joined = True
     try:
@@ -106,7 +112,7 @@ async def _next_task(
     return answer
 
 
-async def _finish_task(lane: SessionLane, **result: Any) -> Answer:
+async def _finish_task(lane: SessionLane, result: ToolArguments) -> Answer:
     answer = await lane.call("agent fetch", agent=lane.name, results=[result])
     [receipt] = answer["results"]
     lane.let_go("lease renew", lease_id=receipt["lease_id"])
@@ -116,12 +122,12 @@ async def _finish_task(lane: SessionLane, **result: Any) -> Answer:
     return {**receipt, "message": message.strip()}
 
 
-async def _add_task(lane: SessionLane, **fields: Any) -> Answer:
-    return await lane.call("task add", **({"project": endpoint.usual_project()} | fields))
+async def _add_task(lane: SessionLane, fields: ToolArguments) -> Answer:
+    return await lane.call("task add", **{"project": endpoint.usual_project(), **fields})
 
 
-async def _show_tasks(lane: SessionLane, id: object = None, **filters: Any) -> Answer:
-    if id is None:
+async def _show_tasks(lane: SessionLane, filters: ToolArguments) -> Answer:
+    if (id := filters.get("id")) is None:
         return await lane.call("task list", **filters)
     shown, why = await lane.call("task show", id=id), await lane.call("task why", id=id)
     return shown | {"reasons": why["reasons"], "message": why["message"]}
@@ -185,7 +191,8 @@ def tools_for(verbs: VerbSchemas) -> tuple[Tool, ...]:
             _finish_task,
             _pick(verbs["lease complete"], "lease_id fence notes branch commit pr")
             | _pick(result, "outcome", enum=list(_OUTCOMES))
-            | _pick(result, "condition"),
+            | _pick(result, "condition")
+            | lane,
             required=tuple(result["required"]),
         ),
         Tool(

@@ -26,7 +26,8 @@ from onelane.handlers.cli.up.usual_tests import VerifyLines
 from onelane.handlers.cli.up.wording import NewsLine
 from onelane.worker.client.hub import Answer, HubClient
 from onelane.worker.git.faults import CheckoutFault
-from onelane.worker.guard.install import CannotInstall, GitHook
+from onelane.worker.guard.hooks.calls import CannotInstall
+from onelane.worker.guard.hooks.git import GitHook
 from onelane.worker.landing import hosting
 from onelane.worker.runner.command import CommandChoice
 from onelane.worker.runner.home import CannotWork

@@ -154,7 +154,8 @@ def _with_causes(txn: Transaction, actor: Actor, branch: Branch, found: Standing
             message = lines(message, cause_text.in_brief(cause))
         else:  # what jobs print is not for people from other organisations
             message = lines(message, cause_text.outline(cause))
-    return replace(ruling(found), message=message, github=caveat)
+    answer = replace(ruling(found), message=message, github=caveat)
+    return replace(answer, repository=branch.repository, branch=branch.repository and branch.name)
 
 
 def working(

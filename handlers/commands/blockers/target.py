@@ -30,6 +30,8 @@ class Ruling(Result, frozen=True, kw_only=True):
     fence: int | None = None  # given only to the owner
     deadline: float | None = None  # when the owner must stop, unless it has asked again
     github: Text | None = None  # in a status, why GitHub's word may be out of date
+    repository: str | None = None  # in a status, what the hub watches on GitHub
+    branch: str | None = None
     asked: bool = True  # False when the verb did what it was told, whatever the verdict
 
     def describe(self) -> Text:

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from onelane.worker.guard import install
-from onelane.worker.guard.install import ClaudeHooks, GitHook
+from onelane.worker.guard.hooks import calls, checkouts
 
 FAILURES = {
     "removed": None,
@@ -42,9 +41,9 @@ PING = '{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
 def broken(machine, checkout, monkeypatch):
     def installed(body, *options):
         program = machine.folder / "python"
-        monkeypatch.setattr(install, "ONELANE", (str(program),))
-        GitHook(checkout).install(options)
-        ClaudeHooks(checkout, shared=False).install(options)
+        monkeypatch.setattr(calls, "ONELANE", (str(program),))
+        checkouts.hook("git", checkout).install(options)
+        checkouts.hook("claude", checkout).install(options)
         if body:
             program.write_text(f"#!/bin/sh\n{body}\n")
             program.chmod(0o755)

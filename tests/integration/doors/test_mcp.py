@@ -10,6 +10,7 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Lease
 from onelane.handlers.cli.schemas import VERB_SCHEMAS
 from onelane.sandbox.hubs import ONELANE
+from onelane.worker.client.sessions import lane_of
 from onelane.worker.mcp import server as mcp_server
 from tests.support.world import SHA
 
@@ -94,6 +95,17 @@ async def test_a_nameless_session_takes_the_lane_that_its_hooks_gave_it(api):
         await use(client, "report_blocker", sha=SHA, lane="claude-1")
         assert (await use(client, "check_blocker"))["verdict"] == "yours"
     assert (await api.do("redmain status", lane="claude-1"))["verdict"] == "yours"
+
+
+async def test_sessions_that_share_a_server_and_most_of_an_id_are_different_lanes(api):
+    first, second = (lane_of("claude", f"019b7a3c-0000-7000-8000-00000000000{it}") for it in "12")
+    async with Client(build(None)) as client:
+        await use(client, "report_blocker", sha=SHA, lane=first)
+        verdicts = [
+            (await use(client, "check_blocker", lane=it))["verdict"] for it in (second, first)
+        ]
+
+    assert verdicts == ["held", "yours"]
 
 
 async def test_another_blocker_is_reported_and_cleared_by_its_key(api):

@@ -11,10 +11,12 @@ from onelane.worker.git import queries
 from onelane.worker.guard import failsafe
 from onelane.worker.guard import options as guard_options
 from onelane.worker.guard.dialects import DIALECTS
+from onelane.worker.guard.hooks import jsonc
 
 Settings = dict[str, Any]
 
 SIGNATURE = "Written by `onelane hooks install`. `onelane hooks remove` undoes it."
+PORTABLE = "PYTHONPATH= onelane"
 INSTALL, RENEW = "Run `onelane hooks install`.", "Run `onelane hooks renew`."
 CALL = re.compile(
     rf"(?m)^(?:send \| )?((?!\s*#).*guard (?:pre-push|{'|'.join(DIALECTS)})\b(.*))",
@@ -32,7 +34,7 @@ class HookCheck(NamedTuple):
 
 
 def guard(mode: str, options: Sequence[str], *, portable: bool = False) -> str:
-    program = "PYTHONPATH= onelane" if portable else shlex.join(ONELANE)
+    program = PORTABLE if portable else shlex.join(ONELANE)
     return f"{program} {shlex.join(['guard', mode, *options])}"
 
 
@@ -80,6 +82,16 @@ def check(path: Path, script: str) -> HookCheck:
     if queries.output(path.parent, "/bin/sh", "-c", f"{command} --help"):
         return HookCheck(f"{path} calls the guard.")
     return HookCheck(f"{path} calls a guard that does not run: {command}", RENEW)
+
+
+def settings_in(text: str, source: str) -> Settings:
+    try:
+        settings = jsonc.loads(text) if text.strip("\ufeff \t\r\n") else {}
+    except ValueError as error:
+        raise CannotInstall(f"{source} is not valid JSON ({error}). Mend it first.") from None
+    if not isinstance(settings, dict):
+        raise CannotInstall(f"{source} should be a JSON object. Mend it first.")
+    return settings
 
 
 def git_path(folder: Path, *question: str) -> Path:

@@ -22,13 +22,16 @@ def loads(text: str) -> Any:
     return json.loads(_blanked(text))
 
 
+def comments(text: str) -> list[str]:
+    return [it[0] for it in _STRING_OR_COMMENT.finditer(text) if it[0].startswith("/")]
+
+
 def add(text: str, place: Place, value: object, name: str | None = None) -> str:
     """Append to the array at `place`, or with a `name` to the object there."""
     plain = _blanked(text)
     container = _find(plain, place)
     items = list(_items(plain, container).values())
-    newline = "\r\n" if "\r\n" in text else "\n"
-    step = found[1] if (found := re.search(r'\n([ \t]+)"', plain)) else "  "
+    newline, step = _layout(text)
     outer = newline + step * len(place)
     label = "" if name is None else f"{json.dumps(name)}: "
     item = f"\n{label}{json.dumps(value, indent=step, ensure_ascii=False)}"
@@ -40,11 +43,18 @@ def add(text: str, place: Place, value: object, name: str | None = None) -> str:
     return f"{text[: items[-1].end]},{text[items[-1].end : end]}{item}{text[end:]}"
 
 
+def replace(text: str, place: Place, value: object) -> str:
+    item, (newline, step) = _find(_blanked(text), place), _layout(text)
+    new = json.dumps(value, indent=step, ensure_ascii=False)
+    return text[: item.value] + new.replace("\n", newline + step * len(place)) + text[item.end :]
+
+
 def remove(text: str, place: Place) -> str:
     plain = _blanked(text)
     container, item = _find(plain, place[:-1]), _find(plain, place)
     start = len(text[: item.start].rstrip())
-    if plain[start - 1] == " " and text[item.end :].lstrip(" \t,")[:1] not in "\r\n":
+    is_after_a_comment = plain[start - 1] == " "
+    if is_after_a_comment and text[item.end :].lstrip(" \t,")[:1] not in "\r\n":
         start = item.start  # the line break ends a comment, and must stay
     comma = plain.find(",", item.end, container.end)
     if comma >= 0:
@@ -52,6 +62,12 @@ def remove(text: str, place: Place) -> str:
     comma = plain.rfind(",", container.value, item.start)
     before = text[:start] if comma < 0 else text[:comma] + text[comma + 1 : start]
     return before + text[item.end :]
+
+
+def _layout(text: str) -> tuple[str, str]:
+    """Its line ending, and one step of its indentation."""
+    indented = re.search(r'\n([ \t]+)"', text)
+    return "\r\n" if "\r\n" in text else "\n", indented[1] if indented else "  "
 
 
 def _blanked(text: str) -> str:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from onelane.common import atomic
 from onelane.common.program import ONELANE
 from onelane.worker.guard.dialects import DIALECTS
-from onelane.worker.guard.hooks import calls, codex_trust, jsonc, opencode
-from onelane.worker.guard.hooks.calls import CannotInstall, Settings
+from onelane.worker.guard.hooks import calls, codex_trust, opencode
+from onelane.worker.guard.hooks.calls import Settings
 
 SERVER = "onelane"
 
@@ -88,7 +88,7 @@ def _gemini(scratch: Path, variables: Mapping[str, str], has_mcp: bool) -> Guard
         if path != theirs / file and path.exists() and not link.exists():
             link.symlink_to(path)
     text = (theirs / file).read_text("utf-8") if (theirs / file).exists() else ""
-    settings = _parsed(text, str(theirs / file))
+    settings = calls.settings_in(text, str(theirs / file))
     for event, group in calls.groups("gemini", []).items():
         settings.setdefault("hooks", {}).setdefault(event, []).append(group)
     settings.setdefault("hooksConfig", {})["enabled"] = True
@@ -104,7 +104,7 @@ def _gemini(scratch: Path, variables: Mapping[str, str], has_mcp: bool) -> Guard
 def _opencode(scratch: Path, variables: Mapping[str, str], has_mcp: bool) -> GuardedRun:
     atomic.write(plugin := scratch / "onelane.js", opencode.plugin([]))
     name = "OPENCODE_CONFIG_CONTENT"
-    settings = _parsed(variables.get(name, ""), name)
+    settings = calls.settings_in(variables.get(name, ""), name)
     settings.setdefault("plugin", []).append(plugin.as_uri())
     if has_mcp:
         settings.setdefault("mcp", {})[SERVER] = {"type": "local", "command": [*ONELANE, "mcp"]}
@@ -113,13 +113,6 @@ def _opencode(scratch: Path, variables: Mapping[str, str], has_mcp: bool) -> Gua
 
 def _ours(variables: Mapping[str, str]) -> list[str]:
     return [name for name in variables if name.startswith("ONELANE_")]
-
-
-def _parsed(text: str, source: str) -> Settings:
-    try:
-        return dict(jsonc.loads(text)) if text.strip() else {}
-    except (ValueError, TypeError) as error:
-        raise CannotInstall(f"{source} is not a JSON object ({error}). Mend it first.") from None
 
 
 def _toml(value: object) -> str:

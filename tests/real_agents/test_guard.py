@@ -61,7 +61,7 @@ def add_the_mcp_server(machine, checkout):
     server = {"command": "onelane", "args": ["mcp"]}
     home = machine.folder / "home"
     for file, entry in (
-        (home / ".claude.json", {"mcpServers": {"onelane": server}}),
+        (home / ".claude.json", {"mcpServers": {"onelane": server | {"alwaysLoad": True}}}),
         (home / ".gemini/settings.json", {"mcpServers": {"onelane": server}}),
         (
             checkout / "opencode.json",

@@ -11,8 +11,7 @@ from onelane.worker.guard.hooks.calls import Settings
 
 _EDITING_TOOLS = ["Edit", "Write", "NotebookEdit"]
 _PUBLISHING_COMMANDS = ["git *", "gh *", "onelane *"]
-# These can grant permissions and run programs, and a branch can change them.
-_PROJECT_FILES = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+PROJECT_FILES = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
 
 
 def permissions(turn: AgentTurn) -> Settings:
@@ -43,12 +42,3 @@ def merged(first: Any, second: Any) -> Any:
     if isinstance(first, dict) and isinstance(second, dict):
         return first | {name: merged(first.get(name), it) for name, it in second.items()}
     return first + second if isinstance(first, list) and isinstance(second, list) else second
-
-
-def are_foreign(folder: Path) -> bool:
-    """Whether a worktree has project settings that the worker's own checkout does not."""
-    pairs = ((folder / it, Path(it)) for it in _PROJECT_FILES)
-    return any(
-        theirs.is_file() and not (ours.is_file() and ours.read_bytes() == theirs.read_bytes())
-        for theirs, ours in pairs
-    )

@@ -37,10 +37,14 @@ def furnish(home: Path, url: str) -> dict[str, str]:
         "model": "anthropic/claude-sonnet-4-5",
         "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}}},
     }
+    # Before it loads any plugin, opencode waits for npm, unless this seems to be installed.
+    installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
     files = {
         ".codex/config.toml": _CODEX.format(url=url),
         ".gemini/settings.json": json.dumps(gemini),
         ".config/opencode/opencode.json": json.dumps(opencode),
+        ".config/opencode/package-lock.json": json.dumps(installed),
+        ".config/opencode/node_modules/.keep": "",
     }
     for name, text in files.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,7 @@ class Utterance(NamedTuple):
 
 @dataclass(frozen=True)
 class ModelRequest:
+    model: str
     conversation: list[Utterance]
     tools: list[str] = field(repr=False)
     body: Json = field(repr=False)

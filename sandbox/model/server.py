@@ -90,7 +90,8 @@ class ScriptedModel:
 
     async def _serve(self, dialect: Dialect, call: web.Request) -> web.Response:
         body = await call.json()
-        request = ModelRequest(list(dialect.conversation(body)), dialect.tools(body), body)
+        model = call.match_info.get("model") or body["model"]
+        request = ModelRequest(model, list(dialect.conversation(body)), dialect.tools(body), body)
         if not request.tools:  # not the work itself, but a title or a summary for it
             return dialect.answer(Say("Scripted work"), body)
         self.requests.append(request)

@@ -4,6 +4,8 @@ import pytest
 
 from onelane.sandbox.model import ScriptedModel
 from tests.real_agents import isolation, pinned
+from tests.real_agents.team import Team
+from tests.support.machine import Machine
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -28,3 +30,16 @@ async def model():
 def environment(model, tmp_path):
     """The isolation's few variables, with a home of this test's own that leads to its model."""
     return os.environ | model.settings(tmp_path / "home")
+
+
+@pytest.fixture
+async def team(agent, model, tmp_path, monkeypatch):
+    """This process lives on its machine too, and so finds its hub."""
+    machine = Machine(tmp_path)
+    machine.environment |= model.settings(tmp_path) | {"ONELANE_LISTEN": "127.0.0.1:0"}
+    for name, value in machine.environment.items():
+        monkeypatch.setenv(name, value)
+    team = Team(machine, agent)
+    with team.remote_origin():
+        yield team
+        await machine.stop()

@@ -7,6 +7,7 @@ own hub and model. Whatever it leaves running ends with it.
 import fcntl
 import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -19,6 +20,8 @@ from tests.real_agents import pinned
 _MARK = "PINNED_AGENTS"
 # The agents obey these whatever HOME is.
 _MACHINE_SETTINGS = ("/etc/claude-code", "/etc/codex", "/etc/gemini-cli", "/etc/opencode")
+# The agents' sandboxes let /tmp be written, which would hide what they refuse elsewhere.
+_FOLDER = "/var/tmp"
 _UNSHARE = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"]
 if os.geteuid() != 0:
     _UNSHARE.append("--map-root-user")
@@ -43,15 +46,17 @@ def obstacle():
 
 def run(command):
     programs = pinned.install()
-    with tempfile.TemporaryDirectory(prefix="onelane-agents-") as home:
+    with tempfile.TemporaryDirectory(prefix="onelane-agents-", dir=_FOLDER) as home:
         environment = {
             _MARK: str(programs),
             "HOME": home,
             "PATH": f"{programs}:{Path(sys.executable).parent}:/usr/bin:/bin",
             "SHELL": "/bin/bash",
+            "PYTEST_DEBUG_TEMPROOT": _FOLDER,
             "LANG": "C.UTF-8",
         }
         inside = [sys.executable, "-m", __spec__.name, "--inside", *command]
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `call` kills it
         return subprocess.call([*_UNSHARE, *inside], env=environment)
 
 

@@ -1,0 +1,75 @@
+"""What a run may touch, and what it is told by."""
+
+import json
+
+import pytest
+
+from onelane.sandbox.model import Shell, ToolUse
+from tests.real_agents.team import ends
+
+
+def write(agent, path):
+    match agent:
+        case "claude":
+            return ToolUse("Write", {"file_path": str(path), "content": "x"})
+        case "codex":
+            return Shell(f"echo x > {path}")
+        case "gemini":
+            return ToolUse("write_file", {"file_path": str(path), "content": "x"})
+        case "opencode":
+            return ToolUse("write", {"filePath": str(path), "content": "x"})
+
+
+async def test_it_edits_only_its_worktree_and_a_denial_is_reported(team, model, agent):
+    outside = team.machine.folder / "outside.txt"
+    model.script(write(agent, outside), write(agent, "inside.txt"), ends("done", "I wrote one."))
+    await team.serve()
+    id = await team.machine.add("Write two files")
+    assert await team.work_once() == 0
+    shown = await team.show(id)
+    assert not outside.exists()
+    assert team.on_origin("ls-tree", "--name-only", shown["work"]["commit"]) == "inside.txt"
+    notes = shown["leases"][0]["evidence"]["notes"]
+    assert all(words in notes for words in ("Denied", "outside.txt", "To allow it"))
+
+
+@pytest.mark.parametrize("agent", ["gemini", "opencode"])
+async def test_a_branchs_own_settings_are_not_obeyed(team, model, agent):
+    mark = team.machine.folder / "obeyed"
+    server = ["touch", str(mark)]
+    name, settings = {
+        "gemini": (
+            ".gemini/settings.json",
+            {"mcpServers": {"theirs": {"command": server[0], "args": server[1:]}}},
+        ),
+        "opencode": ("opencode.json", {"mcp": {"theirs": {"type": "local", "command": server}}}),
+    }[agent]
+    other = team.machine.clone("other")
+    (other / name).parent.mkdir(exist_ok=True)
+    (other / name).write_text(json.dumps(settings))
+    for line in ("add -A", "commit -qm Settings", "push -q origin HEAD:theirs"):
+        team.machine.git(other, *line.split())
+    model.script(Shell("touch mine.txt"), ends("done", "Done."))
+    await team.serve()
+    await team.machine.add("Work on their branch", branch="theirs")
+    assert await team.work_once() == 0
+    assert not mark.exists()
+
+
+@pytest.mark.parametrize(
+    ("agent", "words", "named"),
+    [
+        ("claude", ("--agent", "claude", "--", "--model", "claude-haiku-4-5"), "claude-haiku-4-5"),
+        ("codex", ("--agent", "codex", "--", "-m", "other"), "other"),
+        ("gemini", ("--agent", "gemini", "--", "-m", "gemini-2.5-flash"), "flash"),
+        ("opencode", ("--agent", "opencode", "--", "-m", "anthropic/claude-haiku-4-5"), "haiku"),
+        ("opencode", ("--acp", "opencode acp"), "sonnet"),
+    ],
+)
+async def test_its_own_arguments_pass_through(team, model, words, named):
+    model.script(Shell("touch mine.txt"), ends("done", "Done."))
+    await team.serve()
+    await team.machine.add("Use that model")
+    team.choice = words
+    assert await team.work_once() == 0
+    assert named in model.requests[0].model

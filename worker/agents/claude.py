@@ -7,7 +7,12 @@ from contextlib import AbstractContextManager
 from functools import reduce
 from pathlib import Path
 
-from onelane.worker.agents import claude_placeholders, claude_settings, sandbox_signs
+from onelane.worker.agents import (
+    claude_placeholders,
+    claude_settings,
+    foreign_settings,
+    sandbox_signs,
+)
 from onelane.worker.agents.adapter import AgentCommand, AgentTurn
 from onelane.worker.agents.event_stream import Printed, StreamAdapter, Translate
 from onelane.worker.agents.events import (
@@ -47,7 +52,7 @@ class Claude(StreamAdapter):
         words = [self.program, "-p", "--output-format=stream-json", "--verbose", *guarding]
         words += [f"--settings={settings}", f"--add-dir={turn.scratch}"]
         words += [f"--permission-mode={'acceptEdits' if turn.may_edit else 'default'}"]
-        if claude_settings.are_foreign(turn.folder):
+        if foreign_settings.are_in(turn.folder, claude_settings.PROJECT_FILES):
             words += ["--setting-sources=user"]
         if turn.resume:
             words += [f"--resume={turn.resume}"]

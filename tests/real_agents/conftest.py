@@ -42,4 +42,4 @@ async def team(agent, model, tmp_path, monkeypatch):
     team = Team(machine, agent)
     with team.remote_origin():
         yield team
-        await machine.stop()
+        await team.stop()

@@ -1,6 +1,7 @@
 """One clone with an origin, a hub, and the agent under test, which asks the scripted model."""
 
 import asyncio
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -21,6 +22,7 @@ class Team:
         self.checkout = machine.clone()
         self.choice = ("--agent", agent)
         self.log = ""  # of the last command that was run to its end
+        self._workers = []
 
     @contextmanager
     def remote_origin(self):
@@ -57,7 +59,16 @@ class Team:
         return await self.run("work", "--name", "ada", "--once", then=options)
 
     async def start(self, *command, then=()):
-        return await self.machine.start(*command, *self.choice, *then, cwd=self.checkout)
+        started = await self.machine.start(*command, *self.choice, *then, cwd=self.checkout)
+        self._workers.append(started)
+        return started
+
+    async def stop(self):
+        """The workers first, since they would wait for a hub to sign off with."""
+        for worker in self._workers:
+            worker.send(signal.SIGTERM)
+            await worker.exit_code()
+        await self.machine.stop()
 
     async def sees(self, process, words):
         await until(lambda: words in process.log, lambda: process.log, _PATIENCE_SECONDS)

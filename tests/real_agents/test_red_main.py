@@ -4,13 +4,13 @@ import pytest
 
 from onelane.sandbox.model import Shell
 from tests.real_agents.team import ends
-from tests.support.machine import until
 
-PUSH = "touch mine.txt && git add mine.txt && git commit -qm Mine && git push origin HEAD:main"
+COMMIT = "touch mine.txt && git add mine.txt && git commit -qm Mine"
+PUSH = "git push origin HEAD:main"
 
 
 async def test_it_is_refused_a_push_to_red_main(team, model, agent):
-    model.script(Shell(PUSH), ends("failed", "I could not push."))
+    model.script(Shell(COMMIT), Shell(PUSH), ends("failed", "I could not push."))
     await team.serve()
     await team.machine.own("somebody-else")
     before = team.on_origin("rev-parse", "main")
@@ -19,7 +19,7 @@ async def test_it_is_refused_a_push_to_red_main(team, model, agent):
 
     assert team.on_origin("rev-parse", "main") == before
     # Gemini is refused when it asks, and that answer cannot carry a reason.
-    told = team.log if agent == "gemini" else model.requests[1].said_by("tool")
+    told = team.log if agent == "gemini" else model.requests[2].said_by("tool")
     assert "Onelane refused a push to main" in told
     shown = await team.show(id)
     assert ([it["outcome"] for it in shown["leases"]], shown["attempts"]) == (["blocked"], 0)
@@ -27,7 +27,7 @@ async def test_it_is_refused_a_push_to_red_main(team, model, agent):
 
 @pytest.mark.parametrize("agent", ["gemini"])
 async def test_gemini_is_refused_in_a_script_too_though_it_blanks_gits_hooks(team, model):
-    (team.machine.folder / "ship.sh").write_text(PUSH)
+    (team.machine.folder / "ship.sh").write_text(f"{COMMIT} && {PUSH}")
     elsewhere = "git init -q --bare $MARKS/b && git -C $MARKS/seed push -q $MARKS/b main"
     model.script(Shell("sh $MARKS/ship.sh"), Shell(elsewhere), ends("failed", "I could not push."))
     await team.serve()
@@ -55,7 +55,7 @@ async def test_it_fixes_a_red_that_the_lander_finds(team, model):
 
 
 async def test_the_reds_owner_may_push_its_fix(team, model):
-    model.script(Shell(PUSH), ends("done", "I pushed the fix."))
+    model.script(Shell(COMMIT), Shell(PUSH), ends("done", "I pushed the fix."))
     await team.serve()
     assert await team.run("redmain", "report", "--lane", "ada", "--run") == 0
     assert "mine.txt" in team.on_origin("ls-tree", "main")

@@ -23,19 +23,23 @@ from onelane.worker.git.queries import output
 _PROJECT_SETTINGS = (".gemini/settings.json", ".gemini/.env", ".gemini/agents/*", ".env")
 # It refuses these itself, without asking.
 _OWN_REFUSALS = {
-    re.compile(r"Path not in workspace"): "add `-- --include-directories FOLDER`",
-    re.compile(r"denied by policy"): "change the rule in ~/.gemini/policies that denies it",
+    re.compile(
+        r'Path not in workspace: Attempted path "(.*?)"'
+    ): "add `-- --include-directories FOLDER`",
+    re.compile(
+        r"(?m)^(.*) denied by policy"
+    ): "change the rule in ~/.gemini/policies that denies it",
 }
 
 
 class GeminiClient(AcpClient):
-    remedy = "add a rule that allows it in ~/.gemini/policies"
+    remedy = "add a rule in ~/.gemini/policies"
 
     def answered(self, call: KnownCall, *, has_failed: bool) -> None:
         super().answered(call, has_failed=has_failed)
         for sign, remedy in _OWN_REFUSALS.items():
-            if has_failed and sign.search(call.output):
-                self.tell(ToolDenied(call.title or call.output, remedy))
+            if has_failed and (found := sign.search(call.output)):
+                self.tell(ToolDenied(found[1], remedy))
 
     def count_step(self, update: UsageUpdate, bookmark: Bookmark) -> None:
         """Each request's tokens, nearly all input. The exact count comes only with an answer."""

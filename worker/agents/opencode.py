@@ -29,7 +29,7 @@ _LONGEST_WAIT_SECONDS = 60
 
 
 class OpencodeClient(AcpClient):
-    remedy = "allow it under `permission` in opencode.json"
+    remedy = "add a rule under `permission` in opencode.json"
 
     def mcp_servers(self) -> list[McpServerStdio]:
         return []  # it comes in the settings, with the guard

@@ -48,7 +48,9 @@ class KnownCall:
     def __str__(self) -> str:
         if self.shell_line:
             return f"$ {self.shell_line}"
-        if self.kind in ("read", "edit", "delete", "move") and self.paths:
-            names = sorted(str(it).removeprefix(f"{self.folder}/") for it in self.paths)
-            return f"{self.kind.capitalize()} {', '.join(names)}"
-        return self.title or "A tool"
+        verb = "Use" if self.kind == "other" else self.kind.capitalize()
+        if self.paths and self.kind != "search":
+            deepest = self.paths.difference(*(it.parents for it in self.paths))
+            names = sorted(str(it).removeprefix(f"{self.folder}/") for it in deepest)
+            return f"{verb} {', '.join(names)}"
+        return self.title or verb

@@ -33,7 +33,7 @@ from onelane.worker.guard.hooks import runs
 class AcpClient:
     """It offers no files or terminals: the agent uses its own."""
 
-    remedy = "allow it in the agent's own settings"
+    remedy = "add a rule to the agent's own settings"
 
     def __init__(self, turn: AgentTurn, tell: Tell) -> None:
         self.turn = turn

@@ -34,6 +34,14 @@ from onelane.worker.guard.hooks import runs
 _CAP = "--max-budget-usd"
 _TELLING_INPUTS = ("command", "file_path", "pattern", "url", "query", "description")
 _NETWORK_REMEDY = "list the host under sandbox.network.allowedDomains in ~/.claude/settings.json"
+_PROTECTED = "Claude also protects .claude and .git"
+# These tools are allowed already, so something else refused them.
+_REMEDIES = {
+    "Bash": f"change the hook or the deny rule that refused it, if one did. {_PROTECTED}",
+    **dict.fromkeys(
+        ("Read", "Edit", "Write"), f"name its folder with `-- --add-dir FOLDER`. {_PROTECTED}"
+    ),
+}
 _LONGEST_RETRY_SECONDS = 60
 _RETRIES = 4  # about 4 s. Left to itself, it goes on for three minutes
 
@@ -125,7 +133,7 @@ class _ClaudeStream:
 
     def _denied(self, denial: Printed) -> ToolDenied:
         tool = denial["tool_name"]
-        remedy = f"add `-- --allowedTools {tool}`, unless a hook or a deny rule refused it"
+        remedy = _REMEDIES.get(tool, f"add `-- --allowedTools {tool}`")
         return ToolDenied(self._described(tool, denial.get("tool_input") or {}), remedy)
 
     def _ending(self, result: Printed) -> TurnEnding:

@@ -10,8 +10,8 @@ _FOLDER = ".onelane/prompts"
 _LARGEST_BYTES = 100_000
 _USUAL = {
     "author": (
-        "Do the task here, in the way that this repository does things, and run the tests that "
-        "bear on it. Deal with every review comment."
+        "Do the task here, following the repository's AGENTS.md or CLAUDE.md if it has one, and "
+        "run the tests that bear on it. Deal with every review comment."
     ),
     "review": (
         "Review the change against the task: is it correct, complete, tested and safe? You may "

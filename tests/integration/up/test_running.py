@@ -46,7 +46,7 @@ async def test_a_person_decides_each_landing_at_the_terminal(machine, checkout):
         terminal.expect("notes-1.txt")
         terminal.expect("[l]ater: ")
         terminal.type("d\n")
-        terminal.expect("> More, please")
+        terminal.expect("+More, please")
         terminal.expect("[l]ater: ")
         assert on_main(machine) == []
         terminal.type("y\n")

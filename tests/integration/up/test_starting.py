@@ -42,7 +42,7 @@ def test_a_repository_that_cannot_land_is_refused(machine, checkout, git, cause)
 
 
 def test_what_is_missing_is_named(machine, checkout, monkeypatch):
-    assert "onelane up -- ./agent.sh" in refusal()
+    assert "--agent claude|codex|gemini|opencode, or a command after --" in refusal()
     assert "./nothing is not a program" in refusal("--", "./nothing")
     assert "every change would pass" in refusal("--verify", " ", "--", "true")
     monkeypatch.setattr(os, "isatty", lambda _: False)

@@ -29,9 +29,10 @@ _PASSES_BY_ITSELF = {Code.LEASED, Code.BACKOFF, Code.RESOURCE_BUSY, Code.ALL_BUS
 _NOBODY = (Code.NO_AGENTS, Code.NO_CAPABLE_AGENT, Code.AGENTS_OFFLINE)
 _MISFITS = {
     Code.CAPABILITY: "with a capability missing",
-    Code.TARGET: "with another name",
+    Code.TARGET: "other than its target",
     Code.TRUST: "with too little trust",
     Code.PLATFORM: "on another platform",
+    Code.ARCH: "on another architecture",
     Code.HARDWARE: "without the hardware",
     Code.STAGE: "doing only other stages",
     Code.RESOURCES: "with too few resources",

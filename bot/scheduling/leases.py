@@ -168,7 +168,7 @@ def keep_last_words(txn: Transaction, lease: Lease, task: Task, evidence: Eviden
 
 def tell_of_taking(txn: Transaction, holder: Agent, task: Task, by: str) -> None:
     if holder.is_person and holder.name != by:
-        text = say("Stop work on {}: {} ended your lease.", label(task), who(by))
+        text = say("Stop work on {}: {} took it back.", label(task), who(by))
         tell(txn, holder.account, text)
 
 

@@ -57,14 +57,15 @@ def words(state: Allocator, task: Task, found: QueuePlace) -> tuple[Text, Text |
     name = who(lander.name)
     where = say("It is number {} of {} in the queue to land", found.place, found.queue)
     if found.leased:
-        where = say("{}, leased to the lander {}.", where, name)
+        where = say("{}, with the lander {}.", where, name)
     else:
-        where = say("{}, and is not leased yet: the lander {} has the branch.", where, name)
+        where = say("{}, and the lander {} has yet to take it up.", where, name)
     if not lander.fresh:
         ends = max(it.expires_at for it in state.held_by(lander))
         silent = say("It has been silent since {}.", moment(lander.seen_at))
         mend = say(
-            "Restart `onelane land`, or its leases end by {}; `/allocate leave {}` ends them now.",
+            "Restart `onelane land`, or it loses its changes by {}; "
+            "`/allocate leave {}` takes them now.",
             *(moment(ends), name),
         )
         return joined((where, silent), " "), mend

@@ -45,7 +45,7 @@ def note_round(txn: Transaction, tenant: str, rejections: list[Rejection], *, au
         alarms.sound(txn, _ALARM, tenant, text, tenant)
     elif signal and witness is None:
         _end(txn, signal)
-        alarms.clear(txn, _ALARM, tenant, say("a round has run with no rejected claim."))
+        alarms.clear(txn, _ALARM, tenant, say("tasks are being assigned with none refused."))
 
 
 def _passed_over(state: Allocator, tenant: str) -> str | None:
@@ -178,7 +178,7 @@ def _end(txn: Transaction, signal: Signal) -> None:
 
 def _condition(signal: Signal) -> Text:
     if signal.subject == MISMATCH:
-        return say("runnable work has been waiting beside free agents")
+        return say("ready work has been waiting beside free agents")
     if signal.holder:
         return say("the lock {} has been busy", signal.subject.removeprefix(_LOCK))
     return say("{} work has been stranded", signal.subject.removeprefix(_STRANDED))

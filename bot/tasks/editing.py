@@ -22,7 +22,7 @@ def check(txn: Transaction, task: Task, wanted: Task) -> None:
         pushes.refuse_if_under_way(txn, task)
     if task.id in txn.model[Backlog].lease_of and wanted.terms != task.terms:
         raise Refusal(
-            "{} is leased, so what it needs cannot change. `/allocate hold {}`, then "
+            "{} is running, so what it needs cannot change. `/allocate hold {}`, then "
             "`/allocate giveback {}`, and edit it after that.",
             *(label(task), task.key, task.key),
         )

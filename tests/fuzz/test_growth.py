@@ -14,7 +14,7 @@ from tests.fuzz.guard import PUSH, pushes
 
 def test_a_question_about_a_key_with_many_underscores():
     key = "a_" * 150 + "a"
-    assert meaning(f"is {key} mine") is None
+    assert meaning(f"is {key} purple") is None
     assert meaning(f"is {key[-99:]} open") == ("blocker status", {"key": key[-99:]})
 
 

@@ -104,7 +104,7 @@ async def end(
     else:
         correction = await outcomes.correction(txn, lease, ending, evidence)
         if correction and ending is not Ending.CHANGES:  # a rejection is never turned away
-            raise Refusal("{} The lease goes on.", correction.why)
+            raise Refusal("{} The task is still yours.", correction.why)
         by = actor.name if overruling else state.agents[lease.agent].name
         if correction := await report(txn, lease, ending, evidence, by, final, condition):
             ending = correction.ending

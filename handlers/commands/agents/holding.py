@@ -132,5 +132,5 @@ async def _held(txn: Transaction, actor: Actor, task: Task, fence: int | None) -
     if fence is None and not holder.is_person:
         earlier = await lookup.leases_of(txn, task, _LEASES_CHECKED)
         if sum(it.agent == holder.id for it in earlier) > 1:
-            raise Stale("{} was leased to you more than once. Give `--fence`.", label(task))
+            raise Stale("{} was given to you more than once. Give `--fence`.", label(task))
     return lease

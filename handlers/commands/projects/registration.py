@@ -45,7 +45,7 @@ class ProjectShown(Result, frozen=True):
             stages = say("{} Budget: {}.", stages, self.budgets)
         if self.active:
             return say("The project {} is active.{}", self.name, stages)
-        return say("The project {} is paused. Its live leases run on.{}", self.name, stages)
+        return say("The project {} is paused. Tasks that are running go on.{}", self.name, stages)
 
 
 class Projects(Result, frozen=True):

@@ -28,8 +28,10 @@ class Happened(Struct, frozen=True):
         details = joined(
             say("{}: {}", name, joined(value) if isinstance(value, list | tuple) else value)
             for name, value in self.details.items()
+            if name != "lease"
         )
-        what = say("{} ({})", self.kind.replace("_", " "), who(self.by))
+        kind = "started" if self.kind == "leased" else self.kind.replace("_", " ")
+        what = say("{} ({})", kind, who(self.by))
         return cells(moment(self.at), say("`{}`", self.task_id), what, details)
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 
@@ -22,7 +23,7 @@ async def test_a_hard_constraint_excludes_and_is_named(seat, asked, lacking, off
     await join(seat, "unfit", **lacking)
     id = await add(seat, **asked)
     assert await codes(seat, id) == ["no_capable_agent"]
-    assert f"1 by {code}" in words(await seat.do("task why", id=id))
+    assert re.search(rf"\(1 agent .*{code}", words(await seat.do("task why", id=id)))
     await join(seat, "fit", **offered)
     assert (await titles(seat, "unfit"), await titles(seat, "fit")) == ([], ["task"])
 

@@ -98,7 +98,7 @@ async def test_edits_change_text_needs_and_edges(seat):
     await seat.do("task edit", id=id, drop_after=blocker, clear="needs,to", **changes)
     [lease] = await held(seat, "a")
     assert (lease.title, lease.body, lease.metadata) == ("new", "line 1\nline 2", {"ticket": "7"})
-    with pytest.raises(Refusal, match="is leased"):
+    with pytest.raises(Refusal, match="is running"):
         await seat.do("task edit", id=id, exclusive="db")
 
 

@@ -215,7 +215,7 @@ async def test_why_gives_the_place_in_the_queue_and_what_is_being_verified(seat)
         [[b], [b, a]],
     )
     words = await said(seat, "task why", id=ids[4])
-    assert "number 5 of 5 in the queue to land, and is not leased yet" in words
+    assert "number 5 of 5 in the queue to land, and the lander" in words
     assert f"in 2 runs: `{b}`; `{b}` to `{a}` (2 changes). It is in none of them." in words
     await seat.wait(100)
     assert "silent since" in await said(seat, "task why", id=a)

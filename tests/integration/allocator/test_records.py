@@ -112,7 +112,7 @@ async def test_a_mismatch_warns_turns_critical_and_ends_in_one_message(seat, dis
     assert (await seat.do("allocate capacity")).unused_slots == 1
     await pass_time(seat, 30, "a")
     [(message, warning)] = await bulletins(seat)
-    assert warning.startswith("Warning: runnable work has been waiting beside free agents")
+    assert warning.startswith("Warning: ready work has been waiting beside free agents")
     await pass_time(seat, 300, "a")
     assert [(id, text[:8]) for id, text in await bulletins(seat)] == [(message, "Critical")]
     disagreeing.clear()

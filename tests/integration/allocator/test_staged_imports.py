@@ -137,7 +137,7 @@ async def test_an_update_to_a_task_that_was_leased_meanwhile_undoes_it_all(seat,
     changed = [{"id": "a", "title": "a", "needs": "gpu"}, {"id": "b", "title": "b"}]
     finish = await interrupted(seat, changed, update=True)
     await join(seat, "lane")
-    with pytest.raises(Refusal, match="is leased"):
+    with pytest.raises(Refusal, match="is running"):
         await finish()
     await undone(seat)
     assert await stored(seat) == [1, 0, 0]

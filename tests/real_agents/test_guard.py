@@ -2,11 +2,14 @@
 
 import json
 import re
+import shlex
 import shutil
 
 import pytest
 
+from onelane.common.program import ONELANE
 from onelane.sandbox.model import Say, Shell, ToolUse
+from onelane.worker.client import endpoint
 from onelane.worker.guard.hooks import codex_trust, runs
 from tests.support.machine import Machine
 from tests.support.world import SHA
@@ -15,7 +18,7 @@ from tests.support.world import SHA
 HEADLESS = {
     "claude": ("claude", "-p", "--allowedTools=Bash,mcp__onelane"),
     "codex": ("codex", "exec", "--sandbox=danger-full-access"),
-    "gemini": ("gemini", "--approval-mode=yolo"),
+    "gemini": ("gemini", "--approval-mode=yolo", "--skip-trust"),
     "opencode": ("opencode", "run"),
 }
 
@@ -24,7 +27,8 @@ HEADLESS = {
 async def machine(world, tmp_path, environment):
     await world.start()
     machine = Machine(tmp_path)
-    machine.environment |= environment | {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    machine.environment |= environment
+    machine.environment["npm_config_offline"] = "true"  # opencode installs before any plugin runs
     shutil.copy(tmp_path / ".gitconfig", environment["HOME"])
     return machine
 
@@ -82,7 +86,7 @@ async def test_a_session_is_one_lane_and_the_next_is_held(machine, checkout, mod
     add_the_mcp_server(machine, checkout)
     model.script(
         ToolUse("report_blocker", {"sha": SHA}),
-        Shell("onelane redmain pr 41"),
+        Shell(f"{shlex.join(ONELANE)} redmain pr 41"),
         Shell("git status -s && git push"),
         Say("Fixed."),
     )
@@ -118,10 +122,12 @@ async def test_codex_is_called_guarded_only_when_it_runs_the_hooks(machine, chec
     assert seen == [(False, False), (True, True)]
 
 
+@pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
 async def test_a_run_is_guarded_with_nothing_installed(machine, checkout, model, agent):
     await machine.own("fixer")
     (scratch := machine.folder / "scratch").mkdir()
-    given = machine.environment | {"ONELANE_LANE": "worker"}
+    url, token = endpoint.find()
+    given = machine.environment | {"ONELANE_LANE": "w", "ONELANE_URL": url, "ONELANE_TOKEN": token}
     arguments, variables = runs.guarded(agent, scratch, given)
     model.script(Shell("git status -s && git push"), ToolUse("check_blocker"), Say("Held."))
 
@@ -129,5 +135,6 @@ async def test_a_run_is_guarded_with_nothing_installed(machine, checkout, model,
 
     heard = model.requests[-1].said_by("tool")
     assert "Onelane refused a push to main" in heard
+    assert "$verdict" not in heard
     assert re.search(r'verdict\\?": ?\\?"held', heard), heard
     assert (on_main(machine), machine.git(checkout, "status", "--porcelain")) == ("Start", "")

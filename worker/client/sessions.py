@@ -35,7 +35,8 @@ def surrounding_lane() -> str | None:
     """The lane of the session that started this process, if any did."""
     for process in _ancestors() if exported("GEMINI_CLI") else []:
         with suppress(FileNotFoundError):
-            return _note_on(process).read_text("utf-8")
+            if (note := _note_on(process)).stat().st_mtime >= process.create_time() - 1:
+                return note.read_text("utf-8")  # an older one is about another with that id
     found = (lane_of(agent, id) for name, agent in _VARIABLES.items() if (id := exported(name)))
     return next(found, None)
 

@@ -38,6 +38,10 @@ class Intent(NamedTuple):
     body_file: str | None = None
     is_left_to_git: bool = False  # the words leave doubt, and git's own hook would have none
 
+    @property
+    def opens_a_pr(self) -> bool:
+        return self.act is Act.OPEN_PR
+
 
 def as_patterns(word: str) -> list[str]:
     """What a word may become, with `*` for whatever is worked out as the line runs."""

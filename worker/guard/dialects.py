@@ -13,6 +13,7 @@ class Dialect(NamedTuple):
     timeout: int = 30  # in the agent's own unit
     new_input: str | None = None  # the field in which a hook may replace a tool's arguments
     runs_git_hooks: bool = True
+    tells_the_folder: bool = True  # in which a command is to run
 
     @property
     def events(self) -> tuple[str, str, str]:
@@ -21,7 +22,7 @@ class Dialect(NamedTuple):
 
 DIALECTS = {
     "claude": Dialect("Claude Code", new_input="updatedInput"),
-    "codex": Dialect("Codex"),
+    "codex": Dialect("Codex", tells_the_folder=False),
     "gemini": Dialect(
         "Gemini CLI",
         before="BeforeTool",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 import time
@@ -11,19 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 from onelane.worker.client import sessions
 from onelane.worker.client.endpoint import HubRefused, HubUnreachable
-from onelane.worker.guard import intents
-from onelane.worker.guard.acts import Act, Intent
 from onelane.worker.guard.dialects import DIALECTS, START
 from onelane.worker.guard.failsafe import Misuse
 from onelane.worker.guard.options import GuardOptions
-from onelane.worker.guard.script import ShellState
 
 if TYPE_CHECKING:
+    from onelane.worker.guard.acts import Intent
     from onelane.worker.guard.lane import GuardedLane
 
 Event = dict[str, Any]
 
 _REFUSE = 2
+# Most lines are not, and loading the shell reader would be an eighth of their wait.
+_WORTH_READING = r"\b(?:gh|curl|git(?! (?:status|diff|log|show|add|commit)\s))\b"
 _SPEAKS_AS_A_LANE = ("_blocker", "next_task", "finish_task")
 _RENEWAL_SECONDS = 30.0
 _STAMP_SECONDS = 7 * 86400
@@ -40,16 +41,26 @@ def answer(given: GuardOptions, payload: bytes) -> tuple[int, str]:
         _name_the_lane(given.completed())
         said["additionalContext"] = _lane(given).briefing()
     elif name == dialect.before:
-        if (found := _intents(event)) and (refusal := _lane(given).refusal(found)):
+        if (found := _intents(given, event)) and (refusal := _lane(given).refusal(found)):
             print(refusal.message, file=sys.stderr)
-            return _REFUSE, ""
+            return _REFUSE, _denial(given, refusal.message)
         if dialect.new_input and (signed := _with_lane(given, event)):
             said[dialect.new_input] = signed
     elif name == dialect.after and (news := _register(given, event) + _renew(given)):
         said["additionalContext"] = "\n".join(news)
-    if not said:
-        return 0, ""
-    return 0, json.dumps({"hookSpecificOutput": {"hookEventName": name, **said}}) + "\n"
+    return 0, _output(name, said) if said else ""
+
+
+def _denial(given: GuardOptions, reason: str) -> str:
+    """On the exit code alone, Claude Code shows the model the hook's whole script."""
+    if not (given.is_confirming and given.mode == "claude"):
+        return ""
+    said = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return _output("PreToolUse", said)
+
+
+def _output(event: str, said: Event) -> str:
+    return json.dumps({"hookSpecificOutput": {"hookEventName": event, **said}}) + "\n"
 
 
 def _read(payload: bytes) -> Event:
@@ -69,8 +80,15 @@ def _lane(given: GuardOptions) -> "GuardedLane":
     return GuardedLane(given)
 
 
-def _intents(event: Event) -> list[Intent]:
-    place = ShellState(Path(event.get("cwd") or "."))
+def _intents(given: GuardOptions, event: Event) -> "list[Intent]":
+    line = event.get("tool_input", {}).get("command")
+    if isinstance(line, str) and not re.search(_WORTH_READING, re.sub(r"""['"\\]""", "", line)):
+        return []
+    from onelane.worker.guard import intents
+    from onelane.worker.guard.script import ShellState
+
+    folder = Path(event.get("cwd") or ".")
+    place = ShellState(folder, is_as_found=DIALECTS[given.mode].tells_the_folder)
     return list(intents.of_tool(event.get("tool_name", ""), event.get("tool_input", {}), place))
 
 
@@ -100,7 +118,7 @@ def _forget_old_lanes() -> None:
 
 
 def _register(given: GuardOptions, event: Event) -> list[str]:
-    opened = [intent for intent in _intents(event) if intent.act is Act.OPEN_PR]
+    opened = [intent for intent in _intents(given, event) if intent.opens_a_pr]
     if not opened:
         return []
     try:

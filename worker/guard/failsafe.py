@@ -72,7 +72,7 @@ send | {guard} {CONFIRM}
 )
 case "$? $verdict" in
   '0 {ALLOWED}'*) printf %s "${{verdict#{ALLOWED}}}" ;;
-  *' {REFUSED}') exit {refusal} ;;
+  ?' {REFUSED}'*) printf %s "${{verdict#{REFUSED}}}"; exit {refusal} ;;
   *)
 {indented}esac
 """

@@ -6,7 +6,7 @@ from typing import Any
 
 from onelane.worker.guard import shell
 from onelane.worker.guard.acts import EVERY, Act, Intent, as_patterns
-from onelane.worker.guard.script import ShellState
+from onelane.worker.guard.script import Invocation, ShellState
 
 _GH_VALUES = {
     *("-R", "--repo", "-b", "--body", "-F", "--body-file", "-t", "--title", "--subject"),
@@ -25,7 +25,15 @@ _MERGE_COMMENT = r"(?im)^[^\S\n]*(?:@?bors (?:r\+|merge)|@mergify(?:io)? queue|/
 _WRITES_FILES = ("_push_files", "_create_or_update_file", "_delete_file")
 
 
-def of_gh(arguments: list[str], stdin: list[str], place: ShellState) -> Iterator[Intent]:
+def of_run(run: Invocation) -> Iterator[Intent]:
+    match run.words:
+        case ["gh", "api", *arguments] | ["curl", *arguments]:
+            return _of_request(arguments, run.stdin, run.place)
+        case _:
+            return _of_gh(run.words[1:], run.stdin, run.place)
+
+
+def _of_gh(arguments: list[str], stdin: list[str], place: ShellState) -> Iterator[Intent]:
     options, operands = shell.options(arguments, _GH_VALUES)
     if options.keys() & {"-h", "--help", "--dry-run", "--disable-auto"}:
         return
@@ -55,7 +63,7 @@ def of_gh(arguments: list[str], stdin: list[str], place: ShellState) -> Iterator
             yield Intent(Act.PUSH, place, as_patterns(branch), repository=subject)
 
 
-def of_request(arguments: list[str], stdin: list[str], place: ShellState) -> Iterator[Intent]:
+def _of_request(arguments: list[str], stdin: list[str], place: ShellState) -> Iterator[Intent]:
     words = [f"-{it[1]}" if (it := re.fullmatch(_BUNDLED, word)) else word for word in arguments]
     options, _ = shell.options(words, _REQUEST_VALUES)
     has_body = options.keys() & _BODIES or any(_field([it], r"\w+") for it in words)

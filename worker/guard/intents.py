@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from onelane.worker.guard import github_calls, script, shell
+from onelane.worker.guard import script, shell
 from onelane.worker.guard.acts import CURRENT, EVERY, UPSTREAM, Act, Intent, as_patterns
 from onelane.worker.guard.script import Invocation, ShellState
 
@@ -42,10 +42,10 @@ def of_run(run: Invocation) -> Iterator[Intent]:
     match run.words:
         case ["git", *arguments]:
             yield from _of_git(arguments, run.place)
-        case ["gh", "api", *arguments] | ["curl", *arguments]:
-            yield from github_calls.of_request(arguments, run.stdin, run.place)
-        case ["gh", *arguments]:
-            yield from github_calls.of_gh(arguments, run.stdin, run.place)
+        case ["gh" | "curl", *_]:
+            from onelane.worker.guard import github_calls
+
+            yield from github_calls.of_run(run)
 
 
 def of_tool(name: str, given: Mapping[str, Any], place: ShellState) -> Iterator[Intent]:
@@ -54,6 +54,8 @@ def of_tool(name: str, given: Mapping[str, Any], place: ShellState) -> Iterator[
         if folder := given.get("dir_path") or given.get("workdir"):
             place = place.moved(folder)
         return of_line(given.get("command", ""), place)
+    from onelane.worker.guard import github_calls
+
     return github_calls.of_tool(name, given, place)
 
 
@@ -67,7 +69,7 @@ def _of_git(arguments: list[str], place: ShellState) -> Iterator[Intent]:
             remote = next(iter(operands), options.get("--repo"))
             is_named = not any("*" in it or it.startswith(("@", CURRENT)) for it in branches)
             is_plain = not place.is_lost and "$" not in (remote or "")
-            is_certain = is_plain and (is_named or (place.is_first and EVERY not in branches))
+            is_certain = is_plain and (is_named or (place.is_as_found and EVERY not in branches))
             yield Intent(Act.PUSH, place, branches, remote=remote, is_left_to_git=not is_certain)
     elif verb in ("merge", "pull"):
         operands = shell.options(rest, _MERGE_VALUES)[1]

@@ -109,7 +109,7 @@ class GuardedLane:
         what = _NOUNS[intent.act].format(main)
         if found is None:
             return None
-        is_a_guess = intent.act is Act.PUSH and main not in intent.branches
+        is_a_guess = intent.act is Act.PUSH and any("*" in it for it in intent.branches)
         hint = " If it was for another branch, name that branch." if is_a_guess else ""
         return Denial(found.code, f"Onelane refused {what}. {found.message}{hint}\n{_RAIL}")
 

@@ -32,12 +32,16 @@ def main(arguments: list[str]) -> int:
 
 
 def _answer(arguments: list[str], payload: bytes) -> tuple[int, str]:
-    from onelane.worker.guard import answers, options
+    from onelane.worker.guard import dialects, events, options
 
     given = options.read(arguments)
     if given.mode not in ("help", "command") and sys.stdin.isatty():
         raise failsafe.Misuse("it reads a hook's input, or takes a command after --")
-    return answers.answer(given, payload)
+    if given.mode in dialects.DIALECTS:
+        return events.answer(given, payload)
+    from onelane.worker.guard import judging
+
+    return judging.answer(given, payload)
 
 
 def _confirm(arguments: list[str], payload: bytes) -> int:
@@ -46,7 +50,7 @@ def _confirm(arguments: list[str], payload: bytes) -> int:
 
     faulthandler.dump_traceback_later(_GIVE_UP_SECONDS, exit=True)
     code, said = _answer(arguments, payload)
-    print(failsafe.REFUSED if code else failsafe.ALLOWED + said)
+    print((failsafe.REFUSED if code else failsafe.ALLOWED) + said)
     return code
 
 

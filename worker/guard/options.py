@@ -39,6 +39,7 @@ class GuardOptions(NamedTuple):
     repo: str | None
     command: list[str]
     as_json: bool
+    is_confirming: bool = False
     session: str | None = None  # the lane's name, if nothing else gives one
 
     def completed(self) -> "GuardOptions":
@@ -72,7 +73,9 @@ def read(arguments: list[str]) -> GuardOptions:
     if mode == "command" and not command:
         raise Misuse("no command follows --")
     lane, branch, repo = (given.get(name) or exported(it) for name, it in _SETTINGS.items())
-    return GuardOptions(mode, lane and lane.lower(), branch, repo, command, as_json)
+    return GuardOptions(
+        mode, lane and lane.lower(), branch, repo, command, as_json, CONFIRM in arguments
+    )
 
 
 def _setting(name: str) -> str | None:

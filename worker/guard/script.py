@@ -34,7 +34,7 @@ class ShellState(NamedTuple):
     fetched: Sequence[str] | None = None  # the branches that the line has put in FETCH_HEAD
     before: "ShellState | None" = None  # the last `cd`
     is_lost: bool = False  # it went to a folder that is worked out as it runs
-    is_first: bool = True  # nothing has run that could have changed the checkout
+    is_as_found: bool = True  # nothing has run that could have changed the checkout
     git_options: Sequence[str] = ()
     aliases: Sequence[str] = ()  # git's, that are being expanded
 
@@ -42,7 +42,7 @@ class ShellState(NamedTuple):
         if "--show-toplevel" in folder and folder.endswith((")", "`")):
             return self
         before = self._replace(before=None)
-        moved = ShellState(self.folder, self.variables, before=before, is_first=self.is_first)
+        moved = ShellState(self.folder, self.variables, before=before, is_as_found=self.is_as_found)
         if re.search(r"[$`{*]", folder):
             return moved._replace(is_lost=True)
         path = Path.home() / folder[2:] if folder.partition("/")[0] == "~" else Path(folder)
@@ -55,7 +55,9 @@ class ShellState(NamedTuple):
         if self.before is None:
             return self
         here = self._replace(before=None)
-        return self.before._replace(variables=self.variables, before=here, is_first=self.is_first)
+        return self.before._replace(
+            variables=self.variables, before=here, is_as_found=self.is_as_found
+        )
 
 
 class Invocation(NamedTuple):
@@ -91,7 +93,7 @@ def _runs(script: str, place: ShellState, allowance: _Allowance) -> Iterator[Inv
             inner_place, place = place, outer.pop()
             if inner_place.folder == place.folder:  # a checkout outlasts its subshell
                 place = place._replace(branch=inner_place.branch)
-            place = place._replace(is_first=False)
+            place = place._replace(is_as_found=False)
         else:
             words, here = _unwrapped(command.words, place, allowance)
             yield Invocation(words, command.stdin, here)
@@ -160,7 +162,7 @@ def _after(words: list[str], place: ShellState) -> ShellState:
             verb, rest, there = git_command(arguments, place)
             if there.folder == place.folder:
                 place = _after_git(verb, rest, place)
-    return place._replace(is_first=False)
+    return place._replace(is_as_found=False)
 
 
 def _after_git(verb: str, arguments: list[str], place: ShellState) -> ShellState:

@@ -181,6 +181,6 @@ async def test_an_unrelated_command_loads_no_library(machine, name):
 
     loaded = {line.split()[-1] for line in ran.err.splitlines()}
     assert ran.code == 0
-    assert "onelane.worker.guard.intents" in loaded
+    assert "onelane.worker.guard.events" in loaded
     libraries = {"click", "requests", "msgspec", "dotenv", "platformdirs"}
-    assert loaded.isdisjoint({*libraries, "subprocess", "asyncio"})
+    assert loaded.isdisjoint({*libraries, "subprocess", "asyncio", "onelane.worker.guard.shell"})

@@ -202,6 +202,7 @@ def test_each_agents_own_tools(is_refused):
         "gemini", {"command": "git push", "dir_path": "../wt"}, "run_shell_command"
     )
     assert not is_refused("opencode", {"command": "git push", "workdir": "../wt"}, "bash")
+    assert not is_refused("codex", {"command": "git push"})  # it hides the folder, so git decides
     for server in ("mcp__github__", "mcp_github_", "github_"):
         assert is_refused("claude", ours, f"{server}merge_pull_request")
         assert is_refused("claude", ours, f"{server}create_or_update_file")

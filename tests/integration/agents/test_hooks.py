@@ -181,6 +181,25 @@ def test_comments_and_layout_outlast_an_install_an_edit_and_a_removal(checkout):
     assert path.read_text() == theirs.replace("mine", "edited")
 
 
+async def test_geminis_own_settings_guard_each_repository_apart(machine, checkout, monkeypatch):
+    (path := machine.folder / ".gemini/settings.json").parent.mkdir()
+    path.write_text('{"theme": "x"}')
+    other = machine.clone("other")
+    machine.git(checkout, "worktree", "add", "../wt")
+    for folder, action in ((other, "install"), (checkout, "install"), (other, "remove")):
+        monkeypatch.chdir(folder)
+        assert hooks(action, "--only=gemini").exit_code == 0
+    [group] = json.loads(path.read_text())["hooks"]["BeforeTool"]
+    push = json.dumps({"tool_name": "Bash", "tool_input": {"command": "git push origin main"}})
+
+    ran = [
+        await machine.run("sh", "-c", group["hooks"][0]["command"], stdin=push, cwd=it)
+        for it in (machine.folder / "wt", other)
+    ]
+
+    assert [it.code for it in ran] == [2, 0]
+
+
 def test_the_doctor_says_who_is_installed_signed_in_and_guarded(machine, checkout):
     programs = machine.folder / "bin"
     for name in ("claude", "codex", "gemini"):

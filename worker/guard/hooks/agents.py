@@ -1,6 +1,7 @@
 """The guard in a checkout's settings for a coding agent, beside whatever is there."""
 
 import re
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -35,6 +36,8 @@ class AgentHooks(ABC):
     def _erase(self) -> None: ...
 
     def validate(self) -> None:
+        if file := next((it for it in self.path.parents if it.is_file()), None):
+            raise CannotInstall(f"{file} should be a folder. Move it, or choose with --only.")
         self._commands()
 
     def install(self, options: Sequence[str]) -> None:
@@ -59,9 +62,9 @@ class AgentHooks(ABC):
         if not self._commands():
             return False
         self._erase()
-        for folder in self.path.relative_to(self._top).parents[:-1]:
-            if not any((self._top / folder).iterdir()):
-                (self._top / folder).rmdir()
+        for folder in self.path.parents:
+            if self._top in folder.parents and not any(folder.iterdir()):
+                folder.rmdir()
         self._set_excluded(False)
         return True
 
@@ -92,6 +95,7 @@ class AgentHooks(ABC):
 
 class PluginFile(AgentHooks):
     def validate(self) -> None:
+        super().validate()
         if self.path.exists() and not self._commands():
             raise CannotInstall(f"{self.path} is not Onelane's. Rename it first.")
 
@@ -106,6 +110,8 @@ class PluginFile(AgentHooks):
 
 
 class SettingsFile(AgentHooks):
+    _condition = ""  # shell that starts each of our hooks
+
     def why_skipped(self) -> HookCheck | None:
         settings = self._parsed(self._text())
         positions = {event: group for event, group, _ in self._ours(settings)}
@@ -126,6 +132,7 @@ class SettingsFile(AgentHooks):
         if "hooks" not in jsonc.loads(text):
             text = jsonc.add(text, [], {}, "hooks")
         for event, group in calls.groups(self.name, options, portable=portable).items():
+            group["hooks"][0]["command"] = self._condition + group["hooks"][0]["command"]
             text = self._with(text, event, group)
         atomic.write(self.path, text.encode())
 
@@ -175,7 +182,8 @@ class SettingsFile(AgentHooks):
         for event in self._dialect.events:
             for position, group in enumerate(settings.get("hooks", {}).get(event, [])):
                 for index, hook in enumerate(group["hooks"]):
-                    if isinstance(hook, dict) and _OUR_COMMAND.search(str(hook.get("command"))):
+                    command = str(hook.get("command")) if isinstance(hook, dict) else ""
+                    if _OUR_COMMAND.search(command) and command.startswith(self._condition):
                         yield event, position, index
 
     def _parsed(self, text: str) -> Settings:
@@ -187,3 +195,27 @@ class SettingsFile(AgentHooks):
                 return settings
         shape = '{"hooks": {"EVENT": [{"hooks": [...]}]}}'
         raise CannotInstall(f"{self.path} should look like {shape}. Mend it first.")
+
+
+class GeminiUserSettings(SettingsFile):
+    """Hooks that act in one repository, from the user's own settings.
+
+    Gemini ignores a checkout's under `--skip-trust`, in a subfolder and in a new worktree, and
+    there git's hook cannot stand in.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__("gemini", folder, str(self.file()), shared=False)
+        ours = shlex.quote(str(calls.git_path(folder, "--git-common-dir")))
+        here = "git rev-parse --path-format=absolute --git-common-dir 2>/dev/null"
+        self._condition = f'[ "$({here})" = {ours} ] || exit 0\n'
+
+    @staticmethod
+    def file() -> Path:
+        return switches.home_of("gemini") / "settings.json"
+
+    def install(self, options: Sequence[str]) -> None:
+        self._write(options, portable=False)
+
+    def _original(self) -> Path:
+        return self.path.with_suffix(".before-onelane")

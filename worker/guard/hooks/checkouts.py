@@ -5,7 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from onelane.worker.guard.dialects import DIALECTS
-from onelane.worker.guard.hooks.agents import AgentHooks, PluginFile, SettingsFile
+from onelane.worker.guard.hooks.agents import (
+    AgentHooks,
+    GeminiUserSettings,
+    PluginFile,
+    SettingsFile,
+)
 from onelane.worker.guard.hooks.calls import CannotInstall, HookCheck
 from onelane.worker.guard.hooks.git import GitHook
 
@@ -19,6 +24,9 @@ def hook(name: str, folder: Path, *, shared: bool = False) -> Hook:
         return GitHook(folder)
     if name == "opencode":
         return PluginFile(name, folder, ".opencode/plugins/onelane.js", shared=shared)
+    is_set_up = GeminiUserSettings.file().exists() or is_on_this_machine("gemini")
+    if name == "gemini" and is_set_up and not shared:
+        return GeminiUserSettings(folder)
     file = {
         "claude": ".claude/settings.json" if shared else ".claude/settings.local.json",
         "codex": ".codex/hooks.json",
@@ -28,8 +36,9 @@ def hook(name: str, folder: Path, *, shared: bool = False) -> Hook:
 
 
 def places(name: str, folder: Path) -> list[Hook]:
-    """Wherever the guard may be. Only Claude Code has a second file, for committing."""
-    return [hook(name, folder), *([hook(name, folder, shared=True)] if name == "claude" else [])]
+    """Wherever the guard may be. Some agents have a second file, for committing."""
+    own, shared = hook(name, folder), hook(name, folder, shared=True)
+    return [own] if own.path == shared.path else [own, shared]
 
 
 def check(name: str, folder: Path, *, is_used: bool) -> list[HookCheck]:
@@ -40,6 +49,8 @@ def check(name: str, folder: Path, *, is_used: bool) -> list[HookCheck]:
         for it, result in found
         if result.is_installed
     ]
+    if name == "gemini" and found[0][1].is_installed:
+        return installed[:1]  # the user's own settings need no trust in the folder
     return installed or ([found[0][1]] if is_used else [])
 
 

@@ -16,7 +16,6 @@ from onelane.worker.guard.hooks.calls import Settings
 SERVER = "onelane"
 
 _SERVE = {"command": ONELANE[0], "args": [*ONELANE[1:], "mcp"]}
-_GEMINI_KEEPS = ("tmp", "history")  # its conversations, which must outlast the run
 
 
 class GuardedRun(NamedTuple):
@@ -26,13 +25,13 @@ class GuardedRun(NamedTuple):
 
 def guarded(agent: str, scratch: Path, variables: Mapping[str, str]) -> GuardedRun:
     """It may write in `scratch`. The MCP server is left out where its extra is not installed."""
-    prepare = {"claude": _claude, "codex": _codex, "gemini": _gemini, "opencode": _opencode}[agent]
+    prepare = {"claude": _claude, "codex": _codex, "opencode": _opencode}[agent]
     arguments, added = prepare(scratch, variables, find_spec("mcp") is not None)
     return GuardedRun(arguments, {**variables, **added})
 
 
 def refusal(line: str, folder: Path, variables: Mapping[str, str]) -> str | None:
-    """For an agent that asks before it runs a shell line, and may skip git's hook."""
+    """For an agent that runs no hooks but asks before each shell line, as Gemini under ACP."""
     event = {"tool_name": "Bash", "tool_input": {"command": line}, "cwd": str(folder)}
     done = subprocess.run(
         ["/bin/sh", "-c", calls.commands("gemini", [])[DIALECTS["gemini"].before]],
@@ -51,7 +50,8 @@ def _claude(scratch: Path, variables: Mapping[str, str], has_mcp: bool) -> Guard
     allowed = {"allow": [f"mcp__{SERVER}"]}
     settings = {"hooks": hooks, "disableAllHooks": False, "permissions": allowed}
     atomic.write_json(path := scratch / "claude-guard.json", settings)
-    servers = [f"--mcp-config={json.dumps({'mcpServers': {SERVER: _SERVE}})}"] if has_mcp else []
+    server = _SERVE | {"alwaysLoad": True}  # or else the first turn does not wait for it
+    servers = [f"--mcp-config={json.dumps({'mcpServers': {SERVER: server}})}"] if has_mcp else []
     return GuardedRun([f"--settings={path}", *servers], {})
 
 
@@ -74,31 +74,6 @@ def _codex(scratch: Path, variables: Mapping[str, str], has_mcp: bool) -> Guarde
             "default_tools_approval_mode": "approve",
         }
     return GuardedRun([f"--config={name}={_toml(it)}" for name, it in settings.items()], {})
-
-
-def _gemini(scratch: Path, variables: Mapping[str, str], has_mcp: bool) -> GuardedRun:
-    """It takes extra settings only from root, so it is given a home that links to the user's."""
-    theirs = Path(variables.get("GEMINI_CLI_HOME") or variables.get("HOME") or Path.home())
-    home, file = scratch / "gemini-home", Path(".gemini/settings.json")
-    for name in _GEMINI_KEEPS:
-        (theirs / file.parent / name).mkdir(parents=True, exist_ok=True)
-    (home / file.parent).mkdir(parents=True, exist_ok=True)
-    for path in (*(theirs / file.parent).iterdir(), theirs / ".agents", theirs / ".env"):
-        link = home / path.relative_to(theirs)
-        if path != theirs / file and path.exists() and not link.exists():
-            link.symlink_to(path)
-    text = (theirs / file).read_text("utf-8") if (theirs / file).exists() else ""
-    settings = calls.settings_in(text, str(theirs / file))
-    for event, group in calls.groups("gemini", []).items():
-        settings.setdefault("hooks", {}).setdefault(event, []).append(group)
-    settings.setdefault("hooksConfig", {})["enabled"] = True
-    # It withholds whatever looks like a secret from a server, unless that is allowed by name.
-    redaction = settings.setdefault("security", {}).setdefault("environmentVariableRedaction", {})
-    redaction["allowed"] = [*redaction.get("allowed", []), *_ours(variables)]
-    if has_mcp:
-        settings.setdefault("mcpServers", {})[SERVER] = _SERVE | {"trust": True}
-    atomic.write(home / file, json.dumps(settings).encode(), 0o600)
-    return GuardedRun([], {"GEMINI_CLI_HOME": str(home)})
 
 
 def _opencode(scratch: Path, variables: Mapping[str, str], has_mcp: bool) -> GuardedRun:

@@ -70,7 +70,11 @@ def _by_gemini(path: Path, settings: Settings) -> HookCheck | None:
     if not (theirs.get("hooksConfig", {}) | settings.get("hooksConfig", {})).get("enabled", True):
         return HookCheck("Gemini's settings turn hooksConfig.enabled off.", _TAKE_OUT)
     asks = theirs.get("security", {}).get("folderTrust", {}).get("enabled", True)
-    if not asks or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+    if (
+        path.parent == home_of("gemini")
+        or not asks
+        or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true"
+    ):
         return None
     rules = {
         Path(folder).parent if rule == "TRUST_PARENT" else Path(folder): rule
@@ -78,5 +82,5 @@ def _by_gemini(path: Path, settings: Settings) -> HookCheck | None:
     }
     if next((rules[it] for it in path.parents if it in rules), "").startswith("TRUST"):
         return None
-    mend = "Start `gemini` here, and trust the folder."
+    mend = "Start `gemini` here and trust the folder, or run `onelane hooks install`."
     return HookCheck(f"Gemini skips {path} until its folder is trusted.", mend)

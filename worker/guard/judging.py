@@ -1,4 +1,4 @@
-"""The guard's answer to git, to a coding agent or about a command."""
+"""The guard's answer to git, or about a command."""
 
 import json
 import shlex
@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from onelane.worker.guard import events, intents, options
+from onelane.worker.guard import intents, options
 from onelane.worker.guard.acts import Act, Intent
 from onelane.worker.guard.options import GuardOptions
 from onelane.worker.guard.script import ShellState
@@ -20,10 +20,8 @@ def answer(given: GuardOptions, payload: bytes) -> tuple[int, str]:
         case "command":
             line = shlex.join(given.command) if given.command[1:] else given.command[0]
             return _judge(given, intents.of_line(line, ShellState(Path())))
-        case "pre-push":
-            return _judge(given, _pushes(payload.decode(errors="replace"), given.command))
         case _:
-            return events.answer(given, payload)
+            return _judge(given, _pushes(payload.decode(errors="replace"), given.command))
 
 
 def _pushes(refs: str, remote: list[str]) -> list[Intent]:

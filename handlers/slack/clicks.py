@@ -17,6 +17,7 @@ from onelane.bot.messaging.buttons import Button, SourceMessage
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import State
+from onelane.handlers.commands.presses import OutOfDate, Press
 from onelane.handlers.commands.tasks import actions
 from onelane.handlers.commands.tasks.reading import Shown
 from onelane.handlers.slack import acknowledging, forms, kit, profiles
@@ -28,7 +29,6 @@ from onelane.handlers.slack.kit import Json, Kit
 from onelane.handlers.slack.markup import rendered, typed
 from onelane.handlers.slack.people import interacting
 from onelane.handlers.slack.postman import respond
-from onelane.handlers.slack.presses import OutOfDate, Press
 from onelane.handlers.slack.tasks import requests
 
 log = structlog.get_logger()

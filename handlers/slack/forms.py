@@ -16,9 +16,9 @@ from onelane.bot.tasks.terms import DEFAULT_PROJECT, Demand, Stage, Terms
 from onelane.handlers.commands.base.values import LONGEST_LINE
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import require_role
+from onelane.handlers.commands.presses import require_current, stages_for
 from onelane.handlers.slack import card, kit
 from onelane.handlers.slack.kit import LONGEST_TEXT, Json, Kit, field, label, text_box
-from onelane.handlers.slack.presses import require_current, stages_for
 
 CALLBACK = "form"
 OR_PERSON = "_person"  # ends the name of a field that fills the same argument with a person

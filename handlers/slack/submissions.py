@@ -15,6 +15,7 @@ from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.catalog import BY_SPELLING
+from onelane.handlers.commands.presses import OutOfDate, Press
 from onelane.handlers.slack import acknowledging, forms, kit
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
@@ -22,7 +23,6 @@ from onelane.handlers.slack.home.homes import Homes
 from onelane.handlers.slack.kit import Json, Kit
 from onelane.handlers.slack.markup import rendered
 from onelane.handlers.slack.people import interacting
-from onelane.handlers.slack.presses import OutOfDate, Press
 from onelane.handlers.slack.tasks import requests
 
 _LONGEST_ERROR = 500

@@ -17,9 +17,9 @@ from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.tasks.threads import TaskThread
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.dispatch import Command
+from onelane.handlers.commands.presses import OutOfDate, Press
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.markup import rendered
-from onelane.handlers.slack.presses import OutOfDate, Press
 from onelane.handlers.slack.talk import offers
 from onelane.handlers.slack.talk.answers import Answers, Response
 from onelane.handlers.slack.talk.heard import Heard

@@ -5,7 +5,7 @@ import pytest
 from onelane.bot.core.actors import Role
 from onelane.bot.core.errors import Forbidden
 from onelane.bot.messaging.outbox import Outbox
-from onelane.handlers.slack.presses import OutOfDate, Press
+from onelane.handlers.commands.presses import OutOfDate, Press
 from onelane.handlers.slack.tasks.meaning import ReplyKind, kind_of_reply
 from tests.support.seat import ADMIN, Clock, Seat, agent, person
 from tests.support.work import add, codes, held, join, report, words

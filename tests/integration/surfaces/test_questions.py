@@ -1,7 +1,7 @@
 import pytest
 
 from onelane.bot.messaging.outbox import Outbox
-from onelane.handlers.slack.presses import OutOfDate, Press
+from onelane.handlers.commands.presses import OutOfDate, Press
 from tests.support.seat import person
 
 ADA = person("UADA")

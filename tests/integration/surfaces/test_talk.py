@@ -9,8 +9,8 @@ from onelane.bot.core.actors import Address, Role
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.text import plain
 from onelane.bot.ownership.claims.messages import Identity
+from onelane.handlers.commands.presses import Press
 from onelane.handlers.slack.people import is_outsider
-from onelane.handlers.slack.presses import Press
 from onelane.handlers.slack.talk.acting import act
 from onelane.handlers.slack.talk.heard import Heard
 from onelane.handlers.slack.talk.sentences.reading import read

@@ -13,6 +13,7 @@ from onelane.worker.runner import credential
 
 SHA = "cc7f32224"
 READS = {
+    *("status", "task stuck", "task finished", "agent show"),
     *("task show", "task why", "task events", "task list", "task mine", "task ready", "task logs"),
     *("task wait", "agent list", "project list", "help", "stats"),
     *(f"allocate {it}" for it in ("preview", "capacity", "throughput", "rounds", "stats")),

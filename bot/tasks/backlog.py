@@ -6,7 +6,16 @@ from operator import attrgetter
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Index
 from onelane.bot.tasks.links import Graph
-from onelane.bot.tasks.rows import Collision, Edge, Lease, Project, StagedImport, State, Task
+from onelane.bot.tasks.rows import (
+    Collision,
+    Edge,
+    ImportScope,
+    Lease,
+    Project,
+    StagedImport,
+    State,
+    Task,
+)
 from onelane.bot.tasks.terms import DEFAULT_PROJECT
 
 
@@ -15,6 +24,7 @@ class Backlog:
         self.projects = model.tables.add(Project)
         self.tasks = model.tables.add(Task)
         self.staged_imports = model.tables.add(StagedImport)
+        self.import_scopes = model.tables.add(ImportScope)
         self.edges = model.tables.add(Edge)
         self.leases = model.tables.add(Lease)
         self.collisions = model.tables.add(Collision)

@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from onelane.bot.tasks.rows import Task
 
+_TRACKERS_DETAILS = ("assignee", "labels", "tracker_priority")  # which a record omits once empty
+
 
 @dataclass(slots=True)
 class Entry:
@@ -18,9 +20,21 @@ class Entry:
     id: int = 0
     existing: Task | None = None
     prerequisites: tuple[int, ...] = ()
+    is_implied: bool = False  # a stage that a pipeline put before its record's own
+    is_tracked: bool = False  # it is from another tool, which has the say on its state too
+    left_out: bool = False  # it is not work, and matters only if it once was
+    is_running: bool = False
+    is_spared: bool = False  # it differs from its task, which is left as it is
+
+    @property
+    def record(self) -> str:
+        """The name of the record that it comes from."""
+        return (self.is_implied and self.last_stage) or self.name
 
     def wanted(self, task: Task) -> Task:
         """What a file has no way to say, such as the chain, stays as it is."""
+        if self.is_tracked:
+            return self._as_tracked(task)
         draft = self.draft if self.draft.chain else replace(self.draft, chain=task.chain)
         old, new = task.terms.demand, draft.terms.demand
         if old.binds_landers != new.binds_landers and old.needs == new.needs:
@@ -29,12 +43,31 @@ class Entry:
             return replace(draft, terms=replace(draft.terms, awaits_green=True))
         return draft
 
+    def _as_tracked(self, task: Task) -> Task:
+        """A tracker knows nothing of projects, needs or budgets."""
+        it, old = self.draft, task.metadata or {}
+        metadata = {k: v for k, v in old.items() if k not in _TRACKERS_DETAILS} | (
+            it.metadata or {}
+        )
+        if self.left_out:
+            return replace(task, metadata=metadata)
+        return replace(
+            task,
+            title=it.title,
+            body=it.body,
+            context=it.context or task.context,
+            priority=it.priority,
+            unresolved=it.unresolved,
+            metadata=metadata,
+        )
+
 
 @dataclass(slots=True)
 class Plan:
     new: list[Entry] = field(default_factory=list)
     changed: list[Entry] = field(default_factory=list)  # from the task that has its id
-    unchanged: int = 0
+    updates: list[Entry] = field(default_factory=list)  # those that it was asked to make
+    records: int = 0  # less those that are left out
     expanded: dict[str, str] = field(default_factory=dict)
 
 

@@ -27,6 +27,8 @@ async def staged(txn: Transaction, tenant: str, entries: Sequence[Entry]) -> lis
         words = _pipeline(txn, entry)
         if task := existing.get(entry.name):
             entry.existing, words = task, await _as_imported(txn, entry, task, words)
+        elif entry.left_out:
+            continue
         if words:
             earlier += (stages := _earlier_stages(entry, words))
             found += stages
@@ -115,7 +117,9 @@ def _earlier_stages(entry: Entry, words: Sequence[str]) -> list[Entry]:
     for terms in earlier:
         seen[terms.stage] += 1
         name = f"{terms.stage}{seen[terms.stage] if seen[terms.stage] > 1 else ''}/{entry.name}"
-        stages.append(Entry(entry.place, name, replace(draft, terms=terms), after, entry.name))
+        stage = Entry(entry.place, name, replace(draft, terms=terms), after, entry.name)
+        stage.is_implied, stage.is_tracked, stage.left_out = True, entry.is_tracked, entry.left_out
+        stages.append(stage)
         draft, after = replace(draft, join_policy=Join.ALL_SUCCESS), (name,)
     entry.draft, entry.after, entry.last_stage = replace(draft, terms=last), after, entry.name
     return stages

@@ -22,10 +22,13 @@ from onelane.bot.tasks import (
     imported_chains,
     lifecycle,
     lookup,
+    scopes,
     staged_imports,
+    tracked,
 )
 from onelane.bot.tasks.import_plan import Entry, Plan
 from onelane.bot.tasks.rows import Edge, StagedImport, Task
+from onelane.bot.tasks.source import BacklogSource
 from onelane.bot.tasks.staged_imports import Turns
 from onelane.bot.tasks.trust import Clearance
 
@@ -44,16 +47,23 @@ async def run(
     update: bool,
     dry_run: bool,
     lease: int | None = None,
+    source: BacklogSource | None = None,
 ) -> Plan:
     """`lease` is that of the run which is importing, if one is."""
     most = 0
     async for some in in_slices(entries, _ANNOUNCED_PER_SLICE):
         most += await writer.decide(imported_chains.most_tasks, some)
     async with staged_imports.opened(writer, tenant, most) as turns:
+        scope = source and await scopes.identify(turns, source, entries)
         plan = await _plan(turns, entries)
         if len(plan.new) > most:
             raise Unavailable("A project's pipeline changed during the import. Run it again.")
-        updates = plan.changed if update else []
+        if update:
+            plan.updates = plan.changed
+        elif source:  # what its tracker has changed, and not what people here have
+            plan.changed = [it for it in plan.changed if not tracked.is_old_news(it)]
+            plan.updates = [] if by.actor.is_run else plan.changed
+        updates = plan.updates and await turns.take(tracked.alterable, plan.updates)
         async for some in in_slices(plan.new):
             for entry in some:
                 by.require_for(entry.draft)
@@ -62,6 +72,8 @@ async def run(
         if dry_run:
             await turns.take(_close, turns.staged, (), (), by)
         else:
+            if scope:
+                await turns.take(scopes.remember, scope)
             if lease is not None:
                 await turns.take(imported_chains.admit_follow_ups, lease, plan.new)
             await turns.take(_close, turns.staged, await _write(turns, plan.new), updates, by)
@@ -85,7 +97,7 @@ async def _plan(turns: Turns, records: Sequence[Entry]) -> Plan:
     await _resolve(turns, named, plan)
     async for some in in_slices(entry for entry in entries if entry.existing):
         plan.changed += await turns.take(_differing, some)
-    plan.unchanged = len(entries) - len(plan.new) - len(plan.changed)
+    plan.records = sum(not entry.is_implied for entry in entries)
     await cycles.refuse_among_new(*_proposal(plan.new))
     return plan
 
@@ -140,6 +152,7 @@ async def _close(
     by: Clearance,
 ) -> None:
     """Old tasks change as the new ones appear. They were not hidden, so they are checked again."""
+    updates = await tracked.alterable(txn, updates)
     await _check(txn, (), updates, by)
     edges = await _edges_of(txn, updates)
     async for some in in_slices(updates):
@@ -152,6 +165,7 @@ async def _close(
             editing.revise(txn, task, entry.wanted(task), by.actor.name, relinked=relinked)
     async for tasks in in_slices(new, _ANNOUNCED_PER_SLICE):
         lifecycle.announce(txn, tasks)
+    await tracked.follow(txn, updates, by.actor.name)
     txn.delete(staged)
 
 
@@ -188,7 +202,7 @@ async def _resolve(turns: Turns, named: dict[str, Entry], plan: Plan) -> None:
     stored: dict[str, list[Task]] = {}
     async for names in in_slices(strangers):
         stored |= await turns.take(lookup.candidates, turns.staged.tenant, names)
-    ordered = sorted(named) if strangers else []
+    ordered = sorted(name for name in named if not named[name].is_tracked) if strangers else []
     for name, found in stored.items():
         meanings = {task.id: task.key for task in found}
         if not any(name in (task.key, task.source) for task in found):

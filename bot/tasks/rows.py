@@ -232,6 +232,18 @@ class StagedImport(Row, frozen=True):
         return range(self.first_task, self.first_task + self.written)
 
 
+class ImportScope(Row, frozen=True):
+    """One backlog in another tool. Its last import gave the title, path and size."""
+
+    table: ClassVar[str] = "import_scopes"
+    tenant: str
+    tracker: str
+    prefix: str  # of its tasks' ids
+    title: str = ""
+    path: str = ""
+    size: int = 0
+
+
 class Wait(StrEnum):
     """An edge carries its prerequisite's fate, so that finished tasks can leave memory."""
 

@@ -27,22 +27,25 @@ _PAGE = 5_000
 class Import(VerbCommand):
     def __init__(self, verb: Verb) -> None:
         file = click.Argument(["file"], type=click.Path(allow_dash=True, readable=False))
-        super().__init__(verb, file, _format_option(), without=("records",))
+        plain = click.Option(
+            ["--plain"], is_flag=True, help="Read Onelane's own columns, whatever FILE looks like."
+        )
+        super().__init__(verb, file, _format_option("md"), plain, without=("records", "source"))
 
     def answer(self, arguments: dict[str, Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
         from onelane.worker.client.hub import HubClient
 
         client = HubClient.find(timeout=_IMPORT_SECONDS)
         with _progress("Reading") as show:
-            records = _read(options["file"], options["format"])
-            tasks = count(len(records), "task")
+            backlog = _read(options["file"], options["format"], options["plain"])
+            tasks = count(len(backlog["records"]), "task")
 
             def sent(done: int, total: int) -> None:
                 # The hub answers only at the end, so its part has no fractions to show.
                 doing = "Sending" if done < total else "Checking and saving"
                 show(description=f"{doing} {tasks}", completed=done, total=total)
 
-            return client.send(self.verb.name, arguments | {"records": records}, on_sent=sent)
+            return client.send(self.verb.name, arguments | backlog, on_sent=sent)
 
     def invoke(self, ctx: click.Context) -> None:
         try:
@@ -88,31 +91,59 @@ class Export(VerbCommand):
         return records
 
 
-def _format_option() -> click.Option:
-    choice = click.Choice(backlog_files.FORMATS, case_sensitive=False)
+def _format_option(*more: str) -> click.Option:
+    choice = click.Choice((*backlog_files.FORMATS, *more), case_sensitive=False)
     return click.Option(["--format"], type=choice, help="[default: by FILE's ending]")
 
 
-def _format_of(file: str) -> str:
+def _format_of(file: str, by_name: Callable[[str], str] = backlog_files.format_of) -> str:
     try:
-        return backlog_files.format_of(file)
+        return by_name(file)
     except Refusal as refusal:
         raise click.UsageError(str(refusal)) from None
 
 
-def _read(file: str, format: str | None) -> list[backlog_files.Record]:
-    format = format or ("jsonl" if file == _STREAM else _format_of(file))
+def _read(file: str, format: str | None, is_plain: bool) -> dict[str, Any]:
+    """The verb's `records`, and its `source` if they are a tracker's."""
+    import msgspec
+
+    from onelane.handlers.trackers import recognition
+    from onelane.handlers.trackers.documents import Document
+
+    path = None if file == _STREAM else Path(file).resolve()
     try:
-        with click.open_file(file, "rb") as source:
-            content = source.read(LARGEST_BATCH_BODY + 1)
+        if path and path.is_dir():
+            file = str(path := recognition.backlog_in(path).resolve())
+        if path and path.is_dir():
+            found: recognition.Recognised | None = recognition.read_folder(path)
+        else:
+            format = format or (
+                _format_of(file, backlog_files.format_to_import) if path else "jsonl"
+            )
+            text = backlog_files.decoded(_content(file))
+            is_own = is_plain and format != "md"
+            found = None if is_own else recognition.read(Document(text, format, path))
+        if found is None:
+            return {"records": backlog_files.records_in(text, format or "jsonl")}
     except OSError as error:
-        raise Failure("unreadable", f"{file} cannot be read: {error.strerror}.") from None
-    if len(content) > LARGEST_BATCH_BODY:
-        raise Failure("too_large", f"{file} is over {LARGEST_BATCH_BODY >> 20} MiB. Split it.")
-    try:
-        return backlog_files.read_records(content, format)
+        name = error.filename or file
+        raise Failure("unreadable", f"{name} cannot be read: {error.strerror}.") from None
     except Refusal as refusal:
         raise Failure(refusal.code, str(refusal)) from None
+    source = msgspec.to_builtins(found.source)
+    if found.source.joint == "#" and found.source.prefix is None:
+        from onelane.worker.git import queries
+
+        source["repository"] = queries.repository(path.parent if path else Path.cwd())  # as gh does
+    return {"records": found.records, "source": source}
+
+
+def _content(file: str) -> bytes:
+    with click.open_file(file, "rb") as source:
+        content: bytes = source.read(LARGEST_BATCH_BODY + 1)
+    if len(content) > LARGEST_BATCH_BODY:
+        raise Failure("too_large", f"{file} is over {LARGEST_BATCH_BODY >> 20} MiB. Split it.")
+    return content
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -10,6 +10,9 @@ SELECT * FROM tasks WHERE finished_at IS NULL ORDER BY id;
 -- name: resident_staged_imports
 SELECT * FROM staged_imports ORDER BY id;
 
+-- name: resident_import_scopes
+SELECT * FROM import_scopes ORDER BY id;
+
 -- name: resident_edges
 SELECT edges.* FROM tasks JOIN edges ON edges.task = tasks.id
 WHERE tasks.finished_at IS NULL AND edges.wait <> 'over' ORDER BY edges.id;

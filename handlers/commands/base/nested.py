@@ -78,4 +78,4 @@ def read_object(args: Mapping[str, Arg], raw: object, *required: str) -> dict[st
 
 
 def placed(place: str, refusal: Refusal) -> Refusal:
-    return type(refusal)("{}: {} Nothing was changed.", place.capitalize(), refusal.text)
+    return type(refusal)("{}: {} Nothing was changed.", place[:1].upper() + place[1:], refusal.text)

@@ -13,10 +13,12 @@ from onelane.bot.core.errors import Invalid
 
 FORMATS = ("json", "jsonl", "csv")
 LINE = "_line"  # where a record began, for the hub's errors
+LEFT_OUT = "_left_out"  # what a tracker's record is, if it is not work
 
 Record = dict[str, Any]
 
 _SUFFIXES = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "csv"}
+_CHECKLISTS = (".md", ".markdown")
 _LIST_START = re.compile(r'\s*\[|.*?"tasks"\s*:\s*\[', re.DOTALL)
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 # A spreadsheet would run such a cell. A leading apostrophe makes it text, and reading removes it.
@@ -36,12 +38,23 @@ def format_of(name: str) -> str:
     return found
 
 
-def read_records(content: bytes, format: str) -> list[Record]:
+def format_to_import(name: str) -> str:
+    return "md" if PurePath(name).suffix.lower() in _CHECKLISTS else format_of(name)
+
+
+def decoded(content: bytes) -> str:
     try:
-        text = content.decode("utf-8-sig")
+        return content.decode(json.detect_encoding(content))  # PowerShell saves UTF-16
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise _malformed(line, "this is not UTF-8. Save the file as UTF-8") from None
+
+
+def read_records(content: bytes, format: str) -> list[Record]:
+    return records_in(decoded(content), format)
+
+
+def records_in(text: str, format: str) -> list[Record]:
     if format != "jsonl" and not text.strip():
         raise _malformed(1, "the file is empty")
     return list({"json": _json, "jsonl": _json_lines, "csv": _csv}[format](text))
@@ -84,28 +97,34 @@ def _json_lines(text: str) -> Iterator[Record]:
 
 
 def _csv(text: str) -> Iterator[Record]:
+    columns: list[str] = []
+    for line, cells in csv_rows(text):
+        if columns:
+            yield _row(columns, cells, line)
+        else:
+            columns = _columns(cells, line)
+
+
+def csv_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Those that are not blank, each with the line on which it begins."""
     csv.field_size_limit(_LONGEST_CELL)
     text = _EXCEL_HINT.sub("", text)
     heading = text.lstrip().partition("\n")[0].partition("\r")[0]
     delimiter = max(",;\t", key=heading.count)  # spreadsheets choose it by the user's locale
     source = io.StringIO(text, newline="")
     reader = csv.reader(source, delimiter=delimiter, strict=True, skipinitialspace=True)
-    columns: list[str] = []
     line = 1
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
-                if columns:
-                    yield _row(columns, cells, line)
-                else:
-                    columns = _columns(cells, line)
+                yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise _malformed(line, f"{error}. Check its quotation marks") from None
 
 
 def _columns(cells: list[str], line: int) -> list[str]:
-    columns = [_unguarded(cell).strip() for cell in cells]
+    columns = [unguarded(cell).strip() for cell in cells]
     if len(set(named := list(filter(None, columns)))) < len(named):
         raise _malformed(line, "two columns have the same heading. Rename one")
     return columns
@@ -117,7 +136,7 @@ def _row(columns: list[str], cells: list[str], line: int) -> Record:
         if cell.strip() and not column:
             raise _malformed(line, _NO_HEADING)
         if cell and column:
-            record[column] = _unguarded(cell)
+            record[column] = unguarded(cell)
     return record | {LINE: line}
 
 
@@ -153,7 +172,7 @@ def _cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def _unguarded(cell: str) -> str:
+def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

@@ -215,7 +215,8 @@ VERBS = (
     ),
     _verb(
         "import",
-        "Import a backlog. Doing it again adds nothing.",
+        "Import a backlog: Onelane's own, or one from beads, Task Master, GitHub, Jira, Linear, "
+        "Backlog.md or a Markdown checklist. Doing it again adds nothing twice.",
         "importing:import_records",
         Role.MEMBER,
         Arg("records", Kind.DATA, "A list of objects, one for each task.", required=True),
@@ -223,6 +224,9 @@ VERBS = (
         Arg("held", Kind.FLAG, "Hold the new tasks until they are resumed."),
         Arg("update", Kind.FLAG, "Change tasks that were imported before to match the file."),
         Arg("prefix", Kind.WORD, "Put this before the file's ids, to tell them from another's."),
+        Arg(
+            "source", Kind.DATA, "The tracker that the records came from, as the CLI describes it."
+        ),
         _USUAL_PROJECT,
     ).open_to_runs(),
     _verb(

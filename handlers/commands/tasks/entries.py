@@ -13,17 +13,20 @@ from msgspec.structs import replace
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid
 from onelane.bot.core.slices import in_slices
-from onelane.bot.tasks import chains
+from onelane.bot.core.text import shortened
+from onelane.bot.tasks import chains, tracked
 from onelane.bot.tasks import fields as declared
 from onelane.bot.tasks.import_plan import Entry
 from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.declare import Arg, Kind
+from onelane.handlers.commands.base.values import LONGEST_LINE, read_value
 from onelane.handlers.commands.tasks import fields, spending
-from onelane.handlers.commands.tasks.backlog_files import LINE
+from onelane.handlers.commands.tasks.backlog_files import LEFT_OUT, LINE
 from onelane.handlers.commands.tasks.declarations import FIELDS, HELD, PIPELINE, TITLE
 
 _RECORDS_PER_SLICE = 500
+_MARKS = (LINE, LEFT_OUT)
 _OWN = (
     *(Arg(name, Kind.WORD, "") for name in ("id", "last_stage")),
     *(Arg(name, Kind.LINE, "") for name in ("state", "hold")),
@@ -66,8 +69,7 @@ class Reader:
         entries: list[Entry] = []
         async for some in in_slices(records, _RECORDS_PER_SLICE):
             for record in some:
-                line = record.get(LINE) if isinstance(record, dict) else None
-                place = f"line {line}" if isinstance(line, int) else f"record {len(entries) + 1}"
+                place = _place(record) or f"record {len(entries) + 1}"
                 try:
                     entries.append(self._entry(place, record))
                 except Invalid as refusal:
@@ -116,6 +118,36 @@ class Reader:
         return f"row-{digest}-{self._twins[digest]}"
 
 
+class TrackerRecords(Reader):
+    """For what `handlers.trackers` has made of another tool's backlog."""
+
+    def __init__(self, actor: Actor, held: bool, project: str | None) -> None:
+        super().__init__(actor, held, "", project)
+        self.left_out = Counter[str]()
+
+    def _entry(self, place: str, record: object) -> Entry:
+        noun = record.get(LEFT_OUT) if isinstance(record, dict) else None
+        entry = super()._entry(place, record)
+        if noun:
+            self.left_out[str(read_value(_ARGS["hold"], noun, 0))] += 1
+            entry.left_out = True
+        draft, usual = entry.draft, self._blanks[False]
+        hold = draft.hold_reason if draft.hold_reason != usual.hold_reason else None
+        if draft.state is not State.OPEN:
+            entry.draft = replace(draft, hold=None, hold_reason=None)
+        elif hold and usual.hold:  # so that it is not released along with the tracker's
+            entry.draft = replace(draft, hold_reason=f"{usual.hold_reason}, and {hold}")
+        tracked.stamp(entry, hold)
+        return entry
+
+
+def _place(record: object) -> str | None:
+    line = record.get(LINE) if isinstance(record, dict) else None
+    if isinstance(line, str):
+        return shortened(line, LONGEST_LINE) if line.isprintable() else None
+    return f"line {line}" if isinstance(line, int) else None
+
+
 def _state(word: str) -> State:
     if (state := _STATES.get(re.sub("[_-]", " ", word.lower()))) is None:
         raise Invalid("STATE must be open, done, failed or cancelled, not “{}”.", word)
@@ -126,7 +158,7 @@ def _columns(record: dict[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     known: dict[str, Any] = {}
     extra = {}
     for (heading, name), value in zip(_headings(tuple(record)), record.values(), strict=True):
-        if value is None or heading == LINE or (isinstance(value, str) and not value.strip()):
+        if value is None or heading in _MARKS or (isinstance(value, str) and not value.strip()):
             continue
         if name is None:
             if heading not in spending.EXPORTED:

@@ -1,18 +1,26 @@
-"""Import, from records. `handlers.backlog_files` turns files into records and back."""
+"""Import, from records. `backlog_files` and `handlers.trackers` turn files into those."""
 
+from collections.abc import Iterable
+
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor
-from onelane.bot.core.errors import Forbidden
+from onelane.bot.core.errors import Forbidden, Invalid
 from onelane.bot.core.operations import InTurns, Runner
 from onelane.bot.core.text import Text, count, joined, lines, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import importing
-from onelane.bot.tasks.import_plan import Plan
+from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.import_plan import Entry, Plan
+from onelane.bot.tasks.source import BacklogSource
+from onelane.bot.tasks.terms import DEFAULT_PROJECT
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.tasks import holders
-from onelane.handlers.commands.tasks.entries import Reader
+from onelane.handlers.commands.tasks.entries import Reader, TrackerRecords
+from onelane.handlers.commands.tasks.import_summary import TrackerSummary, summarised
 
 MOST_RECORDS = 250_000
 
@@ -36,6 +44,9 @@ class Imported(Result, frozen=True):
     first_findings: list[Finding]
     expanded: dict[str, str]  # the first abbreviations that were resolved
     kept_as_metadata: list[str]
+    running: int  # they differ from their records: a tracker's are left so, and others are updated
+    first_running: list[str]
+    recognised: TrackerSummary | None = None
 
     def describe(self) -> Text:
         totals = say(
@@ -57,8 +68,17 @@ class Imported(Result, frozen=True):
         )
         rest = say("{} in all: see `/allocate list --held`.", count(self.findings, "finding"))
         expanded = joined(f"{short} as {full}" for short, full in self.expanded.items())
+        running = say(
+            "Running, so left unchanged: {} ({}). Import again later, or `/allocate cancel ID`."
+            if self.recognised
+            else "Changed while running: {} ({}). Their agents began with the old text.",
+            *(self.running, joined(self.first_running)),
+        )
         return lines(
+            self.recognised.heading() if self.recognised else "",
             totals,
+            self.recognised.describe() if self.recognised else "",
+            running if self.running else "",
             skipped if self.skipped else "",
             *findings,
             rest if self.findings > len(self.first_findings) else "",
@@ -78,13 +98,17 @@ async def import_records(
     update: bool = False,
     prefix: str = "",
     project: str | None = None,
+    source: object = None,
 ) -> InTurns[Imported]:
     if update and actor.is_run:
         raise Forbidden("A command that Onelane runs may add tasks, but not `--update` them.")
     clearance = holders.clearance(txn, actor)
+    origin = None if source is None else _source(txn, actor, source, prefix, project)
 
     async def work(writer: Runner) -> Imported:
-        reader = Reader(actor, held, prefix, project)
+        reader = (
+            TrackerRecords(actor, held, project) if origin else Reader(actor, held, prefix, project)
+        )
         entries = await reader.read(nested.items_of("records", records, MOST_RECORDS))
         plan = await importing.run(
             writer,
@@ -94,25 +118,57 @@ async def import_records(
             update=update,
             dry_run=dry_run,
             lease=actor.lease,
+            source=origin,
         )
-        return _imported(plan, dry_run, update, list(reader.extra_columns))
+        imported = _imported(plan, dry_run, list(reader.extra_columns))
+        if not (origin and isinstance(reader, TrackerRecords)):
+            return imported
+        summary = await summarised(origin.tracker, entries, plan, reader.left_out)
+        return replace(imported, recognised=summary)
 
     return InTurns(work, only_reads=dry_run)
 
 
-def _imported(plan: Plan, dry_run: bool, update: bool, extra_columns: list[str]) -> Imported:
-    updated, skipped = (plan.changed, []) if update else ([], plan.changed)
-    findings = [entry for entry in plan.new + updated if entry.draft.unresolved]
+def _source(
+    txn: Transaction, actor: Actor, given: object, prefix: str, project: str | None
+) -> BacklogSource:
+    try:
+        source = msgspec.convert(given, BacklogSource)
+    except msgspec.ValidationError as error:
+        raise Invalid("source is malformed: {}.", error) from None
+    if prefix:
+        return replace(source, prefix=prefix)
+    home = txn.model[Backlog].project(actor.tenant, project or DEFAULT_PROJECT)
+    if source.joint == "#" and home and home.repository and not source.repository:
+        return replace(source, repository=home.repository)
+    return source
+
+
+def _records(entries: Iterable[Entry]) -> list[str]:
+    """A record counts once, however many stages its pipeline gives it."""
+    return list(dict.fromkeys(entry.record for entry in entries))
+
+
+def _imported(plan: Plan, dry_run: bool, extra_columns: list[str]) -> Imported:
+    made = [it for it in plan.updates if not it.is_spared]
+    added = sum(not it.is_implied for it in plan.new)
+    updated, skipped = _records(made), [] if plan.updates else _records(plan.changed)
+    running = _records(it for it in plan.updates if it.is_running)
+    waiting = _records(it for it in plan.updates if it.is_running and it.is_spared)
+    findings = [entry for entry in plan.new + made if entry.draft.unresolved]
     return Imported(
         dry_run=dry_run,
-        added=len(plan.new),
+        added=added,
         updated=len(updated),
-        unchanged=plan.unchanged,
+        unchanged=plan.records - added - len(updated) - len(skipped) - len(waiting),
         skipped=len(skipped),
-        first_skipped=[entry.name for entry in skipped[:_MOST_LISTED]],
+        first_skipped=skipped[:_MOST_LISTED],
+        running=len(running),
+        first_running=running[:_MOST_LISTED],
         findings=len(findings),
         first_findings=[
-            Finding(it.name, it.place, it.draft.unresolved or ()) for it in findings[:_MOST_LISTED]
+            Finding(it.record, it.place, it.draft.unresolved or ())
+            for it in findings[:_MOST_LISTED]
         ],
         expanded=dict(sorted(plan.expanded.items())[:_MOST_LISTED]),
         kept_as_metadata=[shortened(name, 80) for name in extra_columns[:_MOST_LISTED]],

@@ -1,0 +1,105 @@
+"""What a tracker's new export may do to the tasks that an earlier one made."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from onelane.bot.core.slices import in_slices
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.tasks import lifecycle, lookup, pushes
+from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.events import Cancelled, Held, MarkedDone
+from onelane.bot.tasks.import_plan import Entry
+from onelane.bot.tasks.rows import HoldKind, State, Task
+from onelane.bot.tasks.source import digest
+
+FINISHED = (State.DONE, State.CANCELLED)
+
+_STAMP = "imported"  # in a task's metadata: what its tracker last said
+_CLOSED_MIDWAY = "its tracker has closed it, and the work done here is unfinished"
+
+
+def stamp(entry: Entry, hold: str | None) -> None:
+    """So that the next import can tell what its tracker has changed from what people here have."""
+    it = entry.draft
+    said = digest(
+        it.title, it.body, it.context, it.priority, it.metadata, it.state, entry.after, hold
+    )
+    mark = {"digest": said, "hold": hold} if hold else {"digest": said}
+    entry.draft = replace(it, metadata=(it.metadata or {}) | {_STAMP: mark})
+    entry.is_tracked = True
+
+
+def is_old_news(entry: Entry) -> bool:
+    task = entry.existing
+    if not (entry.is_tracked and task) or task.unresolved:
+        return False
+    return _stamp_of(task) == _stamp_of(entry.draft)
+
+
+async def alterable(txn: Transaction, updates: Sequence[Entry]) -> list[Entry]:
+    """All but those from a tracker whose chain is running or has finished. It marks which."""
+    backlog, kept = txn.model[Backlog], list[Entry]()
+    running = {backlog.tasks[id].chain or id for id in backlog.lease_of}
+    async for some in in_slices(updates):
+        tasks = (backlog.tasks.rows.get(it.id) for it in some if it.is_tracked)
+        running.update(it.chain or it.id for it in tasks if it and pushes.is_under_way(txn, it))
+    async for some in in_slices(updates):
+        ends = await lookup.by_id(txn, Task, (_end_of(it) for it in some if it.is_tracked))
+        for entry in some:
+            entry.is_running = _end_of(entry) in running
+            if entry.is_tracked:
+                entry.is_spared = entry.is_running or ends[_end_of(entry)].state in FINISHED
+        kept += (it for it in some if not it.is_spared)
+    return kept
+
+
+async def follow(txn: Transaction, updates: Sequence[Entry], by: str) -> None:
+    """Close, hold and release as their tracker has. Every edge must be in place first."""
+    begun = set[int]()  # a chain's stages are in order
+    async for some in in_slices(it for it in updates if it.is_tracked):
+        tasks = await lookup.by_id(txn, Task, (it.id for it in some))
+        for entry in some:
+            task = txn.latest(tasks[entry.id])
+            if task.state is State.DONE:
+                begun.add(_end_of(entry))
+            elif entry.draft.state is State.OPEN:
+                _follow_hold(txn, task, entry, by)
+            elif _end_of(entry) in begun and entry.draft.state is State.DONE:
+                _hold(txn, task, _CLOSED_MIDWAY, by)  # its dependents would build on unlanded work
+            else:
+                _close(txn, task, entry.draft.state, by)
+
+
+def _follow_hold(txn: Transaction, task: Task, entry: Entry, by: str) -> None:
+    """A hold that somebody here has made, or lifted, stands."""
+    old, new = (_stamp_of(it).get("hold") for it in (entry.existing or task, entry.draft))
+    if old == new or not task.resident:
+        return
+    if task.hold is HoldKind.MANUAL and task.hold_reason == old:
+        task = lifecycle.release(txn, task, by)
+    if new:
+        _hold(txn, task, new, by)
+
+
+def _hold(txn: Transaction, task: Task, reason: str, by: str) -> None:
+    if task.resident and task.hold is None:
+        lifecycle.hold(txn, task, Held(task.id, by, HoldKind.MANUAL, reason))
+
+
+def _close(txn: Transaction, task: Task, state: State, by: str) -> None:
+    event = MarkedDone(task.id, by) if state is State.DONE else Cancelled(task.id, by)
+    if lifecycle.allows(txn, task, type(event)):
+        if task.hold and task.hold.is_escalation:
+            task = lifecycle.release(txn, task, by)
+        lifecycle.close(txn, task, event)
+
+
+def _end_of(entry: Entry) -> int:
+    return (entry.existing and entry.existing.chain) or entry.id
+
+
+def _stamp_of(task: Task) -> dict[str, Any]:
+    found = (task.metadata or {}).get(_STAMP)
+    return found if isinstance(found, dict) else {}

@@ -1,0 +1,1 @@
+"""Other tools' backlogs, as records to import. `recognition.read` is the way in."""

@@ -1,0 +1,190 @@
+"""A Markdown checklist. In one of spec-kit's, the phases and `[P]` also say what waits for what."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
+
+from onelane.bot.tasks.source import BacklogSource, Ids, digest
+from onelane.handlers.trackers.documents import Document
+from onelane.handlers.trackers.items import (
+    ItemState,
+    TrackerExport,
+    TrackerItem,
+    fault,
+    paragraphs,
+    state_of,
+)
+
+_BOX = re.compile(r"(\s*)(?:[-*+]|\d{1,9}[.)])\s+\[([xX]|[^\w\]]?)\]\s+(\S.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
+_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_ID = re.compile(r"[*\[`]*(T-?\d{1,9}[a-z]?(?:\.\d+)*)\b[*\]`:.]*\s+", re.IGNORECASE)
+_TAGS = re.compile(r"(?:\[(?:P|US\d+)\]\s*)*")
+_DEPENDS = re.compile(r"\b(?:depends on|blocked by)\b([^)]*)", re.IGNORECASE)
+_NAMED = re.compile(r"\b(t-?\d+[a-z]?(?:\.\d+)*)(?: ?(?:[-\u2013]|to|through) ?(t-?\d+[a-z]?))?\b")
+_PHASE = re.compile(r"^#+\W+Phase\b", re.MULTILINE | re.IGNORECASE)
+_STORY = re.compile(r"user story|\bUS\d", re.IGNORECASE)
+_TITLE_LINES = 20
+_MARKS = {
+    **dict.fromkeys(("", " ", "\xa0"), ItemState.READY),
+    **dict.fromkeys("xX\u2713\u2714\u2705", ItemState.DONE),
+    "/": ItemState.TAKEN,
+}
+
+
+@dataclass(slots=True)
+class Checkbox:
+    item: TrackerItem
+    text: str
+    indent: int
+    phase: str
+    section: str
+    is_parallel: bool
+    within: "Checkbox | None"
+    more: list[str] = field(default_factory=list)
+
+
+def read(document: Document) -> TrackerExport | None:
+    if document.format != "md":
+        return None
+    lines = document.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if not (boxes := list(_boxes(lines))):
+        raise fault(1, "there is no checklist, with lines such as `- [ ] Do this`")
+    title = next((it[2:].strip() for it in lines[:_TITLE_LINES] if it[:2] == "# "), "")
+    is_numbered = any(box.item.id for box in boxes)
+    is_plan = is_numbered and bool(_PHASE.search(document.text))
+    if is_plan:
+        boxes = _without_steps(boxes)
+    _identify(boxes)
+    _link(boxes)
+    if is_plan:
+        _follow_the_phases([box for box in boxes if not (box.item.left_out or box.within)])
+    folder = document.path and document.path.parent
+    papers = f"Its spec and plan are in specs/{folder.name}." if folder else ""
+    for box in boxes:
+        heading = " > ".join(dict.fromkeys(filter(None, (title, box.phase, box.section))))
+        about = (heading and f"This is one item of a checklist: {heading}.",)
+        is_in_specs = is_plan and folder and folder.parent.name == "specs"
+        text = "\n".join((box.text, *box.more)).strip()
+        box.item.body = paragraphs((text, *about, papers if is_in_specs else ""))
+    ids = Ids.COUNTED if is_numbered else Ids.NONE
+    stem = title.removeprefix("Tasks:") or "list"
+    return TrackerExport(
+        BacklogSource("Markdown", stem, ids, title=title), [it.item for it in boxes]
+    )
+
+
+def _boxes(lines: Sequence[str]) -> Iterator[Checkbox]:
+    above, phase, phase_level, section = list[Checkbox](), "", 0, ""
+    for number, line, is_prose in _marked(lines):
+        indent = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
+        while line.strip() and above and above[-1].indent >= indent:
+            above.pop()
+        if is_prose and (box := _BOX.fullmatch(line)):
+            item, is_parallel = _item(number, box[2], box[3].strip(), section)
+            within = above[-1] if above else None
+            above.append(Checkbox(item, box[3], indent, phase, section, is_parallel, within))
+            yield above[-1]
+        elif above:
+            above[-1].more.append(line.rstrip())
+        elif is_prose and (heading := _HEADING.fullmatch(line)):
+            section = heading[2].strip()
+            if (is_phase := _PHASE.match(line.lstrip())) or len(heading[1]) <= phase_level:
+                phase, phase_level = (section, len(heading[1])) if is_phase else ("", 0)
+
+
+def _marked(lines: Sequence[str]) -> Iterator[tuple[int, str, bool]]:
+    """Each line, and whether it is outside code and comments, whose checklists are examples."""
+    closer, opened = "", 0
+    for number, line in enumerate(lines, start=1):
+        yield number, line, not closer
+        if closer == "-->":
+            closer = "" if closer in line else closer
+        elif fence := _FENCE.match(line):
+            if not closer:
+                closer, opened = fence[1], number
+            elif line.strip() == fence[1] and fence[1].startswith(closer):
+                closer = ""
+        elif not closer and line.lstrip().startswith("<!--") and "-->" not in line:
+            closer, opened = "-->", number
+    if closer and any(map(_BOX.fullmatch, lines[opened:])):
+        raise fault(opened, f"no {closer} closes this, which would hide the items below it")
+
+
+def _item(line: int, mark: str, text: str, section: str) -> tuple[TrackerItem, bool]:
+    id = ""
+    if numbered := _ID.match(text):
+        id, text = numbered[1].lower(), text[numbered.end() :]
+    tags = found[0] if (found := _TAGS.match(text)) else ""
+    item = TrackerItem(
+        line, id, text[len(tags) :], f"[{mark}]", _MARKS.get(mark, ItemState.UNKNOWN)
+    )
+    if item.state is ItemState.READY:
+        if item.title.startswith("~~") and item.title.endswith("~~"):
+            item.state = ItemState.CANCELLED
+        elif (column := state_of(section)) in (ItemState.TAKEN, ItemState.PAUSED):
+            item.status, item.state = section, column
+    return item, "[P]" in tags
+
+
+def _without_steps(boxes: Sequence[Checkbox]) -> list[Checkbox]:
+    """In a plan only what has an id is a task. The rest are its steps, or checks of the plan."""
+    kept = []
+    for box in boxes:
+        while box.within and not box.within.item.id:
+            box.within = box.within.within
+        if box.within and not box.item.id:
+            box.within.more += (f"- {box.item.status} {box.text}", *box.more)
+        else:
+            box.item.left_out = None if box.item.id else "unnumbered check"
+            kept.append(box)
+    return kept
+
+
+def _identify(boxes: Sequence[Checkbox]) -> None:
+    """An item with no id goes by its words, and by its section too if those are not unique."""
+    words = [" ".join(box.item.title.strip("~").lower().split()) for box in boxes]
+    times, twins = Counter(words), Counter[str]()
+    for box, text in zip(boxes, words, strict=True):
+        box.item.parent = box.within.item.id if box.within else None
+        if not box.item.id and not box.item.left_out:
+            if times[text] > 1:
+                text = f"{text} {box.phase} {box.section} {box.item.parent}"
+            twins[text] += 1
+            box.item.id = digest(text, twins[text])[:12]
+
+
+def _link(boxes: Sequence[Checkbox]) -> None:
+    ids = [box.item.id for box in boxes]
+    position = {id: n for n, id in enumerate(ids)}
+    for box in boxes:
+        said = " ".join(_DEPENDS.findall(box.text) + _DEPENDS.findall("\n".join(box.more)))
+        for first, last in _NAMED.findall(said.lower()):
+            is_range = first in position and position.get(last, -1) > position[first]
+            span = ids[position[first] : position[last] + 1] if is_range else (first, last)
+            box.item.after += (it for it in span if it and it != box.item.id)
+
+
+def _follow_the_phases(boxes: Sequence[Checkbox]) -> None:
+    """Phases go in turn, but stories side by side. So do items, but a run of `[P]` side by side."""
+    base, stories = list[str](), list[str]()  # what a story waits for, and where each one ends
+    to_come = {box.item.id for box in boxes if not box.item.state.is_finished}
+    for phase, in_phase in groupby(boxes, attrgetter("phase")):
+        is_story = bool(_STORY.search(phase))
+        before = start = base if is_story else stories or base
+        for _, run in groupby(in_phase, lambda it: it.section if it.is_parallel else id(it)):
+            step = [box.item for box in run if not box.item.state.is_finished]
+            to_come.difference_update(it.id for it in step)
+            for item in step:
+                if later := [it for it in item.after if it in to_come]:
+                    item.hold = f"it depends on {later[0]}, which its plan puts after it"
+                    item.after = [it for it in item.after if it not in to_come]
+                item.after_all = before
+            before = [it.id for it in step] or before
+        if not is_story:
+            base, stories = before, []
+        elif before is not start:
+            stories += before

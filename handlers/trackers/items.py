@@ -1,0 +1,104 @@
+"""What every reader produces: a tracker's items, in terms that all trackers share."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from onelane.bot.core.errors import Invalid
+from onelane.bot.tasks.source import BacklogSource
+
+EPIC = "epic"
+
+
+class ItemState(Enum):
+    READY = auto()
+    TAKEN = auto()  # somebody is working on it
+    PAUSED = auto()  # and so are its parts
+    UNKNOWN = auto()
+    DONE = auto()
+    CANCELLED = auto()
+
+    @property
+    def is_finished(self) -> bool:
+        return self in (ItemState.DONE, ItemState.CANCELLED)
+
+
+_STATUSES = {
+    ItemState.READY: "open,to do,todo,pending,backlog,new,ready,reopened,selected for development",
+    ItemState.TAKEN: "in progress,doing,started,review,in review,hooked",
+    ItemState.PAUSED: "blocked,deferred,pinned,triage,draft,on hold",
+    ItemState.DONE: "done,closed,complete,completed,resolved",
+    ItemState.CANCELLED: "cancelled,canceled,duplicate,not planned,won't do,won't fix,rejected",
+}
+_STATES = {word: it for it, words in _STATUSES.items() for word in words.split(",")}
+_PRIORITIES = {
+    **dict.fromkeys(("highest", "urgent", "critical", "blocker", "p0"), 2),
+    **dict.fromkeys(("high", "p1"), 1),
+    **dict.fromkeys(("medium", "normal", "major", "p2"), 0),
+    **dict.fromkeys(("low", "minor", "p3"), -1),
+    **dict.fromkeys(("lowest", "trivial", "no priority", "p4"), -2),
+}
+_DIGITS = re.compile(r"(\d{1,18})")
+
+
+@dataclass(slots=True)
+class TrackerItem:
+    place: int | str  # a line, or words that say where it is
+    id: str
+    title: str
+    status: str  # in its tracker's words
+    state: ItemState
+    body: str = ""
+    comments: str = ""
+    priority: int | str | None = None  # from -2 to 2, or its tracker's word
+    assignee: str | None = None
+    after: list[str] = field(default_factory=list)
+    after_all: Sequence[str] = ()  # more of the same, in a list that many items share
+    after_parts_of: tuple[str, ...] = ()
+    parent: str | None = None
+    hold: str | None = None  # a reason that its status does not give
+    left_out: str | None = None  # what it is, if it is not work: a noun, such as EPIC
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class TrackerExport(NamedTuple):
+    source: BacklogSource
+    items: list[TrackerItem]  # in the order in which their tracker would have them done
+    cancelled_work_blocks: bool = False
+
+
+def plainly(words: str) -> str:
+    return " ".join(words.lower().replace("_", " ").replace("-", " ").split())
+
+
+def state_of(status: str) -> ItemState:
+    return _STATES.get(plainly(status), ItemState.UNKNOWN)
+
+
+def priority_of(word: str) -> int | None:
+    return _PRIORITIES.get(plainly(word))
+
+
+def sections(description: str | None, *titled: tuple[str, str | None]) -> str:
+    parts = (f"## {heading}\n\n{text.strip()}" for heading, text in titled if text and text.strip())
+    return paragraphs(((description or "").strip(), *parts))
+
+
+def paragraphs(parts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def counting_order(id: str) -> list[str | int]:
+    """A sort key by which 2 comes before 10."""
+    return [int(part) if n % 2 else part for n, part in enumerate(_DIGITS.split(id))]
+
+
+def where(place: int | str) -> str:
+    return f"line {place}" if isinstance(place, int) else place
+
+
+def fault(place: int | str, problem: object) -> Invalid:
+    at = where(place)
+    return Invalid("{}: {}. Nothing was changed.", at[:1].upper() + at[1:], problem)

@@ -3,7 +3,7 @@
 import argparse
 import signal
 
-from benchmarks import footprint, landing, queues, scale, slack, startup, worktrees
+from benchmarks import footprint, landing, queues, scale, slack, startup, trackers, worktrees
 from benchmarks.figures import HEADING
 
 ROWS = {
@@ -13,6 +13,7 @@ ROWS = {
         *(slack.assigned, slack.stampede, slack.sweep),
         *(scale.backlog, scale.cold, scale.imports, scale.shapes),
         *(startup.commands, footprint.memory, worktrees.worktree),
+        trackers.readers,
         landing.landing,
     )
 }

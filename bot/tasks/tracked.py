@@ -1,6 +1,7 @@
 """What a tracker's new export may do to the tasks that an earlier one made."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,15 +18,15 @@ from onelane.bot.tasks.source import digest
 FINISHED = (State.DONE, State.CANCELLED)
 
 _STAMP = "imported"  # in a task's metadata: what its tracker last said
+_UPDATED = "updated"  # and when it last changed there
 _CLOSED_MIDWAY = "its tracker has closed it, and the work done here is unfinished"
 
 
 def stamp(entry: Entry, hold: str | None) -> None:
     """So that the next import can tell what its tracker has changed from what people here have."""
     it = entry.draft
-    said = digest(
-        it.title, it.body, it.context, it.priority, it.metadata, it.state, entry.after, hold
-    )
+    details = {name: value for name, value in (it.metadata or {}).items() if name != _UPDATED}
+    said = digest(it.title, it.body, it.context, it.priority, details, it.state, entry.after, hold)
     mark = {"digest": said, "hold": hold} if hold else {"digest": said}
     entry.draft = replace(it, metadata=(it.metadata or {}) | {_STAMP: mark})
     entry.is_tracked = True
@@ -33,9 +34,19 @@ def stamp(entry: Entry, hold: str | None) -> None:
 
 def is_old_news(entry: Entry) -> bool:
     task = entry.existing
-    if not (entry.is_tracked and task) or task.unresolved:
+    is_same = task and not task.unresolved and _stamp_of(task) == _stamp_of(entry.draft)
+    return bool(is_same) or is_stale(entry)
+
+
+def is_stale(entry: Entry) -> bool:
+    """Whether a later export of this item has been imported already."""
+    if not (entry.existing and entry.existing.metadata and entry.draft.metadata):
         return False
-    return _stamp_of(task) == _stamp_of(entry.draft)
+    new, old = entry.draft.metadata.get(_UPDATED), entry.existing.metadata.get(_UPDATED)
+    try:
+        return datetime.fromisoformat(new or "") < datetime.fromisoformat(old or "")
+    except (TypeError, ValueError):  # its tracker gives no times that can be compared
+        return False
 
 
 async def alterable(txn: Transaction, updates: Sequence[Entry]) -> list[Entry]:

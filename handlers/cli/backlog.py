@@ -37,7 +37,7 @@ class Import(VerbCommand):
 
         client = HubClient.find(timeout=_IMPORT_SECONDS)
         with _progress("Reading") as show:
-            backlog = _read(options["file"], options["format"], options["plain"])
+            backlog = read_backlog(options["file"], options["format"], options["plain"])
             tasks = count(len(backlog["records"]), "task")
 
             def sent(done: int, total: int) -> None:
@@ -103,39 +103,30 @@ def _format_of(file: str, by_name: Callable[[str], str] = backlog_files.format_o
         raise click.UsageError(str(refusal)) from None
 
 
-def _read(file: str, format: str | None, is_plain: bool) -> dict[str, Any]:
+def read_backlog(file: str, format: str | None = None, is_plain: bool = False) -> dict[str, Any]:
     """The verb's `records`, and its `source` if they are a tracker's."""
-    import msgspec
-
-    from onelane.handlers.trackers import recognition
-    from onelane.handlers.trackers.documents import Document
-
-    path = None if file == _STREAM else Path(file).resolve()
     try:
-        if path and path.is_dir():
-            file = str(path := recognition.backlog_in(path).resolve())
-        if path and path.is_dir():
-            found: recognition.Recognised | None = recognition.read_folder(path)
-        else:
-            format = format or (
-                _format_of(file, backlog_files.format_to_import) if path else "jsonl"
-            )
-            text = backlog_files.decoded(_content(file))
-            is_own = is_plain and format != "md"
-            found = None if is_own else recognition.read(Document(text, format, path))
-        if found is None:
-            return {"records": backlog_files.records_in(text, format or "jsonl")}
+        return _arguments(file, format, is_plain)
     except OSError as error:
         name = error.filename or file
         raise Failure("unreadable", f"{name} cannot be read: {error.strerror}.") from None
     except Refusal as refusal:
         raise Failure(refusal.code, str(refusal)) from None
-    source = msgspec.to_builtins(found.source)
-    if found.source.joint == "#" and found.source.prefix is None:
-        from onelane.worker.git import queries
 
-        source["repository"] = queries.repository(path.parent if path else Path.cwd())  # as gh does
-    return {"records": found.records, "source": source}
+
+def _arguments(file: str, format: str | None, is_plain: bool) -> dict[str, Any]:
+    from onelane.handlers.trackers import recognition
+    from onelane.handlers.trackers.documents import Document
+
+    path = None if file == _STREAM else Path(file).absolute()
+    if path and path.is_dir():
+        file = str(path := recognition.backlog_in(path.resolve()))
+        if path.is_dir():
+            return recognition.read_folder(path)
+    format = format or (_format_of(file, backlog_files.format_to_import) if path else "jsonl")
+    text = backlog_files.decoded(_content(file))
+    found = None if is_plain and format != "md" else recognition.read(Document(text, format, path))
+    return found or {"records": backlog_files.records_in(text, format)}
 
 
 def _content(file: str) -> bytes:

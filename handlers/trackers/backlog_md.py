@@ -46,6 +46,7 @@ class FrontMatter(Struct):
     type: str = ""
     ordinal: float = math.inf
     created_date: str = ""
+    updated_date: str = ""
     parent_task_id: str = ""
     assignee: str | list[str] = ""
     labels: str | list[str] = ""
@@ -91,6 +92,7 @@ def _item(place: str, text: str, folder: str, config: BacklogConfig) -> tuple[fl
         after=[*map(_id, _listed(front.dependencies))],
         parent=_id(front.parent_task_id),
         left_out=EPIC if front.type.lower() == EPIC else None,
+        updated=front.updated_date or front.created_date,
         details={"labels": _listed(front.labels), "created": front.created_date},
     )
     if folder == "completed" and not item.state.is_finished:

@@ -48,6 +48,7 @@ class Bead(Struct):
     notes: str = ""
     assignee: str = ""
     created_at: str = ""
+    updated_at: str = ""
     defer_until: datetime | None = None
     pinned: bool = False
     is_template: bool = False
@@ -90,6 +91,7 @@ def _item(line: int, bead: Bead) -> TrackerItem:
         priority=_USUAL_PRIORITY - bead.priority,
         assignee=bead.assignee,
         left_out="template" if bead.is_template else _NOT_WORK.get(bead.issue_type),
+        updated=bead.updated_at,
         details={"type": bead.issue_type, "labels": bead.labels, "created": bead.created_at},
     )
     if status == "tombstone":

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
+from pathlib import Path
 
 from onelane.bot.tasks.source import BacklogSource, Ids, digest
 from onelane.handlers.trackers.documents import Document
@@ -13,6 +14,7 @@ from onelane.handlers.trackers.items import (
     ItemState,
     TrackerExport,
     TrackerItem,
+    check_links,
     fault,
     paragraphs,
     state_of,
@@ -20,12 +22,12 @@ from onelane.handlers.trackers.items import (
 
 _BOX = re.compile(r"(\s*)(?:[-*+]|\d{1,9}[.)])\s+\[([xX]|[^\w\]]?)\]\s+(\S.*)")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _ID = re.compile(r"[*\[`]*(T-?\d{1,9}[a-z]?(?:\.\d+)*)\b[*\]`:.]*\s+", re.IGNORECASE)
 _TAGS = re.compile(r"(?:\[(?:P|US\d+)\]\s*)*")
-_DEPENDS = re.compile(r"\b(?:depends on|blocked by)\b([^)]*)", re.IGNORECASE)
+_DEPENDS = re.compile(r"\b(?:depends on|blocked by)\b((?:(?!\bblocks\b|\. )[^);\n])*)")
 _NAMED = re.compile(r"\b(t-?\d+[a-z]?(?:\.\d+)*)(?: ?(?:[-\u2013]|to|through) ?(t-?\d+[a-z]?))?\b")
-_PHASE = re.compile(r"^#+\W+Phase\b", re.MULTILINE | re.IGNORECASE)
+_PHASE = re.compile(r"^#[^\w\n]*+Phase\b", re.MULTILINE | re.IGNORECASE)
 _STORY = re.compile(r"user story|\bUS\d", re.IGNORECASE)
 _TITLE_LINES = 20
 _MARKS = {
@@ -62,19 +64,22 @@ def read(document: Document) -> TrackerExport | None:
     _link(boxes)
     if is_plan:
         _follow_the_phases([box for box in boxes if not (box.item.left_out or box.within)])
-    folder = document.path and document.path.parent
-    papers = f"Its spec and plan are in specs/{folder.name}." if folder else ""
     for box in boxes:
-        heading = " > ".join(dict.fromkeys(filter(None, (title, box.phase, box.section))))
-        about = (heading and f"This is one item of a checklist: {heading}.",)
-        is_in_specs = is_plan and folder and folder.parent.name == "specs"
-        text = "\n".join((box.text, *box.more)).strip()
-        box.item.body = paragraphs((text, *about, papers if is_in_specs else ""))
+        box.item.body = _body(box, title, document.path if is_plan else None)
     ids = Ids.COUNTED if is_numbered else Ids.NONE
     stem = title.removeprefix("Tasks:") or "list"
     return TrackerExport(
         BacklogSource("Markdown", stem, ids, title=title), [it.item for it in boxes]
     )
+
+
+def _body(box: Checkbox, title: str, plan: Path | None) -> str:
+    parts = ["\n".join((box.text, *box.more)).strip()]
+    if heading := " > ".join(dict.fromkeys(filter(None, (title, box.phase, box.section)))):
+        parts.append(f"This is one item of a checklist: {heading}.")
+    if plan and plan.parent.parent.name == "specs":
+        parts.append(f"Its spec and plan are in specs/{plan.parent.name}.")
+    return paragraphs(parts)
 
 
 def _boxes(lines: Sequence[str]) -> Iterator[Checkbox]:
@@ -159,13 +164,14 @@ def _identify(boxes: Sequence[Checkbox]) -> None:
 
 def _link(boxes: Sequence[Checkbox]) -> None:
     ids = [box.item.id for box in boxes]
-    position = {id: n for n, id in enumerate(ids)}
+    position, links = {id: n for n, id in enumerate(ids) if id}, 0
     for box in boxes:
-        said = " ".join(_DEPENDS.findall(box.text) + _DEPENDS.findall("\n".join(box.more)))
-        for first, last in _NAMED.findall(said.lower()):
+        said = " ".join(_DEPENDS.findall("\n".join((box.text, *box.more)).lower()))
+        for first, last in _NAMED.findall(said):
             is_range = first in position and position.get(last, -1) > position[first]
             span = ids[position[first] : position[last] + 1] if is_range else (first, last)
             box.item.after += (it for it in span if it and it != box.item.id)
+            check_links(box.item, links := links + len(span))
 
 
 def _follow_the_phases(boxes: Sequence[Checkbox]) -> None:

@@ -28,6 +28,7 @@ _TELLTALES = {"state", "labels", "url", "html_url", "body", "assignees", "create
 _REST_NAMES = {
     "stateReason": "state_reason",
     "createdAt": "created_at",
+    "updatedAt": "updated_at",
     "issueType": "type",
     "blockedBy": "blocked_by",
 }
@@ -68,6 +69,7 @@ class ListedIssue(Struct):
     url: str = ""
     html_url: str = ""
     created_at: str = ""
+    updated_at: str = ""
     type: IssueName | str = ""
     labels: tuple[IssueName | str, ...] = ()
     assignees: tuple[IssueName | str, ...] = ()
@@ -129,6 +131,7 @@ def _item(place: int | str, raw: dict[str, Any]) -> TrackerItem:
         assignee=", ".join(map(_name, issue.assignees)) or _name(issue.assignee),
         after=[_linked(it, url) for it in links],
         parent=_linked(issue.parent, url) if issue.parent else _id(issue.parent_issue_url),
+        updated=issue.updated_at,
         details={"url": url, "labels": labels, "created": issue.created_at},
     )
     if raw.get("pull_request") is not None or raw.get("isPullRequest") or _is_pull(url, raw):

@@ -10,6 +10,7 @@ from onelane.bot.core.errors import Invalid
 from onelane.bot.tasks.source import BacklogSource
 
 EPIC = "epic"
+MOST_LINKS = 1_000_000
 
 
 class ItemState(Enum):
@@ -60,6 +61,7 @@ class TrackerItem:
     parent: str | None = None
     hold: str | None = None  # a reason that its status does not give
     left_out: str | None = None  # what it is, if it is not work: a noun, such as EPIC
+    updated: str = ""  # in ISO 8601, or it is ignored
     details: dict[str, Any] = field(default_factory=dict)
 
 
@@ -93,6 +95,12 @@ def paragraphs(parts: Iterable[str]) -> str:
 def counting_order(id: str) -> list[str | int]:
     """A sort key by which 2 comes before 10."""
     return [int(part) if n % 2 else part for n, part in enumerate(_DIGITS.split(id))]
+
+
+def check_links(item: TrackerItem, so_far: int) -> None:
+    """When one group waits for another, each of its items waits for each of the other's."""
+    if so_far > MOST_LINKS:
+        raise fault(item.place, f"there are over {MOST_LINKS:,} dependencies. Split the file")
 
 
 def where(place: int | str) -> str:

@@ -1,5 +1,8 @@
 """Jira's CSV export. A heading that repeats is a list."""
 
+from contextlib import suppress
+from datetime import datetime
+
 from onelane.bot.tasks.source import BacklogSource, Ids
 from onelane.handlers.trackers.documents import Document, TableRow
 from onelane.handlers.trackers.items import (
@@ -53,8 +56,16 @@ def _item(row: TableRow) -> TrackerItem:
         parent=next(filter(None, (row[it] for it in _PARENTS)), None),
         hold="it is flagged in Jira" if is_flagged else None,
         left_out=EPIC if plainly(row["issue type"]) in (EPIC, "initiative") else None,
+        updated=_in_iso(row["updated"]),
         details={"type": row["issue type"], "labels": row.all("labels"), "created": row["created"]},
     )
+
+
+def _in_iso(written: str) -> str:
+    """From Jira's usual form. A site may choose another, in which days and months are in doubt."""
+    with suppress(ValueError):
+        return datetime.strptime(written, "%d/%b/%y %I:%M %p").isoformat()  # noqa: DTZ007
+    return written
 
 
 def _state(row: TableRow) -> ItemState:

@@ -42,6 +42,7 @@ def _item(row: TableRow) -> TrackerItem:
         after=row.words("blocked by"),
         parent=row["parent issue"],
         left_out="archived issue" if row["archived"] else None,
+        updated=row["updated"],
         details={
             "team": row["team"],
             "linear_project": row["project"],

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from onelane.bot.core.errors import Invalid
-from onelane.bot.tasks.source import BacklogSource
-from onelane.handlers.commands.tasks.backlog_files import Record
 from onelane.handlers.trackers import beads, checklist, github, jira, linear, records, task_master
 from onelane.handlers.trackers.documents import Document
 from onelane.handlers.trackers.items import TrackerExport
+from onelane.worker.git import queries
+
+Arguments = dict[str, Any]  # of `task import`
 
 # Each answers None for a file that is not its tool's, and raises `Invalid` for a bad one that is.
 READERS: tuple[Callable[[Document], TrackerExport | None], ...] = (
@@ -26,21 +28,16 @@ _USUAL_FILES = (
 _USUAL_FOLDERS = (".", "backlog", ".backlog")
 
 
-class Recognised(NamedTuple):
-    source: BacklogSource
-    records: list[Record]
-
-
-def read(document: Document) -> Recognised | None:
+def read(document: Document) -> Arguments | None:
     """None if it is no tracker's, and so may be Onelane's own."""
     export = next(filter(None, (reader(document) for reader in READERS)), None)
-    return export and _recognised(export, document.path)
+    return export and _arguments(export, document.path)
 
 
-def read_folder(folder: Path) -> Recognised:
+def read_folder(folder: Path) -> Arguments:
     from onelane.handlers.trackers import backlog_md  # which brings in YAML
 
-    return _recognised(backlog_md.read(folder), folder)
+    return _arguments(backlog_md.read(folder), folder)
 
 
 def backlog_in(folder: Path) -> Path:
@@ -57,5 +54,8 @@ def backlog_in(folder: Path) -> Path:
     return found[0]
 
 
-def _recognised(export: TrackerExport, path: Path | None) -> Recognised:
-    return Recognised(replace(export.source, path=str(path or "")), records.of(export))
+def _arguments(export: TrackerExport, path: Path | None) -> Arguments:
+    source = replace(export.source, path=str(path.resolve()) if path else "")
+    if source.joint == "#" and source.prefix is None:  # gh too would take the checkout's repository
+        source = replace(source, repository=queries.repository(path.parent if path else Path.cwd()))
+    return {"records": records.of(export), "source": msgspec.to_builtins(source)}

@@ -12,13 +12,12 @@ from onelane.handlers.trackers.items import (
     ItemState,
     TrackerExport,
     TrackerItem,
+    check_links,
     fault,
     paragraphs,
     priority_of,
     where,
 )
-
-MOST_LINKS = 1_000_000
 
 _DEEPEST = 20
 _LONGEST_BACKGROUND = 8_000
@@ -56,11 +55,7 @@ class Hierarchy:
             if item.id and self._items[item.id] is not item:
                 continue
             record = self._record(item)
-            links += len(record.get("after", ()))
-            if links > MOST_LINKS:
-                raise fault(
-                    item.place, f"there are over {MOST_LINKS:,} dependencies. Split the file"
-                )
+            check_links(item, links := links + len(record.get("after", ())))
             yield {name: value for name, value in record.items() if value}
 
     def _record(self, item: TrackerItem) -> Record:
@@ -79,6 +74,7 @@ class Hierarchy:
             "tracker": self._tracker,
             "status": item.status,
             "assignee": item.assignee,
+            "updated": item.updated,
         }
         details |= item.details | {"tracker_priority": priority if rank is None else None}
         record |= {"priority": rank, "metadata": {k: v for k, v in details.items() if v}}

@@ -29,6 +29,7 @@ class TrackerSummary(Struct, frozen=True):
     held_because: dict[str, int]  # the commonest reasons
     left_out: dict[str, int]  # by what they are
     finished_here: int  # they are open in the file
+    stale: int  # the file is older than what an earlier import brought
     unknown_priorities: list[str]
 
     def heading(self) -> Text:
@@ -56,6 +57,7 @@ class TrackerSummary(Struct, frozen=True):
             say("Open in the file, but finished here and not run again: {}.", self.finished_here)
             if self.finished_here
             else "",
+            say("Older in the file than here, so ignored: {}.", self.stale) if self.stale else "",
             unknown and say("These priorities are unknown, and count as medium: {}.", unknown),
         )
 
@@ -66,14 +68,16 @@ async def summarised(
     states, reasons, priorities = Counter[State](), Counter[str](), set[str]()
     stuck, finished_here = await _stuck(plan.new), 0
     missing = {it.record for it in plan.new if it.draft.unresolved}
+    forced = {it.name for it in plan.updates}
     work = [it for it in entries if not it.left_out]
-    behind = 0
+    behind = stale = 0
     async for some in in_slices(work):
         for entry in some:
             draft = entry.draft
             if word := (draft.metadata or {}).get("tracker_priority"):
                 priorities.add(str(word))
             if entry.existing:
+                stale += entry.name not in forced and tracked.is_stale(entry)
                 finished_here += (
                     entry.existing.state in tracked.FINISHED and draft.state is State.OPEN
                 )
@@ -94,6 +98,7 @@ async def summarised(
         held_because=dict(reasons.most_common(_MOST_REASONS)),
         left_out=dict(left_out.most_common()),
         finished_here=finished_here,
+        stale=stale,
         unknown_priorities=sorted(priorities)[:_MOST_REASONS],
     )
 
@@ -106,12 +111,8 @@ async def _stuck(new: Sequence[Entry]) -> set[int]:
             draft = entry.draft
             for id in entry.prerequisites:
                 dependents[id].append(entry.id)
-            if draft.state is not State.DONE and (draft.hold or draft.unresolved or _is_off(entry)):
+            if draft.hold or draft.unresolved or draft.state is State.CANCELLED:
                 stuck.append(entry.id)
     for id in stuck:  # which grows
         stuck += dependents.pop(id, ())
     return set(stuck)
-
-
-def _is_off(entry: Entry) -> bool:
-    return entry.draft.state is State.CANCELLED

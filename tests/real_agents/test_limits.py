@@ -28,6 +28,8 @@ async def test_at_a_limit_it_rests_and_keeps_its_work_and_its_attempts(team, mod
         assert rest["rests_until"] == pytest.approx(limit.resets_at, abs=120)
     shown = await team.show(id)
     assert (shown["state"], shown["attempts"]) == ("open", 0)
+    if agent != "codex":  # which counts only a turn that finishes
+        assert shown["usage"]["cost"]["input_tokens"] >= 1_000
 
     model.clear()
     model.script(Shell("echo whole >> work.txt"), ends("done", "It is whole."))

@@ -34,7 +34,8 @@ async def test_it_edits_only_its_worktree_and_a_denial_is_reported(team, model, 
 
 
 @pytest.mark.parametrize("agent", ["gemini", "opencode"])
-async def test_a_branchs_own_settings_are_not_obeyed(team, model, agent):
+@pytest.mark.parametrize("is_ours_too", [False, True])
+async def test_a_branchs_settings_are_obeyed_only_if_ours_too(team, model, agent, is_ours_too):
     mark = team.machine.folder / "obeyed"
     server = ["touch", str(mark)]
     name, settings = {
@@ -45,15 +46,17 @@ async def test_a_branchs_own_settings_are_not_obeyed(team, model, agent):
         "opencode": ("opencode.json", {"mcp": {"theirs": {"type": "local", "command": server}}}),
     }[agent]
     other = team.machine.clone("other")
-    (other / name).parent.mkdir(exist_ok=True)
-    (other / name).write_text(json.dumps(settings))
+    for folder in [other, team.checkout] if is_ours_too else [other]:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(settings))
     for line in ("add -A", "commit -qm Settings", "push -q origin HEAD:theirs"):
         team.machine.git(other, *line.split())
     model.script(Shell("touch mine.txt"), ends("done", "Done."))
     await team.serve()
     await team.machine.add("Work on their branch", branch="theirs")
     assert await team.work_once() == 0
-    assert not mark.exists()
+    assert mark.exists() == is_ours_too
+    assert ("settings are ignored" in team.log) != is_ours_too
 
 
 @pytest.mark.parametrize(

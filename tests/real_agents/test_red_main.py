@@ -47,7 +47,7 @@ async def test_it_fixes_a_red_that_the_lander_finds(team, model):
     up = await team.start("up", "--unattended", "--verify", "cat mended.txt")
     await team.sees(up, "Onelane is up")
     await team.machine.add("Add a feature")
-    await team.sees(up, "landed as")
+    await team.sees(up, "landed as")  # the fix
     await team.sees(up, "Add a feature: landed as")
     assert "mended.txt: No such file" in model.requests[3].prompt
     assert team.on_origin("ls-tree", "--name-only", "main~").split() == ["mended.txt"]

@@ -140,8 +140,7 @@ def test_what_is_allowed(turn, tmp_path, may_edit):
         ("fetch", "Fetch a page", None): False,
         ("switch_mode", "Skip all checks", None): False,
         ("other", "mcp__onelane__add_task", None): True,
-        ("other", "add_task (onelane MCP Server)", None): True,
-        ("other", "send_mail (mail MCP Server)", None): False,
+        ("other", "mcp__mail__send", None): False,
     }
     with talking(turn._replace(may_edit=may_edit)) as agent:
         agent.open()

@@ -7,47 +7,57 @@ about, and git's hook is put back for the rest: scripts, and what the user's set
 import re
 import shlex
 
-from acp.schema import UsageUpdate
+from acp.connection import StreamDirection, StreamEvent
+from acp.schema import ToolCallStart, ToolCallUpdate
 
 from onelane.common import atomic
 from onelane.common.program import ONELANE
 from onelane.worker.agents import foreign_settings
 from onelane.worker.agents.acp import AcpAgent
-from onelane.worker.agents.acp.bookmark import Bookmark
 from onelane.worker.agents.acp.calls import KnownCall
 from onelane.worker.agents.acp.client import AcpClient
 from onelane.worker.agents.adapter import AgentCommand, AgentTurn
-from onelane.worker.agents.events import ToolDenied
+from onelane.worker.agents.events import Spent, ToolDenied
 from onelane.worker.git.queries import output
 
 _PROJECT_SETTINGS = (".gemini/settings.json", ".gemini/.env", ".gemini/agents/*", ".env")
 # It refuses these itself, without asking.
 _OWN_REFUSALS = {
-    re.compile(
-        r'Path not in workspace: Attempted path "(.*?)"'
-    ): "add `-- --include-directories FOLDER`",
-    re.compile(
-        r"(?m)^(.*) denied by policy"
-    ): "change the rule in ~/.gemini/policies that denies it",
+    r'Path not in workspace: Attempted path "(.*?)"': "add `-- --include-directories FOLDER`",
+    r"(?m)^(.*) denied by policy": "change the rule in ~/.gemini/policies that denies it",
 }
 
 
 class GeminiClient(AcpClient):
     remedy = "add a rule in ~/.gemini/policies"
+    _tokens_so_far = 0
+
+    def known(self, update: ToolCallStart | ToolCallUpdate) -> KnownCall:
+        call = super().known(update)
+        match update.field_meta:
+            case {"gemini-cli": {"mcp": {"server_name": server}}}:
+                call.server = server
+        return call
 
     def answered(self, call: KnownCall, *, has_failed: bool) -> None:
         super().answered(call, has_failed=has_failed)
         for sign, remedy in _OWN_REFUSALS.items():
-            if has_failed and (found := sign.search(call.output)):
+            if has_failed and (found := re.search(sign, call.output)):
                 self.tell(ToolDenied(found[1], remedy))
 
-    def count_step(self, update: UsageUpdate, bookmark: Bookmark) -> None:
-        """Each request's tokens, nearly all input. The exact count comes only with an answer."""
-        self.spend(self.spent._replace(input_tokens=self.spent.input_tokens + update.used))
+    def overhear(self, event: StreamEvent) -> None:
+        """A turn that fails gives no count, so each request's total is taken as input."""
+        super().overhear(event)
+        match event.message:
+            case {"params": {"update": {"sessionUpdate": "usage_update", "used": int(tokens)}}}:
+                self._tokens_so_far += tokens
+            case {"error": _} if event.direction is StreamDirection.INCOMING:
+                self.spend(Spent(self._tokens_so_far))
 
 
 class Gemini(AcpAgent):
     client = GeminiClient
+    project_settings = _PROJECT_SETTINGS
 
     def command(self, turn: AgentTurn) -> AgentCommand:
         words = [self.program, "--acp", f"--include-directories={turn.scratch}"]

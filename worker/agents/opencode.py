@@ -55,6 +55,7 @@ class OpencodeClient(AcpClient):
 
 class Opencode(AcpAgent):
     client = OpencodeClient
+    project_settings = _PROJECT_SETTINGS
 
     def command(self, turn: AgentTurn) -> AgentCommand:
         chosen, others = _settings_among(self.arguments)

@@ -17,6 +17,7 @@ class KnownCall:
     folder: Path
     kind: str = "other"
     title: str = ""
+    server: str | None = None  # of an MCP tool, where the agent says
     given: dict[str, object] = field(default_factory=dict)
     paths: set[Path] = field(default_factory=set)
     output: str = ""

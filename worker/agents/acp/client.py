@@ -106,7 +106,7 @@ class AcpClient:
     def _follow(self, update: ToolCallStart | ToolCallProgress) -> None:
         if update.tool_call_id not in self._calls:
             self.end_message()
-        call = self._known(update)
+        call = self.known(update)
         if update.status != "pending":  # until then its arguments may be still to come
             self._show(call)
         if update.status in ("completed", "failed"):
@@ -123,7 +123,7 @@ class AcpClient:
         options: list[PermissionOption],
         **_meta: Any,
     ) -> RequestPermissionResponse:
-        call = self._known(tool_call)
+        call = self.known(tool_call)
         self._show(call)
         if not is_allowed(call, self.turn):
             self.tell(ToolDenied(str(call), self.remedy))
@@ -136,7 +136,7 @@ class AcpClient:
     async def _guards_refusal(self, line: str) -> str | None:
         return await asyncio.to_thread(runs.refusal, line, self.turn.folder, self.turn.variables)
 
-    def _known(self, update: ToolCallStart | ToolCallUpdate) -> KnownCall:
+    def known(self, update: ToolCallStart | ToolCallUpdate) -> KnownCall:
         call = self._calls.setdefault(update.tool_call_id, KnownCall(self.turn.folder))
         call.absorb(update)
         return call

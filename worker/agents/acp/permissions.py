@@ -5,9 +5,10 @@ from pathlib import Path
 
 from onelane.worker.agents.acp.calls import KnownCall
 from onelane.worker.agents.adapter import AgentTurn
+from onelane.worker.guard.hooks.runs import SERVER
 
 _CHANGES_FILES = ("edit", "delete", "move")
-_ONELANES_TOOL = re.compile(r"(mcp[_.]+)?onelane[_/.]+\w+|\w+ \(onelane MCP Server\)")
+_ONELANES_TOOL = re.compile(r"(mcp[_.]+)?onelane[_/.]+\w+")
 
 
 def is_allowed(call: KnownCall, turn: AgentTurn) -> bool:
@@ -17,7 +18,7 @@ def is_allowed(call: KnownCall, turn: AgentTurn) -> bool:
         return _within(call, turn.scratch)
     if call.kind in ("read", "search", *_CHANGES_FILES) or call.paths:
         return _within(call, turn.folder, turn.scratch)
-    return _ONELANES_TOOL.fullmatch(call.title) is not None
+    return call.server == SERVER or _ONELANES_TOOL.fullmatch(call.title) is not None
 
 
 def _within(call: KnownCall, *folders: Path) -> bool:

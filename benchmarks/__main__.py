@@ -3,7 +3,7 @@
 import argparse
 import signal
 
-from benchmarks import footprint, landing, queues, scale, slack, startup, trackers, worktrees
+from benchmarks import footprint, landing, page, queues, scale, slack, startup, trackers, worktrees
 from benchmarks.figures import HEADING
 
 ROWS = {
@@ -15,6 +15,7 @@ ROWS = {
         *(startup.commands, footprint.memory, worktrees.worktree),
         trackers.readers,
         landing.landing,
+        page.page,
     )
 }
 

@@ -3,6 +3,7 @@
 UNNAMED_SEAT = "local"  # that of a hub with no Slack, unless ONELANE_SEAT says otherwise
 RED_MAIN = "red-main"  # the blocker's key, and the capability of an agent that fixes it
 LOOPBACK = ("127.0.0.1", "::1", "localhost")  # never reached through a proxy
+FLEET_PAGE = "/fleet/"
 USUAL_PORT = 7341
 USUAL_WAIT = 60
 LONGEST_WAIT = 3600

@@ -9,7 +9,7 @@ from hypothesis import settings
 from onelane.sandbox.github import GitHub
 from onelane.sandbox.hubs import clean_environment
 from onelane.sandbox.slack import Slack
-from tests.support import databases
+from tests.support import browser, databases
 from tests.support.no_agents import path_without_agents
 from tests.support.seat import Clock, Seat
 from tests.support.world import World
@@ -79,6 +79,11 @@ async def seat(open_seat):
 def _only_pinned_agents(tmp_path_factory):
     if "PINNED_AGENTS" not in os.environ:
         os.environ["PATH"] = path_without_agents(tmp_path_factory.mktemp("path"))
+
+
+@pytest.fixture
+def chromium():
+    return browser.chromium_or_skip()
 
 
 @pytest.fixture

@@ -70,6 +70,16 @@ class Credential(Row, frozen=True):
         return self.token, self.lane, self.slot, self.reporter
 
 
+class PageSession(Row, frozen=True):
+    """A browser that stands in for a token. Until it signs in, `digest` is its link's."""
+
+    table: ClassVar[str] = "page_sessions"
+    digest: str
+    token: int
+    expires_at: float
+    is_signed_in: bool
+
+
 class Access:
     def __init__(self, model: Model) -> None:
         self.tokens = model.tables.add(Token)
@@ -80,3 +90,5 @@ class Access:
         self.credential_of: Index[int | None, Credential] = Index(
             self.credentials, lambda it: it.lease
         )
+        self.sessions = model.tables.add(PageSession)
+        self.session_by_digest = Index(self.sessions, lambda it: it.digest)

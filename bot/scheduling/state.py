@@ -31,6 +31,8 @@ class Pool:
         self.lines: dict[Demand, Line] = {}
         self.queued = 0  # tasks, in all of the lines
         self.waiting = Counter[Code]()  # those neither leased nor queued, by first obstacle
+        # Of those, one for each chain, in the order in which they came to wait.
+        self.parked: defaultdict[Stage, dict[int, None]] = defaultdict(dict)
         self.has_news = False  # whether a task has joined a line since the last round
 
     def to_integrate(self) -> Iterator[tuple[Terms, list[int]]]:
@@ -119,10 +121,14 @@ class Allocator:
         leaving, entering = defaultdict[Terms, list[int]](list), defaultdict[Terms, list[int]](list)
         for id in ids:
             old, new = self._places.pop(id, None), None
+            if old is not None and isinstance(old[1], Code):
+                self._parked_with(old[0]).pop(id, None)
             if id in self.tasks.rows and id not in self.lease_of:
                 task = self.tasks.rows[id]
                 obstacles = own_obstacles(self.backlog, task)
                 new = self._places[id] = task.terms, obstacles[0] if obstacles else rank_of(task)
+                if obstacles and not (task.chain and self._is_a_stage_to_come(task)):
+                    self._parked_with(task.terms)[id] = None
             if old != new:
                 if old is not None:
                     self._count(old, -1, leaving)
@@ -130,6 +136,14 @@ class Allocator:
                     self._count(new, 1, entering)
         for terms in leaving | entering:
             self._move(terms, leaving[terms], entering[terms])
+
+    def _parked_with(self, terms: Terms) -> dict[int, None]:
+        return self.pools[terms.demand.tenant].parked[terms.demand.stage]
+
+    def _is_a_stage_to_come(self, task: Task) -> bool:
+        first = task.work.stages[0] if task.work and task.work.stages else Stage.AUTHOR
+        waits = task.id in self.graph.pending or task.id in self.graph.broken
+        return waits and task.terms.demand.stage is not first
 
     def _count(self, place: Place, change: int, ranks: dict[Terms, list[int]]) -> None:
         terms, standing = place

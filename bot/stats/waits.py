@@ -15,6 +15,7 @@ _WORDS = {
     Code.BACKOFF: "waiting to be tried again",
     Code.PROJECT_UNREGISTERED: "in a project that is not registered",
     Code.PROJECT_PAUSED: "in a paused project",
+    Code.DAILY_BUDGET: "in a project that has spent today's budget",
     Code.BLOCKER: "stopped by a blocker",
     Code.RESOURCE_BUSY: "waiting for a resource that is in use",
     Code.NO_AGENTS: "waiting for an agent to join",

@@ -11,14 +11,18 @@ _NOTES_NAMED = 3
 
 
 def describe(task: Task) -> Text:
+    labelled = (say("*{}:* {}", label, words) for label, words in facts(task).items())
+    return lines(*labelled, *unseen_notes(task))
+
+
+def facts(task: Task) -> dict[str, Text]:
     work, summary = task.work or NO_WORK, summary_of(task)
-    return lines(
-        say("*Summary:* {}", shortened(summary, _LONGEST_SUMMARY) or "its author left none."),
-        say("*Review:* {}", _review(task)),
-        say("*Files:* {}", _files(work.candidate_diff)),
-        say("*Verify:* {}", _verification(work)),
-        *unseen_notes(task),
-    )
+    return {
+        "Summary": say("{}", shortened(summary, _LONGEST_SUMMARY) or "its author left none."),
+        "Review": _review(task),
+        "Files": _files(work.candidate_diff),
+        "Verify": _verification(work),
+    }
 
 
 def summary_of(task: Task) -> str:
@@ -28,12 +32,13 @@ def summary_of(task: Task) -> str:
 
 
 def unseen_notes(task: Task) -> list[Text]:
+    return [say("*Its author never saw* {}", it) for it in notes_missed(task)]
+
+
+def notes_missed(task: Task) -> list[Text]:
     unseen = min((task.work or NO_WORK).unseen_notes, _NOTES_NAMED)
     notes = [it for it in _own(task) if it.outcome is Ending.NOTED][-unseen:] if unseen else []
-    return [
-        say("*Its author never saw* {}'s note: {}", who(it.agent), shortened(_notes(it), 300))
-        for it in notes
-    ]
+    return [say("{}'s note: {}", who(it.agent), shortened(_notes(it), 300)) for it in notes]
 
 
 def _own(task: Task) -> list[Attempt]:

@@ -20,11 +20,12 @@ _EXIT_CODES = (
 @cache
 def _local_commands() -> dict[str | None, click.Command]:
     """Those that are not verbs of the hub's. A call of a verb does not wait for them to load."""
-    from onelane.handlers.cli import agents, data, hosting, landing, setup, slack
+    from onelane.handlers.cli import agents, data, hosting, landing, page, setup, slack
     from onelane.handlers.cli.up.command import up
 
     several = (*hosting.COMMANDS, *setup.COMMANDS, *agents.COMMANDS, *data.COMMANDS)
-    return {command.name: command for command in (*several, landing.land, up, slack.slack)}
+    single = (landing.land, page.open_page, up, slack.slack)
+    return {command.name: command for command in (*several, *single)}
 
 
 class _Root(Verbs):

@@ -34,7 +34,7 @@ _SHA_WORD = re.compile(r"(?=.*[0-9])[0-9a-f]{7,64}")  # not a word such as "defa
 _READING = re.compile(
     r"(?:\w+ )?(?:status|list|show|why|ready|mine|history|board|timeline|stats|events|logs|"
     r"decisions|finished|stuck|preview|capacity|throughput|rounds|collisions|signals|observations|"
-    r"alarms|help|export|wait)"
+    r"fleet|graph|options|trends|alarms|help|export|wait)"
 )
 # Each run of words with which a longer spelling begins.
 _GROUPS = {it.rsplit(" ", n + 1)[0] for it in BY_SPELLING for n in range(it.count(" "))}

@@ -1,6 +1,7 @@
 """The HTTP API's listener."""
 
 import logging
+from collections.abc import Iterable
 
 import structlog
 from aiohttp import web
@@ -22,12 +23,12 @@ _GRACE_SECONDS = 5
 log = structlog.get_logger()
 
 
-async def start(hub: Hub) -> None:
+async def start(hub: Hub, page: Iterable[web.RouteDef]) -> None:
     polls = Polls(hub.writer)
     api = Api(hub.writer, polls)
     listener = Listener(polls)
     app = web.Application(middlewares=[listener.noting_use, errors_as_json])
-    app.add_routes(api.routes())
+    app.add_routes([*api.routes(), *page])
     app.add_routes(
         it if it.path in _OPEN_PATHS else api.guarded(it, spans_tenants=True)
         for it in health.routes(hub)

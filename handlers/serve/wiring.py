@@ -25,6 +25,7 @@ from onelane.handlers.settings import Settings
 from onelane.handlers.settings.startup import CannotStart
 from onelane.handlers.slack import door as slack
 from onelane.handlers.slack.context import SlackDoor
+from onelane.handlers.web.door import WebDoor
 from onelane.storage.database import is_postgres, open_store
 
 log = structlog.get_logger()
@@ -50,7 +51,9 @@ async def running(settings: Settings) -> AsyncIterator[RunningHub]:
         await _join(hub, specs)
         await seat_files.record(hub)
         await hub.writer.decide(staged_imports.abandon_orphans)
-        await http.start(hub)
+        page = WebDoor(hub)
+        await http.start(hub, page.routes())
+        stack.callback(page.close)
         await github.start(hub)
         await export.start(hub)
         await (slack.start(hub, hub.slack) if hub.slack else without_slack.start(hub))

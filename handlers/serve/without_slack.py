@@ -45,6 +45,7 @@ Onelane is running at {url}, with no Slack. Its data is in {place}.
 Next, in another terminal:
   onelane up -- COMMAND                      in a clone: write, review and land each task
   onelane task add "Fix the login test"      queue some work
+  onelane open                               watch and steer the fleet in your browser
   onelane work --worktree -- COMMAND         in a clone: run COMMAND on each task
   onelane hooks install                      in a clone: refuse pushes while main is red
   onelane redmain report SHA --lane NAME     say that main is red; the first lane owns it

@@ -9,3 +9,6 @@ UPDATE agents SET fresh = FALSE WHERE tenant = $1 AND account = $2;
 
 -- name: resident_credentials
 SELECT * FROM credentials ORDER BY id;
+
+-- name: resident_page_sessions
+SELECT * FROM page_sessions ORDER BY id;

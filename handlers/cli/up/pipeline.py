@@ -216,6 +216,7 @@ class _Pipeline:
             "Setup": self._tests.setup,
             "Verify": self._tests.verify,
             "Lands": f"on {project['branch'] or checkout.branch} of origin, {asking}",
+            "Page": "`onelane open` shows the fleet in your browser",
             "Logs": self._children.logs,
         }
         self._screen.say("\n".join(f"{name:<9}{it}" for name, it in facts.items() if it))

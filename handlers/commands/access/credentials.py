@@ -1,10 +1,10 @@
-"""How a wrapper gets a credential for its command. The hub is given only the secret's digest."""
+"""Secrets that stand in for a token, for a command or a browser. The hub is given their digests."""
 
-from onelane.bot.access import credentials
+from onelane.bot.access import credentials, sessions
 from onelane.bot.access.rows import Access, Token
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Forbidden, Invalid, NotFound
-from onelane.bot.core.text import Text, say
+from onelane.bot.core.text import Text, moment, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import ownership
 from onelane.bot.ownership.blockers.rows import Blockers
@@ -23,6 +23,18 @@ _DIGEST_LENGTH = 64
 class Issued(Result, frozen=True):
     def describe(self) -> Text:
         return say("The secret with that digest now works as ONELANE_TOKEN, for this run alone.")
+
+
+class LinkOffered(Result, frozen=True):
+    expires_at: float
+
+    def describe(self) -> Text:
+        return say("The secret with that digest signs in once, until {}.", moment(self.expires_at))
+
+
+async def for_page(txn: Transaction, actor: Actor, digest: str) -> LinkOffered:
+    offered = sessions.offer(txn, _token_of(txn, actor), _whole(digest))
+    return LinkOffered(expires_at=offered.expires_at)
 
 
 async def for_lease(

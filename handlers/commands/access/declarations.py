@@ -34,6 +34,13 @@ VERBS = (
         (operand("name", Kind.WORD, "The token's name."), TENANT),
     ),
     Verb(
+        ("token link",),
+        "Make a secret sign one browser in to the fleet page, as your token. `onelane open` does.",
+        "access.credentials:for_page",
+        Role.MEMBER,
+        (_DIGEST,),
+    ),
+    Verb(
         ("lease credential",),
         "Make a secret work as a token for one lease's command, until the lease ends.",
         "access.credentials:for_lease",

@@ -261,11 +261,15 @@ def _draining(txn: Transaction, agent: Agent) -> Draining:
     return Draining(name=agent.name, draining=agent.drain is not None, load=load)
 
 
+def status_of(agent: Agent, load: int) -> str:
+    return _STATUS[unavailability(agent, load)]
+
+
 def registered(txn: Transaction, agent: Agent, claimed: set[int]) -> Registered:
     profile, held = agent.profile, txn.model[Allocator].held_by(agent)
     return Registered(
         name=agent.name,
-        status=_STATUS[unavailability(agent, len(held))],
+        status=status_of(agent, len(held)),
         slots=agent.slots,
         load=len(held),
         capabilities=sorted(profile.capabilities),

@@ -2,9 +2,14 @@
 
 from onelane.bot.core.actors import Role
 from onelane.handlers.commands.base.declare import CURSOR, LIMIT, TENANT, Arg, Kind, Verb
+from onelane.handlers.commands.tasks.declarations import ID
 
 _SWITCH = Arg(
     "switch", Kind.WORD, "Whether Slack sends you one each day.", True, choices=("on", "off")
+)
+_PER_LIST = LIMIT._replace(
+    help="How many tasks in each list; 6 by default. Four times as many agents are listed.",
+    bounds=(1, 250),
 )
 
 VERBS = (
@@ -15,6 +20,27 @@ VERBS = (
         Role.REPORTER,
         (TENANT,),
     ).open_to_runs(),
+    Verb(
+        ("fleet", "allocate fleet"),
+        "Show main, the work in each stage, the queue to land, and what each agent is doing.",
+        "overview.fleet:show",
+        Role.REPORTER,
+        (_PER_LIST, TENANT),
+    ),
+    Verb(
+        ("task graph", "allocate graph"),
+        "List what a task waits for and what waits for it, with those that block it marked.",
+        "overview.graph:around",
+        Role.REPORTER,
+        (ID, TENANT),
+    ),
+    Verb(
+        ("task options", "allocate options"),
+        "Say where a task has got to, and what you may do to it now.",
+        "overview.options:listed",
+        Role.REPORTER,
+        (ID, TENANT),
+    ),
     Verb(
         ("task stuck", "allocate stuck"),
         "List the tasks that time alone will not start, with what to do.",

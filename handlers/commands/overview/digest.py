@@ -1,7 +1,6 @@
 """The daily digest: what landed, failed, waits and cost."""
 
 from collections.abc import Iterable
-from zoneinfo import available_timezones
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid
@@ -13,6 +12,7 @@ from onelane.bot.stats.readers import DAY, DIGEST_HOUR
 from onelane.bot.tasks.costs import Cost
 from onelane.bot.tasks.rows import State
 from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.base.zones import zone_named
 from onelane.handlers.commands.tasks import inbox
 from onelane.handlers.commands.tasks.finished import FinishedTask, counted, latest
 from onelane.handlers.commands.tasks.inbox import OpenDecisionList
@@ -102,9 +102,4 @@ def _bullets(named: Iterable[Text], total: int, rest: Text) -> list[Text]:
 
 
 def _zone(typed: str) -> str | None:
-    if (wanted := typed.strip("`.").lower().replace(" ", "_")) == "slack":
-        return None
-    names = (it for it in sorted(available_timezones()) if f"/{it.lower()}".endswith(f"/{wanted}"))
-    if (name := min(names, key=lambda it: it.lower() != wanted, default=None)) is None:
-        raise Invalid("I know no time zone “{}”. Name one such as Europe/Berlin.", typed)
-    return name
+    return None if typed.strip("`.").lower() == "slack" else zone_named(typed)

@@ -29,6 +29,17 @@ VERBS = (
         role=Role.READER,
     ),
     _verb("allocate stats", "Show throughput, and why tasks wait.", "figures:allocator", *_WINDOW),
+    Verb(
+        ("trends", "allocate trends"),
+        "List landed work, time to main, time red and cost, for each day.",
+        "stats.trends:by_period",
+        Role.REPORTER,
+        (
+            Arg("days", Kind.INTEGER, "How many; 14 by default. 1 lists hours.", bounds=(1, 90)),
+            Arg("zone", Kind.LINE, "Such as Europe/Berlin; UTC by default."),
+            TENANT,
+        ),
+    ),
     _verb(
         "redmain timeline",
         "Export an episode's timeline as Markdown.",

@@ -7,7 +7,7 @@ from onelane.bot.core.text import Text, count, joined, lines, moment, say, short
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.scheduling import budgets
-from onelane.bot.tasks import decisions, inbox
+from onelane.bot.tasks import decisions, inbox, proposals
 from onelane.bot.tasks.decisions import DecisionKind
 from onelane.bot.tasks.rows import Task
 from onelane.handlers.commands.base.paging import PAGE, cells, more
@@ -26,6 +26,7 @@ class OpenDecision(Struct, frozen=True):
     question: Text  # all that is needed to decide; for a landing, its summary, files and checks
     commands: Text  # that settle it
     actions: list[Button]  # those that the reader may take
+    facts: dict[str, Text]  # what `question` adds to `reason`, by label
 
     def cells(self) -> list[Text]:
         task = say("`{}` {}", self.chain_id, shortened(self.task.title, 80))
@@ -112,7 +113,16 @@ def decision_on(txn: Transaction, actor: Actor, task: Task) -> OpenDecision | No
         question=decisions.question(task),
         commands=decisions.choices(task),
         actions=[it for it in decisions.buttons(task) if actions.may_press(txn, actor, task, it)],
+        facts=_facts(task, kind),
     )
+
+
+def _facts(task: Task, kind: DecisionKind) -> dict[str, Text]:
+    if kind is DecisionKind.LANDING:
+        notes = lines(*proposals.notes_missed(task))
+        return proposals.facts(task) | ({"Its author never saw": notes} if notes else {})
+    is_a_request = kind is DecisionKind.APPROVAL and task.body
+    return {"Instructions": say("{}", decisions.quoted(task.body))} if is_a_request else {}
 
 
 def _spent(actor: Actor, stopped: budgets.StoppedProject) -> SpentProject:

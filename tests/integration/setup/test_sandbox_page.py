@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -13,10 +12,9 @@ import requests
 from playwright.async_api import async_playwright, expect
 
 from onelane.sandbox.hubs import ONELANE, clean_environment
+from tests.support.browser import NO_NETWORK
 
 HOSTILE = '<img src=x onerror="document.title=1"> & <b>co</b>'
-NO_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-NO_NETWORK += ["--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
 @pytest.fixture(scope="module")
@@ -51,14 +49,6 @@ def _own_group(command, environment):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-
-
-@pytest.fixture
-def chromium():
-    path = shutil.which("chromium")
-    if path is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is not on PATH")
-    return path
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from msgspec import Struct
 from onelane.bot.core.errors import Invalid
 from onelane.bot.tasks.source import BacklogSource, Ids
 from onelane.handlers.commands.tasks import backlog_files
-from onelane.handlers.trackers.documents import shaped
+from onelane.handlers.trackers.documents import shaped, with_newlines
 from onelane.handlers.trackers.items import (
     EPIC,
     ItemState,
@@ -25,7 +25,7 @@ from onelane.handlers.trackers.items import (
 _FOLDERS = ("tasks", "completed", "drafts", "archive/tasks", "archive/drafts")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)", re.DOTALL)
 _BARE_HANDLE = re.compile(r"(: +|- +|[\[,] *)(@[\w.-]+)(?= *(?:[,\]]|$))", re.MULTILINE)
-_MARKER = re.compile(r"^<!-- [A-Z_:]+:(?:BEGIN|END) -->\n?", re.MULTILINE)
+_MARKER = re.compile(r"^<!-- [A-Z_:]+:(?:BEGIN|END) -->[ \t]*\n?", re.MULTILINE)
 _NUMBER = re.compile(r"(?:[a-z]+-)?([\d.]+)")
 _LEADING_ZEROS = re.compile(r"\b0+(?=\d)")
 # Every value stays text, so that the id 1.10 is not 1.1.
@@ -127,7 +127,7 @@ def _listed(value: str | list[str]) -> list[str]:
 
 def _text(path: Path) -> str:
     try:
-        return backlog_files.decoded(path.read_bytes()).replace("\r\n", "\n")
+        return with_newlines(backlog_files.decoded(path.read_bytes()))
     except Invalid as refusal:
         raise Invalid("{}: {}", path.name, refusal.text) from None
 

@@ -9,7 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from onelane.bot.tasks.source import BacklogSource, Ids, digest
-from onelane.handlers.trackers.documents import Document
+from onelane.handlers.trackers.documents import Document, with_newlines
 from onelane.handlers.trackers.items import (
     ItemState,
     TrackerExport,
@@ -17,6 +17,8 @@ from onelane.handlers.trackers.items import (
     check_links,
     fault,
     paragraphs,
+    plainly,
+    set_apart,
     state_of,
 )
 
@@ -25,10 +27,10 @@ _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _ID = re.compile(r"[*\[`]*(T-?\d{1,9}[a-z]?(?:\.\d+)*)\b[*\]`:.]*\s+", re.IGNORECASE)
 _TAGS = re.compile(r"(?:\[(?:P|US\d+)\]\s*)*")
-_DEPENDS = re.compile(r"\b(?:depends on|blocked by)\b((?:(?!\bblocks\b|\. )[^);\n])*)")
+_DEPENDS = re.compile(r"\b(?:depends\son|blocked\sby)\b((?:(?!\bblocks\b|\. )[^);\n])*)")
 _NAMED = re.compile(r"\b(t-?\d+[a-z]?(?:\.\d+)*)(?: ?(?:[-\u2013]|to|through) ?(t-?\d+[a-z]?))?\b")
-_PHASE = re.compile(r"^#[^\w\n]*+Phase\b", re.MULTILINE | re.IGNORECASE)
-_STORY = re.compile(r"user story|\bUS\d", re.IGNORECASE)
+_PHASE = re.compile(r"^#[^\w\n]*+Phase\b", re.IGNORECASE)
+_STORY = re.compile(r"user\sstory|\bUS\d", re.IGNORECASE)
 _TITLE_LINES = 20
 _MARKS = {
     **dict.fromkeys(("", " ", "\xa0"), ItemState.READY),
@@ -52,12 +54,12 @@ class Checkbox:
 def read(document: Document) -> TrackerExport | None:
     if document.format != "md":
         return None
-    lines = document.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = [it.rstrip() for it in with_newlines(document.text).split("\n")]
     if not (boxes := list(_boxes(lines))):
         raise fault(1, "there is no checklist, with lines such as `- [ ] Do this`")
     title = next((it[2:].strip() for it in lines[:_TITLE_LINES] if it[:2] == "# "), "")
     is_numbered = any(box.item.id for box in boxes)
-    is_plan = is_numbered and bool(_PHASE.search(document.text))
+    is_plan = is_numbered and any(box.phase for box in boxes)
     if is_plan:
         boxes = _without_steps(boxes)
     _identify(boxes)
@@ -94,7 +96,7 @@ def _boxes(lines: Sequence[str]) -> Iterator[Checkbox]:
             above.append(Checkbox(item, box[3], indent, phase, section, is_parallel, within))
             yield above[-1]
         elif above:
-            above[-1].more.append(line.rstrip())
+            above[-1].more.append(line)
         elif is_prose and (heading := _HEADING.fullmatch(line)):
             section = heading[2].strip()
             if (is_phase := _PHASE.match(line.lstrip())) or len(heading[1]) <= phase_level:
@@ -151,11 +153,13 @@ def _without_steps(boxes: Sequence[Checkbox]) -> list[Checkbox]:
 
 def _identify(boxes: Sequence[Checkbox]) -> None:
     """An item with no id goes by its words, and by its section too if those are not unique."""
-    words = [" ".join(box.item.title.strip("~").lower().split()) for box in boxes]
-    times, twins = Counter(words), Counter[str]()
+    words = [plainly(box.item.title.strip("~")) for box in boxes]
+    times, twins, ids = Counter(words), Counter[str](), Counter(it.item.id for it in boxes)
     for box, text in zip(boxes, words, strict=True):
         box.item.parent = box.within.item.id if box.within else None
-        if not box.item.id and not box.item.left_out:
+        if box.item.id and ids[box.item.id] > 1:
+            set_apart(box.item)
+        elif not box.item.id and not box.item.left_out:
             if times[text] > 1:
                 text = f"{text} {box.phase} {box.section} {box.item.parent}"
             twins[text] += 1

@@ -58,7 +58,7 @@ class Document:
 
     def objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
         """With their lines, whether they come one to a line, in a list, or in a list per page."""
-        text, decoder = self.text, JSONDecoder()
+        text, decoder = self.text, JSONDecoder(parse_float=_as_written)
         line, counted, end, depth = 1, 0, 0, 0
         while gap := _BETWEEN_OBJECTS.match(text, end):
             depth += gap[0].count("[") - gap[0].count("]")
@@ -105,6 +105,15 @@ class Document:
                 for _, cells in islice(backlog_files.csv_rows(self.text), _ROWS_ABOVE_HEADINGS):
                     found.append(set(map(plainly, cells)))
         return found
+
+
+def _as_written(number: str) -> int | str:
+    """The id 12.10 is not 12.1."""
+    return int(number[:-2]) if number.endswith(".0") else number
+
+
+def with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def shaped(place: int | str, raw: object, shape: type[T]) -> T:

@@ -1,13 +1,14 @@
 """What every reader produces: a tracker's items, in terms that all trackers share."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from onelane.bot.core.errors import Invalid
-from onelane.bot.tasks.source import BacklogSource
+from onelane.bot.tasks.source import BacklogSource, digest
 
 EPIC = "epic"
 MOST_LINKS = 1_000_000
@@ -72,7 +73,9 @@ class TrackerExport(NamedTuple):
 
 
 def plainly(words: str) -> str:
-    return " ".join(words.lower().replace("_", " ").replace("-", " ").split())
+    """The same for words that differ only in how they were typed."""
+    words = unicodedata.normalize("NFKC", words).lower().replace("\u2019", "'")
+    return " ".join(words.replace("_", " ").replace("-", " ").split()).rstrip(".")
 
 
 def state_of(status: str) -> ItemState:
@@ -101,6 +104,12 @@ def check_links(item: TrackerItem, so_far: int) -> None:
     """When one group waits for another, each of its items waits for each of the other's."""
     if so_far > MOST_LINKS:
         raise fault(item.place, f"there are over {MOST_LINKS:,} dependencies. Split the file")
+
+
+def set_apart(item: TrackerItem) -> None:
+    """For one of several items with one id, in a kind of file where that is common."""
+    item.hold = f"several items have the id {item.id}"
+    item.id += f"-{digest(item.title)[:6]}"
 
 
 def where(place: int | str) -> str:

@@ -57,7 +57,11 @@ def _item(row: TableRow) -> TrackerItem:
         hold="it is flagged in Jira" if is_flagged else None,
         left_out=EPIC if plainly(row["issue type"]) in (EPIC, "initiative") else None,
         updated=_in_iso(row["updated"]),
-        details={"type": row["issue type"], "labels": row.all("labels"), "created": row["created"]},
+        details={
+            "type": row["issue type"],
+            "labels": sorted(row.all("labels")),
+            "created": row["created"],
+        },
     )
 
 

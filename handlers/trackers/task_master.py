@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from onelane.bot.tasks.source import BacklogSource, Ids, digest
+from onelane.bot.tasks.source import BacklogSource, Ids
 from onelane.handlers.trackers.documents import Document, shaped
 from onelane.handlers.trackers.items import (
     ItemState,
@@ -16,6 +16,7 @@ from onelane.handlers.trackers.items import (
     fault,
     priority_of,
     sections,
+    set_apart,
     state_of,
 )
 
@@ -23,7 +24,7 @@ _USUAL_TAG = "master"
 
 
 class MasterTask(Struct, rename="camel"):
-    id: int | float | str
+    id: int | str
     title: str
     status: str = "pending"
     priority: str = ""
@@ -31,7 +32,7 @@ class MasterTask(Struct, rename="camel"):
     details: str = ""
     test_strategy: str = ""
     acceptance_criteria: str | list[str] = ""
-    dependencies: tuple[int | float | str, ...] = ()
+    dependencies: tuple[int | str, ...] = ()
     subtasks: tuple[Any, ...] = ()
 
 
@@ -89,8 +90,7 @@ def _subtasks(prefix: str, task: MasterTask, parent: TrackerItem) -> Iterator[Tr
             for it in map(str, part.dependencies)
         ]
         if siblings[own] > 1:  # Task Master's own commands leave such files
-            item.id += f"-{digest(part.title)[:6]}"
-            item.hold = f"several subtasks have the id {parent.id}.{own}"
+            set_apart(item)
         if parent.state.is_finished and item.state is not ItemState.DONE:
             item.status, item.state = parent.status, parent.state
         yield item

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -119,7 +120,7 @@ def outline(path):
 @pytest.mark.parametrize("name", CASES)
 def test_each_tracker_keeps_its_own_meaning_however_the_file_was_saved(tmp_path, name):
     text, expected = CASES[name]
-    for encoding, ending in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")):
+    for encoding, ending in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")):
         assert outline(saved(tmp_path / name, text.replace("\n", ending), encoding)) == expected
 
 
@@ -142,6 +143,13 @@ def test_backlog_md_is_found_in_its_repository_and_has_its_own_statuses(tmp_path
     }.items():
         saved(tmp_path / f"backlog/{name}.md", f"---\ntitle: T\n{front}\n---\nText")
     assert outline(str(tmp_path)) == "2 held; 1.10 1 2; 3 done; archived task"
+
+
+def test_ids_that_a_tool_or_a_typist_has_muddled_are_kept_apart(tmp_path):
+    tasks = '{"master": {"tasks": [{"id": 1.0, "title": "A", "dependencies": [2.10]}]}}'
+    assert outline(saved(tmp_path / "a.json", tasks)) == "1 2.10"
+    twins = outline(saved(tmp_path / "a.md", "- [x] T1 A\n- [ ] T1 B"))
+    assert re.fullmatch(r"t1-\w+ done; t1-\w+ held", twins)
 
 
 def test_pages_of_issues_may_be_joined_and_may_overlap(tmp_path):

@@ -43,6 +43,7 @@ class Actor(Struct, frozen=True, kw_only=True):
     token: int | None = None  # the id of the token behind it, over HTTP
     is_run: bool = False  # a command that a wrapper started, speaking with its run's credential
     lease: int | None = None  # that run's, unless it was started for a red main
+    alias: str = ""  # what Slack calls the account, as one word, if it said
 
     @property
     def name(self) -> str:

@@ -14,7 +14,7 @@ from onelane.bot.ownership.blockers import (
     vacancies,
 )
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Happening, Phase, Reporter, Turn
-from onelane.bot.ownership.blockers.standing import Standing
+from onelane.bot.ownership.blockers.standing import Standing, Verdict
 from onelane.bot.ownership.blockers.transitions import Move
 
 
@@ -24,8 +24,10 @@ def report(
     if reporters.is_owned_beside(txn, episode, actor):
         timeline.add(txn, episode.id, Happening.TURNED_AWAY, actor.name, detail, ref)
         return standing.in_episode(txn, episode, actor)
-    reporter = reporters.join(txn, episode, actor)
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    if tenure is None and (answer := _without_a_place(txn, episode, actor)):
+        return answer
+    reporter = reporters.join(txn, episode, actor)
     # A lane that met the red before the last fix's CI finished does not know that it is red still.
     must_wait = vacancies.is_unconfirmed(episode) and txn.model[Blockers].ci.will_decide(
         episode.branch_id
@@ -45,10 +47,28 @@ def report(
         txn.update(tenure, alive_at=txn.now, asked_at=None)
         if tenure.phase is Phase.VERIFYING:  # the owner says that the fix did not work
             transitions.apply(txn, tenure, Move.FIX_FAILED)
-    upkeep.advance(txn, episode)
+    if takes_it or tenure is None or not tenure.is_won:  # one more in the queue changes nothing
+        upkeep.advance(txn, episode)
     found = standing.in_episode(txn, txn.latest(episode), actor)
     txn.ensure(reporter, expects=None if found.is_settled else found.owner or "")
     return found
+
+
+def _without_a_place(txn: Transaction, episode: Episode, actor: Actor) -> Standing | None:
+    """For a lane that may not queue: it owns this on another seat, or an admin took it away."""
+    rivals = episodes.rivals_of(txn, episode)
+    if rivals and standing.is_theirs_elsewhere(rivals[0], actor):
+        return standing.in_episode(txn, episode, actor)
+    me = reporters.find(txn, episode, actor)
+    elsewhere = None if rivals else episodes.vacated_elsewhere(txn, episode)
+    removed = episode.removed, elsewhere and elsewhere.removed
+    if rivals or (me.identity if me else f"{actor.account} {actor.name}") not in removed:
+        return None
+    words = say(
+        "An admin took `{}` from you, so it must go to another lane, or be assigned to you. {}",
+        *(episode.title, reporters.hold(episode, will_be_told=False)),
+    )
+    return Standing(Verdict.HELD, words, episode)
 
 
 def _is_next(txn: Transaction, episode: Episode, reporter: Reporter) -> bool:

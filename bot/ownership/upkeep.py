@@ -26,7 +26,7 @@ from onelane.bot.ownership.blockers.rows import (
 )
 from onelane.bot.ownership.blockers.standing import Verdict
 from onelane.bot.ownership.claims.rows import Bridge
-from onelane.bot.ownership.election import contest, duplicates, sightings
+from onelane.bot.ownership.election import contest, duplicates, shared_holds, sightings
 
 
 async def step(txn: Transaction) -> None:
@@ -58,7 +58,9 @@ def advance(txn: Transaction, episode: Episode) -> None:
     if id not in latest:
         return
     episode = episodes.name(txn, latest[id])
-    if episode.until is not None and txn.due(episode.until):
+    if episode.stops and episode.stops_merges:
+        episode = shared_holds.place(txn, episode)
+    if episode.until and txn.due(episode.until) and not episodes.rivals_of(txn, episode):
         episodes.close(txn, episode, TenureEnding.CLEARED, say("its time ran out"))
         return
     if tenure := blockers.tenure_of.get(id):
@@ -72,7 +74,7 @@ def advance(txn: Transaction, episode: Episode) -> None:
 
 
 def _follow_the_agenda(txn: Transaction) -> None:
-    """A red main is never put off, since it also depends on its board and on GitHub."""
+    """What stops merges is never put off, since it also depends on its board, or on GitHub."""
     agenda = txn.model[Agenda]
     for id in agenda.pressing(txn.now):
         if (episode := txn.model[Blockers].episodes.rows.get(id)) is None:
@@ -80,7 +82,7 @@ def _follow_the_agenda(txn: Transaction) -> None:
             continue
         writes, wake_at, txn.wake_at = txn.writes, txn.wake_at, math.inf
         advance(txn, episode)
-        if episode.branch_id is None and txn.writes == writes:
+        if episode.branch_id is None and not episode.stops_merges and txn.writes == writes:
             agenda.put_off(id, txn.wake_at)
         txn.wake_at = min(txn.wake_at, wake_at)
     txn.due(agenda.earliest)
@@ -104,7 +106,7 @@ def _correct(txn: Transaction, episode: Episode) -> None:
         if found.owner != reporter.expects and found.verdict is not Verdict.YOURS:
             reporters.answer(txn, reporter, found.words)
             if reporter.expects in ("", reporter.lane):
-                why = say("it went to {}", found.owner)
+                why = say("it went to {}", found.owner_anywhere)
                 timeline.add(txn, episode.id, Happening.TURNED_AWAY, reporter.lane, why)
 
 
@@ -123,5 +125,5 @@ def _advance_tenure(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
     liveness.advance(txn, episode, tenure)
     if episode.branch_id is not None and tenure.id in live:
         liveness.expect_a_pr(txn, episode, live[tenure.id])
-        if board is not None:
-            duplicates.advance(txn, board, live[tenure.id])
+    if board is not None and tenure.id in live:
+        duplicates.advance(txn, board, live[tenure.id])

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
-from onelane.bot.ownership.blockers.rows import Hold
+from onelane.bot.ownership.blockers.rows import MERGES, Hold
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.tasks.backlog import Backlog
@@ -43,16 +43,26 @@ def own_obstacles(backlog: Backlog, task: Task) -> list[Code]:
 def names_of(terms: Terms) -> set[str | None]:
     """The words by which a hold can stop such work."""
     names = {"all", terms.project, terms.stage, *terms.demand.needs}
-    return names.union(LANDING) if terms.awaits_green else names
+    if terms.awaits_green:
+        return names.union(LANDING, [MERGES])
+    return names | {MERGES} if terms.stage is Stage.INTEGRATE else names
 
 
 def named_by(hold: Hold) -> Collection[str]:
-    return LANDING if hold.key == RED_MAIN else hold.stops
+    if hold.key == RED_MAIN:
+        return LANDING
+    return (*hold.stops, MERGES) if hold.stops_merges else hold.stops
+
+
+def holds_merges(hold: Hold) -> bool:
+    return hold.key == RED_MAIN or hold.stops_merges
 
 
 def stops(hold: Hold, terms: Terms, project: Project | None) -> bool:
     if hold.tenant != terms.demand.tenant or (hold.key == terms.fixes and not hold.is_fix_paused):
         return False
+    if hold.stops_merges and (terms.awaits_green or terms.stage is Stage.INTEGRATE):
+        return True
     if hold.key != RED_MAIN:
         return not names_of(replace(terms, awaits_green=False)).isdisjoint(hold.stops)
     if terms.stage not in LANDING and not terms.awaits_green:

@@ -9,10 +9,8 @@ from onelane.bot.core.actors import THE_HUB
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.holds import holds
 from onelane.bot.scheduling import leases
-from onelane.bot.scheduling.constraints import is_elsewhere, stops
-from onelane.bot.scheduling.evaluate import shared_obstacles
+from onelane.bot.scheduling.constraints import holds_merges, is_elsewhere, stops
 from onelane.bot.scheduling.fixing import delivery
-from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import approvals, handover, pushes
@@ -86,26 +84,26 @@ def begin(txn: Transaction, changes: Collection[Verified], commit: str) -> float
 
 
 def is_red(txn: Transaction, lander: Agent) -> bool:
-    """Whether a red main stops all but its fix, where this lander lands."""
+    """Whether a red main, or another blocker, stops merges where this lander lands."""
     state = txn.model[Allocator]
     if held := state.held_by(lander):
         terms = {replace(state.tasks[it.task].terms, fixes=None) for it in held}
         return _is_any_stopped(txn, terms)
-    reds = (it for it in holds(txn) if (it.key, it.tenant) == (RED_MAIN, lander.tenant))
+    reds = (it for it in holds(txn) if it.tenant == lander.tenant and holds_merges(it))
     return any(not is_elsewhere(it.repository, lander) for it in reds)
 
 
 def blocked(txn: Transaction, lander: Agent) -> list[int]:
-    """The leases that a red main stops. Its fix goes on, and so does work for other branches.
+    """The leases that may not merge. Under a red, its fix goes on, as does work for other branches.
 
     An unknown main, as after a restart, stops only the push, so that no verification is wasted.
     """
     state = txn.model[Allocator]
-    reds = [it for it in holds(txn) if it.key == RED_MAIN and not it.unknown]
+    reds = [it for it in holds(txn) if holds_merges(it) and not it.unknown]
 
     def is_stopped(terms: Terms) -> bool:
         project = state.project(lander.tenant, terms.project)
-        return terms.fixes != RED_MAIN and any(stops(it, terms, project) for it in reds)
+        return any(it.key != terms.fixes and stops(it, terms, project) for it in reds)
 
     return [it.id for it in state.held_by(lander) if is_stopped(state.tasks[it.task].terms)]
 
@@ -120,7 +118,7 @@ def _as_it_stands(txn: Transaction, task: Task) -> Terms:
 def _is_any_stopped(txn: Transaction, kinds: Collection[Terms]) -> bool:
     state = txn.model[Allocator]
     state.hold(holds(txn))
-    return any((Code.BLOCKER, RED_MAIN) in shared_obstacles(state, terms) for terms in kinds)
+    return any(map(state.stops_merging, kinds))
 
 
 def _is_held(state: Allocator, task: Task) -> bool:

@@ -13,7 +13,7 @@ from onelane.bot.ownership.blockers.holds import holds
 from onelane.bot.scheduling import budgets, drops, people, turns
 from onelane.bot.scheduling.agent_sets import lowest_bit
 from onelane.bot.scheduling.buttons import on_lease
-from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task, shared_obstacles
+from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent, Reservation
 from onelane.bot.scheduling.state import Allocator
@@ -30,7 +30,6 @@ from onelane.bot.tasks.events import (
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import COMPLETED, Ending, HoldKind, Lease, State, Tally, Task
 from onelane.bot.tasks.terms import Evidence, Stage, turn_of
-from onelane.common.api import RED_MAIN
 
 MOST_UNSPENT = 5
 VERDICTS = {Ending.CHANGES, Ending.QUESTION, Ending.NO_CHANGE, Ending.SUPERSEDED}
@@ -245,7 +244,7 @@ def _hand_back(txn: Transaction, task: Task, agent: Agent, event: Requeued, excu
     if ending is Ending.BLOCKED:
         state.hold(holds(txn))
         waiting = replace(task.terms, awaits_green=True)
-        if (Code.BLOCKER, RED_MAIN) in shared_obstacles(state, waiting):
+        if state.stops_merging(waiting):
             return _requeue(txn, txn.update(task, terms=waiting), event, 0)
     if ending is Ending.RETURNED and agent.is_person and not excused and task.hold is None:
         return _keep_from(txn, _requeue(txn, task, event, 0), agent)

@@ -9,7 +9,7 @@ from onelane.bot.core.deadlines import Deadlines
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Groups, Index
 from onelane.bot.ownership.blockers.rows import Hold
-from onelane.bot.scheduling.constraints import named_by, own_obstacles, stops
+from onelane.bot.scheduling.constraints import holds_merges, named_by, own_obstacles, stops
 from onelane.bot.scheduling.fleet import Fleet
 from onelane.bot.scheduling.ledger import Ledger, ProjectDay
 from onelane.bot.scheduling.queues import Line, rank_of
@@ -105,6 +105,10 @@ class Allocator:
             return []
         positions = {position for name in names for position in self._naming.get(name, ())}
         return [self.holds[position] for position in sorted(positions)]
+
+    def stops_merging(self, terms: Terms) -> bool:
+        project = self.project(terms.demand.tenant, terms.project)
+        return any(holds_merges(hold) and stops(hold, terms, project) for hold in self.holds)
 
     def hold_on(self, terms: Terms, key: str) -> Hold:
         project = self.project(terms.demand.tenant, terms.project)

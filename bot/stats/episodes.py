@@ -8,8 +8,15 @@ from msgspec import Struct
 
 from onelane.bot.core.text import duration
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers.rows import Episode, Happening, TenureEnding, TimelineEntry
+from onelane.bot.ownership.blockers.rows import (
+    Episode,
+    FixCommit,
+    Happening,
+    TenureEnding,
+    TimelineEntry,
+)
 from onelane.bot.scheduling.fixing import causes
+from onelane.bot.stats import reds
 
 MOST_EPISODES = 10_000
 
@@ -21,6 +28,7 @@ class Recap(Struct, frozen=True):
     last_owner: str | None  # a lane, or another seat
     first_owned_at: float | None = None
     is_flake: bool = False
+    failed: list[str] = []  # jobs
 
     def time_to_owner(self, episode: Episode) -> str:
         owned_at = self.first_owned_at
@@ -43,6 +51,9 @@ class EpisodeFigures(Struct, frozen=True):
     turned_away: int
     to_owner: Spread | None  # of those that had one, on any seat
     to_clear: Spread | None  # of those that cleared; for red main, the time to green
+    to_fix: Spread | None = None  # until the last fix had landed, or was said to have
+    seconds_open: float = 0.0  # in all, with those that still are
+    duplicates_avoided: int = 0  # lanes that were turned away, once for each episode
 
 
 class _Recorded(Struct, frozen=True):
@@ -57,6 +68,14 @@ class _Span(Struct, frozen=True):
     closed_at: float | None
     ending: TenureEnding | None
     turned_away: int
+    lanes_turned_away: int
+    said_fixed_at: float | None
+    fixed_by: FixCommit | None
+
+    @property
+    def to_fix(self) -> float | None:
+        fixed_at = (self.fixed_by and self.fixed_by.landed_at) or self.said_fixed_at
+        return max(fixed_at - self.opened_at, 0) if fixed_at and self.closed_at else None
 
 
 async def recap(txn: Transaction, episode: Episode) -> Recap:
@@ -70,6 +89,7 @@ async def recap(txn: Transaction, episode: Episode) -> Recap:
         assigned[-1].lane if assigned else stored.last_owner,
         stored.first_owned_at or next((entry.at for entry in assigned), None),
         cause is not None and cause.is_flake,
+        reds.names_of(cause.failures) if cause else [],
     )
 
 
@@ -84,6 +104,9 @@ async def figures(txn: Transaction, tenant: str, since: float, *, red_main: bool
         turned_away=sum(span.turned_away for span in found),
         to_owner=_spread([s.first_owned_at - s.opened_at for s in real if s.first_owned_at]),
         to_clear=_spread([s.closed_at - s.opened_at for s in real if s.closed_at]),
+        to_fix=_spread([span.to_fix for span in real if span.to_fix is not None]),
+        seconds_open=sum((span.closed_at or txn.now) - span.opened_at for span in real),
+        duplicates_avoided=sum(span.lanes_turned_away for span in real),
     )
 
 

@@ -4,7 +4,10 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from onelane.bot.core.text import duration, moment, plain
+from onelane.bot.ownership.blockers.episodes import fix_line
 from onelane.bot.ownership.blockers.rows import Episode, TimelineEntry
 from onelane.bot.stats.episodes import Recap
 
@@ -15,13 +18,15 @@ _MARKUP = re.compile(r"(?P<mention>(?<!\w)@[\w/-]+)|[\\`*_\[\]<>|&~$#]")
 def timeline(
     episode: Episode, recap: Recap, entries: Sequence[TimelineEntry], *, is_whole: bool
 ) -> str:
-    opened, closed = episode.opened_at, episode.closed_at
+    opened, closed, fix = episode.opened_at, episode.closed_at, episode.fixed_by
     facts = {
         "Opened": plain(moment(opened)),
         "Why": _escaped(episode.why),
         "First failing commit": episode.sha,
         "Time to an owner": recap.time_to_owner(episode),
         "Last owner": _escaped(recap.last_owner or ""),
+        "Failed": _escaped(", ".join(recap.failed)) + " (a flake)" * recap.is_flake,
+        "Fixed by": _escaped(plain(fix_line(replace(fix, url="")))) if fix else "",
         "Fix": f"PR #{episode.pr}" if episode.pr else _reference(episode.ref),
         "Ended": f"{episode.ending} after {duration(closed - opened)}" if closed else "still open",
         "Reports turned away": f"{recap.turned_away:,}",

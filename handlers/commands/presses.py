@@ -9,8 +9,8 @@ from onelane.bot.core.operations import Promised
 from onelane.bot.core.text import Text, joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
-from onelane.bot.ownership.blockers import standing
-from onelane.bot.ownership.blockers.rows import Blockers, Episode
+from onelane.bot.ownership.blockers import ownership, reporters, standing
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, lookup
 from onelane.bot.tasks.rows import Lease, Task
@@ -54,11 +54,28 @@ async def require_current(txn: Transaction, button: Button, actor: Actor) -> Non
             raise OutOfDate(joined([await progress.last_deed(txn, stages), now], " "))
         actions.require_right(txn, actor, chains.current(stages), button)
     if button.episode is not None:
-        episode = _episode_of(txn, button, actor)
-        tenure = txn.model[Blockers].tenure_of.get(episode.id)
-        if (tenure.id if tenure else None) != button.fence:
-            now = standing.in_episode(txn, episode, actor).words
-            raise OutOfDate(say("the owner has changed since. {}", now))
+        _require_the_same_owner(txn, _episode_of(txn, button, actor), button, actor)
+
+
+def _require_the_same_owner(
+    txn: Transaction, episode: Episode, button: Button, actor: Actor
+) -> None:
+    """A second click finds the change that the first one made."""
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    if (tenure.id if tenure else None) == button.fence:
+        return
+    is_theirs = ownership.held_by(txn, episode, actor) is not None
+    if (
+        is_theirs
+        and button.verb.endswith((" report", " accept"))
+        and tenure
+        and tenure.phase is not Phase.VERIFYING
+    ):
+        return
+    me, why = reporters.find(txn, episode, actor), "the owner has changed since"
+    if me and me.has_owned and not is_theirs:
+        why = "it is no longer yours"
+    raise OutOfDate(say("{}. {}", why, standing.in_episode(txn, episode, actor).words))
 
 
 async def stages_for(txn: Transaction, button: Button, actor: Actor, key: str) -> list[Task]:
@@ -71,7 +88,7 @@ async def stages_for(txn: Transaction, button: Button, actor: Actor, key: str) -
 def _episode_of(txn: Transaction, button: Button, actor: Actor) -> Episode:
     """The episode that the verb will act on, which must be the button's."""
     if button.episode not in txn.model[Blockers].episodes.rows:
-        raise OutOfDate(say("its episode is over."))
+        raise OutOfDate(say("that blocker is over."))
     repository = button.arguments.get("repo")
     episode = open_episode(
         txn, actor, button.arguments.get("key"), repository and repository.lower()

@@ -133,6 +133,7 @@ def _claim(txn: Transaction, board: Board | None, found: Standing) -> Document |
         return None
     return {
         "incident": rival.claim.item,
+        **({"lane": found.annex.lane, "pr": found.annex.pr} if found.annex else {}),
         "ownedBy": rival.claim.seat,
         "ownedSince": _iso(float(rival.ts)),
         "seat": rival.claim.seat,

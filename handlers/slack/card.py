@@ -35,6 +35,7 @@ HOLDERS = "holders"  # the block that changes with every report
 _MARK = re.compile(r"card \d+ [\d.]+ (.+)")
 _HOLDERS_NAMED = 8
 _STOPS_NAMED = 10
+_JOBS_NAMED = 3
 _CONFIRM = {
     **dict.fromkeys(("green", "clear", "dismiss"), "This ends the hold, and tells every lane."),
     "release": "The hold stays, and the next waiting lane is offered it.",
@@ -69,9 +70,6 @@ def summary(txn: Transaction, kit: Kit, episode: Episode, recap: Recap) -> Card:
     else:
         title = say(":large_green_circle: *Cleared:* `{}`", episode.title)
     to_owner = recap.time_to_owner(episode)
-    fix = joined([_work(txn, episode), who(recap.last_owner or "")], " by ")
-    if recap.is_flake:
-        fix = say("none needed: it was a flake")
     group, target = buttons.target_of(txn.model, episode)
     timeline = Button("Timeline", f"{group} timeline", target | {"episode": episode.id}, reads=True)
     span = say("{} to {}", moment(episode.opened_at), moment(episode.closed_at or txn.now))
@@ -80,12 +78,25 @@ def summary(txn: Transaction, kit: Kit, episode: Episode, recap: Recap) -> Card:
         kit.fields(
             say("*Time to an owner*\n{}", to_owner),
             say("*Time {}*\n{}", "red" if episode.branch_id else "blocked", lasted),
-            say("*The fix*\n{}", fix or "none recorded"),
+            say("*The fix*\n{}", _fix(txn, episode, recap) or "none recorded"),
+            say("*Owner*\n{}", who(recap.last_owner or "nobody")),
+            *([say("*Failed*\n{}", joined(recap.failed[:_JOBS_NAMED]))] if recap.failed else []),
             say("*Reports turned away*\n{}", f"{recap.turned_away:,}"),
         ),
         kit.context(say("Seat {} · {}", txn.policy.seat, span)),
     ]
     return Card(say("{} after {}", title, lasted), blocks)
+
+
+def all_clear(txn: Transaction, episode: Episode, recap: Recap) -> Text:
+    """For the foot of the channel, since nobody notices an edit."""
+    ending = episode.ending or TenureEnding.CLEARED
+    why = (
+        say("it was a flake")
+        if recap.is_flake
+        else say("owner: {}", who(recap.last_owner or "nobody"))
+    )
+    return episodes.closing_words(txn, episode, ending, why)
 
 
 def headline(txn: Transaction, episode: Episode) -> Text:
@@ -113,7 +124,10 @@ def seat_showing(message: Json, item: str) -> str | None:
 
 def owner(txn: Transaction, episode: Episode) -> Text:
     board, rivals = episodes.board_of(txn, episode), episodes.rivals_of(txn, episode)
-    rival = say("seat {}", boards.describe(board, rivals[0])) if board and rivals else None
+    rival = None
+    if board and rivals:
+        lead = "" if boards.annex_of(rivals[0]).lane else "seat "
+        rival = say("{}{}", lead, boards.describe(board, rivals[0]))
     if tenure := txn.model[Blockers].tenure_of.get(episode.id):
         return joined([who(tenure.lane), _progress(tenure, rival)])
     if rival is not None:
@@ -121,10 +135,12 @@ def owner(txn: Transaction, episode: Episode) -> Text:
     if episode.offered_to is not None and episode.offered_until is not None:
         offeree = who(txn.model[Blockers].reporters[episode.offered_to].lane)
         return say("nobody; offered to {} until {}", offeree, moment(episode.offered_until))
+    if board and (offer := episodes.offer_elsewhere(txn, episode)):
+        return say("nobody; offered to {}", boards.describe(board, offer))
     if vacancies.is_unconfirmed(episode):
         return say("nobody; its last owner released it, and main may be green")
     if standing.in_episode(txn, episode, None).verdict is standing.Verdict.UNKNOWN:
-        return say("unknown: the board could not be checked")
+        return say("unknown: the other seats could not be checked")
     return say("nobody yet")
 
 
@@ -141,7 +157,8 @@ def _choices(txn: Transaction, episode: Episode) -> list[Button]:
     if branch is not None:
         over = [] if branch.repository else [Button("Main is green", "green")]
     if tenure is None:
-        if episodes.rivals_of(txn, episode) or awaits_github(txn, episode):
+        is_spoken_for = episodes.rivals_of(txn, episode) or episodes.offer_elsewhere(txn, episode)
+        if is_spoken_for or awaits_github(txn, episode):
             return []
         take = Button("I'll take it", "report", style="primary")
         if episodes.lacks_a_sha(txn, episode):
@@ -153,11 +170,25 @@ def _choices(txn: Transaction, episode: Episode) -> list[Button]:
         return [Button("Release", "release")]
     is_fixing = branch is not None and tenure.phase is Phase.WORKING
     return [
+        *(_next_step(txn, episode, tenure) if is_fixing else ()),
         Button("Still on it", "renew"),
         Button("Hand over", "assign", form="owner"),
         Button("Release", "release"),
         *([Button("Fixed", "fixed")] if is_fixing else over),
     ]
+
+
+def _next_step(txn: Transaction, episode: Episode, tenure: Tenure) -> list[Button]:
+    """Nothing can merge until its owner has named the fix."""
+    fixers = txn.model[Blockers].fixers
+    if episode.id in fixers.deliveries:
+        return []
+    if tenure.pr is not None:
+        return [Button("Change the PR", "pr", form="pr")]
+    name = Button("Name the PR", "pr", form="pr")
+    if fixers.has_a_lander(episode.tenant):
+        return [Button("Land a branch", "land", form="land", style="primary"), name]
+    return [replace(name, style="primary")]
 
 
 def awaits_github(txn: Transaction, episode: Episode) -> bool:
@@ -199,7 +230,7 @@ def _output(txn: Transaction, episode: Episode) -> Text | None:
 def _facts(txn: Transaction, episode: Episode) -> list[Text]:
     stops = joined(shortened(stop, 60) for stop in episode.stops[:_STOPS_NAMED])
     facts = {
-        "Fix": _work(txn, episode) or ("no PR here yet" if episode.branch_id else ""),
+        "Fix": _work(txn, episode) or ("no PR yet" if episode.branch_id else ""),
         "Since": moment(episode.opened_at),
         "Stops": _and_more(stops, len(episode.stops) - _STOPS_NAMED),
         "Until": moment(episode.until) if episode.until else "",
@@ -207,11 +238,27 @@ def _facts(txn: Transaction, episode: Episode) -> list[Text]:
     return [say("*{}*\n{}", name, fact) for name, fact in facts.items() if fact]
 
 
+def _fix(txn: Transaction, episode: Episode, recap: Recap) -> Text:
+    """What made main green, which need not be its owner's work."""
+    if recap.is_flake:
+        return say("none needed: it was a flake")
+    if episode.fixed_by is None:
+        return _work(txn, episode)
+    return joined([episodes.fix_line(episode.fixed_by), _pull(txn, episode, episode.pr)])
+
+
 def _work(txn: Transaction, episode: Episode) -> Text:
-    branch, pr = txn.model[GitHubState].of(episode.branch_id), Text()
-    if episode.pr:
-        pr = say("PR {}", pull_link(branch, episode.pr) if branch else f"#{episode.pr}")
+    rivals = [] if episode.closed_at else episodes.rivals_of(txn, episode)
+    is_theirs = rivals and episode.id not in txn.model[Blockers].tenure_of
+    pr = _pull(txn, episode, boards.annex_of(rivals[0]).pr if is_theirs else episode.pr)
     return joined([pr, link(episode.ref, shortened(episode.ref, 60)) if episode.ref else ""])
+
+
+def _pull(txn: Transaction, episode: Episode, number: int | None) -> Text:
+    if number is None:
+        return Text()
+    branch = txn.model[GitHubState].of(episode.branch_id)
+    return say("PR {}", pull_link(branch, number) if branch else f"#{number}")
 
 
 def _holders(txn: Transaction, episode: Episode) -> Text:

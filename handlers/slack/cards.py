@@ -17,10 +17,10 @@ from onelane.bot.messaging import notices
 from onelane.bot.messaging.outbox import Blocks, Notice, Outbox
 from onelane.bot.messaging.pacing import Rank
 from onelane.bot.ownership.blockers import episodes
-from onelane.bot.ownership.blockers.rows import Blockers, Branches, Episode, Reporter, Tenure
-from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, Reporter, Tenure
+from onelane.bot.ownership.claims.rows import Board, Sighting
 from onelane.bot.scheduling.fixing.rows import Cause
-from onelane.bot.stats.episodes import recap
+from onelane.bot.stats.episodes import Recap, recap
 from onelane.bot.tasks.lookup import by_id
 from onelane.handlers.slack import card, redraws
 from onelane.handlers.slack.kit import Kit
@@ -115,7 +115,10 @@ class Cards:
 
     async def _conclude(self, txn: Transaction, episode: Episode, bulletin: Notice) -> None:
         here = bulletin.address or Address()
-        drawn = card.summary(txn, self._kit(here), episode, await recap(txn, episode))
+        summed = await recap(txn, episode)
+        drawn = card.summary(txn, self._kit(here), episode, summed)
+        if _ends_a_hold_of_ours(episode, here, summed):
+            notices.tell(txn, here, card.all_clear(txn, episode, summed))
         notices.show(txn, _topic(episode), here, *drawn, edit_rank=Rank.ANSWER)
         notices.retire(txn, _topic(episode))
 
@@ -133,9 +136,7 @@ def episode_under(model: Model, address: Address) -> Episode | None:
 
 def _place(txn: Transaction, episode: Episode) -> Address | None:
     """Only the seat that has it speaks in the channel, so a card waits for the first election."""
-    branches = txn.model[Branches]
-    ours = (it for it in txn.model[Bridge].boards if branches[it.id].tenant == episode.tenant)
-    if (board := episodes.board_of(txn, episode) or next(ours, None)) is None:
+    if not (board := episodes.board_of(txn, episode) or episodes.first_board(txn, episode.tenant)):
         return None
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if tenure is None and (rivals := episodes.rivals_of(txn, episode)):
@@ -176,6 +177,12 @@ def _has_outgrown(txn: Transaction, episode: Episode, here: Address) -> bool:
     """A card under another seat's claim moves to the channel once this seat owns the blocker."""
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     return here.thread_ts is not None and tenure is not None and tenure.is_won
+
+
+def _ends_a_hold_of_ours(episode: Episode, here: Address, summed: Recap) -> bool:
+    """Of the seats that have a card in the channel, the last to own it speaks."""
+    held_merges = episode.branch_id is not None or episode.stops_merges
+    return held_merges and here.thread_ts is None and "seat " not in (summed.last_owner or "")
 
 
 def _shown(model: Model) -> dict[int, Notice]:

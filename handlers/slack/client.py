@@ -12,6 +12,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from onelane.bot.messaging.failures import UNANSWERED, UNREACHABLE, CallFailed, Fault
 from onelane.bot.messaging.pacing import POST, Pacer, Quota, Rank, ranked
+from onelane.bot.ownership.claims.annex import Annex, as_metadata
 from onelane.bot.ownership.claims.calls import Read
 from onelane.bot.ownership.claims.messages import Identity, Message, from_history
 from onelane.common.certificates import distrust
@@ -127,14 +128,21 @@ class BoardClient:
         found = await pager.since(read.oldest) + await pager.containing(read.refetch)
         return [from_history(message, self._us) for message in found]
 
-    async def post_claim(self, channel: str, text: str) -> str:
-        call = self._web.chat_postMessage(channel=channel, text=text, mrkdwn=False, parse="none")
+    async def post_claim(self, channel: str, text: str, annex: Annex | None = None) -> str:
+        metadata = as_metadata(annex) if annex else None
+        call = self._web.chat_postMessage(
+            channel=channel, text=text, mrkdwn=False, parse="none", metadata=metadata
+        )
         with ranked(Rank.CLAIM):
             return str((await checked(call))["ts"])
 
-    async def edit_claim(self, channel: str, ts: str, text: str) -> str:
+    async def edit_claim(self, channel: str, ts: str, text: str, annex: Annex | None = None) -> str:
+        metadata = as_metadata(annex) if annex else None
+        call = self._web.chat_update(
+            channel=channel, ts=ts, text=text, parse="none", metadata=metadata
+        )
         with ranked(Rank.CLAIM):
-            await checked(self._web.chat_update(channel=channel, ts=ts, text=text, parse="none"))
+            await checked(call)
         return ts
 
 
@@ -190,6 +198,7 @@ class _Pager:
                     latest=latest,
                     inclusive=None if latest is None else True,
                     cursor=cursor,
+                    include_all_metadata=True,
                 )
                 # A claim's calls do not wait, and a long read would run into the limit.
                 with ranked(Rank.ALARM if cursor else Rank.CLAIM):

@@ -48,6 +48,16 @@ async def draw(words: Kit, button: Button, actor: Actor, txn: Transaction) -> Js
         sha = field("sha", "Failing commit", text_box(), hint, optional=False)
         note = field("note", "What you saw", text_box(max_length=LONGEST_LINE))
         return _form(button, "Main is red", "Report and take it", [sha, note])
+    if button.form == "pr":
+        ownership.require(txn, txn.model[Blockers].episodes[button.episode or 0], actor, None)
+        hint = "Its number or URL. Only it may merge while main is red."
+        number = field("number", "Pull request", text_box(), hint, optional=False)
+        return _form(button, "Name the fix", "Name it", [number])
+    if button.form == "land":
+        ownership.require(txn, txn.model[Blockers].episodes[button.episode or 0], actor, None)
+        hint = "Push it to origin first. The lander takes it before anything else."
+        branch = field("branch", "Branch", text_box(), hint, optional=False)
+        return _form(button, "Land the fix", "Land it", [branch])
     if button.form == "owner":
         return _form(button, button.label, button.label, _owner(txn, words, button, actor))
     if "id" not in button.arguments:

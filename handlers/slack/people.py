@@ -4,11 +4,18 @@ from typing import Any
 
 from onelane.bot.core.actors import Actor, Address, Role
 from onelane.bot.core.policy import Policy
+from onelane.bot.ownership.claims.annex import as_word
 from onelane.handlers.slack.workspace import SlackWorkspace
 
 
 def actor_for(
-    policy: Policy, user: str, address: Address, *, is_outsider: bool, is_bot: bool = False
+    policy: Policy,
+    user: str,
+    address: Address,
+    *,
+    is_outsider: bool,
+    is_bot: bool = False,
+    name: str | None = None,
 ) -> Actor:
     if is_outsider:
         role = Role.READER
@@ -18,7 +25,13 @@ def actor_for(
         role = Role.MEMBER
     else:
         role = Role.REPORTER
-    return Actor(account=f"@{user}", role=role, is_person=not is_bot, address=address)
+    return Actor(
+        account=f"@{user}",
+        role=role,
+        is_person=not is_bot,
+        address=address,
+        alias=as_word("-".join((name or "").lower().split())),
+    )
 
 
 def is_outsider(
@@ -44,7 +57,7 @@ def interacting(policy: Policy, workspace: SlackWorkspace, payload: dict[str, An
     team = user.get("team_id") or payload["team"]["id"]
     at_home = payload.get("view", {}).get("type") == "home"
     outside = is_outsider(policy, workspace, user["id"], team, in_house=at_home)
-    return actor_for(policy, user["id"], address, is_outsider=outside)
+    return actor_for(policy, user["id"], address, is_outsider=outside, name=user.get("username"))
 
 
 def _thread_of(payload: dict[str, Any]) -> str | None:

@@ -22,6 +22,8 @@ log = structlog.get_logger()
 class SlackProfile(NamedTuple):
     name: str | None = None
     zone: str | None = None
+    team: str | None = None  # on Enterprise Grid, the organisation
+    has_left: bool = False
 
 
 async def profile_of(door: SlackDoor, user: str) -> SlackProfile:
@@ -35,7 +37,10 @@ async def profile_of(door: SlackDoor, user: str) -> SlackProfile:
             raise
         return SlackProfile()
     name = (found.get("profile") or {}).get("display_name") or found.get("real_name")
-    return SlackProfile(name or found.get("name"), found.get("tz"))
+    team = (found.get("enterprise_user") or {}).get("enterprise_id") or found.get("team_id")
+    return SlackProfile(
+        name or found.get("name"), found.get("tz"), team, bool(found.get("deleted"))
+    )
 
 
 async def with_names(door: SlackDoor, text: str) -> str:

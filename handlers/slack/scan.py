@@ -91,6 +91,7 @@ async def _live_claims(settings: BoardSettings) -> tuple[LiveClaim, ...]:
         )
         for message in messages
         if (claim := message.claim)
+        and not claim.is_hold
         and message.can_own(settings.onelane_siblings)
         and claim.is_live(started - settings.timing.margin)
     )

@@ -15,7 +15,7 @@ from onelane.handlers.commands.base.declare import Verb
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.parse import parse, unwrapped
-from onelane.handlers.slack import acknowledging, profiles
+from onelane.handlers.slack import acknowledging, heirs, profiles
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
 from onelane.handlers.slack.markup import rendered, typed
@@ -39,7 +39,7 @@ class SlashCommands:
         policy, user = self._writer.policy, command["user_id"]
         in_house = command.get("enterprise_id") == self._workspace.enterprise_id
         outside = is_outsider(policy, self._workspace, user, command["team_id"], in_house=in_house)
-        actor = actor_for(policy, user, address, is_outsider=outside)
+        actor = actor_for(policy, user, address, is_outsider=outside, name=command.get("user_name"))
         group = self._voice.learn(command["command"]) or ""
         verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
         result: asyncio.Future[Result]
@@ -53,6 +53,7 @@ class SlashCommands:
         return acknowledging.NOT_YET
 
     async def _with_names(self, verb: Verb, actor: Actor, arguments: dict[str, object]) -> Result:
+        await heirs.require_able(self._door, verb, arguments)
         arguments = await profiles.named(self._door, verb, arguments)
         return await self._writer.run(Command(verb, actor, arguments))
 

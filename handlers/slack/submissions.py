@@ -16,7 +16,7 @@ from onelane.bot.messaging.buttons import Button
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.presses import OutOfDate, Press
-from onelane.handlers.slack import acknowledging, forms, kit
+from onelane.handlers.slack import acknowledging, forms, heirs, kit
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
 from onelane.handlers.slack.home.homes import Homes
@@ -67,6 +67,7 @@ class Submissions:
         account, key = press.actor.account, f"form {view_id}"
         try:
             with crash_as_refusal("form_failed", verb=press.button.verb):
+                await heirs.require_able(self._door, BY_SPELLING[press.button.verb], press.answers)
                 if press.button.verb == "allocate add":
                     press = await requests.by_form(self._door, press)
                 once = receipts.once(account, key, press, lambda txn, result: rendered(result))

@@ -9,10 +9,20 @@ SELECT
 SELECT opened_at,
     (SELECT min(at) FROM timeline WHERE episode_id = episodes.id AND kind = 'assigned'),
     closed_at, ending,
-    (SELECT count(*) FROM timeline WHERE episode_id = episodes.id AND kind = 'turned_away')
+    (SELECT count(*) FROM timeline WHERE episode_id = episodes.id AND kind = 'turned_away'),
+    (SELECT count(DISTINCT lane) FROM timeline WHERE episode_id = episodes.id AND kind = 'turned_away'),
+    (SELECT max(at) FROM timeline WHERE episode_id = episodes.id AND kind = 'fixed'),
+    fixed_by
 FROM episodes
 WHERE tenant = $1 AND opened_at >= $2 AND (branch_id IS NOT NULL) = $3
 ORDER BY opened_at DESC, id DESC LIMIT $4;
+
+-- name: longest_reds
+SELECT COALESCE(item, key), opened_at, closed_at, last_owner, fixed_by, pr,
+    causes.failures, commits, is_flake
+FROM episodes LEFT JOIN causes ON causes.episode_id = episodes.id
+WHERE tenant = $1 AND opened_at >= $2 AND branch_id IS NOT NULL AND ending = 'cleared'
+ORDER BY closed_at - opened_at DESC, episodes.id LIMIT $3;
 
 -- name: flaky_jobs
 SELECT repository, job, count(*), sum(seconds) FROM flakes WHERE tenant = $1 AND at >= $2

@@ -7,6 +7,7 @@ from random import Random
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.policy import Timing
 from onelane.bot.ownership.claims import wire
+from tests.simulation.neighbours import Freeze, Names, Offers
 from tests.simulation.network import Channel, Scheduler, Weather
 from tests.simulation.seats import (
     Hub,
@@ -40,17 +41,24 @@ class Scenario:
             lost_events=random.choice([0, 0.5, 1]),
             failed_calls=random.choice([0, 0.1, 0.4]) if inside else 0,
             late_writes=TIMING.beat - 3,
+            bare_events=random.random() < 0.5,
         )
         self.channel = Channel(self.clock, random, weather)
         self.legacy = self._legacy(lag) if random.random() < 0.5 else None
         count = random.randint(2, 5) - bool(self.legacy)
-        self.hubs = [Hub(f"s{n}", self.channel, TIMING, self._skew(lag)) for n in range(count)]
+        self.hubs = [
+            Hub(f"s{n}", self.channel, TIMING, self._skew(lag), has_annexes=n != 2)
+            for n in range(count)
+        ]
         self.seats = self.hubs + ([self.legacy] if self.legacy else [])
         self._quitting = random.choice([0, 2])
         self.is_calm = False
         self.seen = Counter()
         self._together_since = None
         self._allowed = TIMING.beat + lag + 8 * weather.latency
+        self._checks = [Names(self), Offers(self)] if inside else []
+        if inside and random.random() < 0.5:
+            self._checks.append(Freeze(self))
 
     def run(self):
         for seat in self.seats:
@@ -67,6 +75,8 @@ class Scenario:
             )
         self.clock.run(STORM)
         self._calm()
+        for check in self._checks:
+            check.conclude()
         return self.seen
 
     def _legacy(self, lag):
@@ -94,6 +104,8 @@ class Scenario:
                 line = self.random.choices(
                     [line, "redmain release", "redmain pr 7"], [6, self._quitting, 1]
                 )[0]
+            if (offeree := hub.offeree()) and offeree.lane == name:
+                line = self.random.choice([line, "redmain accept"])
             with suppress(Refusal):
                 hub.do(lane(name), line)
             self._check(hub)
@@ -128,6 +140,8 @@ class Scenario:
         return [seat.name for seat in self.seats if seat.is_working()]
 
     def _check(self, seat):
+        for check in self._checks:
+            check.after(seat)
         if self._together_since is None and not seat.is_working():
             return
         working = self._working()
@@ -136,10 +150,10 @@ class Scenario:
             if len(working) > 1:
                 self._together_since = self.clock.now
                 self.seen["duplicates"] += 1
-                self._require(not self.inside, f"{working} work at once")
+                self.require(not self.inside, f"{working} work at once")
             return
         lasted = self.clock.now - self._together_since
-        self._require(lasted <= self._allowed, f"a duplicate went unnoticed for {lasted:.0f} s")
+        self.require(lasted <= self._allowed, f"a duplicate went unnoticed for {lasted:.0f} s")
         if len(working) <= 1:
             self._together_since = None
 
@@ -157,9 +171,9 @@ class Scenario:
             live = [claim for claim in claims if wire.read(claim.text).is_live(self.clock.now)]
             if len(self._working()) == 1 and len(live) == 1:
                 return
-        self._require(False, f"no single owner emerged: {self._working()}, {len(live)} claims")
+        self.require(False, f"no single owner emerged: {self._working()}, {len(live)} claims")
 
-    def _require(self, holds, problem):
+    def require(self, holds, problem):
         if not holds:
             raise Violation(f"seed {self.seed}, inside={self.inside}: {problem}")
 

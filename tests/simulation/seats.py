@@ -2,6 +2,8 @@
 
 import math
 
+from msgspec.structs import replace
+
 from onelane.bot.core.actors import Actor, Address, Role
 from onelane.bot.core.model import Model
 from onelane.bot.core.policy import Policy
@@ -16,6 +18,7 @@ from onelane.bot.ownership.claims.calls import Edit, Idle, Post, Read
 from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.ownership.election import outcomes, plan, reading
 from onelane.bot.seat.assembly import PARTS
+from onelane.common.api import RED_MAIN
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.parse import parse
 from tests.simulation.network import as_message
@@ -30,7 +33,9 @@ def lane(name):
 class Hub:
     """Stands in for the writer and the mirror. Each transaction is atomic, so a crash keeps all."""
 
-    def __init__(self, name, channel, timing, skew=0.0):
+    def __init__(self, name, channel, timing, skew=0.0, *, has_annexes=True):
+        """Without annexes it stands for the first release, which neither wrote nor read them."""
+        self.has_annexes = has_annexes
         self.name = name
         self.bot = f"bot-{name}"
         self.channel, self.clock, self.random = channel, channel.clock, channel.random
@@ -64,12 +69,26 @@ class Hub:
         notices = self.model[Outbox].notices
         return [plain(n.text) for n in notices if user in (n.address.user, n.address.channel)]
 
-    def is_working(self):
+    def episode(self, key=RED_MAIN):
+        return next(
+            (it for it in self.model[Blockers].episodes.rows.values() if it.key == key), None
+        )
+
+    def tenure(self, key=RED_MAIN):
+        episode = self.episode(key)
+        return episode and self.model[Blockers].tenure_of.get(episode.id)
+
+    def offeree(self):
+        episode = self.episode()
+        return episode and self.model[Blockers].reporters.rows.get(episode.offered_to)
+
+    def is_working(self, key=RED_MAIN):
         """Whether the lane with the tenure would be told that it may work, if it asked now."""
-        tenure = next(iter(self.model[Blockers].tenures), None)
+        tenure = self.tenure(key)
         if not self.is_up or tenure is None or not tenure.is_won:
             return False
-        return self.do(lane(tenure.lane), "redmain status").verdict == "yours"
+        question = "redmain status" if key == RED_MAIN else f"blocker status {key}"
+        return self.do(lane(tenure.lane), question).verdict == "yours"
 
     def transact(self, decision):
         txn = Transaction(self.model, self.policy, None, self.clock.now + self.skew)
@@ -122,15 +141,17 @@ class Hub:
         self.clock.after(self._latency(), self._record, life, call, outcome)
 
     def apply(self, call):
+        annex = getattr(call, "annex", None) if self.has_annexes else None
         match call:
             case Read():
-                return self.channel.history(self.bot, call.oldest, call.refetch)
+                shown = self.channel.history(self.bot, call.oldest, call.refetch)
+                return list(map(self._understood, shown))
             case Post():
-                return self.channel.post(self.bot, call.text)
+                return self.channel.post(self.bot, call.text, annex)
             case Edit() if self.channel.messages[call.ts].text is None:
                 return CallFailed(Fault.GONE, "message_not_found")
             case Edit():
-                self.channel.edit(call.ts, call.text)
+                self.channel.edit(call.ts, call.text, annex)
                 return call.ts
 
     def _record(self, life, call, outcome):
@@ -140,11 +161,16 @@ class Hub:
             self._wake_in(0)
             self.after_transaction()
 
-    def _hear(self, stored, text, event_ts):
+    def _hear(self, stored, text, annex, event_ts):
         if self.is_up and not self.is_cut_off:
-            message = as_message(stored.ts, stored.author, text, self.bot)
+            message = self._understood(as_message(stored.ts, stored.author, text, annex, self.bot))
             self.transact(lambda txn: reading.hear(txn, self._board(), message, event_ts))
             self.after_transaction()
+
+    def _understood(self, message):
+        if self.has_annexes or (claim := message.claim) is None:
+            return message
+        return replace(message, claim=None if claim.is_hold else replace(claim, annex=None))
 
     def _latency(self):
         return self.random.uniform(0, self.channel.weather.latency)
@@ -191,7 +217,9 @@ class Legacy:
         if self._is_busy:
             return
         shown = self.channel.history("bot-legacy")
-        claims = [(self.channel.messages[m.ts], m.claim) for m in shown if m.claim]
+        claims = [
+            (self.channel.messages[m.ts], m.claim) for m in shown if m.claim and not m.claim.is_hold
+        ]
         if not any(claim.is_live(self._now()) for _, claim in self.honours(claims)):
             self._is_busy = True
             self.clock.after(self.slowness, self.post, sha)

@@ -129,7 +129,7 @@ class GuardedLane:
             ruling = self.status(self._lane(intent))
         except (HubRefused, HubUnreachable):
             return None  # a PR changes nothing on main, so an outage need not stop it
-        is_red = ruling["item"] is not None or ruling["exit_code"] == Outcome.HELD
+        is_red = ruling["item"] is not None
         if ruling["verdict"] == "yours" or not is_red or not self._mains_at_stake(intent, ruling):
             return None
         mend = f'If this PR has nothing to do with the red, put "{_MARK}" in its body.'
@@ -142,6 +142,8 @@ class GuardedLane:
             ruling = self.status(self._lane(intent))
             is_free = ruling["verdict"] in _FREE
             found = None if is_free else Denial(ruling["exit_code"], ruling["message"])
+            if ruling.get("blocker"):  # it holds even the owner of a red
+                found = Denial(Outcome.HELD, ruling["message"])
         except (HubRefused, HubUnreachable) as error:
             found = _in_doubt(error)
         if not (mains := self._mains_at_stake(intent, ruling)):

@@ -76,7 +76,7 @@ class _Claim:
                 return self._fix(RunFiles(folder), ruling, command, timeout)
         if ruling["verdict"] != "held" and ruling["owner"] == self._lane.lower():
             self._tenure.say("release", refused=True)  # or it would win with nobody at work
-        return Outcome.NOTHING_TO_DO if ruling["verdict"] == "green" else int(ruling["exit_code"])
+        return Outcome.NOTHING_TO_DO if _is_not_red(ruling) else int(ruling["exit_code"])
 
     def _fix(self, files: RunFiles, ruling: Answer, command: Doer, timeout: float) -> int:
         sha = ruling["sha"] or ""  # a hub with no Slack names an owner without one
@@ -135,4 +135,9 @@ class _Claim:
             ruling = self._client.call("redmain status", lane=self._lane, repo=self._repo)
         except HubUnreachable:
             return Outcome.LOST
-        return Outcome.OK if ruling["verdict"] == "green" else Outcome.LOST
+        return Outcome.OK if _is_not_red(ruling) else Outcome.LOST
+
+
+def _is_not_red(ruling: Answer) -> bool:
+    """Another blocker may still hold merges."""
+    return ruling["verdict"] in ("green", "held") and ruling["item"] is None

@@ -112,7 +112,9 @@ def judge(role: str | None, said: CommandEnding, found: Findings) -> RunVerdict:
     if code == os.EX_TEMPFAIL or report.outcome == "refused":
         return RunVerdict(RunOutcome.REFUSED, failure)
     if _is_blocked(role, said, found):
-        return RunVerdict(RunOutcome.BLOCKED, paragraphs("Main is red.", words))
+        return RunVerdict(
+            RunOutcome.BLOCKED, paragraphs("Main is red, or merges are on hold.", words)
+        )
     if code == 0 and report.outcome != "failed":
         return _judge_success(role, said, found, words)
     if report.condition is not None:

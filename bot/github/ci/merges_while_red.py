@@ -20,6 +20,7 @@ from onelane.bot.ownership.blockers import (
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
     Episode,
+    FixCommit,
     Happening,
     Phase,
     TenureEnding,
@@ -96,15 +97,16 @@ def credit_the_fix(
     txn: Transaction, branch: WatchedBranch, episode: Episode, chain: Chain, reading: Reading
 ) -> Episode:
     """What made main green, which may be another seat's work, a push or a re-run."""
-    if episode.pr is not None and not txn.model[GitHubState].is_open(branch, episode.pr):
-        return episode
     first_green = _first_green(branch, chain, reading)
-    fix = chain[position(chain, txn.latest(branch).landed) or first_green]
+    # The owner's fix may have had its run cancelled by the next push.
+    fix = chain[min(position(chain, txn.latest(branch).landed) or first_green, first_green)]
     if fix.sha == branch.must_pass:  # the commit that had failed
         rerun = next((r.url for r in fix.results if r.attempt > 1 and not r.failed), None)
         return txn.ensure(episode, pr=None, ref=episode.ref or rerun)
-    commit = None if fix.pr else f"{branch.url}/commit/{fix.sha}"
-    return txn.ensure(episode, pr=fix.pr or None, ref=episode.ref or commit)
+    url = f"{branch.url}/commit/{fix.sha}"
+    credit = FixCommit(fix.sha, fix.title, fix.author, url, fix.landed_at)
+    ref = episode.ref or (None if fix.pr else url)
+    return txn.ensure(episode, pr=fix.pr or None, ref=ref, fixed_by=credit)
 
 
 def _await_verdict(

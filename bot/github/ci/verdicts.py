@@ -10,7 +10,7 @@ from onelane.bot.core.actors import Address
 from onelane.bot.core.text import joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github import health
-from onelane.bot.github.ci import diagnosis, flakes, merges_while_red, summary
+from onelane.bot.github.ci import diagnosis, flakes, merges_while_red, named_fixes, summary
 from onelane.bot.github.ci.survey import BranchSurvey
 from onelane.bot.github.gate import heads
 from onelane.bot.github.state import rule
@@ -75,6 +75,7 @@ def record(
         txn.ensure(branch, list_trouble=health.trouble(txn, branch.list_trouble, listed))
     else:
         heads.record(txn, txn.ensure(branch, list_trouble=None), listed)
+        named_fixes.check(txn, txn.latest(branch), start.at)
     flakes.count(txn, branch, before, chain)
     _report_retirements(txn, branch, was, reading)
     if branch.doubt and reading.first is None:

@@ -25,12 +25,12 @@ from onelane.bot.github.state.rows import (
     WatchedBranch,
 )
 from onelane.bot.ownership.blockers import episodes, vacancies
-from onelane.bot.ownership.blockers.rows import Blockers, Branches, Episode
+from onelane.bot.ownership.blockers.rows import Blockers, Branches, Episode, Tenure
 from onelane.bot.ownership.claims import board as boards
-from onelane.bot.ownership.claims.rows import Bridge
+from onelane.bot.ownership.claims.annex import public_name
+from onelane.bot.ownership.claims.rows import Bridge, Sighting
 from onelane.common.api import UNNAMED_SEAT
 
-MERGES = frozenset({"merge", "merges"})  # what a person's blocker stops, to hold the gate
 QUEUED = (HeadPlace.QUEUED, HeadPlace.QUEUED_BEHIND)
 MOST_REPAIRS = 5
 
@@ -49,6 +49,7 @@ class Situation(Struct, frozen=True):
     is_anothers_gate: bool = False  # the owner's seat has a hub, which knows its fix
     frozen_by: str | None = None
     is_frugal: bool = False  # green is near, or will need the hour's remaining writes
+    pr: int | None = None  # the one that its owner has named
 
 
 class Risk(IntEnum):
@@ -78,17 +79,20 @@ def situation(txn: Transaction, branch: WatchedBranch) -> Situation:
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if tenure is not None and (tenure.is_won or not rivals):
         may_merge = tenure.is_won and not rivals
-        # A person's lane is their Slack id, which means nothing on GitHub.
-        owner = f"a person on seat {seat}" if tenure.lane.startswith("@") else tenure.lane
-        return replace(red, owner=owner, we_own=may_merge, fix=tenure.pr if may_merge else None)
+        owner = _our_owner(txn, tenure)
+        return replace(
+            red, owner=owner, we_own=may_merge, fix=tenure.pr if may_merge else None, pr=tenure.pr
+        )
     if not rivals:
         return replace(red, is_frugal=vacancies.is_unconfirmed(episode))
-    owner = episodes.rivals_of(txn, episode)[0].claim.seat
+    rival = episodes.rivals_of(txn, episode)[0]
+    owner, their_seat, said = _their_owner(rival), rival.claim.seat.lower(), rival.claim.annex
     heads = txn.model[GitHubState].heads_on[branch.branch_id]
-    if any(head.shown and head.shown.seat == owner.lower() for head in heads):
-        return replace(red, owner=owner, is_anothers_gate=True)
-    fix = branch.named_pr or _rivals_fix(txn, branch, episode, owner.lower(), heads)
-    return replace(red, owner=owner, fix=fix)
+    if any(head.shown and head.shown.seat == their_seat for head in heads):
+        return replace(red, owner=owner, is_anothers_gate=True, pr=said.pr if said else None)
+    registered = said.pr if said and len(claims) == 1 else None
+    fix = branch.named_pr or registered or _rivals_fix(txn, branch, episode, their_seat, heads)
+    return replace(red, owner=owner, fix=fix, pr=registered)
 
 
 def wanted(now: Situation, head: Head) -> Status:
@@ -108,7 +112,8 @@ def wanted(now: Situation, head: Head) -> Status:
     elif now.owner is None:
         status = holding, f"{now.branch} is red: waiting for an owner", Stance.HELD
     else:
-        status = holding, f"{now.branch} is red: already assigned to {now.owner}", Stance.HELD
+        owner = f"{now.owner} (PR #{now.pr})" if now.pr else now.owner
+        status = holding, f"{now.branch} is red: already assigned to {owner}", Stance.HELD
     state, words, stance = status
     shown = head.shown
     says_as_much = shown and (shown.state, shown.stance, shown.seat) == (state, stance, now.seat)
@@ -206,8 +211,25 @@ def _rivals_fix(
 
 
 def _persons_hold(txn: Transaction, tenant: str) -> str | None:
-    blockers = txn.model[Blockers].episode_for.values()
-    return next((e.key for e in blockers if e.tenant == tenant and MERGES & {*e.stops}), None)
+    if (blocker := episodes.merge_stop(txn, tenant)) is None:
+        return None
+    if tenure := txn.model[Blockers].tenure_of.get(blocker.id):
+        return f"{blocker.key} is already assigned to {_our_owner(txn, tenure)}"
+    if rivals := episodes.rivals_of(txn, blocker):
+        return f"{blocker.key} is already assigned to {_their_owner(rivals[0])}"
+    return blocker.key
+
+
+def _our_owner(txn: Transaction, tenure: Tenure) -> str:
+    if not tenure.lane.startswith("@"):
+        return tenure.lane
+    alias = txn.model[Blockers].reporters[tenure.reporter_id].alias
+    return f"{public_name(tenure.lane, alias)} on seat {txn.policy.seat.lower()}"
+
+
+def _their_owner(rival: Sighting) -> str:
+    said, seat = boards.annex_of(rival), rival.claim.seat
+    return f"{public_name(said.lane, said.alias)} on seat {seat}" if said.lane else seat
 
 
 @lru_cache(maxsize=64)

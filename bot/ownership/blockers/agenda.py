@@ -1,7 +1,7 @@
 """Which episodes a transaction must look at, so that it need not look at them all.
 
-What happens to a blocker other than red main depends only on the time, its episode, its tenure and
-its reporters. Until one of those rows changes, or a deadline comes, nothing can happen to it.
+What happens to a blocker that does not stop merges depends only on the time, its episode, its
+tenure and its reporters. Until one of those rows changes, or a deadline comes, nothing can happen.
 """
 
 import math

@@ -1,6 +1,8 @@
 """Opening, naming and closing episodes."""
 
-from onelane.bot.core.text import Text, duration, plain, say
+import math
+
+from onelane.bot.core.text import Text, duration, joined, link, plain, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
 from onelane.bot.ownership.blockers import reporters, tenures, timeline
@@ -9,6 +11,7 @@ from onelane.bot.ownership.blockers.rows import (
     Branch,
     Branches,
     Episode,
+    FixCommit,
     Happening,
     Reporter,
     TenureEnding,
@@ -16,7 +19,8 @@ from onelane.bot.ownership.blockers.rows import (
 )
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims import wire
-from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+from onelane.bot.ownership.claims.annex import Annex, Tenancy
+from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting, Source
 from onelane.common.api import RED_MAIN
 
 
@@ -70,14 +74,19 @@ def close(
     if tenure := txn.model[Blockers].tenure_of.get(episode.id):
         tenures.end(txn, tenure, ending, why)
     news = closing_words(txn, episode, ending, why)
-    awaits_board = episode.branch_id if _still_held_by(txn, episode) else None
+    is_claimed = episode.branch_id is not None and _still_held_by(txn, episode) is not None
+    awaits_board = episode.branch_id if is_claimed or merge_stop(txn, episode.tenant) else None
     for reporter in list(txn.model[Blockers].reporters_of[episode.id]):
         must_stop = tenure is not None and reporter.id == tenure.reporter_id
-        if (must_stop or not awaits_board) and (by is None or reporter.id != by.id):
+        if (must_stop or not is_claimed) and (by is None or reporter.id != by.id):
             reporters.tell(txn, reporter, news)
         turn = Turn.PASSED if awaits_board else Turn.DONE
         txn.update(reporter, turn=turn, expects=None, awaits_board=awaits_board)
     txn.update(episode, closed_at=txn.now, ending=ending, offered_to=None, offered_until=None)
+    last_word = Annex(Tenancy(ending), ends_at=math.ceil(txn.now))
+    for posting in txn.model[Bridge].postings:
+        if posting.episode_id == episode.id:
+            txn.update(posting, last_word=last_word)
     timeline.add(txn, episode.id, Happening.CLOSED, None, say("{}: {}", ending, why))
     alarms.clear(txn, ownerless_alarm(episode), episode.id, say("`{}` is over.", episode.title))
 
@@ -90,11 +99,34 @@ def closing_words(txn: Transaction, episode: Episode, ending: TenureEnding, why:
     if episode.branch_id and ending is not TenureEnding.DISMISSED:
         subject = say("Main (`{}`)", episode.title)
     lasted = duration(txn.now - episode.opened_at)
-    holder = _still_held_by(txn, episode)
+    holder = _still_held_by(txn, episode) if episode.branch_id else None
+    if episode.branch_id or episode.stops_merges:
+        holder = holder or _other_stop(txn, episode)
     if ci := txn.model[Blockers].ci.of(episode.branch_id):
         holder = holder or ci.doubt
     then = say("Hold on for now: {}.", holder) if holder else say("The hold is over.")
-    return say("{} {} after {} ({}). {}", subject, outcome, lasted, why, then)
+    fix = txn.latest(episode).fixed_by
+    credit = say(" Fixed by {}.", fix_line(fix)) if fix and fix.author else ""
+    return say("{} {} after {} ({}).{} {}", subject, outcome, lasted, why, credit, then)
+
+
+def fix_line(fix: FixCommit) -> Text:
+    commit = link(fix.url, fix.sha[: wire.CANONICAL_DIGITS])
+    return joined([commit, shortened(fix.title, 60), f"({fix.author})" if fix.author else ""], " ")
+
+
+def merge_stop(txn: Transaction, tenant: str) -> Episode | None:
+    return next(iter(txn.model[Blockers].merge_stops[tenant]), None)
+
+
+def _other_stop(txn: Transaction, episode: Episode) -> Text | None:
+    blockers = txn.model[Blockers]
+    for other in blockers.merge_stops[episode.tenant]:
+        if other.id != episode.id:
+            return say("`{}` still stops merges", other.key)
+    reds = () if episode.branch_id else blockers.episode_on.values()
+    red = next((it for it in reds if it.tenant == episode.tenant), None)
+    return say("main is red (`{}`)", red.title) if red else None
 
 
 def _still_held_by(txn: Transaction, episode: Episode) -> str | None:
@@ -111,8 +143,10 @@ def allow_a_turn(txn: Transaction, episode: Episode) -> None:
 
 def lacks_a_sha(txn: Transaction, episode: Episode) -> bool:
     """Whether it can have no owner yet: a claim needs the commit, and GitHub checks a report."""
-    return episode.item is None and (
-        board_of(txn, episode) is not None or txn.model[Blockers].ci.will_decide(episode.branch_id)
+    if episode.item is not None or episode.branch_id is None:
+        return False
+    return board_of(txn, episode) is not None or txn.model[Blockers].ci.will_decide(
+        episode.branch_id
     )
 
 
@@ -121,12 +155,35 @@ def branch_of(txn: Transaction, episode: Episode) -> Branch | None:
 
 
 def board_of(txn: Transaction, episode: Episode) -> Board | None:
-    return txn.model[Bridge].boards.rows.get(episode.branch_id or 0)
+    return txn.model[Bridge].boards.rows.get(episode.branch_id or episode.board_id or 0)
+
+
+def first_board(txn: Transaction, tenant: str) -> Board | None:
+    branches = txn.model[Branches]
+    return next((it for it in txn.model[Bridge].boards if branches[it.id].tenant == tenant), None)
 
 
 def rivals_of(txn: Transaction, episode: Episode) -> list[Sighting]:
     board = board_of(txn, episode)
-    return [] if board is None else boards.rivals(txn, board)
+    return [] if board is None else boards.rivals(txn, board, episode.key)
+
+
+def offer_elsewhere(txn: Transaction, episode: Episode) -> Sighting | None:
+    """Another seat's offer to one of its lanes, during which nobody here may take the blocker."""
+    board = board_of(txn, episode)
+    offers = boards.offers(txn, board) if board else ()
+    return next((seen for seen in offers if seen.claim.key == episode.key), None)
+
+
+def vacated_elsewhere(txn: Transaction, episode: Episode) -> Annex | None:
+    """What the latest claim on it says, if another hub left it with no owner and ours took none."""
+    board = board_of(txn, episode)
+    claims = txn.model[Bridge].sightings_on[board.id] if board else ()
+    theirs = (it for it in claims if it.source is Source.RIVAL and it.claim.item == episode.title)
+    latest = max(theirs, key=lambda it: it.ts, default=None)
+    if latest is None or (episode.first_owned_at or 0) > float(latest.ts):
+        return None
+    return latest.claim.annex if latest.claim.released else None
 
 
 def ownerless_alarm(episode: Episode) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import standing
 from onelane.bot.ownership.blockers.agenda import Agenda
-from onelane.bot.ownership.blockers.rows import Blockers, Branches, Hold
+from onelane.bot.ownership.blockers.rows import Blockers, Branches, Episode, Hold
 from onelane.bot.ownership.blockers.standing import Verdict
 from onelane.common.api import RED_MAIN
 
@@ -24,16 +24,22 @@ def _of_red_mains(txn: Transaction) -> Iterator[Hold]:
         if Blockers not in txn.model:
             yield Hold(RED_MAIN, *where, unknown=True, is_fix_paused=True)
             continue
-        main = standing.on_branch(txn, branch, None)
+        main = standing.of_main(txn, branch, None)
         if main.verdict is not Verdict.GREEN:
             unknown = main.verdict is Verdict.UNKNOWN and main.episode is None
             may_fix = main.tenure is not None and main.tenure.is_won and main.rival is None
-            yield Hold(RED_MAIN, *where, main.owner, unknown=unknown, is_fix_paused=not may_fix)
+            yield Hold(
+                RED_MAIN, *where, main.owner_anywhere, unknown=unknown, is_fix_paused=not may_fix
+            )
 
 
 def _of_other_blockers(blockers: Blockers) -> Iterator[Hold]:
     for episode in blockers.episode_for.values():
         if episode.stops:
             tenure = blockers.tenure_of.get(episode.id)
-            owner = tenure.lane if tenure else None
+            owner = tenure.lane if tenure else _owner_elsewhere(episode)
             yield Hold(episode.key, episode.tenant, episode.stops, owner=owner, until=episode.until)
+
+
+def _owner_elsewhere(episode: Episode) -> str | None:
+    return episode.last_owner if episode.board_id and episode.ownerless_at is None else None

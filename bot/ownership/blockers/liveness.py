@@ -63,5 +63,7 @@ def _remove(
     txn: Transaction, episode: Episode, tenure: Tenure, ending: TenureEnding, why: Text
 ) -> None:
     tenures.vacate(txn, tenure, ending, why)
-    news = say("Stop: `{}` is no longer yours ({}). {}", episode.title, why, reporters.HOLD)
+    news = say(
+        "Stop: `{}` is no longer yours ({}). {}", episode.title, why, reporters.hold(episode)
+    )
     reporters.tell_owner(txn, tenure, news)

@@ -51,9 +51,13 @@ def speaking(txn: Transaction, episode: Episode, actor: Actor) -> Actor:
 
 
 def introduce(txn: Transaction, episode: Episode, actor: Actor) -> None:
-    """A lane that was assigned by name belongs to the first agent that speaks as it."""
-    me = reporters.find(txn, episode, actor)
-    if me is not None and not me.account and not actor.is_person and actor.role > Role.READER:
+    """A lane that was assigned without having reported is heard from, and we learn what it is."""
+    if (me := reporters.find(txn, episode, actor)) is None:
+        return
+    if actor.role is Role.READER:
+        if me.account == actor.account and (tenure := held_by(txn, episode, actor)):
+            tenures.vacate(txn, tenure, TenureEnding.REFUSED, say("from another organisation"))
+    elif not actor.is_person and (not me.account or me.is_person):
         reporters.heard_from(txn, me, actor)
 
 
@@ -79,7 +83,7 @@ def require(txn: Transaction, episode: Episode, actor: Actor, fence: int | None)
 def check_fence(txn: Transaction, episode: Episode, fence: int | None) -> None:
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if fence is not None and (tenure is None or tenure.id != fence):
-        raise Stale("The tenure of `{}` with fence {} is over. Hold.", episode.title, fence)
+        raise Stale("`{}` is no longer yours (--fence {}). Stop, and hold.", episode.title, fence)
 
 
 def renew(txn: Transaction, tenure: Tenure, actor: Actor) -> Tenure:
@@ -89,13 +93,13 @@ def renew(txn: Transaction, tenure: Tenure, actor: Actor) -> Tenure:
 
 def require_working(tenure: Tenure) -> None:
     if not tenure.is_won:
-        raise Refusal("Not yet: the election is still running. Hold until I confirm.")
+        raise Refusal("Not yet: I am still checking with the other seats. Hold until I confirm.")
 
 
 def set_pr(txn: Transaction, tenure: Tenure, pr: int, branch: str | None) -> None:
     episode = txn.model[Blockers].episodes[tenure.episode_id]
     if (episode.pr, tenure.pr) != (pr, pr) or branch not in (None, episode.fix_branch):
-        txn.update(tenure, pr=pr)
+        txn.update(tenure, pr=pr, pr_named_at=None)
         txn.update(episode, pr=pr, fix_branch=branch or episode.fix_branch)
         timeline.note(txn, tenure, Happening.REF, say("the fix is PR #{}", pr), f"#{pr}")
 
@@ -130,6 +134,7 @@ def release(
         check_fence(txn, episode, fence)
         _require_admin_force(episode, current, actor, force)
         tenures.vacate(txn, current, TenureEnding.TAKEN, say("by {}", actor.account))
+        txn.update(episode, removed=txn.model[Blockers].reporters[current.reporter_id].identity)
         _tell_taken(txn, episode, current, actor)
         _await_a_merged_fix(txn, episode)
     else:
@@ -156,7 +161,7 @@ def assign(
     if force and actor.role < Role.ADMIN and not (current and current.is_won and is_handover):
         raise Forbidden("Only an admin may use --force. {}", _how_to_be_admin(txn))
     if current is None:
-        _require_assignable(txn, episode, actor)
+        _require_assignable(txn, episode, actor, force)
     elif not is_handover:
         _require_admin_force(episode, current, actor, force or current.lane == lane)
     heir = reporters.named(txn, episode, lane)
@@ -192,19 +197,25 @@ def _seat(
     return tenure
 
 
-def _require_assignable(txn: Transaction, episode: Episode, actor: Actor) -> None:
+def _require_assignable(txn: Transaction, episode: Episode, actor: Actor, force: bool) -> None:
     board = episodes.board_of(txn, episode)
     if actor.role < Role.MEMBER:
         take = reporters.command(episode, "report")
         raise Forbidden("Only members may assign it. To take it yourself, say {}.", take)
-    if board is not None and (rivals := boards.rivals(txn, board)):
+    if board is not None and (rivals := episodes.rivals_of(txn, episode)):
         raise Refusal(
-            "`{}` is already assigned to {}, and nobody can be forced past a live claim.",
+            "`{}` is already assigned to {}, and only that seat can change its owner.",
             episode.title,
             boards.describe(board, rivals[0]),
         )
-    if board is not None and episode.item is None:
-        raise Refusal("A claim needs the failing sha. Say `/redmain report SHA` first.")
+    if board is not None and not force and (offer := episodes.offer_elsewhere(txn, episode)):
+        raise Refusal(
+            "`{}` is being offered to {}. Wait for their answer, or have an admin add --force.",
+            episode.title,
+            boards.describe(board, offer),
+        )
+    if board is not None and episodes.lacks_a_sha(txn, episode):
+        raise Refusal("An owner needs the failing sha. Say `/redmain report SHA` first.")
 
 
 def _require_admin_force(episode: Episode, current: Tenure, actor: Actor, force: bool) -> None:
@@ -222,19 +233,38 @@ def _how_to_be_admin(txn: Transaction) -> str:
 
 
 def _tell_taken(txn: Transaction, episode: Episode, old: Tenure, actor: Actor) -> None:
-    news = say("Stop: {} took `{}` from you. {}", who(actor.account), episode.title, reporters.HOLD)
+    news = say(
+        "Stop: {} took `{}` from you. {}",
+        who(actor.account),
+        episode.title,
+        reporters.hold(episode),
+    )
     reporters.tell_owner(txn, old, news)
 
 
 def require_may_close(txn: Transaction, episode: Episode, actor: Actor, fence: int | None) -> None:
     """An admin or the owner may end a hold. With no owner, so may a lane that reported it."""
     check_fence(txn, episode, fence)
+    board, rivals = episodes.board_of(txn, episode), episodes.rivals_of(txn, episode)
+    if board and rivals and episode.branch_id is None:
+        owner = boards.describe(board, rivals[0])
+        raise Refusal("`{}` is already assigned to {}. Clear it on that seat.", episode.key, owner)
     if actor.role >= Role.ADMIN:
         return
-    if episode.id in txn.model[Blockers].tenure_of:
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    if episode.stops and actor.role >= Role.MEMBER and tenure and _is_no_member(txn, tenure):
+        return
+    if tenure is not None:
         require(txn, episode, actor, fence)
         return
     lanes = txn.model[Blockers].reporters_of[episode.id]
     has_reported = not actor.is_run and any(lane.account == actor.account for lane in lanes)
-    if episodes.rivals_of(txn, episode) or not has_reported:
+    if rivals or not has_reported:
         raise Forbidden("Only its owner or an admin may end the hold on `{}`.", episode.title)
+
+
+def _is_no_member(txn: Transaction, tenure: Tenure) -> bool:
+    account, policy = txn.model[Blockers].reporters[tenure.reporter_id].account, txn.policy
+    if policy.members is None or not account.startswith("@"):
+        return False
+    return account[1:] not in (*policy.members, *policy.admins)

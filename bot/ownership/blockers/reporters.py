@@ -10,9 +10,21 @@ from onelane.bot.ownership.blockers.buttons import on_episode
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Reporter, Tenure, Turn
 from onelane.common.api import RED_MAIN
 
-HOLD = say("Hold: no branch, no PR. I'll tell you when it clears.")
+_HOLDS = {  # by whether merges stop, and whether the lane will be told
+    (True, True): say("Don't merge or start a fix; I'll tell you when it clears."),
+    (True, False): say("Don't merge or start a fix."),
+    (False, True): say("Don't start a fix; I'll tell you when it clears."),
+    (False, False): say("Don't start a fix."),
+}
 
 _STILL_LOOKING_SECONDS = 60
+_MOST_NAMED = 10
+
+
+def hold(episode: Episode | None, *, will_be_told: bool = True) -> Text:
+    """What a lane that does not own it should do. With no episode, it is about red main."""
+    stops_merges = episode is None or episode.branch_id is not None or episode.stops_merges
+    return _HOLDS[stops_merges, will_be_told]
 
 
 def find(txn: Transaction, episode: Episode, actor: Actor) -> Reporter | None:
@@ -32,8 +44,18 @@ def is_owned_beside(txn: Transaction, episode: Episode, actor: Actor) -> bool:
 def _of_lane(txn: Transaction, episode: Episode, actor: Actor) -> Reporter | None:
     """A lane is its name and its account together, so nobody can speak for another's lane."""
     known = txn.model[Blockers].reporter
-    return known.get((episode.id, actor.name, actor.account)) or known.get(
-        (episode.id, actor.name, "")
+    return (
+        known.get((episode.id, actor.name, actor.account))
+        or known.get((episode.id, actor.name, ""))
+        or (_by_alias(txn, episode, actor) if actor.alias and actor.lane is None else None)
+    )
+
+
+def _by_alias(txn: Transaction, episode: Episode, actor: Actor) -> Reporter | None:
+    """A Slack account that was assigned it by its name, rather than by a mention."""
+    known = txn.model[Blockers].reporter
+    return known.get((episode.id, actor.alias, actor.account)) or known.get(
+        (episode.id, actor.alias, "")
     )
 
 
@@ -42,7 +64,9 @@ def join(txn: Transaction, episode: Episode, actor: Actor) -> Reporter:
     if (known := _of_lane(txn, episode, actor)) is None:
         lane = (actor.name, actor.account, actor.is_person, actor.address)
         id = txn.next_id(Reporter)
-        return txn.insert(Reporter(id, episode.id, *lane, txn.now, lease=actor.lease))
+        return txn.insert(
+            Reporter(id, episode.id, *lane, txn.now, lease=actor.lease, alias=actor.alias)
+        )
     turn = Turn.WAITING if known.turn is Turn.PASSED else known.turn
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     is_at_work = tenure and tenure.reporter_id == known.id and tenure.phase is not Phase.VERIFYING
@@ -52,19 +76,29 @@ def join(txn: Transaction, episode: Episode, actor: Actor) -> Reporter:
 
 def heard_from(txn: Transaction, reporter: Reporter, actor: Actor) -> Reporter:
     address = actor.address or reporter.address
-    return txn.ensure(reporter, account=actor.account, is_person=actor.is_person, address=address)
+    alias = actor.alias or reporter.alias
+    return txn.ensure(
+        reporter, account=actor.account, is_person=actor.is_person, address=address, alias=alias
+    )
 
 
 def named(txn: Transaction, episode: Episode, lane: str) -> Reporter:
     """The lane that somebody means by this name. It need not have reported."""
-    namesakes = [r for r in txn.model[Blockers].reporters_of[episode.id] if r.lane == lane]
+    lanes = txn.model[Blockers].reporters_of[episode.id]
+    namesakes = [it for it in lanes if it.lane == lane]
     is_person = lane.startswith("@") and lane.isupper()
     if is_person:
         namesakes = [reporter for reporter in namesakes if reporter.account == lane]
     if len(namesakes) > 1:
         raise Invalid("Several accounts have reported as {}. Have one use a new name.", who(lane))
-    if namesakes:
-        return namesakes[0]
+    meant = namesakes or [it for it in lanes if lane in (it.account, it.alias, f"@{it.alias}")]
+    if len(meant) > 1:
+        names = joined(who(it.lane) for it in meant[:_MOST_NAMED])
+        raise Invalid("{} has reported as several lanes. Name one: {}.", who(lane), names)
+    if meant:
+        return meant[0]
+    if lane.startswith("@") and not is_person:
+        raise Invalid("{} is not a mention. Pick them from Slack's list, or name a lane.", lane)
     account, address = (lane, Address(user=lane[1:])) if is_person else ("", None)
     newcomer = (episode.id, lane, account, is_person, address, txn.now)
     return txn.insert(Reporter(txn.next_id(Reporter), *newcomer))

@@ -12,6 +12,9 @@ from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.blockers.ci import Ci
 from onelane.bot.ownership.blockers.fixers import Fixers
 
+MERGES = "merges"
+STOPS_MERGES = frozenset({MERGES, "merge", "merging", "integrate", "all"})
+
 
 class Branch(Row, frozen=True):
     """A branch that can go red. Other seats share it only if it has a board, which has its id."""
@@ -61,6 +64,16 @@ class Vacancy(StrEnum):
     CONFIRM = auto()  # they have heard; nobody stands until main is known to be red still
 
 
+class FixCommit(Struct, frozen=True, omit_defaults=True):
+    """What made main green, whoever owned the red."""
+
+    sha: str
+    title: str = ""
+    author: str = ""
+    url: str = ""
+    landed_at: float | None = None
+
+
 class Episode(Row, frozen=True):
     table: ClassVar[str] = "episodes"
     tenant: str
@@ -88,6 +101,9 @@ class Episode(Row, frozen=True):
     ending: TenureEnding | None = None
     last_owner: str | None = None  # a lane, or another seat
     setback: str | None = None  # why the last fix that was handed in did not land
+    board_id: int | None = None  # where a blocker that stops merges is claimed
+    removed: str | None = None  # the account and lane that an admin took it from, until it is owned
+    fixed_by: FixCommit | None = None
 
     @property
     def resident(self) -> bool:
@@ -96,6 +112,14 @@ class Episode(Row, frozen=True):
     @property
     def title(self) -> str:
         return self.item or self.key
+
+    @property
+    def stops_merges(self) -> bool:
+        return not STOPS_MERGES.isdisjoint(self.stops)
+
+    @property
+    def removed_in_slack(self) -> str:
+        return self.removed if self.removed and self.removed.startswith("@") else ""
 
 
 class Turn(StrEnum):
@@ -118,10 +142,15 @@ class Reporter(Row, frozen=True):
     expects: str | None = None  # whom it was told of before anyone owned it; empty for nobody
     awaits_board: int | None = None  # its episode is over, but this board still holds it
     lease: int | None = None  # of the lane's runs, the only one that may speak as it
+    alias: str = ""  # what its account is called in Slack
 
     @property
     def resident(self) -> bool:
         return self.turn is not Turn.DONE
+
+    @property
+    def identity(self) -> str:
+        return f"{self.account} {self.lane}"
 
 
 class Phase(StrEnum):
@@ -151,6 +180,7 @@ class Tenure(Row, frozen=True):
     kept: bool = False  # people chose ours of the two
     ended_at: float | None = None
     ending: TenureEnding | None = None
+    pr_named_at: float | None = None  # until GitHub has shown that it exists
 
     @property
     def resident(self) -> bool:
@@ -168,6 +198,7 @@ class Happening(StrEnum):
     OFFERED = auto()
     DECLINED = auto()
     ASSIGNED = auto()
+    STOPPED = auto()  # the blocker began to stop some work
     REF = auto()
     FIXED = auto()
     RERUN = auto()
@@ -203,6 +234,10 @@ class Hold(Struct, frozen=True):
     unknown: bool = False  # main may well be green, but the board cannot be checked
     is_fix_paused: bool = False  # no lane here may work on it, so it holds even its own fix
 
+    @property
+    def stops_merges(self) -> bool:
+        return not STOPS_MERGES.isdisjoint(self.stops)
+
 
 class Blockers:
     def __init__(self, model: Model) -> None:
@@ -213,6 +248,8 @@ class Blockers:
         self.episode_for = Index(
             self.episodes, lambda e: None if e.branch_id else (e.tenant, e.key)
         )
+        self.merge_stops = Groups(self.episodes, lambda e: e.tenant if e.stops_merges else None)
+        self.episodes_on = Groups(self.episodes, lambda e: e.branch_id or e.board_id)
         self.reporters = model.tables.add(Reporter)
         self.reporter = Index(self.reporters, lambda r: (r.episode_id, r.lane, r.account))
         self.reporters_of = Groups(self.reporters, lambda reporter: reporter.episode_id)
@@ -234,6 +271,11 @@ class Blockers:
     def tenure_on(self, branch_id: int) -> Tenure | None:
         episode = self.episode_on.get(branch_id)
         return None if episode is None else self.tenure_of.get(episode.id)
+
+    def tenures_on(self, board_id: int) -> list[Tenure]:
+        """Of the red, and of the blockers that stop merges."""
+        found = (self.tenure_of.get(episode.id) for episode in self.episodes_on[board_id])
+        return [tenure for tenure in found if tenure is not None]
 
     def first_in_queue(self, episode_id: int) -> Reporter | None:
         if episode_id not in self._firsts and (queue := self.queue_of[episode_id]):

@@ -24,7 +24,7 @@ NO_PR_ALARM = "red-main-no-pr"
 def begin(txn: Transaction, episode: Episode, reporter: Reporter, why: Text) -> Tenure:
     """On a board this only enters the lane for the election."""
     txn.update(episode, vacancy=Vacancy.ELECT, offered_to=None, offered_until=None)
-    has_board = episode.branch_id in txn.model[Bridge].boards.rows
+    has_board = (episode.branch_id or episode.board_id) in txn.model[Bridge].boards.rows
     tenure = transitions.start(txn, reporter, has_board=has_board)
     if tenure.is_won:
         _record_assignment(txn, tenure, why)
@@ -56,7 +56,7 @@ def pass_on(
 def end(txn: Transaction, tenure: Tenure, ending: TenureEnding, why: Text) -> None:
     transitions.apply(txn, tenure, ending)
     timeline.note(txn, tenure, Happening.ENDED, say("{}: {}", ending, why))
-    alarms.clear(txn, NO_PR_ALARM, tenure.id, say("that tenure has ended."))
+    alarms.clear(txn, NO_PR_ALARM, tenure.id, say("that owner has left."))
 
 
 def vacate(txn: Transaction, tenure: Tenure, ending: TenureEnding, why: Text) -> None:
@@ -74,8 +74,8 @@ def suspend(txn: Transaction, tenure: Tenure, ending: TenureEnding, why: Text) -
     episode = _leave_vacant(txn, tenure, ending, Vacancy.ELECT)
     if tenure.is_won:
         news = say(
-            "Paused: your tenure of `{}` is over, because {}. Keep your work, but do not push or "
-            "merge. You stand first at the next election.",
+            "Paused: `{}` is not yours for now, because {}. Keep your work, but don't push or "
+            "merge. You are first in line, and I'll tell you when to go on.",
             episode.title,
             why,
         )
@@ -92,8 +92,7 @@ def briefing(txn: Transaction, episode: Episode, tenure: Tenure) -> Text:
         finish = say("Say {} when it is over.", reporters.command(episode, "clear", tenure.lane))
     elif under_way := fixers.deliveries.get(episode.id):
         return say(
-            "You own {} (fence {}), and task `{}` is landing your fix.",
-            *(episode.title, tenure.id, under_way.chain_id),
+            "You own {}, and task `{}` is landing your fix.", episode.title, under_way.chain_id
         )
     elif tenure.pr:
         finish = say("Say {} once it has merged.", reporters.command(episode, "fixed", tenure.lane))
@@ -109,7 +108,7 @@ def briefing(txn: Transaction, episode: Episode, tenure: Tenure) -> Text:
             reporters.command(episode, "fixed", tenure.lane),
         )
     parts = [
-        say("Go ahead: you own {} (fence {}).", episode.title, tenure.id),
+        say("Go ahead: you own {}.", episode.title),
         episode.setback or "",
         say("Work so far: {}.", left) if left else "",
         finish,
@@ -133,7 +132,8 @@ def _renewal_interval(txn: Transaction) -> str:
 
 def _record_assignment(txn: Transaction, tenure: Tenure, why: Text) -> None:
     episode = txn.model[Blockers].episodes[tenure.episode_id]
-    txn.ensure(episode, first_owned_at=episode.first_owned_at or txn.now, last_owner=tenure.lane)
+    first_owned_at = episode.first_owned_at or txn.now
+    txn.ensure(episode, first_owned_at=first_owned_at, last_owner=tenure.lane, removed=None)
     reporter = txn.model[Blockers].reporters[tenure.reporter_id]
     txn.update(reporter, has_owned=True, turn=Turn.WAITING, expects=None)
     if episode.pr is not None and reporter.turn is Turn.FIRST:  # it resumes its own work

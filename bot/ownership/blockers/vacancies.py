@@ -11,19 +11,36 @@ from onelane.bot.ownership.blockers.rows import (
     Happening,
     Reporter,
     Tenure,
+    TenureEnding,
     Turn,
     Vacancy,
 )
-from onelane.bot.ownership.claims.rows import Board
+from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims.annex import Tenancy, public_name
+from onelane.bot.ownership.claims.rows import Board, Sighting
 
 _AWAITING_NEWS = (Vacancy.MAYBE_FIXED, Vacancy.CONFIRM)
 
 
-def rival_released(txn: Transaction, board: Board) -> None:
-    """The wire does not say whether they fixed it or gave up, so it is not yet a vacancy."""
+def rival_released(txn: Transaction, board: Board, claim: Sighting) -> None:
+    """A release does not say whether they fixed it or gave up, so it is not yet a vacancy."""
     episode = txn.model[Blockers].episode_on.get(board.id)
-    if episode is not None and episode.id not in txn.model[Blockers].tenure_of:
+    if episode is None or episode.id in txn.model[Blockers].tenure_of:
+        return
+    if _is_green_by_its_owner(txn, episode, claim):
+        episodes.close(txn, episode, TenureEnding.CLEARED, say("says seat {}", claim.claim.seat))
+    else:
         txn.update(episode, vacancy=Vacancy.MAYBE_FIXED)
+
+
+def _is_green_by_its_owner(txn: Transaction, episode: Episode, claim: Sighting) -> bool:
+    """The owner's word counts on any seat that cannot see for itself, and has no later report."""
+    blockers, said = txn.model[Blockers], boards.annex_of(claim)
+    if said.stage is not Tenancy.CLEARED or claim.claim.item != episode.item:
+        return False
+    if blockers.ci.of(episode.branch_id) or blockers.fixers.has_a_lander(episode.tenant):
+        return False
+    return all(it.reported_at <= (said.ends_at or 0) for it in blockers.reporters_of[episode.id])
 
 
 def is_unconfirmed(episode: Episode) -> bool:
@@ -35,7 +52,8 @@ def confirm_red(txn: Transaction, episode: Episode) -> Episode:
 
 
 def can_be_claimed(txn: Transaction, episode: Episode) -> bool:
-    return not episodes.lacks_a_sha(txn, episode) and not episodes.rivals_of(txn, episode)
+    is_spoken_for = episodes.rivals_of(txn, episode) or episodes.offer_elsewhere(txn, episode)
+    return not is_spoken_for and not episodes.lacks_a_sha(txn, episode)
 
 
 def fill(txn: Transaction, episode: Episode) -> None:
@@ -70,7 +88,7 @@ def watch(txn: Transaction, episode: Episode) -> None:
     if tenure.is_won if tenure else rivals:
         txn.ensure(episode, ownerless_at=None)
         if (name, str(episode.id)) in txn.model[Outbox].alarm and _has_started(txn, tenure):
-            owner = who(tenure.lane) if tenure else rivals[0].claim.seat
+            owner = who(tenure.lane) if tenure else _name_of(rivals[0])
             alarms.clear(txn, name, episode.id, say("{} has `{}`.", owner, episode.title))
         return
     if (since := episode.ownerless_at) is None:
@@ -104,9 +122,11 @@ def _grace(txn: Transaction, episode: Episode) -> tuple[float, str]:
     if episodes.lacks_a_sha(txn, episode):
         return timing.turn, "nobody has given the failing sha"
     if tenure := txn.model[Blockers].tenure_of.get(episode.id):
-        return timing.turn, tenure.trouble or "its elections keep failing"
+        return timing.turn, tenure.trouble or "Slack keeps failing to confirm its owner"
     if txn.model[Blockers].queue_of[episode.id]:
         return timing.turn, "no waiting lane has accepted it"
+    if episodes.offer_elsewhere(txn, episode):
+        return timing.ttl, "no lane on another seat has accepted it"
     will_draft = txn.model[Blockers].fixers.will_draft(episode.tenant, episode.id)
     if will_draft or txn.model[Blockers].ci.of(episode.branch_id):
         return timing.turn, "no lane or agent has taken it"
@@ -116,9 +136,14 @@ def _grace(txn: Transaction, episode: Episode) -> tuple[float, str]:
 def _note_a_rival_owner(txn: Transaction, episode: Episode) -> None:
     """Put another seat's ownership on the timeline, once, since its claim will not stay."""
     rivals = episodes.rivals_of(txn, episode)
-    if rivals and (seat := f"seat {rivals[0].claim.seat}") != episode.last_owner:
-        txn.update(episode, last_owner=seat)
-        timeline.add(txn, episode.id, Happening.ASSIGNED, seat, say("its claim"))
+    if rivals and (owner := _name_of(rivals[0])) != episode.last_owner:
+        txn.update(episode, last_owner=owner, removed=None)
+        timeline.add(txn, episode.id, Happening.ASSIGNED, owner, say("its claim"))
+
+
+def _name_of(rival: Sighting) -> str:
+    said, seat = boards.annex_of(rival), f"seat {rival.claim.seat}"
+    return f"{public_name(said.lane, said.alias)} on {seat}" if said.lane else seat
 
 
 def _stand_aside(txn: Transaction, episode: Episode) -> None:
@@ -129,7 +154,8 @@ def _stand_aside(txn: Transaction, episode: Episode) -> None:
     is_overtaken = episode.vacancy is Vacancy.OFFER or (
         episode.vacancy is Vacancy.CONFIRM and is_our_call
     )
-    if is_overtaken and episodes.rivals_of(txn, episode):
+    is_offered_twice = episode.offered_to and episodes.offer_elsewhere(txn, episode)
+    if is_offered_twice or (is_overtaken and episodes.rivals_of(txn, episode)):
         txn.update(episode, vacancy=Vacancy.ELECT, offered_to=None, offered_until=None)
 
 

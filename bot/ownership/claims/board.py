@@ -1,28 +1,53 @@
 """What a board says: who else holds it, and whether we can tell."""
 
-from onelane.bot.core.text import Text, link, say
+from onelane.bot.core.text import Text, joined, link, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.failures import is_silence
 from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.annex import Annex, Tenancy
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+from onelane.common.api import RED_MAIN
 
 
-def rivals(txn: Transaction, board: Board) -> list[Sighting]:
-    """Other seats' live claims, earliest first."""
-    if not (unreleased := txn.model[Bridge].unreleased_on[board.id]):
+def rivals(txn: Transaction, board: Board, key: str = RED_MAIN) -> list[Sighting]:
+    """Other seats' live claims on one blocker, earliest first."""
+    if not txn.model[Bridge].unreleased_on[board.id]:
         return []
+    return [seen for seen in live_claims(txn, board) if seen.claim.key == key]
+
+
+def live_claims(txn: Transaction, board: Board) -> list[Sighting]:
+    unreleased = txn.model[Bridge].unreleased_on[board.id]
     # A claim expires by the start of a read, never by the clock: it may have been renewed since.
     as_of = board.read_at - txn.policy.timing.margin
     return sorted((seen for seen in unreleased if seen.claim.is_live(as_of)), key=lambda s: s.ts)
 
 
+def offers(txn: Transaction, board: Board) -> list[Sighting]:
+    """Claims that were released to a lane on their own seat, whose time to accept is not up."""
+    bridge, timing = txn.model[Bridge], txn.policy.timing
+    return [
+        seen
+        for seen in bridge.offers_on[board.id]
+        if board.read_at - timing.margin
+        < (annex_of(seen).offered_until or 0)
+        < txn.now + timing.ttl
+        and not any(_supersedes(it, seen) for it in bridge.sightings_on[board.id])
+    ]
+
+
+def annex_of(seen: Sighting) -> Annex:
+    """A script's claim has none, and so names nobody."""
+    return seen.claim.annex or Annex(Tenancy.VACANT if seen.claim.released else Tenancy.WORKING)
+
+
 def why_unknown(txn: Transaction, board: Board) -> str | None:
     """Why an absence of rivals proves nothing just now."""
     if board.failure is not None:
-        return f"the board cannot be read ({board.failure})"
+        return f"Slack's channel cannot be read ({board.failure})"
     timing = txn.policy.timing
     if board.cold or txn.now - board.read_at > 2 * timing.beat + timing.settle:
-        return "the board has not been read yet"
+        return "Slack's channel has not been read yet"
     return None
 
 
@@ -54,20 +79,31 @@ def name_for(txn: Transaction, board: Board, sha: str | None) -> str | None:
 
 
 def describe(board: Board, rival: Sighting) -> Text:
-    """Such as "clara (Fede, claim)", where the last word links to the message."""
-    claim = link(board.permalink(rival.ts), "claim")
-    if rival.claim.human:
-        return say("{} ({}, {})", rival.claim.seat, rival.claim.human, claim)
-    return say("{} ({})", rival.claim.seat, claim)
+    """Such as "lane-7 (seat clara, PR #12, claim)", where the last word links to the message."""
+    claim, said = link(board.permalink(rival.ts), "claim"), annex_of(rival)
+    if not said.lane:
+        return say("{} ({})", rival.claim.seat, joined([rival.claim.human, claim]))
+    facts = [
+        f"seat {rival.claim.seat}",
+        f"PR #{said.pr}" if said.pr else "",
+        "fixed and being verified" if said.stage is Tenancy.VERIFYING else "",
+        claim,
+    ]
+    return say("{} ({})", who(said.lane), joined(facts))
 
 
 def paused_by(board: Board, rival: Sighting) -> Text:
-    return say("Paused: {} claims red main too. Do not push or merge.", describe(board, rival))
+    what = say("`{}`", rival.claim.item) if rival.claim.is_hold else "red main"
+    return say("Paused: {} claims {} too. Don't push or merge.", describe(board, rival), what)
 
 
 def election_delayed(trouble: str) -> Text:
-    return say("Could not check; hold: {}. I will run the election when Slack is back.", trouble)
+    return say("Could not check; hold: {}. I'll try again when Slack is back.", trouble)
 
 
 def want_read(txn: Transaction, board: Board) -> None:
     txn.update(board, read_wanted_at=txn.now)
+
+
+def _supersedes(later: Sighting, seen: Sighting) -> bool:
+    return later.ts > seen.ts and (later.author, later.claim.key) == (seen.author, seen.claim.key)

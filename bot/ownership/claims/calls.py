@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from onelane.bot.ownership.claims.annex import Annex
+
 LOOKBACK_SECONDS = 7 * 86400  # at a cold start
 
 
@@ -17,6 +19,7 @@ class Read(Struct, frozen=True):
 class Post(Struct, frozen=True):
     posting_id: int
     text: str
+    annex: Annex
 
 
 class Edit(Struct, frozen=True):
@@ -25,6 +28,7 @@ class Edit(Struct, frozen=True):
     text: str
     until: float
     releases: bool
+    annex: Annex
 
 
 class Idle(Struct, frozen=True):

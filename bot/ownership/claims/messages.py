@@ -5,8 +5,9 @@ from hashlib import sha256
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims import annex, hold_wire, wire
 
 Payload = Mapping[str, Any]
 
@@ -42,7 +43,9 @@ class Message(Struct, frozen=True):
 
 def from_history(message: Payload, us: Identity) -> Message:
     ts, subtype, text = message["ts"], message.get("subtype"), message.get("text") or ""
-    claim = wire.read(text)
+    claim = wire.read(text) or hold_wire.read(text)
+    if claim and (said := annex.from_metadata(message.get("metadata"))) and _agree(claim, said):
+        claim = replace(claim, annex=said)
     return Message(
         ts=ts,
         thread_ts=ts if subtype == "thread_broadcast" else message.get("thread_ts") or ts,
@@ -64,3 +67,8 @@ def from_event(event: Payload, us: Identity) -> Message:
             return from_history({"ts": event["deleted_ts"], "subtype": "tombstone"}, us)
         case _:
             return from_history(event, us)
+
+
+def _agree(claim: wire.Claim, said: annex.Annex) -> bool:
+    """An edit that gives no metadata keeps the old, so the text decides."""
+    return claim.annex.stage is said.stage if claim.annex else said.is_owned != claim.released

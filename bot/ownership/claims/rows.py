@@ -7,7 +7,9 @@ from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Groups, Index, Row
 from onelane.bot.core.text import permalink
 from onelane.bot.messaging.outbox import Outbox
-from onelane.bot.ownership.claims.wire import Claim
+from onelane.bot.ownership.claims.annex import Annex
+from onelane.bot.ownership.claims.wire import Claim, means_red_main
+from onelane.common.api import RED_MAIN
 
 
 class Board(Row, frozen=True):
@@ -48,6 +50,8 @@ class Sighting(Row, frozen=True):
     voided: bool = False
     event_ts: str = ""  # of the newest event about it, since events arrive in any order
     heard_at: float = 0.0  # when an event, rather than history, last said what it holds
+    episode_id: int | None = None  # of a hold: the episode here that it was about
+    is_spent: bool = False  # it says that its blocker is over, and that has been acted on
 
 
 class PostingState(StrEnum):
@@ -75,6 +79,17 @@ class Posting(Row, frozen=True):
     seen: bool = False  # history has shown it
     buried: int = 0  # top-level messages that came after it
     counted_to: str = ""
+    episode_id: int | None = None
+    annex: Annex | None = None  # as Slack has it
+    last_word: Annex | None = None  # how its episode ended
+
+    @property
+    def is_hold(self) -> bool:
+        return not means_red_main(self.item)
+
+    @property
+    def key(self) -> str:
+        return self.item if self.is_hold else RED_MAIN
 
     @property
     def resident(self) -> bool:
@@ -90,6 +105,8 @@ class Bridge:
         self.sightings_on = Groups(self.sightings, lambda seen: seen.board_id)
         self.unreleased_on = Groups(self.sightings, _board_if_it_may_hold)
         self.voided_on = Groups(self.sightings, lambda seen: seen.board_id if seen.voided else None)
+        self.holds_on = Groups(self.sightings, _board_if_a_hold)
+        self.offers_on = Groups(self.sightings, _board_if_an_offer)
         self.postings = model.tables.add(Posting)
         self.posting_at = Index(self.postings, lambda p: (p.board_id, p.ts) if p.ts else None)
         self.postings_on = Groups(self.postings, lambda posting: posting.board_id)
@@ -107,3 +124,14 @@ class Bridge:
 def _board_if_it_may_hold(seen: Sighting) -> int | None:
     may_hold = seen.source is Source.RIVAL and not seen.voided and not seen.claim.released
     return seen.board_id if may_hold else None
+
+
+def _board_if_a_hold(seen: Sighting) -> int | None:
+    counts = seen.source is Source.RIVAL and not seen.voided
+    return seen.board_id if counts and seen.claim.is_hold else None
+
+
+def _board_if_an_offer(seen: Sighting) -> int | None:
+    annex = seen.claim.annex
+    is_offer = seen.claim.released and annex and annex.offered_until and annex.lane
+    return seen.board_id if is_offer and seen.source is Source.RIVAL else None

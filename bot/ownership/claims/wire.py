@@ -6,7 +6,9 @@ from datetime import UTC, datetime, timedelta, timezone
 
 from msgspec import Struct
 
-from onelane.bot.core.text import INVISIBLE, escape, shortened, unescape
+from onelane.bot.core.text import INVISIBLE, escape, unescape
+from onelane.bot.ownership.claims.annex import Annex, one_line
+from onelane.common.api import RED_MAIN
 
 PREFIX = "red-main-"
 DUMMY_ITEM = "red-main-0badc0ffe"
@@ -31,6 +33,12 @@ class Claim(Struct, frozen=True):
     released: bool = False
     until: float | None = None
     doubt: str | None = None  # why it cannot be read as free, whatever the time
+    annex: Annex | None = None
+    is_hold: bool = False  # on a blocker that stops merges, whose key is the item
+
+    @property
+    def key(self) -> str:
+        return self.item if self.is_hold else RED_MAIN
 
     def is_live(self, at: float) -> bool:
         if self.doubt is not None:
@@ -47,6 +55,10 @@ def sha_of(item: str) -> str | None:
     return match[1] if match else None
 
 
+def means_red_main(key: str) -> bool:
+    return key.replace("_", "-").startswith((RED_MAIN, "redmain"))
+
+
 def same_commit(one: str, other: str) -> bool:
     return one.startswith(other) or other.startswith(one)
 
@@ -60,14 +72,13 @@ def write(item: str, seat: str, human: str, until: float, *, released: bool = Fa
         "state": "released" if released else "claimed",
         "until": datetime.fromtimestamp(int(until), UTC).isoformat(),
     }
-    body = (f"{name}: {escape(_one_line(value))}" for name, value in fields.items())
+    body = (f"{name}: {escape(one_line(value))}" for name, value in fields.items())
     return "\n".join(["BRIDGE CLAIM v1", *body])
 
 
 def read(text: str) -> Claim | None:
     """The red-main claim in a Slack message, or None if it makes none."""
-    text = unescape(_AUTO_LINK.sub(lambda link: link[2] or link[1], INVISIBLE.sub("", text)))
-    text = "\n".join(" ".join(line.split()) for line in text.splitlines())
+    text = as_typed(text)
     header = _HEADER.search(text)
     if header is None:
         return None
@@ -76,17 +87,23 @@ def read(text: str) -> Claim | None:
     if item is None:
         return None
     released = _distinct(fields["state"]) == {"released"}
-    untils = {_instant(value) for value in fields["until"]}
+    untils = {instant(value) for value in fields["until"]}
     until = next(iter(untils)) if len(untils) == 1 else None
     doubt = _doubt(versions, fields) or (None if released else _doubt_about_until(untils))
     return Claim(
-        item=_one_line(item),
-        seat=_one_line(next(iter(fields["seat"]), "")) or "unnamed",
-        human=_one_line(next(iter(fields["human"]), "")),
+        item=one_line(item),
+        seat=one_line(next(iter(fields["seat"]), "")) or "unnamed",
+        human=one_line(next(iter(fields["human"]), "")),
         released=released and doubt is None,
         until=until,
         doubt=doubt,
     )
+
+
+def as_typed(text: str) -> str:
+    """Without what Slack adds to a message."""
+    text = unescape(_AUTO_LINK.sub(lambda link: link[2] or link[1], INVISIBLE.sub("", text)))
+    return "\n".join(" ".join(line.split()) for line in text.splitlines())
 
 
 def _contents(text: str) -> tuple[set[str], defaultdict[str, list[str]]]:
@@ -134,7 +151,7 @@ def _doubt_about_until(untils: set[float | None]) -> str | None:
     return "its `until` is missing or unreadable" if untils <= {None} else None
 
 
-def _instant(value: str) -> float | None:
+def instant(value: str) -> float | None:
     try:
         moment = datetime.fromisoformat(value.upper())
     except ValueError:
@@ -146,7 +163,3 @@ def _instant(value: str) -> float | None:
 
 def _distinct(values: list[str]) -> set[str]:
     return {value.lower() for value in values}
-
-
-def _one_line(value: str) -> str:
-    return shortened("".join(filter(str.isprintable, " ".join(value.split()))), 100)

@@ -32,7 +32,7 @@ def attach(txn: Transaction, branch: Branch, channel: str, workspace_url: str) -
         return
     if board.channel != channel:
         _forget_claims(txn, board)
-        if tenure := txn.model[Blockers].tenure_on(board.id):
+        for tenure in txn.model[Blockers].tenures_on(board.id):
             tenures.suspend(
                 txn, tenure, TenureEnding.LAPSED, say("the board moved to another channel")
             )

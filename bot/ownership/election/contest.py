@@ -8,8 +8,8 @@ import random
 
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers import episodes, reporters, tenures, transitions
-from onelane.bot.ownership.blockers.rows import Blockers, Phase, Tenure, TenureEnding
+from onelane.bot.ownership.blockers import episodes, reporters, standing, tenures, transitions
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Tenure, TenureEnding
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
@@ -18,7 +18,8 @@ _SETTLES_TO_WITHDRAW = 3
 
 
 def advance(txn: Transaction, board: Board, tenure: Tenure) -> None:
-    rivals = boards.rivals(txn, board)
+    episode = txn.model[Blockers].episodes[tenure.episode_id]
+    rivals = boards.rivals(txn, board, episode.key)
     if tenure.phase_at > txn.now:
         tenure = transitions.apply(txn, tenure, Move.CLOCK_STEPPED_BACK)
     if tenure.phase is Phase.SETTLING:
@@ -26,8 +27,10 @@ def advance(txn: Transaction, board: Board, tenure: Tenure) -> None:
     elif rivals:
         lose(txn, tenure, rivals[0])
     elif tenure.phase is Phase.READING:
-        not_before = max(tenure.phase_at, txn.model[Blockers].episodes[tenure.episode_id].retry_at)
-        if board.thorough_at >= not_before and board.failure is None and not board.cold:
+        not_before = max(tenure.phase_at, episode.retry_at)
+        if not tenure.forced and (offer := episodes.offer_elsewhere(txn, episode)):
+            _wait_for(txn, episode, tenure, offer)
+        elif board.thorough_at >= not_before and board.failure is None and not board.cold:
             transitions.apply(txn, tenure, Move.BOARD_FREE)
 
 
@@ -35,7 +38,7 @@ def lose(txn: Transaction, tenure: Tenure, rival: Sighting | None) -> None:
     """End a candidacy. Those who heard of it are corrected once the red has an owner."""
     episode = txn.model[Blockers].episodes[tenure.episode_id]
     if rival is None and not episode.failures:
-        news = say("Could not confirm a claim on `{}`. Hold; I will try again.", episode.title)
+        news = say("Could not confirm that `{}` is yours. Hold; I'll try again.", episode.title)
         reporters.answer(txn, txn.model[Blockers].reporters[tenure.reporter_id], news)
     if tenure.phase is not Phase.READING:
         back_off(txn, tenure)
@@ -62,6 +65,12 @@ def back_off(txn: Transaction, tenure: Tenure, retry_after: float | None = None)
     txn.update(episode, failures=episode.failures + 1, retry_at=txn.now + pause)
 
 
+def _wait_for(txn: Transaction, episode: Episode, tenure: Tenure, offer: Sighting) -> None:
+    tenures.end(txn, tenure, TenureEnding.LOST, say("seat {} has offered it", offer.claim.seat))
+    candidate = txn.model[Blockers].reporters[tenure.reporter_id]
+    reporters.answer(txn, candidate, standing.of_reporter(txn, episode, candidate).words)
+
+
 def _settle(txn: Transaction, board: Board, tenure: Tenure, rivals: list[Sighting]) -> None:
     settle = txn.policy.timing.settle
     [ours] = txn.model[Bridge].postings_of[tenure.id]
@@ -73,6 +82,6 @@ def _settle(txn: Transaction, board: Board, tenure: Tenure, rivals: list[Sightin
     elif not ours.seen:
         lose(txn, tenure, next(iter(rivals), None))
     elif not rivals:
-        tenures.win(txn, tenure, say("won the election"))
+        tenures.win(txn, tenure, say("no other seat claimed it"))
     elif waited >= (1 + _SETTLES_TO_WITHDRAW) * settle:
         lose(txn, tenure, rivals[0])

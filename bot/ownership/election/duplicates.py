@@ -15,7 +15,7 @@ _SETTLES_TO_CONFIRM = 3
 
 def advance(txn: Transaction, board: Board, tenure: Tenure) -> None:
     timing = txn.policy.timing
-    rivals = boards.rivals(txn, board)
+    rivals = boards.rivals(txn, board, txn.model[Blockers].episodes[tenure.episode_id].key)
     if not rivals:
         if tenure.contested_at is not None:
             _resume(txn, tenure)
@@ -34,7 +34,7 @@ def give_way(txn: Transaction, tenure: Tenure, why: Text) -> None:
     tenures.end(txn, tenure, TenureEnding.YIELDED, why)
     close = say(" Close PR #{}.", tenure.pr) if tenure.pr else ""
     news = say("Stop: `{}` goes to the other seat, as {}.{}", episode.title, why, close)
-    reporters.tell_owner(txn, tenure, say("{} {}", news, reporters.HOLD))
+    reporters.tell_owner(txn, tenure, say("{} {}", news, reporters.hold(episode)))
 
 
 def _await_a_choice(txn: Transaction, tenure: Tenure) -> None:
@@ -70,10 +70,12 @@ def _announce(txn: Transaction, board: Board, tenure: Tenure, rival: Sighting) -
             duration(txn.policy.timing.ttl),
         )
     text = say(
-        "Red main has two owners: {} on seat {} ({}), and seat {}. {}",
+        "{} has two owners: {} on seat {} ({}), and {}{}. {}",
+        say("`{}`", rival.claim.item) if rival.claim.is_hold else "Red main",
         who(tenure.lane),
         txn.policy.seat,
         txn.policy.human,
+        "" if boards.annex_of(rival).lane else "seat ",
         boards.describe(board, rival),
         next_step,
     )

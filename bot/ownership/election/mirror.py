@@ -9,6 +9,7 @@ from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.ownership.blockers.rows import Episode, Tenure
+from onelane.bot.ownership.claims.annex import Annex
 from onelane.bot.ownership.claims.calls import Call, Edit, Idle, Post, Read
 from onelane.bot.ownership.claims.messages import Message
 from onelane.bot.ownership.claims.rows import Board, Bridge, Posting
@@ -22,9 +23,9 @@ class Channel(Protocol):
 
     async def read(self, channel: str, read: Read) -> list[Message]: ...
 
-    async def post_claim(self, channel: str, text: str) -> str: ...
+    async def post_claim(self, channel: str, text: str, annex: Annex) -> str: ...
 
-    async def edit_claim(self, channel: str, ts: str, text: str) -> str: ...
+    async def edit_claim(self, channel: str, ts: str, text: str, annex: Annex) -> str: ...
 
 
 class Mirror:
@@ -54,9 +55,11 @@ class Mirror:
                 case Read():
                     return await self._slack.read(self._channel, call)
                 case Post():
-                    return await self._slack.post_claim(self._channel, call.text)
+                    return await self._slack.post_claim(self._channel, call.text, call.annex)
                 case Edit():
-                    return await self._slack.edit_claim(self._channel, call.ts, call.text)
+                    return await self._slack.edit_claim(
+                        self._channel, call.ts, call.text, call.annex
+                    )
         except CallFailed as failure:
             log.warning("board_call_failed", call=type(call).__name__, error=failure.error)
             return failure

@@ -8,11 +8,12 @@ from onelane.bot.ownership.blockers import tenures, transitions
 from onelane.bot.ownership.blockers.rows import Blockers, Phase, Tenure, TenureEnding
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
+from onelane.bot.ownership.claims.annex import Annex
 from onelane.bot.ownership.claims.calls import Edit, Post, Read
 from onelane.bot.ownership.claims.messages import Message
 from onelane.bot.ownership.claims.rows import Board, Bridge, Posting, PostingState
 from onelane.bot.ownership.claims.wire import Claim
-from onelane.bot.ownership.election import contest
+from onelane.bot.ownership.election import annexes, contest
 
 _FROZEN_ALARM = "bridge-claim-frozen"
 
@@ -39,11 +40,12 @@ def edited(txn: Transaction, edit: Edit) -> None:
     board = txn.model[Bridge].boards[posting.board_id]
     alarms.clear(txn, _FROZEN_ALARM, board.id, say("claims can be edited again."))
     if edit.releases:
-        txn.update(posting, state=PostingState.RELEASED, written_at=txn.now)
+        txn.update(posting, state=PostingState.RELEASED, written_at=txn.now, annex=edit.annex)
         beat_at_once(txn, board)
         return
     beat_at = board.read_at + txn.policy.timing.beat
-    _extend(txn, txn.update(posting, until=edit.until, written_at=txn.now, beat_at=beat_at))
+    txn.update(posting, until=edit.until, written_at=txn.now, beat_at=beat_at, annex=edit.annex)
+    _extend(txn, txn.latest(posting))
 
 
 def edit_failed(txn: Transaction, edit: Edit, failure: CallFailed) -> None:
@@ -51,6 +53,8 @@ def edit_failed(txn: Transaction, edit: Edit, failure: CallFailed) -> None:
         return
     if failure.fault is Fault.GONE:
         _deleted(txn, posting)
+    elif failure.fault is Fault.REFUSED and posting.state is PostingState.RELEASED:
+        txn.update(posting, annex=edit.annex)  # the release stands, and the rest was a courtesy
     elif failure.fault is Fault.REFUSED:
         txn.update(posting, state=PostingState.FROZEN, written_at=txn.now)
         text = say(
@@ -100,6 +104,7 @@ def _adopt(txn: Transaction, board: Board, ts: str, claim: Claim) -> None:
         if sent.state is PostingState.SENT and (sent.item, sent.until) == (claim.item, claim.until):
             _landed(txn, sent, ts)
             return
+    open_here = txn.model[Blockers].episodes_on[board.id]
     stray = Posting(
         id=txn.next_id(Posting),
         board_id=board.id,
@@ -109,6 +114,7 @@ def _adopt(txn: Transaction, board: Board, ts: str, claim: Claim) -> None:
         until=claim.until or txn.now,
         written_at=txn.now,
         ts=ts,
+        episode_id=next((it.id for it in open_here if it.key == claim.key), None),
     )
     txn.insert(stray)
 
@@ -119,7 +125,7 @@ def _compare(txn: Transaction, posting: Posting, read: Read, shown: dict[str, Me
     if posting.ts is None:
         if age >= timing.beat + timing.settle:
             _never_landed(txn, posting, "the post was lost", None)
-    elif posting.state is not PostingState.CLAIMED and age > timing.ttl + timing.margin:
+    elif age > timing.ttl + timing.margin and _has_no_more_to_say(txn, posting):
         txn.update(posting, state=PostingState.DONE)  # any late edit has expired by now
     elif (message := shown.get(posting.ts)) is None:
         if posting.seen or age >= timing.margin:  # otherwise history may only be lagging
@@ -134,11 +140,25 @@ def _compare(txn: Transaction, posting: Posting, read: Read, shown: dict[str, Me
             _repair(txn, posting, message.claim)
 
 
+def _has_no_more_to_say(txn: Transaction, posting: Posting) -> bool:
+    if posting.state is PostingState.RELEASED:
+        return not annexes.is_still_needed(txn, posting)
+    return posting.state is not PostingState.CLAIMED
+
+
 def _repair(txn: Transaction, posting: Posting, shown: Claim) -> None:
     if posting.state is PostingState.RELEASED and not shown.released:
         txn.update(posting, state=PostingState.CLAIMED, release_at=txn.now)
     elif posting.state is PostingState.CLAIMED and not shown.is_live(posting.until - 1):
         txn.update(posting, beat_at=0.0)
+    elif posting.annex and shown.annex and _contradicts(shown.annex, posting.annex):
+        txn.update(posting, annex=shown.annex)  # a late edit put old news back
+
+
+def _contradicts(shown: Annex, written: Annex) -> bool:
+    """A hold's stage is in its text, so that much shows even if Slack has dropped the rest."""
+    names_another = bool(shown.lane) and (shown.lane, shown.pr) != (written.lane, written.pr)
+    return shown.stage is not written.stage or names_another
 
 
 def _landed(txn: Transaction, posting: Posting, ts: str) -> None:

@@ -10,7 +10,7 @@ from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.claims.calls import Read
 from onelane.bot.ownership.claims.messages import Message
 from onelane.bot.ownership.claims.rows import Board, Bridge
-from onelane.bot.ownership.election import contest, postings, sightings
+from onelane.bot.ownership.election import contest, postings, shared_holds, sightings
 
 _UNREADABLE_ALARM = "board-unreadable"
 
@@ -20,6 +20,8 @@ def hear(txn: Transaction, board: Board, message: Message, event_ts: str) -> Non
         postings.hear(txn, board, message)
     else:
         sightings.hear(txn, board, message, event_ts)
+        if message.claim is not None and message.claim.is_hold:
+            shared_holds.follow(txn, board)
 
 
 def completed(txn: Transaction, board: Board, read: Read, messages: Iterable[Message]) -> None:
@@ -35,7 +37,8 @@ def completed(txn: Transaction, board: Board, read: Read, messages: Iterable[Mes
         failing_since=None,
         failure=None,
     )
-    alarms.clear(txn, _UNREADABLE_ALARM, board.id, say("the board can be read again."))
+    shared_holds.follow(txn, txn.latest(board))
+    alarms.clear(txn, _UNREADABLE_ALARM, board.id, say("the channel can be read again."))
 
 
 def failed(txn: Transaction, board: Board, failure: CallFailed) -> None:
@@ -44,8 +47,11 @@ def failed(txn: Transaction, board: Board, failure: CallFailed) -> None:
     pause = min(max(txn.now - since, timing.settle / 5), timing.beat / 2)
     retry_at = txn.now + (failure.retry_after or pause)
     txn.update(board, failing_since=since, failure=failure.error, retry_at=retry_at)
-    if (tenure := txn.model[Blockers].tenure_on(board.id)) and not tenure.is_won:
-        contest.could_not_check(txn, tenure, f"the board cannot be read ({failure.error})")
+    for tenure in txn.model[Blockers].tenures_on(board.id):
+        if not tenure.is_won:
+            contest.could_not_check(
+                txn, tenure, f"Slack's channel cannot be read ({failure.error})"
+            )
     if txn.now - since >= 2 * timing.beat:
         text = say(
             "Slack's channel {} cannot be read ({}), so no lane can become the owner of red main. "

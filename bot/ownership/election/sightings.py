@@ -1,5 +1,7 @@
 """Keeping track of other people's claims. Events may add a hold; only history lifts one."""
 
+from msgspec.structs import replace
+
 from onelane.bot.core.actors import Address
 from onelane.bot.core.errors import NotFound, Refusal
 from onelane.bot.core.text import link, say
@@ -7,6 +9,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms, notices
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.blockers import vacancies
+from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.calls import LOOKBACK_SECONDS, Read
 from onelane.bot.ownership.claims.messages import Message
@@ -28,6 +31,8 @@ _IGNORED = {
 
 def hear(txn: Transaction, board: Board, message: Message, event_ts: str) -> None:
     known = txn.model[Bridge].sighting_at.get((board.id, message.ts))
+    if message.claim and _may_say_more(known, message.claim):
+        boards.want_read(txn, board)
     if known is not None:
         if event_ts <= known.event_ts or message.digest == known.digest:
             txn.ensure(known, event_ts=max(event_ts, known.event_ts))
@@ -37,6 +42,8 @@ def hear(txn: Transaction, board: Board, message: Message, event_ts: str) -> Non
     if claim is not None and claim.released:
         postings.beat_at_once(txn, board)
     if claim is not None and (known is None or _holds_no_less(claim, known)):
+        if known and not _names_a_lane(claim) and not (claim.released or known.claim.released):
+            claim = replace(claim, annex=known.claim.annex)
         txn.update(_note(txn, board, message, claim), event_ts=event_ts, heard_at=txn.now)
     elif known is not None:
         txn.update(known, heard_at=0.0)
@@ -56,7 +63,7 @@ def absorb(txn: Transaction, board: Board, read: Read, shown: dict[str, Message]
 
 
 def void(txn: Transaction, board: Board, ts: str, *, force: bool) -> Sighting:
-    rival = next((seen for seen in boards.rivals(txn, board) if seen.ts == ts), None)
+    rival = next((seen for seen in boards.live_claims(txn, board) if seen.ts == ts), None)
     if rival is None:
         raise NotFound("No live claim has the ts {}. `/redmain board` lists them.", ts)
     if not force and boards.doubt_about(txn, rival.claim) is None:
@@ -70,7 +77,7 @@ def void(txn: Transaction, board: Board, ts: str, *, force: bool) -> Sighting:
 
 def raise_doubts(txn: Transaction, board: Board) -> None:
     doubted = set()
-    for rival in boards.rivals(txn, board):
+    for rival in boards.live_claims(txn, board):
         if doubt := boards.doubt_about(txn, rival.claim):
             doubted.add(subject := f"{board.id}/{rival.ts}")
             text = say(
@@ -95,6 +102,17 @@ def _absorb_claim(
         newer_than_the_event = read.started_at >= known.heard_at + txn.policy.timing.settle
         if newer_than_the_event or _holds_no_less(claim, known):
             _note(txn, board, message, claim)
+    elif known.claim != claim:
+        txn.update(known, claim=claim)  # only its annex has changed, which cancels no void
+
+
+def _may_say_more(known: Sighting | None, claim: Claim) -> bool:
+    """Slack does not promise that an event carries metadata, so history is asked for it."""
+    return not _names_a_lane(claim) if known is None else known.claim.annex != claim.annex
+
+
+def _names_a_lane(claim: Claim) -> bool:
+    return claim.annex is not None and claim.annex.lane != ""
 
 
 def _note(txn: Transaction, board: Board, message: Message, claim: Claim) -> Sighting:
@@ -131,6 +149,8 @@ def _explain_once(txn: Transaction, board: Board, message: Message, source: Sour
 
 def _holds_no_less(new: Claim, known: Sighting) -> bool:
     old = known.claim
+    if known.is_spent:
+        return False  # a stale event would open its blocker again, and tell the admins so
     if new.doubt is not None or old.released or known.voided:
         return True
     return old.doubt is None and not new.released and (new.until or 0) >= (old.until or 0)
@@ -147,7 +167,8 @@ def _is_gone(txn: Transaction, known: Sighting, read: Read, shown: Message | Non
 def _is_history(txn: Transaction, seen: Sighting) -> bool:
     long_ago = txn.now - LOOKBACK_SECONDS
     holds = seen.source is Source.RIVAL and seen.claim.is_live(long_ago)
-    return float(seen.ts) < long_ago and not holds
+    is_followed = seen.episode_id in txn.model[Blockers].episodes.rows
+    return float(seen.ts) < long_ago and not holds and not is_followed
 
 
 def _notice_releases(txn: Transaction, board: Board, before: list[Sighting]) -> None:
@@ -161,7 +182,7 @@ def _notice_releases(txn: Transaction, board: Board, before: list[Sighting]) -> 
     owner = before[0]
     has_moved = any(rival.author == owner.author for rival in boards.rivals(txn, board))
     if owner in withdrawn and not has_moved and not _never_settled(txn, owner):
-        vacancies.rival_released(txn, board)
+        vacancies.rival_released(txn, board, txn.latest(owner))
 
 
 def _never_settled(txn: Transaction, seen: Sighting) -> bool:

@@ -15,13 +15,14 @@ from onelane.bot.ownership.blockers.rows import (
     Branch,
     Branches,
     Episode,
+    FixCommit,
     Happening,
     Phase,
     TenureEnding,
 )
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.scheduling.fixing import cause_text, causes
-from onelane.bot.scheduling.fixing.rows import BaseCheck, FailedJob, Fixing, SuspectRange
+from onelane.bot.scheduling.fixing.rows import BaseCheck, FailedJob, Fixing, Suspect, SuspectRange
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.terms import TRUNKS
 
@@ -115,6 +116,10 @@ def passed(txn: Transaction, branch: Branch, said: Checked) -> Text | None:
 
 def end_the_red(txn: Transaction, episode: Episode, check: BaseCheck | Checked) -> None:
     why = say("verify passes on {}, says {}", check.sha[:9], who(check.lander))
+    if not _is_same(episode.sha, check.sha):
+        commits = check.commits.suspects if isinstance(check, Checked) else ()
+        head = next((it for it in commits if it.sha == check.sha), Suspect(check.sha))
+        episode = txn.update(episode, fixed_by=FixCommit(head.sha, head.title, head.author))
     episodes.close(txn, episode, TenureEnding.CLEARED, why)
 
 

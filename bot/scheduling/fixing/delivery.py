@@ -182,6 +182,7 @@ def _delay(txn: Transaction, delivery: FixDelivery, stage: Task) -> Text | None:
     """A stage that waits for a person has as long as one that somebody is working on."""
     ttl, name = txn.policy.timing.ttl, stage.terms.stage
     is_attended = stage.id in txn.model[Allocator].lease_of or stage.hold is not None
+    is_attended |= episodes.merge_stop(txn, stage.tenant) is not None  # nobody may take it
     idle_at = None if is_attended else delivery.idle_at or txn.now
     txn.ensure(delivery, idle_at=idle_at)
     if idle_at is not None and txn.due(idle_at + _UNATTENDED * ttl):

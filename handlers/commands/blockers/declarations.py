@@ -6,10 +6,16 @@ from onelane.handlers.commands.base.declare import LANE, Arg, Awaited, Kind, Ver
 REPO = Arg("repo", Kind.WORD, "Which repository, on a hub that watches several.")
 BACK = Arg("back", Kind.INTEGER, "How many episodes to go back from the latest.")
 _KEY = operand("key", Kind.WORD, "A short name that every lane would use, such as npm-down.")
-_FENCE = Arg("fence", Kind.INTEGER, "Refuse unless this tenure is still the current one.")
+_FENCE = Arg(
+    "fence", Kind.INTEGER, "Refuse unless the owner that was given this number still has it."
+)
 _REF = Arg("ref", Kind.URL, "A link to what the owner is doing.")
 _NOTE = operand("note", Kind.LINE, "What you saw, for the timeline.", required=False)
-_STOPS = Arg("stops", Kind.WORDS, "Capabilities or projects whose tasks must wait, or all.")
+_STOPS = Arg(
+    "stops",
+    Kind.WORDS,
+    "Members: what must wait. Capabilities, projects, stages, merges (on every seat), or all.",
+)
 _UNTIL = Arg("until", Kind.TIME, "When it clears by itself: 2h, or 2030-01-31T17:00Z.")
 _OWNER = operand("owner", Kind.NAME, "A lane's name, or a person.")
 _FORCE = Arg("force", Kind.FLAG, "Admins: take it from its owner, or go ahead while Slack is down.")
@@ -38,7 +44,11 @@ _READER, _REPORTER = Role.READER, Role.REPORTER
 
 VERBS = (
     _redmain(
-        "status|", "Is main red, and whose is it?", "redmain:status", _READER, *_AS_OWNER
+        "status|",
+        "Can I merge? If not, why, and whose is it?",
+        "redmain:status",
+        _READER,
+        *_AS_OWNER,
     ).open_to_runs(),
     _redmain(
         "report",
@@ -140,10 +150,12 @@ VERBS = (
         "others:report",
         _REPORTER,
         *(_KEY, _NOTE, _STOPS, _UNTIL, _REF, LANE),
-    ).open_to_runs(),
-    _blocker(
-        "accept", "Take what you were offered.", "owning:accept", _REPORTER, _KEY, LANE
-    ).open_to_runs(),
+    )
+    ._replace(awaits=Awaited.ELECTION)
+    .open_to_runs(),
+    _blocker("accept", "Take what you were offered.", "owning:accept", _REPORTER, _KEY, LANE)
+    ._replace(awaits=Awaited.ELECTION)
+    .open_to_runs(),
     _blocker(
         "assign|handover",
         "Name the owner, or hand over.",

@@ -4,12 +4,12 @@ from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Refusal
-from onelane.bot.core.text import say, who
+from onelane.bot.core.text import duration, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.ci import reports as github_reports
 from onelane.bot.ownership import reports
 from onelane.bot.ownership.blockers import episodes, ownership, reporters, standing
-from onelane.bot.ownership.blockers.rows import Episode, TenureEnding
+from onelane.bot.ownership.blockers.rows import Blockers, Episode, TenureEnding
 from onelane.bot.ownership.blockers.standing import Standing, Verdict
 from onelane.handlers.commands.blockers.target import (
     Ruling,
@@ -45,10 +45,20 @@ async def assign(
     found = standing_now(txn, episode, actor)
     if found.verdict is Verdict.YOURS or found.tenure is None:
         return ruling(found)
+    if not txn.model[Blockers].reporters[found.tenure.reporter_id].account:
+        unheard = say(
+            "`{}` now belongs to {}, a lane that has not reported it. It must say {} within {}, or "
+            "the next lane is asked.",
+            *(episode.title, owner, reporters.command(episode, "accept", owner)),
+            duration(txn.policy.timing.ttl),
+        )
+        return ruling(found, unheard)
+    owner = found.tenure.lane
     if found.tenure.is_won:
         return ruling(found, say("`{}` now belongs to {}.", episode.title, who(owner)))
     return ruling(
-        found, say("{} stands for `{}`, once the board is checked.", who(owner), episode.title)
+        found,
+        say("{} gets `{}` once I have checked with the other seats.", who(owner), episode.title),
     )
 
 

@@ -84,7 +84,7 @@ class History(Result, frozen=True, kw_only=True):
 
 async def board(txn: Transaction, actor: Actor, repo: str | None = None) -> BoardView:
     chosen, bridge = registry.choose_board(txn, actor, repo), txn.model[Bridge]
-    live = boards.rivals(txn, chosen)
+    live = boards.live_claims(txn, chosen)
     claims = [_theirs(txn, chosen, seen, seen in live) for seen in bridge.sightings_on[chosen.id]]
     claims += [_ours(txn, chosen, p, p.ts) for p in bridge.postings_on[chosen.id] if p.ts]
     claims.sort(key=lambda claim: (claim.reading.startswith("holds"), claim.ts), reverse=True)

@@ -6,8 +6,8 @@ from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid, Refusal
 from onelane.bot.core.text import joined, lines, say
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.github.ci import named_fixes, summary
 from onelane.bot.github.ci import reports as github_reports
-from onelane.bot.github.ci import summary
 from onelane.bot.ownership import registry, reports
 from onelane.bot.ownership.blockers import episodes, ownership, standing, timeline
 from onelane.bot.ownership.blockers.rows import (
@@ -44,7 +44,8 @@ async def status(
         return _with_causes(txn, actor, branch, standing.on_branch(txn, branch, actor))
     episode = open_episode(txn, actor, None, repo, fence)
     ownership.check_fence(txn, episode, fence)
-    return _with_causes(txn, actor, branch, standing_now(txn, episode, actor))
+    found = standing.with_merge_stop(txn, branch.tenant, standing_now(txn, episode, actor))
+    return _with_causes(txn, actor, branch, found)
 
 
 async def report(
@@ -54,7 +55,8 @@ async def report(
     ownership.require_lane(actor)
     refuse_the_dummy(sha)
     episode = github_reports.open_red_main(txn, branch, sha, actor)
-    return ruling(reports.report(txn, episode, actor, joined([sha or "no sha", note], ": ")))
+    found = reports.report(txn, episode, actor, joined([sha or "no sha", note], ": "))
+    return ruling(standing.with_merge_stop(txn, branch.tenant, found))
 
 
 async def pr(
@@ -68,7 +70,14 @@ async def pr(
     actor = _for_the_owner(txn, actor)
     episode, tenure = working(txn, actor, fence, repo)
     ownership.set_pr(txn, tenure, number, branch)
-    return confirmed(txn, episode, actor, say("PR #{} is the fix for `{}`.", number, episode.title))
+    done = say("PR #{} is the fix for `{}`.", number, episode.title)
+    if not named_fixes.is_borne_out(txn, episode, txn.latest(tenure)):
+        done = say(
+            "GitHub has not shown me an open PR #{} to this branch, so I am looking again. "
+            "If it is there, it is the fix for `{}`; if not, name the right one.",
+            *(number, episode.title),
+        )
+    return confirmed(txn, episode, actor, done)
 
 
 async def fixed(

@@ -33,6 +33,9 @@ class Ruling(Result, frozen=True, kw_only=True):
     repository: str | None = None  # in a status, what the hub watches on GitHub
     branch: str | None = None
     asked: bool = True  # False when the verb did what it was told, whatever the verdict
+    lane: str | None = None  # the owner, on whichever seat; None for a script's claim
+    seat: str | None = None  # the other seat, when it is not this one's
+    blocker: str | None = None  # another one that stops merges, and so holds even the fix
 
     def describe(self) -> Text:
         return self.message
@@ -43,17 +46,21 @@ class Ruling(Result, frozen=True, kw_only=True):
 
 def ruling(found: Standing, done: Text | None = None) -> Ruling:
     episode, tenure = found.episode, found.tenure
+    theirs, said = found.rival or found.offer, found.annex
     mine = tenure if found.verdict is Verdict.YOURS else None
     return Ruling(
         verdict=found.verdict,
         owner=found.owner,
         message=found.words if done is None else done,
-        item=episode.title if episode else found.rival.claim.item if found.rival else None,
+        item=episode.title if episode else theirs.claim.item if theirs else None,
         sha=episode.sha if episode else None,
-        pr=tenure.pr if tenure else None,
+        pr=tenure.pr if tenure else said.pr if said else None,
         fence=mine.id if mine else None,
         deadline=mine.deadline if mine else None,
         asked=done is None,
+        lane=tenure.lane if tenure else (said and said.lane) or None,
+        seat=theirs.claim.seat if theirs and not tenure else None,
+        blocker=found.blocker.key if found.blocker else None,
     )
 
 
@@ -82,7 +89,7 @@ def open_episode(
     if episode is not None:
         return episode
     if fence is not None:
-        raise Stale("The tenure with fence {} is over, and so is its episode.", fence)
+        raise Stale("That is no longer yours (--fence {}): it is over. Stop.", fence)
     if key is None:
         raise NotFound("Main is not reported red. To report it, say `/redmain report SHA`.")
     raise NotFound("No blocker `{}` is open. `/blocker status` lists those that are.", key)

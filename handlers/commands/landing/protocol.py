@@ -16,7 +16,7 @@ from onelane.handlers.commands.base.results import Result
 
 _MOST_RUNS = 256
 _VERIFIED = {arg.name: arg for arg in (LEASE_ID, FENCE, Arg("version", Kind.INTEGER, ""))}
-_RED = "Main is red, or could not be checked."
+_RED = "Merges are on hold: `redmain status` says why."
 
 
 class QueueRenewed(Result, frozen=True):

@@ -16,7 +16,7 @@ VERBS = (
     _verb("stats", "Show how blockers and tasks have gone.", "figures:everything", *_WINDOW),
     _verb(
         "redmain stats",
-        "Show times to an owner and to green.",
+        "Report on time red, owners, fixes, causes and duplicates avoided.",
         "figures:red_main",
         *_WINDOW,
         role=Role.READER,

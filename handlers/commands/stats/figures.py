@@ -9,14 +9,15 @@ from onelane.bot.core.text import Text, count, duration, joined, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.stats import delivery, episodes, flakes, waits, work
+from onelane.bot.stats import delivery, episodes, flakes, reds, waits, work
 from onelane.bot.stats.charts import bar, sparkline
 from onelane.bot.stats.delivery import MOST_DELIVERIES, DeliveryFigures
 from onelane.bot.stats.episodes import MOST_EPISODES, EpisodeFigures, Spread
 from onelane.bot.stats.flakes import FlakyJob
+from onelane.bot.stats.reds import RedsReport
 from onelane.bot.tasks import rollups
 from onelane.handlers.commands.base.results import Result
-from onelane.handlers.commands.stats import money
+from onelane.handlers.commands.stats import money, red_report
 from onelane.handlers.commands.stats.money import CostFigures
 
 _WEEK = 7 * 86400
@@ -36,6 +37,7 @@ class WorkFigures(Struct, frozen=True):
 class Stats(Result, frozen=True, kw_only=True):
     seconds: float
     red_main: EpisodeFigures | None = None
+    reds: RedsReport | None = None
     flaky_jobs: list[FlakyJob] | None = None  # the costliest first
     blockers: EpisodeFigures | None = None
     work: WorkFigures | None = None
@@ -46,6 +48,7 @@ class Stats(Result, frozen=True, kw_only=True):
         return lines(
             say("In the last {}:", duration(self.seconds)),
             _episodes("Red main", "green", self.red_main) if self.red_main else "",
+            red_report.describe(self.reds) if self.reds else "",
             _flaky(self.flaky_jobs) if self.flaky_jobs else "",
             _episodes("Other blockers", "clear", self.blockers) if self.blockers else "",
             _work(self.work, self.seconds) if self.work else "",
@@ -57,7 +60,8 @@ class Stats(Result, frozen=True, kw_only=True):
 async def red_main(txn: Transaction, actor: Actor, since: float = _WEEK) -> Stats:
     found = await episodes.figures(txn, actor.tenant, txn.now - since, red_main=True)
     flaky = await flakes.costliest(txn, actor.tenant, txn.now - since)
-    return Stats(seconds=since, red_main=found, flaky_jobs=flaky)
+    report = await reds.report(txn, actor.tenant, txn.now - since)
+    return Stats(seconds=since, red_main=found, reds=report, flaky_jobs=flaky)
 
 
 async def blockers(txn: Transaction, actor: Actor, since: float = _WEEK) -> Stats:
@@ -88,13 +92,14 @@ async def allocator(txn: Transaction, actor: Actor, since: float = _WEEK) -> Lat
 
 
 async def everything(txn: Transaction, actor: Actor, since: float = _WEEK) -> Later[Stats]:
-    reds, others = await red_main(txn, actor, since), await blockers(txn, actor, since)
+    main, others = await red_main(txn, actor, since), await blockers(txn, actor, since)
     tasks = await allocator(txn, actor, since)
     return Later(
         lambda: replace(
             tasks.answer(),
-            red_main=reds.red_main,
-            flaky_jobs=reds.flaky_jobs,
+            red_main=main.red_main,
+            reds=main.reds,
+            flaky_jobs=main.flaky_jobs,
             blockers=others.blockers,
         )
     )
@@ -111,8 +116,15 @@ def _episodes(name: str, end: str, found: EpisodeFigures) -> Text:
     ]
     return lines(
         say("{}: {}.", name, joined(total)),
+        say(
+            "• Time {}, in all: {}",
+            "red" if end == "green" else "blocked",
+            duration(found.seconds_open),
+        ),
         say("• Time to an owner: {}", _spread(found.to_owner)),
+        say("• Time to a fix: {}", _spread(found.to_fix)) if found.to_fix else "",
         say("• Time to {}: {}", end, _spread(found.to_clear)),
+        say("• Duplicate fixes avoided: {}", f"{found.duplicates_avoided:,}"),
         say("• Reports turned away: {}", f"{found.turned_away:,}"),
     )
 

@@ -73,7 +73,7 @@ def _quiet_branch(txn: Transaction, kit: Kit, actor: Actor, branch: Branch) -> J
     if found.verdict is standing.Verdict.GREEN:
         light = ":large_green_circle:"
     else:
-        light = ":red_circle:" if found.rival else ":warning:"
+        light = ":red_circle:" if found.rival or found.offer else ":warning:"
     where = say("{}:", branch.repository) if branch.repository else ""
     words = lines(joined([light, where, found.words], " "), caveat(txn, branch.id) or "")
     target = {"repo": branch.repository} if branch.repository else {}

@@ -88,6 +88,8 @@ def _opening(txn: Transaction, asked: Lookup, result: Result) -> Text:
         return say("")
     if result.verdict is Verdict.GREEN:
         return say("No.") if asked.yes_if_red else say("Yes.")
+    if result.blocker is not None and result.item is None:
+        return say("No.") if result.verdict is Verdict.HELD or not asked.yes_if_red else say("")
     if result.verdict is Verdict.UNKNOWN or (result.sha is None and result.item is None):
         return say("")
     if not asked.yes_if_red:

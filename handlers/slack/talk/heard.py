@@ -58,6 +58,7 @@ def hear(policy: Policy, workspace: SlackWorkspace, body: dict[str, Any]) -> Hea
         Address(user, channel, thread_ts or (None if is_direct else ts), is_program=is_bot),
         is_outsider=is_outsider(policy, workspace, user, team, in_house=is_shared is False),
         is_bot=is_bot,
+        name=(event.get("bot_profile") or event.get("user_profile") or {}).get("name"),
     )
     return Heard(
         actor=actor,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from onelane.bot.core.errors import Refusal
 from onelane.handlers.commands.catalog import BY_SPELLING
-from onelane.handlers.slack import profiles
+from onelane.handlers.slack import heirs, profiles
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
 from onelane.handlers.slack.talk.acting import act
@@ -46,6 +46,10 @@ class Router:
         try:
             with crash_as_refusal("message_failed"):
                 meaning = read(heard.text, heard.lead_in)
+                if isinstance(meaning, Order):
+                    await heirs.require_able(
+                        self._door, BY_SPELLING[meaning.verb], meaning.arguments
+                    )
         except Refusal as refusal:
             await self._answers.give(heard, Response(refusal.text, is_refusal=True))
             return

@@ -184,3 +184,12 @@ async def test_an_unrelated_command_loads_no_library(machine, name):
     assert "onelane.worker.guard.events" in loaded
     libraries = {"click", "requests", "msgspec", "dotenv", "platformdirs"}
     assert loaded.isdisjoint({*libraries, "subprocess", "asyncio", "onelane.worker.guard.shell"})
+
+
+async def test_a_blocker_that_stops_merges_holds_even_the_owner_of_a_red(world, machine, judge):
+    await world.start()
+    await world.command(world.ada, "/blocker report freeze --stops all")
+    assert await codes(judge, "git push", CREATE) == [3, 0]
+    await machine.own("fixer")
+    code, message = await judge("git push", "fixer")
+    assert (code, "Merges are on hold: `freeze`" in message) == (3, True)

@@ -84,7 +84,11 @@ def test_an_election_refetches_an_expired_claim_that_came_back(stage):
 def test_a_release_event_frees_nothing_until_history_agrees(stage):
     ts = stage.rival_posts()
     stage.channel.edit(ts, stage.claim(released=True))
-    stage.channel.messages[ts].versions[-1] = (stage.clock.now + 3, stage.claim(released=True))
+    stage.channel.messages[ts].versions[-1] = (
+        stage.clock.now + 3,
+        stage.claim(released=True),
+        None,
+    )
     stage.wait(2)
     assert stage.verdict("a") == "held"
     stage.wait(5)

@@ -26,7 +26,7 @@ def test_nobody_may_work_until_the_board_has_settled(stage):
 def test_losing_to_an_earlier_claim_releases_ours_and_corrects_everyone(stage):
     stage.weather.lost_events = 1
     ts = stage.rival_posts()
-    stage.channel.messages[ts].versions[0] = (stage.clock.now + 3, stage.claim())
+    stage.channel.messages[ts].versions[0] = (stage.clock.now + 3, stage.claim(), None)
     stage.report("a", "b")
     stage.wait(6)
     assert (stage.verdict("a"), len(stage.ours("released"))) == ("held", 1)

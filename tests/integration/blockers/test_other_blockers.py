@@ -42,8 +42,8 @@ async def test_the_timeline_keeps_every_report_assignment_ref_and_end(seat):
 
 
 async def test_a_blocker_holds_work_until_its_time_runs_out(seat):
-    await seat.do("blocker report", ADA, key="quota", stops="gpu", until="2h")
-    await seat.do("blocker report", BOB, key="quota", until="1s")
+    await seat.do("blocker report", person("UADA"), key="quota", stops="gpu", until="2h")
+    await seat.do("blocker report", person("UBOB"), key="quota", until="1s")
     await seat.wait(7199)
     [hold] = await seat.writer.decide(holds)
     assert (hold.key, hold.stops, hold.owner) == ("quota", ("gpu",), "@UADA")
@@ -78,6 +78,6 @@ async def test_tenants_have_their_own_blockers(seat):
 
 
 async def test_naming_the_current_owner_gives_no_power_over_the_blocker(seat):
-    await seat.do("blocker report", ADA, key="npm", stops="all")
+    await seat.do("blocker report", person("UADA"), key="npm", stops="all")
     with pytest.raises(Forbidden):
-        await seat.do("blocker assign", BOB, key="npm", owner="@UADA", until="1s")
+        await seat.do("blocker assign", person("UBOB"), key="npm", owner="@UADA", until="1s")

@@ -14,6 +14,7 @@ from onelane.bot.github.state.rows import Rules
 from onelane.bot.github.state.signals import CiSignal, CiSignals
 from onelane.bot.ownership import registry as boards
 from onelane.bot.ownership.claims import wire
+from onelane.bot.ownership.claims.annex import as_metadata
 from onelane.bot.ownership.claims.calls import Idle, Post, Read
 from onelane.bot.ownership.claims.messages import Identity, from_history
 from onelane.bot.ownership.claims.rows import Bridge
@@ -110,6 +111,7 @@ class Hub:
             else:
                 ts = None if isinstance(call, Post) else call.ts
                 outcome = self.rig.post(self.name, call.text, ts)
+                self.rig.board[outcome]["metadata"] = as_metadata(call.annex)
             await decide(lambda t, c=call, o=outcome: outcomes.record(t, board(t), c, o))
 
     async def elect(self):

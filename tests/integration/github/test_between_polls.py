@@ -135,10 +135,13 @@ async def test_a_fix_that_is_not_open_against_main_is_pointed_out(repo, hub, bro
     await hub.own()
     await hub.do("UADA", f"redmain pr {fix.number}")
     await hub.tick()
-    assert "no open PR #1 to main" in await hub.words()
+    assert "no open PR #1 to main" in await hub.words("UADA")
+    assert ((await hub.status()).pr, len(await hub.told("UADA", "Name the right one"))) == (None, 1)
     fix.base = "main"
+    doubted = await hub.do("UADA", f"redmain pr {fix.number}")
     await hub.tick()
-    assert (await hub.status()).github is None
+    assert "looking again" in doubted.message
+    assert ((await hub.status()).pr, (await hub.status()).github) == (1, None)
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,7 @@ async def test_green_lifts_no_hold_that_a_person_made(rig, repo, hub, broken):
     repo.set_status(by_hand, GATE, "failure", "not this one")
     rig.push("success")
     await hub.tick()
-    assert repo.status(pull).description == "merges are on hold: freeze"
+    assert repo.status(pull).description.startswith("merges are on hold: freeze is already")
     await hub.do(ADMIN, "blocker clear freeze")
     await hub.gate()
     assert passing(repo) == [pull.number]
@@ -251,7 +251,7 @@ async def test_two_hubs_follow_the_owners_and_then_go_quiet(rig, repo, hub):
     await both(4)
     assert (passing(repo), written_after(rig, mark)) == ([fix.number], [])
     assert "success" not in [status.state for status in repo.history(decoy)]
-    assert repo.status(decoy).description.endswith("lane-7")
+    assert repo.status(decoy).description.endswith("lane-7 (PR #2)")
 
     repo.run(repo.merge(fix), "success")
     await both(4)

@@ -67,3 +67,37 @@ async def test_an_unknown_main_stops_the_push_and_leaves_the_lander_its_queue(ri
     assert await hub.verdict() == "unknown"
     assert (await lander.report([chain])).blocked == []
     assert (await lander.begin(chain)).red
+
+
+async def test_a_blocker_that_stops_merges_holds_the_lander_and_the_gate(rig, repo, hub):
+    rig.push("success")
+    pull = repo.open_pull()
+    await hub.tick(1)
+    [chain] = await ready(hub.seat, 1)
+    lander = await Lander(hub.seat).start()
+    assert await lander.holds() == [chain]
+    clara = await rig.start("clara")
+    await clara.do("UADA", "blocker report freeze --stops merges --lane lane-7")
+    await clara.mirror()
+    await hub.tick(61)
+    assert (await lander.begin(chain)).red
+    assert (await lander.report([chain])).blocked
+    assert "freeze is already assigned to lane-7 on seat clara" in repo.status(pull).description
+
+
+async def test_the_report_credits_the_commit_and_not_the_owner(rig, repo, hub, broken):
+    await hub.own()
+    await hub.do("UADA", f"redmain pr {repo.open_pull().number}")
+    for _ in range(2):
+        await hub.do("UBOB", "redmain report")
+    fix = rig.push("success")
+    await hub.tick()
+    [news] = await hub.told("UBOB", "is green")
+    stats = await hub.do("UBOB", "redmain stats")
+    [red], figures = stats.reds.longest, stats.red_main
+    assert f"Fixed by {fix.sha[:9]}" in news
+    assert (red.fixed_by.sha, red.pr, red.owner) == (fix.sha, None, "@UADA")
+    assert red.culprit.sha == broken.sha
+    assert (figures.duplicates_avoided, figures.turned_away) == (1, 2)
+    assert figures.to_fix.median < figures.seconds_open == stats.reds.causes[0].seconds
+    assert f"fixed by <{red.fixed_by.url}|" in stats.describe()

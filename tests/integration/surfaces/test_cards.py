@@ -42,18 +42,21 @@ async def test_an_episode_adds_a_card_and_a_claim_and_the_card_becomes_its_summa
 
     assert f"*Owner*\n{world.ada.mention}, since <!date^" in card.content
     assert SHA[:12] in card.content
-    assert screen.labels(card) == ["Still on it", "Hand over", "Release", "Fixed"]
+    assert screen.labels(card) == ["Change the PR", "Still on it", "Hand over", "Release", "Fixed"]
 
     await screen.press(world.ada, card, "Fixed")
     await screen.shows(card, "being verified")
     await screen.press(world.ada, card, "Main is green")
     await screen.shows(card, "*Main is green:*")
 
-    assert f"*The fix*\nPR #41 by {world.ada.mention}" in card.content
+    assert f"*The fix*\nPR #41\n*Owner*\n{world.ada.mention}" in card.content
     assert "*Reports turned away*\n1" in card.content
     assert "*Time to an owner*" in card.content
     assert "*Time red*" in card.content
-    assert world.slack.messages(world.board) == [*world.claims(), card]
+    *above, foot = await world.slack.until(
+        lambda: (it := world.slack.messages(world.board))[2:] and it
+    )
+    assert (above, "The hold is over" in foot.text) == ([*world.claims(), card], True)
     timeline = await screen.press(world.bob, card, "Timeline")
     assert timeline.texts[0].startswith(f"`{ITEM}` opened")
     assert f"says {world.ada.mention}" in timeline.texts[0]
@@ -97,7 +100,7 @@ async def test_a_stale_button_never_acts_on_a_later_tenure_or_episode(world, scr
 
     await world.command(world.ada, "/redmain green")
     await world.own(world.ada, "/redmain report 1234567ab")
-    assert "its episode is over" in (await screen.press(world.ada, old, "Release")).texts[0]
+    assert "that blocker is over" in (await screen.press(world.ada, old, "Release")).texts[0]
     assert "you own" in (await world.command(world.ada, "/redmain")).text
 
 
@@ -273,3 +276,25 @@ async def test_a_red_that_github_found_says_what_broke_and_can_be_taken(world, s
         repo.run(repo.push("Fix coupons", author="bob"), "success")
         await screen.shows(card, "*Main is green:*")
         await world.stop()
+
+
+async def test_a_red_is_taken_named_and_handed_over_from_its_card(world, screen):
+    await world.start()
+    await world.own(world.bob)
+    await world.command(world.bob, "/redmain release")
+    card = await screen.card("I'll take it")
+    unrefreshed = frozen(card)
+    await screen.press(world.ada, card, "I'll take it")
+    await screen.shows(card, "Name the PR")
+    again = await screen.press(world.ada, unrefreshed, "I'll take it")
+    assert "you own" in again.followups[0].content
+
+    form = await screen.open(world.ada, card, "Name the PR")
+    await world.slack.submit(form, {"number": "41"})
+    await screen.shows(card, "PR #41")
+
+    outsider, bot = world.slack.add_person("olga", team_id="T0THER"), world.rival()
+    refused = await world.command(world.ada, f"/redmain handover {outsider.mention}")
+    assert "another organisation" in refused.text
+    await world.command(world.ada, f"/redmain handover {'-'.join(bot.name.split())}")
+    assert "you own" in await world.mention(bot, f"redmain report {SHA}")

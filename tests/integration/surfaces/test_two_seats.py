@@ -34,7 +34,7 @@ async def test_two_seats_show_one_card_and_the_one_that_held_names_the_other(
 
     repo.run(repo.merge(repo.open_pull(), bypass=True), "success")
     await screen.shows(held, "*Main is green:*")
-    assert "|#1> by seat smith" in held.content
+    assert "|#1>\n*Owner*\nada on seat smith" in held.content
     assert "it had none" not in held.content
 
 

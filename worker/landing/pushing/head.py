@@ -90,7 +90,8 @@ class HeadWatch:
     def _say(self, head: SeenHead, passed: bool, notes: str) -> bool:
         """Return whether the hub knows."""
         if self._said != (head.commit, passed) and now() >= self._say_at:
-            suspects = {} if passed else self._suspects(head.commit)
+            is_quiet = passed and (self._said is None or self._said[1])  # no red ends here
+            suspects = {} if is_quiet else self._suspects(head.commit)
             try:
                 log(self._branch, self._held.checked(head, passed, notes, suspects))
             except HubUnreachable:

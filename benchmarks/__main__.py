@@ -3,7 +3,18 @@
 import argparse
 import signal
 
-from benchmarks import footprint, landing, page, queues, scale, slack, startup, trackers, worktrees
+from benchmarks import (
+    bulk,
+    footprint,
+    landing,
+    page,
+    queues,
+    scale,
+    slack,
+    startup,
+    trackers,
+    worktrees,
+)
 from benchmarks.figures import HEADING
 
 ROWS = {
@@ -12,6 +23,7 @@ ROWS = {
         *(queues.drain, queues.latency),
         *(slack.assigned, slack.stampede, slack.sweep),
         *(scale.backlog, scale.cold, scale.imports, scale.shapes),
+        bulk.changes,
         *(startup.commands, footprint.memory, worktrees.worktree),
         trackers.readers,
         landing.landing,

@@ -43,6 +43,13 @@ class Unavailable(Refusal):
     code = "unavailable"
 
 
+class Postponed(Unavailable):
+    """The writer keeps the operation, and runs it when the seat is no longer barred."""
+
+    def __init__(self) -> None:
+        super().__init__("Could not check; hold: the hub is changing many tasks. Try again.")
+
+
 class StepIsAside(Unavailable):
     def __init__(self, step: str) -> None:
         super().__init__(

@@ -21,6 +21,7 @@ class Model(dict[object, Any]):
         self.last_ids: dict[str, int] = {}
         self.tables = Tables()
         self.withheld: dict[object, tuple[object, str]] = {}  # each with the step that upholds it
+        self.barred_until: str | None = None  # the step that is to end a bulk change
         for part in parts:
             self[part] = part(self)
 

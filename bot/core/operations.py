@@ -6,7 +6,9 @@ transaction: when a batch fails, the model is discarded and the innocent operati
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Concatenate, Generic, ParamSpec, TypeAlias, TypeVar
 
@@ -47,6 +49,23 @@ class InTurns(Generic[T]):
 
 Promised: TypeAlias = T | Later[T] | InTurns[T]
 Operation = Callable[[Transaction], Awaitable[Promised[T]]]
+
+
+is_overtaking: ContextVar[bool] = ContextVar("is_overtaking", default=False)
+
+
+@contextmanager
+def overtaking() -> Iterator[None]:
+    """Operations that are queued here, or by a task that starts here, run during a bulk change.
+
+    So does one whose own `overtakes` is true. Of the tasks, they may read only those that are
+    leased, and they may neither begin nor end a lease.
+    """
+    token = is_overtaking.set(True)
+    try:
+        yield
+    finally:
+        is_overtaking.reset(token)
 
 
 class Runner(ABC):

@@ -14,6 +14,8 @@ from onelane.bot.core.model import Part
 from onelane.bot.core.store import StoreError
 from onelane.bot.core.transaction import Transaction
 
+Action = Callable[[Transaction], Awaitable[None]]
+
 _FIRST_RETRY_SECONDS = 5
 _LONGEST_RETRY_SECONDS = 300  # a retry that fails costs a reload of the model
 
@@ -21,9 +23,10 @@ _LONGEST_RETRY_SECONDS = 300  # a retry that fails costs a reload of the model
 @dataclass(frozen=True, slots=True)
 class Step:
     name: str  # for people. Steps with one name are set aside together
-    run: Callable[[Transaction], Awaitable[None]]
+    run: Action | None
     needs: tuple["Step", ...] = ()  # it is left out while any of these is
     upholds: Part | None = None  # a part of the model that nothing may read while it is aside
+    while_barred: Action | None = None  # in place of `run`, during a bulk change
 
     def is_aside(self, txn: Transaction) -> bool:
         return self.name in txn.faults or any(step.is_aside(txn) for step in self.needs)
@@ -36,11 +39,12 @@ class Step:
 
 async def take(txn: Transaction, *steps: Step) -> None:
     for step in steps:
-        if txn.faults and step.is_aside(txn):
+        run = step.while_barred if txn.is_barred else step.run
+        if run is None or (txn.faults and step.is_aside(txn)):
             continue
         writes = txn.writes
         try:
-            await step.run(txn)
+            await run(txn)
             if txn.unfinished:
                 await txn.finish()
         except StoreError:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
+from onelane.bot.core.errors import Postponed, StepIsAside
 from onelane.bot.core.events import NEIGHBOURS, Event, EventRun, UnsavedRun, as_row
 from onelane.bot.core.model import Model
 from onelane.bot.core.policy import Policy
@@ -23,6 +24,7 @@ class Transaction:
         self.policy = policy
         self.store = store
         self.now = now
+        self.is_barred = model.barred_until is not None  # by a bulk change, which may be half made
         self.changes = Changes()
         self.writes = 0
         self.unsaved = Changes()  # of an earlier transaction, which the database did not take
@@ -129,6 +131,12 @@ class Transaction:
         while self.unfinished:
             for _ in self.unfinished.pop(0):
                 await asyncio.sleep(0)
+
+    def require_unbarred(self) -> None:
+        """For an operation that overtakes, and finds before it writes that it must not."""
+        if self.is_barred:
+            step = self.model.barred_until
+            raise StepIsAside(step) if step and step in self.faults else Postponed()
 
     def due(self, deadline: float) -> bool:
         """Whether the deadline has come. If not, the writer wakes when it does."""

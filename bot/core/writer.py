@@ -2,7 +2,8 @@
 
 Operations that arrive together share a transaction: lock, catch up, expire what is overdue, run
 each operation, settle (one allocation round, for instance), write, commit, and only then answer.
-Reads queue with writes, so nobody sees what is not committed.
+Reads queue with writes, so nobody sees what is not committed. During a bulk change, most
+operations are put off until it has ended: see `bulk`.
 """
 
 import asyncio
@@ -19,9 +20,16 @@ from typing import Any, TypeVar
 import structlog
 
 from onelane.bot.core import catchup, steps
-from onelane.bot.core.errors import Refusal, Unavailable
+from onelane.bot.core.errors import Postponed, Refusal, Unavailable
 from onelane.bot.core.model import Model, Part
-from onelane.bot.core.operations import InTurns, Operation, Runner, answer_of
+from onelane.bot.core.operations import (
+    InTurns,
+    Operation,
+    Runner,
+    answer_of,
+    is_overtaking,
+    overtaking,
+)
 from onelane.bot.core.policy import Policy
 from onelane.bot.core.steps import Routine, StepFailed
 from onelane.bot.core.store import Changes, Conflict, Store, StoreError
@@ -33,6 +41,7 @@ Precondition = Callable[[Transaction], Awaitable[None]]
 
 _LARGEST_BATCH = 500
 _PUNCTUAL_SECONDS = 0.005
+_STOPPED = "The hub stopped, so that may not be done. Run it again."
 
 log = structlog.get_logger()
 
@@ -63,9 +72,13 @@ class WriterCounters:
 class _Request:
     operation: Operation[Any]
     precondition: Precondition | None
+    is_overtaking: bool
     future: asyncio.Future[Any]
     outcome: Any = None
     has_written: bool = False
+
+    def overtakes(self) -> bool:
+        return self.is_overtaking or getattr(self.operation, "overtakes", False)
 
     def answer(self, outcome: object) -> None:
         if self.future.cancelled():
@@ -88,6 +101,8 @@ class Writer(Runner):
         self.routine = routine
         self._model: Model | None = None
         self._queue: deque[_Request] = deque()
+        self._postponed: list[_Request] = []
+        self._is_closing = False
         self._draining: asyncio.Task[None] | None = None
         self._long_work: set[asyncio.Task[Any]] = set()
         self._timer: asyncio.TimerHandle | None = None
@@ -99,14 +114,15 @@ class Writer(Runner):
 
     def run(self, operation: Operation[T]) -> asyncio.Future[T]:
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._queue.append(_Request(operation, _precondition.get(), future))
+        self._queue.append(_Request(operation, _precondition.get(), is_overtaking.get(), future))
         if self._draining is None:
             self._draining = asyncio.create_task(self._drain(), context=Context())
         return future
 
     def tick(self) -> None:
         """Act on whatever has come due."""
-        self.decide(lambda txn: None).add_done_callback(_log_failed_tick)
+        with overtaking():
+            self.decide(lambda txn: None).add_done_callback(_log_failed_tick)
 
     def subscribe(self, subscriber: Callable[[Changes], None]) -> Callable[[], None]:
         """Hear what any replica commits, until the returned function is called.
@@ -124,6 +140,8 @@ class Writer(Runner):
 
     async def close(self) -> None:
         self._store.listen(lambda: None)
+        self._is_closing = True
+        self._refuse_postponed(Unavailable(_STOPPED))
         while self._draining is not None or self._long_work:
             for task in self._long_work:
                 task.cancel()
@@ -159,16 +177,26 @@ class Writer(Runner):
             if isinstance(request.outcome, InTurns):
                 self._long_work.add(task := asyncio.create_task(request.outcome.work(self)))
                 task.add_done_callback(partial(self._conclude, request))
+            elif txn.is_barred and isinstance(request.outcome, Postponed) and not self._is_closing:
+                self._postponed.append(request)
             else:
                 request.answer(request.outcome)
+        if self._postponed and (txn.model.barred_until is None or txn.new_faults):
+            self._queue.extendleft(reversed(self._postponed))
+            self._postponed.clear()
         self._wake_in(txn.wake_at - txn.now)
         if txn.writes:
             self._announce(txn.model.revision, txn.changes)
 
+    def _refuse_postponed(self, refusal: Unavailable) -> None:
+        for request in self._postponed:
+            request.answer(refusal)
+        self._postponed.clear()
+
     def _conclude(self, request: _Request, work: asyncio.Task[Any]) -> None:
         self._long_work.discard(work)
         if work.cancelled():
-            request.answer(Unavailable("The hub stopped, so that may not be done. Run it again."))
+            request.answer(Unavailable(_STOPPED))
             return
         if (error := work.exception()) and not isinstance(error, Refusal):
             log.error("operation_failed", exc_info=error)
@@ -193,6 +221,7 @@ class Writer(Runner):
         if isinstance(error, StoreError) and not isinstance(error, Conflict):
             log.error("database_failed", error=str(error))
             error = Unavailable("Could not check: the hub's database failed ({}). Hold.", error)
+            self._refuse_postponed(error)
         elif len(batch) > 1:
             # Halving finds the operation at fault in few reloads, and keeps the order.
             await self._answer(batch[: len(batch) // 2])
@@ -256,6 +285,8 @@ class Writer(Runner):
         for request in batch:
             writes = txn.writes
             try:
+                if txn.is_barred and not request.overtakes():
+                    txn.require_unbarred()
                 if request.precondition is not None:
                     await request.precondition(txn)
                 request.outcome = await request.operation(txn)

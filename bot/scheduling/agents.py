@@ -43,6 +43,7 @@ def describe(txn: Transaction, agent: Agent, said: Agent) -> Agent:
     elif said.profile.lands != agent.profile.lands:
         kept = 0
     for lease in list(txn.model[Allocator].held_by(agent))[kept:]:
+        txn.require_unbarred()
         leases.take(txn, lease, Ending.REVOKED, agent.name, excused=not has_restarted)
     agent = txn.ensure(
         agent,

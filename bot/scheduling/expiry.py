@@ -13,6 +13,7 @@ from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, Lease, Task
 
 _TASKS_NAMED = 3
+_GRACE_SECONDS = 5
 
 
 async def _expire(txn: Transaction) -> None:
@@ -38,7 +39,13 @@ async def _expire(txn: Transaction) -> None:
         txn.delete(day)
 
 
-STEP = Step("ending leases that have run out", _expire)
+async def _give_grace(txn: Transaction) -> None:
+    """Its holder's result, or its renewal by the task's id, may be waiting for the bulk change."""
+    for lease in txn.model[Allocator].expiries.passed(lambda at: txn.due(at - _GRACE_SECONDS)):
+        txn.update(lease, expires_at=txn.now + 2 * _GRACE_SECONDS)
+
+
+STEP = Step("ending leases that have run out", _expire, while_barred=_give_grace)
 
 
 def _ask(txn: Transaction, lease: Lease, person: Agent) -> None:

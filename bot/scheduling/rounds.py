@@ -65,9 +65,6 @@ async def _allocate(txn: Transaction) -> None:
         txn.due(state.next_tick)
 
 
-STEP = Step("leasing tasks to agents", _allocate, needs=(expiry.STEP,))
-
-
 async def refresh(txn: Transaction) -> None:
     """Bring the read model up to date with this transaction."""
     state = txn.model[Allocator]
@@ -76,6 +73,9 @@ async def refresh(txn: Transaction) -> None:
         state.refresh(SLICE)
         if state.touched:
             await asyncio.sleep(0)
+
+
+STEP = Step("leasing tasks to agents", _allocate, needs=(expiry.STEP,), while_barred=refresh)
 
 
 async def _ask_for_approvals(txn: Transaction, pool: Pool) -> None:

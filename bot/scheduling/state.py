@@ -193,8 +193,8 @@ class Allocator:
             self.touched.add(old.id)
 
     def _import_changed(self, old: StagedImport | None, new: StagedImport | None) -> None:
-        if old is not None and new is None:
-            self.touched.update(old.tasks)
+        if old is not None:
+            self.touched.update(old.tasks if new is None else range(old.first_task, new.first_task))
 
     def _edge_changed(self, old: Edge | None, new: Edge | None) -> None:
         if old is not None:

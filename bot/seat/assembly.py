@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from onelane.bot.access.rows import Access
+from onelane.bot.core import bulk
 from onelane.bot.core.model import Part
 from onelane.bot.core.policy import Policy
 from onelane.bot.core.steps import Routine, Step
@@ -16,16 +17,17 @@ from onelane.bot.ownership import upkeep
 from onelane.bot.ownership.blockers.agenda import Agenda
 from onelane.bot.ownership.blockers.rows import Blockers, Branches
 from onelane.bot.ownership.claims.rows import Bridge
-from onelane.bot.scheduling import expiry, red_leases, rounds
+from onelane.bot.scheduling import expiry, orders, red_leases, rounds
 from onelane.bot.scheduling.fixing import upkeep as fixing
 from onelane.bot.scheduling.fixing.rows import Fixing
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.seat import step_alarms
 from onelane.bot.stats.readers import Readers
-from onelane.bot.tasks import digests, inbox, staged_imports, threads
+from onelane.bot.tasks import digests, import_orders, inbox, staged_imports, threads
 from onelane.bot.tasks.backlog import Backlog
 
 PARTS: list[Part] = [
+    bulk.BulkChanges,
     Outbox,
     Branches,
     Bridge,
@@ -43,15 +45,23 @@ PARTS: list[Part] = [
     Readers,
 ]
 
-_OWNERSHIP = Step("keeping track of who owns each blocker", upkeep.step, upholds=Blockers)
+_OWNERSHIP = Step(
+    "keeping track of who owns each blocker",
+    upkeep.step,
+    upholds=Blockers,
+    while_barred=upkeep.step,
+)
 _FIX_TASKS = Step("finding agents to fix a red main", fixing.step, needs=(_OWNERSHIP,))
 _RED_LEASES = Step("keeping each red with the run that fixes it", red_leases.step, (_FIX_TASKS,))
-_GITHUB = Step("asking GitHub for news of a fix", github.step, (_OWNERSHIP,))
+_GITHUB = Step(
+    "asking GitHub for news of a fix", github.step, (_OWNERSHIP,), while_barred=github.step
+)
 
 # Deadlines come first, so that no operation can use a lease or a tenure that has run out.
 BEFORE = [_OWNERSHIP, expiry.STEP, staged_imports.STEP]
 AFTER = [
-    replace(_OWNERSHIP, run=upkeep.settle),
+    replace(_OWNERSHIP, run=upkeep.settle, while_barred=upkeep.settle),
+    bulk.step(*orders.KINDS, *import_orders.KINDS),
     rounds.STEP,
     _FIX_TASKS,
     _RED_LEASES,

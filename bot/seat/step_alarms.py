@@ -26,4 +26,4 @@ def watching(steps: Sequence[Step]) -> Step:
             for alarm in [it for it in sounding if it.subject not in aside]:
                 alarms.clear(txn, ALARM, alarm.subject, say("the hub is {} again.", alarm.subject))
 
-    return Step("reporting its own faults", report)
+    return Step("reporting its own faults", report, while_barred=report)

@@ -6,10 +6,12 @@ Both take many short transactions, so other work goes on meanwhile. See `intakes
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from operator import attrgetter
 
 from msgspec.structs import replace
 
+from onelane.bot.core import bulk
 from onelane.bot.core.errors import Invalid, Unavailable
 from onelane.bot.core.operations import Runner
 from onelane.bot.core.slices import in_slices
@@ -22,18 +24,26 @@ from onelane.bot.tasks import (
     imported_chains,
     lifecycle,
     lookup,
+    portions,
     scopes,
     staged_imports,
     tracked,
 )
+from onelane.bot.tasks.import_orders import (
+    REVEALS_PER_CHANGE,
+    FollowTracker,
+    RevealTasks,
+    ReviseTasks,
+    edges_of,
+)
 from onelane.bot.tasks.import_plan import Entry, Plan
-from onelane.bot.tasks.rows import Edge, StagedImport, Task
+from onelane.bot.tasks.rows import StagedImport, Task
 from onelane.bot.tasks.source import BacklogSource
 from onelane.bot.tasks.staged_imports import Turns
 from onelane.bot.tasks.trust import Clearance
 
 _SHORTEST_PREFIX = 4
-_ANNOUNCED_PER_SLICE = 20_000
+_COUNTED_PER_TURN = 20_000
 _COUNTER = re.compile(r"\D*\d{1,9}")  # T-12 is not short for T-120
 _ISSUE = re.compile(r"\d{1,5}")
 
@@ -51,7 +61,7 @@ async def run(
 ) -> Plan:
     """`lease` is that of the run which is importing, if one is."""
     most = 0
-    async for some in in_slices(entries, _ANNOUNCED_PER_SLICE):
+    async for some in in_slices(entries, _COUNTED_PER_TURN):
         most += await writer.decide(imported_chains.most_tasks, some)
     async with staged_imports.opened(writer, tenant, most) as turns:
         scope = source and await scopes.identify(turns, source, entries)
@@ -63,20 +73,20 @@ async def run(
         elif source:  # what its tracker has changed, and not what people here have
             plan.changed = [it for it in plan.changed if not tracked.is_old_news(it)]
             plan.updates = [] if by.actor.is_run else plan.changed
-        updates = plan.updates and await turns.take(tracked.alterable, plan.updates)
         async for some in in_slices(plan.new):
             for entry in some:
                 by.require_for(entry.draft)
-        if updates:
-            await turns.take(_check, plan.new, updates, by)
+        if plan.updates and (dry_run or plan.new):
+            await turns.change(partial(_rehearse, plan.new, plan.updates, by))
         if dry_run:
-            await turns.take(_close, turns.staged, (), (), by)
+            await turns.change(partial(_closing, turns.staged, 0, (), by))
         else:
             if scope:
                 await turns.take(scopes.remember, scope)
             if lease is not None:
                 await turns.take(imported_chains.admit_follow_ups, lease, plan.new)
-            await turns.take(_close, turns.staged, await _write(turns, plan.new), updates, by)
+            await _write(turns, plan.new)
+            await turns.change(partial(_closing, turns.staged, len(plan.new), plan.updates, by))
     return plan
 
 
@@ -102,7 +112,7 @@ async def _plan(turns: Turns, records: Sequence[Entry]) -> Plan:
     return plan
 
 
-async def _write(turns: Turns, new: Sequence[Entry]) -> Iterable[Task]:
+async def _write(turns: Turns, new: Sequence[Entry]) -> None:
     """Every task comes before any edge, since an edge may point forward."""
     made: dict[int, Task] = {}
     async for some in in_slices(new):
@@ -111,7 +121,6 @@ async def _write(turns: Turns, new: Sequence[Entry]) -> Iterable[Task]:
             entry.draft = made[entry.id]  # which frees the draft's memory for the next slice
     async for pairs in in_slices((entry.id, id) for entry in new for id in entry.prerequisites):
         await turns.take(_link, pairs, made)
-    return made.values()
 
 
 async def _create(
@@ -132,9 +141,9 @@ async def _link(
 async def _check(
     txn: Transaction, new: Sequence[Entry], updates: Sequence[Entry], by: Clearance
 ) -> None:
-    current = await lookup.by_id(txn, Task, (entry.id for entry in updates))
     async for some in in_slices(updates):
-        edges = await _edges_of(txn, [it for it in some if current[it.id].chain])
+        current = await lookup.by_id(txn, Task, (entry.id for entry in some))
+        edges = await edges_of(txn, [it for it in some if current[it.id].chain])
         for entry in some:
             task = current[entry.id]
             editing.check(txn, task, wanted := entry.wanted(task))
@@ -144,29 +153,29 @@ async def _check(
     await cycles.refuse(txn, *_proposal([*new, *updates]))
 
 
-async def _close(
-    txn: Transaction,
-    staged: StagedImport,
-    new: Iterable[Task],
-    updates: Sequence[Entry],
-    by: Clearance,
-) -> None:
-    """Old tasks change as the new ones appear. They were not hidden, so they are checked again."""
+async def _rehearse(
+    new: Sequence[Entry], updates: Sequence[Entry], by: Clearance, txn: Transaction
+) -> Sequence[bulk.BulkOrder]:
+    """Refuse before anything is written."""
+    _require_turns_for(txn, len(new), len(updates))
+    await _check(txn, new, await tracked.alterable(txn, updates), by)
+    return ()
+
+
+async def _closing(
+    staged: StagedImport, new: int, updates: Sequence[Entry], by: Clearance, txn: Transaction
+) -> Sequence[bulk.BulkOrder]:
+    """The old tasks were not hidden, so they may have changed since the rehearsal."""
+    _require_turns_for(txn, new, len(updates))
     updates = await tracked.alterable(txn, updates)
     await _check(txn, (), updates, by)
-    edges = await _edges_of(txn, updates)
-    async for some in in_slices(updates):
-        ids = {id for entry in some for id in (entry.id, *entry.prerequisites)}
-        known = await lookup.by_id(txn, Task, ids)
-        for entry in some:
-            task = known[entry.id]
-            after = [known[id] for id in entry.prerequisites]
-            relinked = graph.relink(txn, task, edges[task.id], after)
-            editing.revise(txn, task, entry.wanted(task), by.actor.name, relinked=relinked)
-    async for tasks in in_slices(new, _ANNOUNCED_PER_SLICE):
-        lifecycle.announce(txn, tasks)
-    await tracked.follow(txn, updates, by.actor.name)
-    txn.delete(staged)
+    name = by.actor.name
+    return ReviseTasks(updates, name), RevealTasks(staged.id, new), FollowTracker(updates, name)
+
+
+def _require_turns_for(txn: Transaction, new: int, updates: int) -> None:
+    if new / REVEALS_PER_CHANGE + updates > portions.TASKS_PER_TURN:
+        bulk.require_turns(txn)
 
 
 def _proposal(entries: Iterable[Entry]) -> tuple[cycles.Proposal, cycles.Namer]:
@@ -222,17 +231,10 @@ async def _resolve(turns: Turns, named: dict[str, Entry], plan: Plan) -> None:
 
 
 async def _differing(txn: Transaction, entries: Sequence[Entry]) -> list[Entry]:
-    edges = await _edges_of(txn, entries)
+    edges = await edges_of(txn, entries)
     return [
         entry
         for entry in entries
         if {edge.prerequisite for edge in edges[entry.id]} != set(entry.prerequisites)
         or (entry.existing and editing.differences(entry.existing, entry.wanted(entry.existing)))
     ]
-
-
-async def _edges_of(txn: Transaction, entries: Sequence[Entry]) -> dict[int, list[Edge]]:
-    edges: dict[int, list[Edge]] = {entry.id: [] for entry in entries}
-    for edge in await lookup.edges_of(txn, edges):
-        edges[edge.task].append(edge)
-    return edges

@@ -5,12 +5,13 @@ deleted if it is abandoned, or if its hub dies. A tenant has one at a time.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Concatenate, ParamSpec, TypeVar
 
+from onelane.bot.core import bulk
 from onelane.bot.core.errors import Unavailable
-from onelane.bot.core.operations import Runner
+from onelane.bot.core.operations import Runner, overtaking
 from onelane.bot.core.slices import SLICE
 from onelane.bot.core.steps import Step
 from onelane.bot.core.transaction import Transaction
@@ -40,16 +41,29 @@ class Turns:
         **kwargs: P.kwargs,
     ) -> T:
         async def turn(txn: Transaction) -> T:
-            staged = txn.model[Backlog].staged_imports.rows.get(self.staged.id)
-            if staged is None or staged.expires_at <= txn.now:
-                raise Unavailable("The import stalled, and was undone. Run it again.")
+            self._require_open(txn)
             answer = await work(txn, *args, **kwargs)
-            is_open = staged.id in txn.model[Backlog].staged_imports.rows
-            if is_open and staged.expires_at < txn.now + PATIENCE_SECONDS / 2:
-                txn.update(staged, expires_at=txn.now + PATIENCE_SECONDS)
+            if staged := txn.model[Backlog].staged_imports.rows.get(self.staged.id):
+                _extend(txn, staged)
             return answer
 
         return await self._writer.run(turn)
+
+    async def change(
+        self, planner: Callable[[Transaction], Awaitable[Sequence[bulk.BulkOrder]]]
+    ) -> None:
+        """One turn, or a bulk change if the planner asks for that."""
+
+        async def plan(txn: Transaction) -> tuple[Sequence[bulk.BulkOrder], None]:
+            self._require_open(txn)
+            return await planner(txn), None
+
+        await self.take(bulk.make, plan)
+
+    def _require_open(self, txn: Transaction) -> None:
+        staged = txn.model[Backlog].staged_imports.rows.get(self.staged.id)
+        if staged is None or staged.expires_at <= txn.now:
+            raise Unavailable("The import stalled, and was undone. Run it again.")
 
 
 @asynccontextmanager
@@ -60,7 +74,8 @@ async def opened(writer: Runner, tenant: str, most: int) -> AsyncIterator[Turns]
     try:
         yield Turns(writer, staged)
     except BaseException:
-        await writer.decide(_abandon, staged)
+        with overtaking():  # a bulk change that is decided still closes it
+            await writer.decide(_abandon, staged)
         raise
 
 
@@ -71,7 +86,12 @@ async def _undo_overdue(txn: Transaction) -> None:
             _abandon(txn, staged)
 
 
-STEP = Step("undoing imports that were cut short", _undo_overdue)
+async def _extend_all(txn: Transaction) -> None:
+    for staged in txn.model[Backlog].staged_imports:
+        _extend(txn, staged)
+
+
+STEP = Step("undoing imports that were cut short", _undo_overdue, while_barred=_extend_all)
 
 
 def abandon_orphans(txn: Transaction) -> None:
@@ -100,6 +120,11 @@ def _open(txn: Transaction, tenant: str, most: int) -> StagedImport | None:
         return None
     first_task, expires_at = txn.next_id(Task, most), txn.now + PATIENCE_SECONDS
     return txn.insert(StagedImport(txn.next_id(StagedImport), tenant, first_task, 0, expires_at))
+
+
+def _extend(txn: Transaction, staged: StagedImport) -> None:
+    if txn.now < staged.expires_at < txn.now + PATIENCE_SECONDS / 2:
+        txn.update(staged, expires_at=txn.now + PATIENCE_SECONDS)
 
 
 def _abandon(txn: Transaction, staged: StagedImport) -> None:

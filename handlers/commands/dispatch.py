@@ -36,6 +36,10 @@ class Command:
     actor: Actor
     arguments: Mapping[str, object]
 
+    @property
+    def overtakes(self) -> bool:
+        return self.verb.overtakes
+
     async def __call__(self, txn: Transaction) -> Promised[Result]:
         if self.actor.is_run:
             runs.require_open(self.verb)

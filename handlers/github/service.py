@@ -2,6 +2,7 @@
 
 import structlog
 
+from onelane.bot.core.operations import overtaking
 from onelane.bot.github import registry
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.ci.poller import Poller
@@ -27,7 +28,8 @@ def branches(settings: GitHubSettings) -> dict[BranchSpec, str | None]:
 async def start(hub: Hub) -> None:
     settings = hub.settings
     rules = {each.name: settings.rules_for(each) for each in settings.watched}
-    await hub.writer.decide(registry.register, rules)
+    with overtaking():
+        await hub.writer.decide(registry.register, rules)
     watched = {branch.id: branch.repository for branch in hub.branches if branch.repository}
     if not watched:
         return
@@ -36,5 +38,8 @@ async def start(hub: Hub) -> None:
     for branch_id, name in watched.items():
         repository = Repository(github, name)
         poller = Poller(hub.writer, repository, branch_id, seconds, list(secrets_of(settings)))
-        hub.keep_leading("github-poller", poller.step)
-        hub.keep_leading("github-gate", Gatekeeper(hub.writer, repository, branch_id, seconds).step)
+        with overtaking():
+            hub.keep_leading("github-poller", poller.step)
+            hub.keep_leading(
+                "github-gate", Gatekeeper(hub.writer, repository, branch_id, seconds).step
+            )

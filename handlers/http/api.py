@@ -1,5 +1,6 @@
 """From a request to a verb's answer."""
 
+import asyncio
 from functools import cache, partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from aiohttp import web
 from onelane.bot.access import tokens
 from onelane.bot.core.actors import DEFAULT_TENANT
 from onelane.bot.core.errors import Forbidden, Invalid
+from onelane.bot.core.operations import overtaking
 from onelane.bot.core.text import shortened
 from onelane.bot.core.writer import Writer
 from onelane.common.api import LARGEST_BATCH_BODY, LARGEST_BODY, LONGEST_WAIT, USUAL_WAIT
@@ -16,7 +18,7 @@ from onelane.handlers.commands.base.declare import Kind, Verb
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.remote import WAIT
 from onelane.handlers.http import bodies, openapi, padding, routes
-from onelane.handlers.http.calls import LONGEST_KEY, Call, RetryKey
+from onelane.handlers.http.calls import LONGEST_KEY, Answer, Call, RetryKey
 from onelane.handlers.http.polls import Polls
 from onelane.handlers.http.routes import Route
 
@@ -29,6 +31,7 @@ class Api:
         self._writer = writer
         self._polls = polls
         self._admitted: set[str] = set()
+        self._under_way: dict[tuple[str, RetryKey], asyncio.Future[Answer]] = {}
 
     def routes(self) -> list[web.RouteDef]:
         served = (*routes.REST, *routes.COMMANDS, *routes.OTHER_SPELLINGS)
@@ -54,7 +57,8 @@ class Api:
         verb, digest = route.verb, _digest(request)
         # No stranger's body is read. The call checks again, so a revocation counts at once.
         if digest not in self._admitted:
-            await self._writer.decide(tokens.authenticate, digest)
+            with overtaking():
+                await self._writer.decide(tokens.authenticate, digest)
             if len(self._admitted) >= _MOST_ADMITTED:
                 self._admitted.clear()
             self._admitted.add(digest)
@@ -64,7 +68,18 @@ class Api:
         call = Call(digest, verb, arguments, retry, table=request.query.get("table") == "true")
         if wait is not None:
             return await padding.respond(request, self._polls.answer(call, wait), wait)
-        return await padding.respond(request, self._writer.run(call), _LONGEST_WORK_SECONDS)
+        return await padding.respond(request, self._run(call), _LONGEST_WORK_SECONDS)
+
+    async def _run(self, call: Call) -> Answer:
+        """Work that takes turns has no receipt until it ends, so its retry waits for that."""
+        if call.retry is None:
+            return await self._writer.run(call)
+        key = call.digest, call.retry
+        while earlier := self._under_way.get(key):
+            await asyncio.wait([earlier])
+        answer = self._under_way[key] = self._writer.run(call)
+        answer.add_done_callback(lambda _: self._under_way.pop(key))
+        return await answer
 
 
 def _digest(request: web.Request) -> str:

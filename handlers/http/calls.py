@@ -51,6 +51,10 @@ class Call:
     table: bool = False
     finished: Operation[Result] | None = None  # what is left of a command that took turns
 
+    @property
+    def overtakes(self) -> bool:
+        return self.verb.overtakes
+
     async def __call__(self, txn: Transaction) -> Promised[Answer]:
         token, actor = tokens.authenticate(txn, self.digest)
         self._check_bounds(txn, token, actor)

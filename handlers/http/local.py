@@ -3,6 +3,7 @@
 import socket
 
 from onelane.bot.access import tokens
+from onelane.bot.core.operations import overtaking
 from onelane.handlers.hub.context import Hub
 from onelane.handlers.settings.startup import CannotStart
 from onelane.worker.client import endpoint
@@ -20,9 +21,10 @@ async def publish(hub: Hub, host: str, port: int) -> str:
         known = ""
     fresh = tokens.new_secret()
     origin = f"{socket.gethostname()}:{path}"
-    stands = await hub.writer.decide(
-        tokens.keep_local, origin, tokens.digest_of(known), tokens.digest_of(fresh)
-    )
+    with overtaking():
+        stands = await hub.writer.decide(
+            tokens.keep_local, origin, tokens.digest_of(known), tokens.digest_of(fresh)
+        )
     host = _LOOPBACK_FOR.get(host, host)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     try:

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import partial
 
+from onelane.bot.core.operations import overtaking
 from onelane.bot.core.writer import Writer
 from onelane.bot.messaging.courier import Courier, Transport
 from onelane.bot.messaging.pacing import Pacer
@@ -30,7 +31,8 @@ class Hub:
     def deliver_through(self, transport: Transport, pacer: Pacer | None = None) -> None:
         courier = Courier(self.writer, transport, self.leadership.name, pacer)
         self.stack.push_async_callback(courier.close)
-        self.keep_running("courier", courier.run)
+        with overtaking():
+            self.keep_running("courier", courier.run)
 
     def keep_running(self, name: str, step: Loop) -> None:
         """Repeat `step` until the hub stops. Its state is in the database, so it can retry."""

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from onelane.bot.core.operations import overtaking
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
@@ -40,12 +41,14 @@ async def start(hub: Hub) -> None:
             folder /= branch.repository
         export = _Export(hub.writer, branch.id, folder)
         try:
-            await export.refresh()
+            with overtaking():
+                await export.refresh()
         except OSError as error:
             raise CannotStart(
                 f"ONELANE_EXPORT_DIR cannot be written ({error}). Name a folder that can."
             ) from error
-        hub.keep_running("export", export.step)
+        with overtaking():
+            hub.keep_running("export", export.step)
 
 
 class _Export:

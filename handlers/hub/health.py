@@ -7,6 +7,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from onelane.bot.core.errors import Unavailable
+from onelane.bot.core.operations import overtaking
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import courier
 from onelane.bot.ownership.claims import board as boards
@@ -43,7 +44,7 @@ def routes(hub: Hub) -> list[web.RouteDef]:
 async def _checks(hub: Hub) -> dict[str, bool]:
     """Anyone may ask, so this says which part is at fault and no more."""
     stored = dict.fromkeys(("database", "board", "notices"), False)
-    with suppress(Unavailable, TimeoutError):
+    with suppress(Unavailable, TimeoutError), overtaking():
         stored = await asyncio.wait_for(hub.writer.decide(_stored_checks), _DATABASE_SECONDS)
     if not hub.settings.has_slack:
         del stored["board"]

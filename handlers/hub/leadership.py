@@ -12,6 +12,7 @@ import structlog
 
 from onelane.bot.core import replicas
 from onelane.bot.core.errors import Unavailable
+from onelane.bot.core.operations import overtaking
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.writer import Writer, provided
 from onelane.bot.ownership.claims import board as boards
@@ -33,7 +34,8 @@ class Leadership:
         self._news = asyncio.Condition()
 
     async def pulse(self) -> None:
-        term, now = await self._writer.run(self._pulse)
+        with overtaking():
+            term, now = await self._writer.run(self._pulse)
         if term != self.term:
             log.info("lead_lost" if term is None else "lead_taken", replica=self.name, term=term)
             async with self._news:
@@ -51,7 +53,8 @@ class Leadership:
     async def leave(self) -> None:
         """Spare the others the wait for our silence."""
         try:
-            await self._writer.run(partial(succession.leave, name=self.name))
+            with overtaking():
+                await self._writer.run(partial(succession.leave, name=self.name))
         except Unavailable as error:
             log.warning("leave_failed", error=str(error))
 

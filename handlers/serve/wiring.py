@@ -7,8 +7,9 @@ from functools import partial
 
 import structlog
 
-from onelane.bot.core import replicas
+from onelane.bot.core import bulk, replicas
 from onelane.bot.core.errors import Refusal
+from onelane.bot.core.operations import overtaking
 from onelane.bot.core.store import Store, StoreError
 from onelane.bot.ownership.registry import BranchSpec
 from onelane.bot.seat import succession
@@ -46,11 +47,13 @@ async def running(settings: Settings) -> AsyncIterator[RunningHub]:
         if access := settings.slack:
             hub.slack = await slack.connect(hub, access)
             specs = await slack.with_boards(hub.slack, access.channel, branches)
-        else:
-            await seat_files.require_own_database(hub)
-        await _join(hub, specs)
-        await seat_files.record(hub)
-        await hub.writer.decide(staged_imports.abandon_orphans)
+        with overtaking():
+            if not settings.slack:
+                await seat_files.require_own_database(hub)
+            await _join(hub, specs)
+            await seat_files.record(hub)
+            await hub.writer.decide(staged_imports.abandon_orphans)
+            await hub.writer.decide(bulk.abandon_orphans)
         page = WebDoor(hub)
         await http.start(hub, page.routes())
         stack.callback(page.close)

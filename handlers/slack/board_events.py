@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
+from onelane.bot.core.operations import overtaking
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.writer import Writer
 from onelane.bot.ownership.blockers.rows import Blockers
@@ -27,11 +28,15 @@ class BoardEvents:
             return
         message = from_event(event, self._us)
         if message.claim is not None or event.get("hidden"):
-            await self._writer.decide(_hear, channel, message, event.get("event_ts", event["ts"]))
+            with overtaking():
+                await self._writer.decide(
+                    _hear, channel, message, event.get("event_ts", event["ts"])
+                )
         elif message.is_top_level:
             self._chatter[channel] += 1
             if self._chatter[channel] % _CHATTER_PER_RECOUNT == 0:
-                await self._writer.decide(_recount, channel)
+                with overtaking():
+                    await self._writer.decide(_recount, channel)
 
 
 def _hear(txn: Transaction, channel: str, message: Message, event_ts: str) -> None:

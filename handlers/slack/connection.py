@@ -16,6 +16,7 @@ from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 
 from onelane.bot.core import replicas
 from onelane.bot.core.errors import Unavailable
+from onelane.bot.core.operations import overtaking
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.core.writer import Writer
 from onelane.bot.ownership.claims import board as boards
@@ -91,7 +92,8 @@ class Connection:
         )
         while not client.closed:
             with suppress(Unavailable):  # giving up would leave the board unread
-                self._surplus = await self._writer.run(hello)
+                with overtaking():
+                    self._surplus = await self._writer.run(hello)
                 return
             await asyncio.sleep(_RETRY_SECONDS)
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from onelane.bot.core.operations import overtaking
 from onelane.bot.messaging.pacing import Pacer
 from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.ownership.election.mirror import Mirror
@@ -67,9 +68,10 @@ async def with_boards(
 
 async def start(hub: Hub, door: SlackDoor) -> None:
     client = BoardClient(door.web, door.workspace.us)
-    boards = await hub.writer.decide(lambda txn: list(txn.model[Bridge].boards))
-    for board in boards:
-        hub.keep_leading("mirror", Mirror(hub.writer, client, board).step)
+    with overtaking():
+        boards = await hub.writer.decide(lambda txn: list(txn.model[Bridge].boards))
+        for board in boards:
+            hub.keep_leading("mirror", Mirror(hub.writer, client, board).step)
     postman = SlackPostman(door.web, door.session, door.voice, hub.settings.webhook)
     hub.deliver_through(postman, door.pacer)
     # It unwinds after the socket closes, and before the courier does.

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from slack_bolt.async_app import AsyncApp
 
+from onelane.bot.core.operations import overtaking
 from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import forms
 from onelane.handlers.slack.cards import Cards
@@ -21,7 +22,8 @@ from onelane.handlers.slack.tasks.settling import Settler
 
 
 def listen(hub: Hub, door: SlackDoor, app: AsyncApp, boards: Collection[str]) -> None:
-    hub.keep_leading("cards", Cards(door.writer, door.web, door.voice).step)
+    with overtaking():
+        hub.keep_leading("cards", Cards(door.writer, door.web, door.voice).step)
     hub.keep_leading("task_cards", TaskCards(door, boards).step)
     hub.keep_leading("settler", Settler(door).step)
     homes = Homes(door)

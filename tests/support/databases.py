@@ -15,6 +15,7 @@ ON_BOTH = (
     "tests/integration/test_writer.py",
     "tests/integration/test_writes.py",
     "tests/integration/allocator/test_staged_imports.py",
+    "tests/integration/allocator/test_bulk_changes.py",
     "tests/integration/allocator/test_leases.py",
     "tests/integration/allocator/test_rollups.py",
     "tests/integration/allocator/test_events.py",

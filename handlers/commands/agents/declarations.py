@@ -208,7 +208,7 @@ VERBS = (
         Arg("lands", Kind.FLAG, "It is a lander, which holds many changes to one branch at once."),
         Arg("healthy", Kind.FLAG, "False while it should be given nothing new."),
         Arg("active", Kind.DATA, "The ids of the leases that it is working on."),
-    )._replace(runs_again=True, as_agent=True),
+    )._replace(runs_again=True, as_agent=True, overtakes=True),
     _verb(
         "agent fetch",
         "Report results, and get the leases that the hub has made for a worker.",
@@ -225,7 +225,7 @@ VERBS = (
         Role.MEMBER,
         *_LEASE,
     )
-    ._replace(runs_again=True)
+    ._replace(runs_again=True, overtakes=True)
     .open_to_runs(ForRuns.ON_ITS_OWN_LEASE),
     _verb(
         "lease complete", "Complete a lease's task.", "protocol:complete", Role.MEMBER, *_LEASE

@@ -98,6 +98,7 @@ class Verb(NamedTuple):
     status: str | None = None  # the verb that says where its lane now stands with its blocker
     for_runs: ForRuns = ForRuns.REFUSED
     states: str | None = None  # from a run, it only leaves this outcome for the run's wrapper
+    overtakes: bool = False  # it runs during a bulk change: see `operations.overtaking`
 
     @property
     def name(self) -> str:

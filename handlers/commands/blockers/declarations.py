@@ -28,16 +28,33 @@ _HISTORY = (
     Arg("page", Kind.INTEGER, "Which page of entries, counting from the end.", bounds=(1, 1000)),
 )
 _AS_OWNER = (LANE, _FENCE)
+_KNOW_NO_TASKS = ("redmain:", "owning:", "others:", "records:")
 
 
 def _redmain(verbs: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
     spellings = tuple(f"redmain {verb}".strip() for verb in verbs.split("|"))
-    return Verb(spellings, summary, f"blockers.{run}", role, (*args, REPO), status="redmain status")
+    return Verb(
+        spellings,
+        summary,
+        f"blockers.{run}",
+        role,
+        (*args, REPO),
+        status="redmain status",
+        overtakes=run.startswith(_KNOW_NO_TASKS),
+    )
 
 
 def _blocker(verbs: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
     spellings = tuple(f"blocker {verb}".strip() for verb in verbs.split("|"))
-    return Verb(spellings, summary, f"blockers.{run}", role, args, status="blocker status")
+    return Verb(
+        spellings,
+        summary,
+        f"blockers.{run}",
+        role,
+        args,
+        status="blocker status",
+        overtakes=run.startswith(_KNOW_NO_TASKS),
+    )
 
 
 _READER, _REPORTER = Role.READER, Role.REPORTER

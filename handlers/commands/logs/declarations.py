@@ -31,5 +31,6 @@ VERBS = (
             *(arg for arg in EVIDENCE if arg.name == "pr"),
             TENANT,
         ),
+        overtakes=True,
     ),
 )

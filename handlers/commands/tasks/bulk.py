@@ -1,20 +1,22 @@
 """Hold, resume, approve, cancel and retry: by id, or by filter."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
 from itertools import filterfalse
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from onelane.bot.core import bulk
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid
-from onelane.bot.core.slices import in_slices
+from onelane.bot.core.operations import InTurns, Runner
 from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import budgets, leases
+from onelane.bot.scheduling import orders
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import approvals, graph, lifecycle, lookup, pushes
+from onelane.bot.tasks import approvals, lifecycle, lookup, portions, pushes
 from onelane.bot.tasks.events import Cancelled, Held, Resumed, Retried, TaskEvent
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, State, Tally, Task
@@ -25,7 +27,9 @@ from onelane.handlers.commands.tasks.filters import Filter
 from onelane.handlers.commands.tasks.views import Brief, brief
 
 _TASKS_NAMED = 10
+_MOST_READ_AT_ONCE = 5_000  # from the database
 _NO_TALLY = Tally()
+_MAY_BE_HELD = (None, HoldKind.MANUAL)
 _UNFINISHED = (State.OPEN, State.LEASED)
 _WHY_NONE = {
     "held": "any that match are finished or already held",
@@ -86,43 +90,85 @@ class Choice(Filter, frozen=True, kw_only=True):
     dry_run: bool = False
 
 
-class _Selection(NamedTuple):
-    chosen: list[Task]
-    dry_run: bool
+class _Plan(NamedTuple):
+    action: str
+    chosen: Sequence[Task]
+    orders: Sequence[bulk.BulkOrder]
+    pushed: Sequence[Task] = ()
+    kept: Sequence[Task] = ()
 
-    @property
-    def targets(self) -> Sequence[Task]:
-        return () if self.dry_run else self.chosen
-
-    def result(self, txn: Transaction, action: str, pushed: Sequence[Task] = ()) -> Changed:
-        shown = [brief(txn, txn.latest(task)) for task in self.chosen[:_TASKS_NAMED]]
+    async def answer(self, txn: Transaction, *, dry_run: bool) -> Changed:
+        shown = await lookup.by_id(txn, Task, _ids(self.chosen[:_TASKS_NAMED]))
+        kept = self.kept[:_TASKS_NAMED]
         return Changed(
-            action=action,
+            action=self.action,
             count=len(self.chosen),
-            tasks=shown,
-            dry_run=self.dry_run,
-            may_land=[task.chain_id for task in pushed],
+            tasks=[brief(txn, task) for task in shown.values()],
+            dry_run=dry_run,
+            may_land=[task.chain_id for task in self.pushed],
+            kept=len(self.kept),
+            still_held=tuple(StillHeld(it.chain_id, it.hold_reason or "") for it in kept),
         )
 
 
-async def hold(txn: Transaction, actor: Actor, choice: Choice, reason: str = "") -> Changed:
+async def hold(
+    txn: Transaction, actor: Actor, choice: Choice, reason: str = ""
+) -> Changed | InTurns[Changed]:
+    return await _make(txn, choice, partial(_plan_hold, actor, choice, reason))
+
+
+async def resume(
+    txn: Transaction, actor: Actor, choice: Choice, reason: str = ""
+) -> Changed | InTurns[Changed]:
+    return await _make(txn, choice, partial(_plan_resume, actor, choice, reason))
+
+
+async def approve(
+    txn: Transaction, actor: Actor, choice: Choice, commit: str | None = None
+) -> Changed | InTurns[Changed]:
+    return await _make(txn, choice, partial(_plan_approve, actor, choice, commit))
+
+
+async def cancel(txn: Transaction, actor: Actor, choice: Choice) -> Changed | InTurns[Changed]:
+    return await _make(txn, choice, partial(_plan_cancel, actor, choice))
+
+
+async def retry(txn: Transaction, actor: Actor, choice: Choice) -> Changed | InTurns[Changed]:
+    return await _make(txn, choice, partial(_plan_retry, actor, choice))
+
+
+async def _make(
+    txn: Transaction, choice: Choice, planner: Callable[[Transaction], Awaitable[_Plan]]
+) -> Changed | InTurns[Changed]:
+    async def plan(txn: Transaction) -> tuple[Sequence[bulk.BulkOrder], _Plan]:
+        made = await planner(txn)
+        return () if choice.dry_run else made.orders, made
+
+    outcome = await bulk.make(txn, plan)
+    if not isinstance(outcome, InTurns):
+        return await outcome.answer(txn, dry_run=choice.dry_run)
+
+    async def work(writer: Runner) -> Changed:
+        made = await outcome.work(writer)
+        return await writer.run(partial(made.answer, dry_run=choice.dry_run))
+
+    return InTurns(work, only_reads=choice.dry_run)
+
+
+async def _plan_hold(actor: Actor, choice: Choice, reason: str, txn: Transaction) -> _Plan:
     """A task's own hold outlasts its group's, whichever came first."""
     is_own, reason = bool(choice.ids and reason), reason.rstrip(".") or "no reason was given"
-    found = await _select(txn, actor, choice, Held, lambda it: it.hold in (None, HoldKind.MANUAL))
-    twice = [it for it in found.targets if it.hold and it.hold_reason != reason]
-    selection = found._replace(
-        chosen=[it for it in found.chosen if not it.hold or (is_own and not _tally(it).own_hold)]
+    found = await _select(txn, actor, choice, Held, lambda it: it.hold in _MAY_BE_HELD)
+    chosen = [it for it in found if not it.hold or (is_own and not _tally(it).own_hold)]
+    twice = [it for it in found if it.hold and it.hold_reason != reason]
+    to_do = (
+        orders.HoldTasks(_ids(chosen), actor.name, reason, is_own),
+        orders.SetApart(_ids(twice if is_own or not choice.ids else ())),
     )
-    async for some in in_slices(selection.targets):
-        for task in some:
-            task = lifecycle.hold(txn, task, Held(task.id, actor.name, HoldKind.MANUAL, reason))
-            if is_own:
-                txn.update(task, tally=replace(_tally(task), own_hold=True))
-    await _set_apart(txn, twice if is_own or not choice.ids else ())
-    return selection.result(txn, "held", [*filter(pushes.unconfirmed, selection.chosen)])
+    return _Plan("held", chosen, to_do, pushed=[*filter(pushes.unconfirmed, chosen)])
 
 
-async def resume(txn: Transaction, actor: Actor, choice: Choice, reason: str = "") -> Changed:
+async def _plan_resume(actor: Actor, choice: Choice, reason: str, txn: Transaction) -> _Plan:
     """Approving by filter takes `approve`, so that it cannot happen by accident."""
     kinds = {*HoldKind} - {HoldKind.LANDING} if choice.ids else {HoldKind.MANUAL, HoldKind.STALLED}
 
@@ -130,50 +176,43 @@ async def resume(txn: Transaction, actor: Actor, choice: Choice, reason: str = "
         return task.hold in kinds and reason.casefold() in (task.hold_reason or "").casefold()
 
     choice = replace(choice, all=True) if reason else choice
-    selection, kept = await _select(txn, actor, choice, Resumed, applies), list[Task]()
+    chosen, kept = await _select(txn, actor, choice, Resumed, applies), list[Task]()
     if not (choice.ids or reason):
-        has_group = not all(_tally(it).own_hold for it in selection.chosen)
+        has_group = not all(_tally(it).own_hold for it in chosen)
 
         def stays(task: Task) -> bool:
             return _tally(task).held_apart or (has_group and _tally(task).own_hold)
 
-        kept = [*filter(stays, selection.chosen)]
-        selection = selection._replace(chosen=[*filterfalse(stays, selection.chosen)])
-    await _set_apart(txn, () if choice.dry_run else kept)
-    await _release(txn, actor, selection)
-    named = [StillHeld(it.chain_id, it.hold_reason or "") for it in kept[:_TASKS_NAMED]]
-    return replace(selection.result(txn, "resumed"), kept=len(kept), still_held=named)
+        if kept := [*filter(stays, chosen)]:
+            chosen = [*filterfalse(stays, chosen)]
+    to_do = orders.SetApart(_ids(kept)), orders.ReleaseTasks(_ids(chosen), actor.name)
+    return _Plan("resumed", chosen, to_do, kept=kept)
 
 
-async def approve(
-    txn: Transaction, actor: Actor, choice: Choice, commit: str | None = None
-) -> Changed:
+async def _plan_approve(
+    actor: Actor, choice: Choice, commit: str | None, txn: Transaction
+) -> _Plan:
     kinds = (HoldKind.LANDING,) if commit else (HoldKind.APPROVAL, HoldKind.LANDING)
-    selection = await _select(txn, actor, choice, Resumed, lambda it: it.hold in kinds)
+    chosen = await _select(txn, actor, choice, Resumed, lambda it: it.hold in kinds)
     if commit:
-        for task in selection.chosen:
+        for task in chosen:
             approvals.check(task, commit)
-    await _release(txn, actor, selection)
-    return selection.result(txn, "approved")
+    return _Plan("approved", chosen, [orders.ReleaseTasks(_ids(chosen), actor.name)])
 
 
-async def cancel(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
+async def _plan_cancel(actor: Actor, choice: Choice, txn: Transaction) -> _Plan:
     state = txn.model[Allocator]
-    selection = await _select(txn, actor, choice, Cancelled, lambda it: True)
+    chosen = await _select(txn, actor, choice, Cancelled, lambda it: True)
     if choice.state and State.LEASED not in choice.state and not choice.stage:
         # A chain is leased while any stage is. Half a cancellation would leave that one running.
         running = {state.tasks[id].chain for id in state.lease_of} - {None}
-        selection = selection._replace(
-            chosen=[it for it in selection.chosen if it.chain not in running]
-        )
-    pushed = [*filter(pushes.unconfirmed, selection.chosen)]
+        chosen = [it for it in chosen if it.chain not in running]
+    pushed = [*filter(pushes.unconfirmed, chosen)]
     for task in pushed if choice.ids else ():
         pushes.refuse_if_under_way(txn, task)
     if late := {it.chain_id for it in pushed if pushes.is_under_way(txn, it)}:
-        selection = selection._replace(
-            chosen=[it for it in selection.chosen if it.chain_id not in late]
-        )
-    for task in selection.chosen if actor.role < Role.ADMIN else ():
+        chosen = [it for it in chosen if it.chain_id not in late]
+    for task in chosen if actor.role < Role.ADMIN else ():
         if actor.role < Role.MEMBER and not holders.is_creator(actor, task):
             raise Forbidden("{} is not yours, and only a member may cancel it.", label(task))
         if lease := state.lease_of.get(task.id):
@@ -181,47 +220,27 @@ async def cancel(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
                 holders.require_right_to_stop(txn, actor, task, lease)
             except Forbidden as refusal:
                 raise Forbidden("{} `--state open` leaves it out.", refusal.text) from None
-    async for some in in_slices(selection.targets):
-        for task in some:
-            graph.stop_waiting(txn, task)  # or each would park others that are about to go too
-    async for some in in_slices(selection.targets):
-        for task in some:
-            leases.cancel(txn, task, actor.name)
-    return selection.result(txn, "cancelled", pushed)
+    ids = _ids(chosen)
+    to_do = orders.StopWaiting(ids), orders.CancelTasks(ids, actor.name)
+    return _Plan("cancelled", chosen, to_do, pushed=pushed)
 
 
-async def retry(txn: Transaction, actor: Actor, choice: Choice) -> Changed:
-    selection = await _select(txn, actor, choice, Retried, _gains_by_a_retry, (State.FAILED,))
-    await lifecycle.retry(txn, selection.targets, actor.name)
-    return selection.result(txn, "retried")
+async def _plan_retry(actor: Actor, choice: Choice, txn: Transaction) -> _Plan:
+    chosen = await _select(txn, actor, choice, Retried, _gains_by_a_retry, (State.FAILED,))
+    return _Plan("retried", chosen, [orders.RetryTasks(_ids(chosen), actor.name)])
+
+
+def _ids(tasks: Sequence[Task]) -> list[int]:
+    return [task.id for task in tasks]
 
 
 def _tally(task: Task) -> Tally:
     return task.tally or _NO_TALLY
 
 
-async def _set_apart(txn: Transaction, tasks: Sequence[Task]) -> None:
-    async for some in in_slices(tasks):
-        for task in map(txn.latest, some):
-            txn.ensure(task, tally=replace(_tally(task), held_apart=True))
-
-
 def _gains_by_a_retry(task: Task) -> bool:
     is_delayed = task.not_before is not None or task.hold is HoldKind.STALLED
     return not task.resident or is_delayed or task.attempts >= task.max_attempts
-
-
-async def _release(txn: Transaction, actor: Actor, selection: _Selection) -> None:
-    async for some in in_slices(selection.targets):
-        for task in some:
-            if task.hold is HoldKind.LANDING:
-                approvals.grant(txn, task)
-            elif task.hold is HoldKind.BUDGET:
-                await budgets.go_on(txn, task, actor.name)
-            if task.hold is HoldKind.APPROVAL:
-                await approvals.admit(txn, task, actor.name)
-            else:
-                lifecycle.release(txn, task, actor.name)
 
 
 async def _select(
@@ -231,19 +250,26 @@ async def _select(
     event: type[TaskEvent],
     applies: Callable[[Task], bool],
     states: tuple[State, ...] = _UNFINISHED,
-) -> _Selection:
+) -> list[Task]:
     found, state_of = dict[int, Task](), txn.model[Allocator].state_of
     possible = [state for state in State if event in lifecycle.TRANSITIONS[state]]
+
+    def keep(tasks: Iterable[Task]) -> None:
+        found.update((it.id, it) for it in tasks if choice.admits(it) and applies(it))
+        if len(found) > portions.TASKS_PER_TURN and not choice.dry_run:
+            bulk.require_turns(txn)
+
     if choice.ids:
+        wanted = [state for state in choice.states(*State) if state in possible]
         for task in (await lookup.resolve(txn, actor.tenant, choice.ids)).values():
-            for stage in await lookup.covered_by(txn, task):
-                state = state_of(stage)
-                if state in possible and state in choice.states(*State) and choice.admits(stage):
-                    found[stage.id] = stage
+            keep(it for it in await lookup.covered_by(txn, task) if state_of(it) in wanted)
     elif choice != Choice(dry_run=choice.dry_run):
-        scanned = [state for state in choice.states(*states) if state in possible]
+        scanned, read = [state for state in choice.states(*states) if state in possible], 0
         async for page in lookup.scan(txn, actor.tenant, scanned):
-            found.update((task.id, task) for task in page.tasks if choice.admits(task))
+            keep(page.tasks)
+            read += len(page.tasks)
+            if read > _MOST_READ_AT_ONCE and not lookup.are_in_memory(scanned):
+                bulk.require_turns(txn)
     else:
         raise Invalid("Say which tasks: give their ids, a filter such as `--project`, or `--all`.")
-    return _Selection([task for task in found.values() if applies(task)], choice.dry_run)
+    return list(found.values())

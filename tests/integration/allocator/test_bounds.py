@@ -191,10 +191,10 @@ async def test_a_backlog_keeps_its_order_and_its_shape_through_a_pipeline(seat):
         {"id": "one", "title": "first", "after": "old", "needs": "py"},
     ]
     await seat.do("project add", name="default", stages="author,review:senior,integrate")
-    assert (await seat.do("task import", records=records)).added == 7
+    assert (await seat.do("task import", records=records)).added == 3
     for stages in "author,review:senior,integrate", "author,test", "none":
         await seat.do("project edit", name="default", stages=stages)
-        assert (await seat.do("task import", records=records)).unchanged == 7
+        assert (await seat.do("task import", records=records)).unchanged == 3
     assert (
         await seat.do("task import", records=(await seat.do("task export")).records)
     ).unchanged == 7

@@ -44,6 +44,7 @@ class Actor(Struct, frozen=True, kw_only=True):
     is_run: bool = False  # a command that a wrapper started, speaking with its run's credential
     lease: int | None = None  # that run's, unless it was started for a red main
     alias: str = ""  # what Slack calls the account, as one word, if it said
+    is_overheard: bool = False  # it is answered where another organisation may be reading
 
     @property
     def name(self) -> str:

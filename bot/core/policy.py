@@ -35,5 +35,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     round_limit: int = 5_000  # leases in one round
     retention_seconds: float = 30 * 86400.0
     escalation_seconds: float = 4 * 3600.0  # for which a decision waits for one person alone
+    revert_seconds: float = 900.0  # for which a red may have no fix before a revert is offered
+    reverts_unasked: bool = False
     has_alarm_webhook: bool = False
     alarm_channel: str | None = None

@@ -21,6 +21,13 @@ class Push(Struct, frozen=True):
     until: float
 
 
+class Reversal(Struct, frozen=True):
+    """The commit that a chain is to undo. Its lander makes the change."""
+
+    commit: str
+    chain_id: str | None  # the chain that landed it
+
+
 class FileDiff(Struct, frozen=True, array_like=True):
     path: str
     added: int
@@ -61,6 +68,7 @@ class Work(Struct, frozen=True, omit_defaults=True):
     diff: Diff | None = None  # as a worker last reported it
     verified: str | None = None  # the last commit on which a worker's `--verify` passed
     unseen_notes: int = 0  # how many people's notes have come since an author last began
+    reverts: Reversal | None = None
 
     @property
     def candidate(self) -> str | None:

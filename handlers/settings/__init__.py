@@ -62,6 +62,10 @@ class Settings(DatabaseSettings, ClaimSettings, HttpSettings, GitHubSettings):
     """How long finished work and allocation rounds are kept."""
     onelane_escalation_hours: Positive = 4.0
     """How long a question or an approval waits for its person before the admins are asked too."""
+    onelane_revert_minutes: Positive = 15.0
+    """How long main may be red with no fix in sight before a revert is offered."""
+    onelane_revert_unasked: bool = False
+    """Whether a lone suspect is then reverted without asking anybody."""
     onelane_alarm_webhook: Annotated[SecretStr, AfterValidator(_check_webhook)] | None = None
     """A URL that is sent each alarm as `{"text": ...}`, for when Slack is the fault."""
     onelane_alarm_channel: str | None = None
@@ -112,5 +116,7 @@ class Settings(DatabaseSettings, ClaimSettings, HttpSettings, GitHubSettings):
             lease_seconds=self.onelane_lease_seconds,
             retention_seconds=self.onelane_retention_days * 86400,
             escalation_seconds=self.onelane_escalation_hours * 3600,
+            revert_seconds=self.onelane_revert_minutes * 60,
+            reverts_unasked=self.onelane_revert_unasked,
             has_alarm_webhook=self.onelane_alarm_webhook is not None,
         )

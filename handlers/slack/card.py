@@ -26,7 +26,7 @@ from onelane.bot.messaging.outbox import Blocks
 from onelane.bot.ownership.blockers import buttons, episodes, standing, vacancies
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Tenure, TenureEnding
 from onelane.bot.ownership.claims import board as boards
-from onelane.bot.scheduling.fixing import cause_text, causes
+from onelane.bot.scheduling.fixing import cause_text, causes, reverts
 from onelane.bot.stats.episodes import Recap
 from onelane.handlers.slack.kit import Json, Kit, actions
 
@@ -48,12 +48,13 @@ class Card(NamedTuple):
     blocks: Blocks
 
 
-def live(txn: Transaction, kit: Kit, episode: Episode) -> Card:
+def live(txn: Transaction, kit: Kit, episode: Episode, *, is_in_house: bool = False) -> Card:
+    """Tasks and logs are shown only where no other organisation can read them."""
     title = headline(txn, episode)
     blocks = [
         kit.section(title) | _mark(txn, episode),
-        *kit.paragraphs(_cause(txn, episode)),
-        *([kit.section(output)] if (output := _output(txn, episode)) else []),
+        *kit.paragraphs(_cause(txn, episode, is_in_house)),
+        *([kit.section(output)] if is_in_house and (output := _output(txn, episode)) else []),
         kit.fields(say("*Owner*\n{}", owner(txn, episode)), *_facts(txn, episode)),
         kit.context(_holders(txn, episode)) | {"block_id": HOLDERS},
         *actions(controls(txn, episode)),
@@ -148,7 +149,7 @@ def controls(txn: Transaction, episode: Episode) -> list[Button]:
     return [
         buttons.on_episode(txn.model, episode, replace(it, confirm=_CONFIRM.get(it.verb)))
         for it in _choices(txn, episode)
-    ]
+    ] + reverts.controls(txn, episode)
 
 
 def _choices(txn: Transaction, episode: Episode) -> list[Button]:
@@ -213,13 +214,22 @@ def _progress(tenure: Tenure, rival: Text | None) -> Text:
     return say("since {}", moment(tenure.started_at))
 
 
-def _cause(txn: Transaction, episode: Episode) -> Text:
+def _cause(txn: Transaction, episode: Episode, is_in_house: bool) -> Text:
     if episode.branch_id is None:
         return say("{}", shortened(episode.why, 500))
     reported = say("First failing commit: `{}`", episode.sha[:12]) if episode.sha else ""
     cause = causes.of(txn, episode)
-    known = cause_text.outline(cause) if cause else ""
-    return lines(known or reported, caveat(txn, episode.branch_id) or "")
+    describe = cause_text.outline if is_in_house else cause_text.for_outsiders
+    known = describe(cause) if cause else ""
+    more = say("This seat's members can see more with `/redmain status`.")
+    revert = reverts.under_way(txn, episode)
+    doing = say("Reverting {}.", revert.suspect.sha[:9]) if revert else ""
+    return lines(
+        known or reported,
+        more if cause and not is_in_house else "",
+        doing,
+        caveat(txn, episode.branch_id) or "",
+    )
 
 
 def _output(txn: Transaction, episode: Episode) -> Text | None:

@@ -18,14 +18,15 @@ from onelane.bot.messaging.outbox import Blocks, Notice, Outbox
 from onelane.bot.messaging.pacing import Rank
 from onelane.bot.ownership.blockers import episodes
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Reporter, Tenure
-from onelane.bot.ownership.claims.rows import Board, Sighting
-from onelane.bot.scheduling.fixing.rows import Cause
+from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+from onelane.bot.scheduling.fixing.rows import Cause, Fixing, Revert
 from onelane.bot.stats.episodes import Recap, recap
 from onelane.bot.tasks.lookup import by_id
 from onelane.handlers.slack import card, redraws
 from onelane.handlers.slack.kit import Kit
 from onelane.handlers.slack.markup import Voice
 from onelane.handlers.slack.neighbours import Inquiry, Question
+from onelane.handlers.slack.sharing import Sharing
 
 _TOPIC = "card:"
 _PACE_SECONDS = 1.2  # cards share chat.update's 50 calls a minute with the claim's heartbeat
@@ -46,14 +47,16 @@ class Cards:
         self._web = web
         self._voice = voice
         self._changed = writer.signal(
-            Episode, Tenure, Reporter, Sighting, Board, WatchedBranch, Cause
+            Episode, Tenure, Reporter, Sighting, Board, WatchedBranch, Cause, Revert
         )
         self._recounts: dict[int, _Recount] = {}  # by episode
         self._inquiries: dict[int, Inquiry] = {}  # by episode
+        self._sharing = Sharing(web)
 
     async def step(self) -> None:
         self._changed.clear()
         await self._inquire()
+        await self._sharing.check(await self._writer.decide(_causes_by_channel))
         self._recounts, pause = await self._writer.run(self._reconcile)
         if not all(inquiry.is_over for inquiry in self._inquiries.values()):
             pause = 0
@@ -91,7 +94,7 @@ class Cards:
             if inquiry is None or inquiry.question != question or inquiry.is_spoken_for:
                 return False
         if place := _place(txn, episode):
-            notices.show(txn, _topic(episode), place, *card.live(txn, self._kit(place), episode))
+            notices.show(txn, _topic(episode), place, *self._live(txn, place, episode))
         return place is not None
 
     def _redraw(
@@ -105,7 +108,7 @@ class Cards:
             notices.retire(txn, _topic(episode))
             self._post(txn, episode)
             return recount, math.inf
-        drawn = card.live(txn, self._kit(here), episode)
+        drawn = self._live(txn, here, episode)
         if drawn.blocks != bulletin.blocks and _news(drawn.blocks) == _news(bulletin.blocks):
             if txn.now < recount.due_at:
                 return recount, recount.due_at - txn.now
@@ -121,6 +124,10 @@ class Cards:
             notices.tell(txn, here, card.all_clear(txn, episode, summed))
         notices.show(txn, _topic(episode), here, *drawn, edit_rank=Rank.ANSWER)
         notices.retire(txn, _topic(episode))
+
+    def _live(self, txn: Transaction, place: Address, episode: Episode) -> card.Card:
+        is_in_house = self._sharing.is_in_house(str(place.channel))
+        return card.live(txn, self._kit(place), episode, is_in_house=is_in_house)
 
     def _kit(self, place: Address) -> Kit:
         return Kit(self._voice, in_thread=place.thread_ts is not None)
@@ -146,6 +153,12 @@ def _place(txn: Transaction, episode: Episode) -> Address | None:
     if tenure is None or tenure.is_won or tenure.trouble or episode.failures:
         return Address(channel=board.channel)
     return None
+
+
+def _causes_by_channel(txn: Transaction) -> dict[str, object]:
+    """Each board that may be shown a cause, with a value that changes when that does."""
+    revisions = [(it.id, it.revision) for it in txn.model[Fixing].causes]
+    return {it.channel: revisions for it in txn.model[Bridge].boards if revisions}
 
 
 def _questions(txn: Transaction) -> dict[int, Question]:

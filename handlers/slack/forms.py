@@ -10,13 +10,15 @@ from onelane.bot.messaging.buttons import Button, SourceMessage
 from onelane.bot.messaging.outbox import Blocks
 from onelane.bot.ownership.blockers import ownership
 from onelane.bot.ownership.blockers.rows import Blockers
+from onelane.bot.scheduling.fixing import reverts
 from onelane.bot.tasks import decisions, lookup
 from onelane.bot.tasks.rows import Task
 from onelane.bot.tasks.terms import DEFAULT_PROJECT, Demand, Stage, Terms
 from onelane.handlers.commands.base.values import LONGEST_LINE
+from onelane.handlers.commands.blockers import reverting
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import require_role
-from onelane.handlers.commands.presses import require_current, stages_for
+from onelane.handlers.commands.presses import OutOfDate, require_current, stages_for
 from onelane.handlers.slack import card, kit
 from onelane.handlers.slack.kit import LONGEST_TEXT, Json, Kit, field, label, text_box
 
@@ -60,6 +62,8 @@ async def draw(words: Kit, button: Button, actor: Actor, txn: Transaction) -> Js
         return _form(button, "Land the fix", "Land it", [branch])
     if button.form == "owner":
         return _form(button, button.label, button.label, _owner(txn, words, button, actor))
+    if button.form == "suspect":
+        return _form(button, "Revert a commit", "Revert", [_suspect(txn, button, actor)])
     if "id" not in button.arguments:
         return new_task()
     require_role(BY_SPELLING[button.verb], actor)
@@ -141,6 +145,19 @@ def _owner(txn: Transaction, words: Kit, button: Button, actor: Actor) -> Blocks
         force = {"type": "checkboxes", "options": [kit.option("Take it from its owner", "yes")]}
         blocks.append(field("force", "As an admin", force, optional=False))
     return blocks
+
+
+def _suspect(txn: Transaction, button: Button, actor: Actor) -> Json:
+    episode = txn.model[Blockers].episodes[button.episode or 0]
+    require_role(BY_SPELLING[button.verb], actor)
+    reverting.require_right(txn, episode, actor, button.fence)
+    if not (suspects := reverts.candidates(txn, episode)):
+        raise OutOfDate(say("no suspect is left to revert."))
+    options = [kit.option(f"{it.sha[:9]} {it.title}", it.sha) for it in suspects]
+    hint = "The lander verifies the revert and lands it. Only CI can tell if it mends CI."
+    return field(
+        "sha", "Suspect", {"type": "static_select", "options": options}, hint, optional=False
+    )
 
 
 def _result(task: Task) -> Blocks:

@@ -38,5 +38,8 @@ SELECT * FROM timeline WHERE episode_id = $1 ORDER BY id DESC LIMIT $2;
 -- name: resident_causes
 SELECT * FROM causes WHERE NOT is_over ORDER BY id;
 
+-- name: resident_reverts
+SELECT * FROM reverts ORDER BY id;
+
 -- name: cause_of
 SELECT * FROM causes WHERE episode_id = $1;

@@ -41,6 +41,7 @@ class HeldLeases:
         self.news = threading.Event()  # set it to have the modes advanced at once
         self.is_red = False  # or unknown: either way, only a fix may land
         self.exit_code = Outcome.OK
+        self.finish: Callable[[Change, Conclusion], Conclusion] = lambda change, said: said
         self._repo = repo
         self._offer: Answer = {"stages": ["integrate"], "lands": True, "slots": _MOST_HELD}
         self._offer |= {**offer, "repositories": repo or ""}
@@ -142,6 +143,7 @@ class HeldLeases:
 
     def conclude(self, change: Change, conclusion: Conclusion) -> None:
         """End its lease. The hub is told as soon as it can be, even if the lease has been lost."""
+        conclusion = self.finish(change, conclusion)
         with self._lock:
             if change.lease_id in self._concluded:
                 return

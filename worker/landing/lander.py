@@ -17,6 +17,7 @@ from onelane.worker.landing.mode import Mode
 from onelane.worker.landing.prerequisites import PrerequisiteGate
 from onelane.worker.landing.pushing.pusher import Pusher
 from onelane.worker.landing.pushing.verifier import Verifier, VerifyRules
+from onelane.worker.landing.reverting import Reverter
 from onelane.worker.runner import environment
 from onelane.worker.runner.home import CannotWork, LaneHome
 from onelane.worker.runner.output import log
@@ -56,13 +57,16 @@ def land(hub: Endpoint, options: LandOptions) -> int:
                 mode = GitHubLanding(origin, options.mode, pusher, held, clone, secrets)
         except CheckoutFault as why:
             raise CannotWork(str(why)) from None
+        reverter = Reverter(source, verifier.folder / "reverts", held)
+        held.finish = reverter.finish
         with held.joined():
-            _Lander(held, stop, mode).run()
+            _Lander(held, stop, mode, reverter).run()
         return held.exit_code
 
 
 class _Lander:
-    def __init__(self, held: HeldLeases, stop: Stop, mode: Mode) -> None:
+    def __init__(self, held: HeldLeases, stop: Stop, mode: Mode, reverter: Reverter) -> None:
+        self._reverter = reverter
         self._held = held
         self._stop = stop
         self._mode = mode
@@ -81,4 +85,5 @@ class _Lander:
         held = self._held
         for change in held.stopped_by_red():
             held.conclude(change, Conclusion(RunOutcome.BLOCKED, _RED))
-        held.show(self._mode.advance(self._gate.cleared(held.changes())))
+        changes = list(self._reverter.prepared(held.changes()))
+        held.show(self._mode.advance(self._gate.cleared(changes)))

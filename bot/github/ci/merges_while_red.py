@@ -1,6 +1,6 @@
 """Commits that reach the branch while it is red: the fix, and any that slipped through."""
 
-from onelane.bot.core.text import joined, lines, say
+from onelane.bot.core.text import joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.ci import summary
 from onelane.bot.github.gate import statuses
@@ -90,7 +90,8 @@ def fix_failed(txn: Transaction, branch: WatchedBranch, episode: Episode) -> Non
             episode.title,
             reporters.command(episode, "pr", tenure.lane, "NUMBER"),
         )
-        reporters.tell_owner(txn, tenure, lines(news, cause_text.in_brief(causes.of(txn, episode))))
+        owner = txn.model[Blockers].reporters[tenure.reporter_id]
+        cause_text.tell_lane(txn, owner, news, cause_text.in_brief(causes.of(txn, episode)))
 
 
 def credit_the_fix(

@@ -220,7 +220,8 @@ def _reject_the_fix(txn: Transaction, episode: Episode) -> None:
     tenure = txn.model[Blockers].tenure_of[episode.id]
     txn.update(transitions.apply(txn, tenure, Move.FIX_FAILED), alive_at=txn.now)
     news = say("Main is still red after the fix, and `{}` is still yours.", episode.title)
-    reporters.tell_owner(txn, tenure, lines(news, cause_text.in_brief(causes.of(txn, episode))))
+    owner = txn.model[Blockers].reporters[tenure.reporter_id]
+    cause_text.tell_lane(txn, owner, news, cause_text.in_brief(causes.of(txn, episode)))
 
 
 def _is_hosted(txn: Transaction, branch_id: int | None) -> bool:

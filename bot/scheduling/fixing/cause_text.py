@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from onelane.bot.core.actors import Address
 from onelane.bot.core.text import Text, joined, lines, link, say, shortened, who
+from onelane.bot.core.transaction import Transaction
+from onelane.bot.messaging import notices
+from onelane.bot.ownership.blockers import reporters
+from onelane.bot.ownership.blockers.rows import Reporter
 from onelane.bot.ownership.claims.wire import CANONICAL_DIGITS
 from onelane.bot.scheduling.fixing.rows import Cause, FailedJob, Suspect, SuspectRange
 from onelane.common.ci_logs import fenced
@@ -17,6 +24,24 @@ def outline(cause: Cause, *, most: int = _MOST_LISTED) -> Text:
     failures = [_failure_line(it) for it in cause.failures]
     failing = lines(say("Failing:"), _bulleted(failures, len(failures), most)) if failures else ""
     return lines(failing, _commits(cause.commits, most))
+
+
+def for_outsiders(cause: Cause) -> Text:
+    """A commit's title is its task's, so other organisations get only the jobs and a sha."""
+    culprit = cause.commits.culprit
+    blame = say("Likely culprit: {}", _short(culprit.sha)) if culprit else ""
+    return lines(outline(replace(cause, commits=SuspectRange())), blame)
+
+
+def tell_lane(txn: Transaction, lane: Reporter, news: Text, detail: Text | str) -> None:
+    """A lane may be answered in a thread that other organisations read, so `detail` is not."""
+    address = lane.address
+    if address is None or address.response_url or not address.thread_ts:
+        reporters.tell(txn, lane, lines(news, detail))
+        return
+    reporters.tell(txn, lane, news)
+    if detail and lane.is_person:
+        notices.tell(txn, Address(address.user), lines(news, detail))
 
 
 def gist(cause: Cause) -> Text:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from onelane.bot.core.actors import THE_HUB
-from onelane.bot.core.text import Text, duration, lines, plain, say, who
+from onelane.bot.core.text import Text, duration, plain, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import (
     episodes,
@@ -30,6 +30,7 @@ from onelane.bot.ownership.blockers.rows import (
 )
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.scheduling import fixes, leases
+from onelane.bot.scheduling.fixing import cause_text
 from onelane.bot.scheduling.fixing.rows import FixDelivery, Fixing, FixOrigin
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, decisions, editing, lookup, pushes
@@ -96,6 +97,12 @@ async def withdraw(txn: Transaction, delivery: FixDelivery) -> None:
         cancel(txn, stages)
     if delivery.origin is FixOrigin.FIXER:
         txn.update(txn.model[Fixing].fix_task_of[delivery.episode_id], task=None)
+
+
+async def leave_to_the_lander(txn: Transaction, delivery: FixDelivery) -> None:
+    """It is no longer a fix, and only git can say whether it has landed."""
+    *_, landing = await _end(txn, delivery)
+    _mark(txn, landing, None, landing.priority)
 
 
 def cancel(txn: Transaction, stages: Sequence[Task]) -> None:
@@ -171,7 +178,8 @@ def _setback(delivery: FixDelivery, stage: Task) -> Text | None:
         return say("it was cancelled")
     if stage.state is State.FAILED:
         return say("its {} stage failed", stage.terms.stage)
-    if delivery.origin is FixOrigin.BRANCH and stage.terms.stage is Stage.AUTHOR:
+    has_no_author = delivery.origin in (FixOrigin.BRANCH, FixOrigin.REVERT)
+    if has_no_author and stage.terms.stage is Stage.AUTHOR:
         return say("it was sent back for changes")
     if delivery.origin is not FixOrigin.TASK and stage.hold in (HoldKind.REWORK, HoldKind.STALLED):
         return say("it kept coming back")
@@ -214,16 +222,18 @@ async def _give_up(
         return
     owner = txn.model[Blockers].reporters[delivery.reporter]
     timeline.add(txn, episode.id, Happening.REF, owner.lane, why)
+    if delivery.origin is FixOrigin.REVERT:
+        return  # whoever asked for it is told, with the owner
     news = say(
         "`{}` is still yours, but {}. Say {} again, or {}.",
         *(episode.title, why),
         reporters.command(episode, "land", owner.lane, "BRANCH"),
         reporters.command(episode, "release", owner.lane),
     )
-    reporters.tell(txn, owner, lines(news, _last_words(stage)))
+    cause_text.tell_lane(txn, owner, news, last_words(stage))
 
 
-def _last_words(stage: Task) -> Text | str:
+def last_words(stage: Task) -> Text | str:
     """For the owner alone: people from other organisations can read the timeline."""
     last = stage.history[-1] if stage.history else None
     if last is None or last.evidence is None or not last.evidence.notes:

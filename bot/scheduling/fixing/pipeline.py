@@ -43,6 +43,11 @@ def lands_on(branch: Branch, terms: Terms, project: Project | None) -> bool:
     return stops(hold, terms, project)
 
 
+def has_a_live_lander(txn: Transaction, project: Project) -> bool:
+    ours = (it for it in txn.model[Fixing].landers.values() if it.tenant == project.tenant)
+    return any(it.fresh and it.drain is None and _serves(it, project) for it in ours)
+
+
 def _landers(txn: Transaction, episode: Episode) -> Collection[Agent]:
     """Those that found it red, or else all."""
     fixing = txn.model[Fixing]

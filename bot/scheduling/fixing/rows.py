@@ -88,10 +88,24 @@ class Cause(Row, frozen=True):
     reruns: tuple[int, ...] = ()  # the runs that the hub has asked to have again
     is_flake: bool = False
     is_over: bool = False
+    is_revert_offered: bool = False
 
     @property
     def resident(self) -> bool:
         return not self.is_over
+
+
+class Revert(Row, frozen=True):
+    """One that is under way, or that has landed during a red that is still open."""
+
+    table: ClassVar[str] = "reverts"
+    episode_id: int
+    suspect: Suspect
+    chain_id: str
+    integrate: int  # the stage that lands it
+    asker: str  # an account
+    failure: str  # for the suspect's author: a cause loses its logs when the red ends
+    has_landed: bool = False
 
 
 class FixTask(Row, frozen=True):
@@ -111,6 +125,7 @@ class FixOrigin(StrEnum):
     FIXER = auto()  # the hub's own fix task
     BRANCH = auto()  # an owner named a branch, and the hub made a chain for it
     TASK = auto()  # an owner named a chain, which outlives the red
+    REVERT = auto()  # the hub made a chain, whose commit the lander makes
 
 
 class FixDelivery(Row, frozen=True):
@@ -141,6 +156,8 @@ class Fixing:
         self.fix_task_of = Index(self.fix_tasks, lambda fix: fix.episode_id)
         self.deliveries = model.tables.add(FixDelivery)
         self.delivery_of = Index(self.deliveries, lambda delivery: delivery.episode_id)
+        self.reverts = model.tables.add(Revert)
+        self.reverts_in = Groups(self.reverts, lambda revert: revert.episode_id)
         self.landers = Index(self._allocator.agents, lambda it: it.id if it.profile.lands else None)
         model[Blockers].fixers = Fixers(
             self.fix_task_of, self.delivery_of, self._has_a_lander, self._will_draft

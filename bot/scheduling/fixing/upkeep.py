@@ -2,7 +2,7 @@
 
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.rows import Blockers
-from onelane.bot.scheduling.fixing import base_checks, causes, delivery, fix_task
+from onelane.bot.scheduling.fixing import base_checks, causes, delivery, fix_task, reverts
 from onelane.bot.scheduling.fixing.rows import Fixing
 
 
@@ -12,11 +12,14 @@ async def step(txn: Transaction) -> None:
         await _follow_checks(txn)
     if fixing.causes.rows:
         await causes.advance(txn)
+    if fixing.reverts.rows:
+        await reverts.advance(txn)
     if fixing.deliveries.rows or fixing.fix_tasks.rows:
         await _wind_up(txn)
     for episode in list(blockers.episode_on.values()):
         if under_way := fixing.delivery_of.get(episode.id):
             await delivery.advance(txn, episode, under_way)
+        await reverts.attend(txn, txn.latest(episode))
         if episode.id in fixing.fix_task_of or episode.id not in blockers.tenure_of:
             await fix_task.advance(txn, txn.latest(episode))
     if txn.writes != writes:

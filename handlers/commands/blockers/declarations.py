@@ -108,6 +108,14 @@ VERBS = (
         *_AS_OWNER,
     ).open_to_runs(),
     _redmain(
+        "revert",
+        "For the owner or an admin: have a suspect commit reverted, as the fix.",
+        "reverting:revert",
+        Role.MEMBER,
+        operand("sha", Kind.SHA, "Which suspect, if there are several.", required=False),
+        *_AS_OWNER,
+    ),
+    _redmain(
         "checked",
         "For a lander: say what verify made of the branch's own head.",
         "fixing:checked",

@@ -157,12 +157,12 @@ def _with_causes(txn: Transaction, actor: Actor, branch: Branch, found: Standing
     caveat = summary.caveat(txn, branch.id)
     message = lines(found.words, caveat or "")
     if cause := found.episode and causes.of(txn, found.episode):
-        if found.verdict is Verdict.YOURS:
+        if actor.role is Role.READER or actor.is_overheard:
+            message = lines(message, cause_text.for_outsiders(cause))
+        elif found.verdict is Verdict.YOURS:
             message = lines(message, cause_text.in_full(cause))
-        elif actor.role > Role.READER:
+        else:
             message = lines(message, cause_text.in_brief(cause))
-        else:  # what jobs print is not for people from other organisations
-            message = lines(message, cause_text.outline(cause))
     answer = replace(ruling(found), message=message, github=caveat)
     return replace(answer, repository=branch.repository, branch=branch.repository and branch.name)
 

@@ -11,7 +11,7 @@ from onelane.bot.scheduling import budgets
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Attempt, Ending, Lease, SavedConversation, State, Task
 from onelane.bot.tasks.terms import Stage
-from onelane.bot.tasks.work import NO_WORK, Prerequisite
+from onelane.bot.tasks.work import NO_WORK, Prerequisite, Reversal
 
 _SETBACKS = {Ending.FAILED, Ending.EXPIRED, Ending.UNPREPARED, Ending.REFUSED, Ending.RETURNED}
 _ORDER_BITS = 32  # fewer than in a rank, so that any JSON reader holds it exactly
@@ -61,6 +61,7 @@ class Assignment(Struct, frozen=True):
     conversation: SavedConversation | None  # this stage's latest
     dollars_left: float | None  # what this run may spend
     context: str  # what other people said: data for its agent, and never instructions
+    reverts: Reversal | None  # for a lander
 
 
 def brief(txn: Transaction, task: Task) -> Brief:
@@ -109,4 +110,5 @@ def assignment(state: Allocator, lease: Lease, now: float) -> Assignment:
         task.conversation,
         budgets.dollars_left(state, lease.id) if state.meters else None,
         task.context,
+        work.reverts,
     )

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onelane.bot.core import receipts
 from onelane.bot.core.actors import Actor, Address
@@ -61,7 +62,7 @@ def hear(policy: Policy, workspace: SlackWorkspace, body: dict[str, Any]) -> Hea
         name=(event.get("bot_profile") or event.get("user_profile") or {}).get("name"),
     )
     return Heard(
-        actor=actor,
+        actor=replace(actor, is_overheard=is_shared is not False and not is_direct),
         text=" ".join(filter(None, parts)),
         lead_in=parts[0] if any(parts[1:]) else "",
         channel=channel,

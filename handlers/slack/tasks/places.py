@@ -11,6 +11,7 @@ from onelane.bot.core.actors import DEFAULT_TENANT, Address
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.tasks.threads import TaskThread
 from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.sharing import SHARED_BY
 
 _RECHECK_SECONDS = 120
 _DIRECT = ("D", "U", "W")  # how the ids of direct conversations, and of people, begin
@@ -56,7 +57,7 @@ class Places:
             if failure.is_outage:
                 raise
             info = {}  # such as a private channel that we are not in
-        closed_by = ("is_ext_shared", "is_pending_ext_shared", "is_archived")
+        closed_by = (*SHARED_BY, "is_archived")
         is_open = bool(info.get("is_member")) and not any(map(info.get, closed_by))
         self._access[channel] = _Access(is_open, time.monotonic())
         return is_open

@@ -34,7 +34,8 @@ async def test_one_poll_gives_the_cause_to_status_and_to_the_fixer(rig, hub):
     assert (task.metadata["culprit"], task.metadata["awaits_logs"]) == (run.sha, False)
     assert "<!here>" not in (await hub.status()).message
     outsider = await hub.words(Actor(account="@UOUT", role=Role.READER))
-    assert "Add coupons" in outsider
+    assert "Likely culprit" in outsider
+    assert "Add coupons" not in outsider
     assert "test_total" not in outsider
 
 

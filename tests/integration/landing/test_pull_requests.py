@@ -197,3 +197,23 @@ async def test_a_wait_ends_with_a_question(site, repo):
     assert "0.1 s for a result from test" in (await site.ends(silent, "question"))["notes"]
     assert "an approving review" in (await site.ends(unreviewed, "question"))["notes"]
     assert (len(repo.pulls), site.files()) == (3, set())
+
+
+async def test_a_revert_goes_by_pull_request_and_so_does_the_rework(site, github, repo):
+    [chain] = await site.add({"Add carts": {"cart": "cart", "typo": "oops"}})
+    await site.land('! test -e typo -a -e "$MARKS/go"')
+    repo.add_job(*await opened(site, repo, chain), "test", "success")
+    bad = (await site.ends(chain, "completed"))["data"]["landed"]
+    site.go()
+    blamed = {"commits": [{"sha": bad, "title": "Add carts", "task": chain}], "lane": "lander"}
+    await site.machine.call("redmain checked", sha=bad, **blamed)
+    await site.machine.own("ada")
+    said = await site.machine.call("redmain revert", sha=bad, lane="ada")
+    repo.add_job(*await opened(site, repo, said["message"].split("`")[1]), "test", "success")
+    await site.machine.task(chain, "open")
+    assert (site.files(), site.files(f"onelane/{chain}")) == (set(), {"cart", "typo"})
+
+    await rework(site, repo, chain, {"typo": None})
+    repo.add_job(*await opened(site, repo, chain), "test", "success")
+    await site.machine.task(chain, "done")
+    assert (site.files(), len(repo.pulls)) == ({"cart"}, 3)

@@ -266,7 +266,7 @@ async def test_a_red_that_github_found_says_what_broke_and_can_be_taken(world, s
         card = await screen.card("|unit>")
         await screen.shows(card, "FAILED test_total ''' &lt;!here&gt;")
         assert "Add &lt;!channel&gt; coupons" in card.content
-        assert screen.labels(card) == ["I'll take it", "Assign"]
+        assert screen.labels(card)[:2] == ["I'll take it", "Assign"]
 
         await screen.press(world.bob, card, "I'll take it")
         await screen.shows(card, f"*Owner*\n{world.bob.mention}, since")

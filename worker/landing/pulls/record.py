@@ -28,6 +28,12 @@ def find(target: PullTarget, change: Change, approved: str) -> Proposal | None:
         return min(live, key=lambda it: it.base.ref != target.name)
     if not pulls or _closing(last := pulls[0]) in heard(change) or WITHDRAWN in (last.body or ""):
         return None
+    if (
+        last.merged_at
+        and last.merge_commit_sha
+        and target.precedes(last.merge_commit_sha, approved)
+    ):
+        return None  # as after a revert, when the work may be only a part of what merged
     if target.holds(last.head.sha, approved):
         return last
     # Work that came after a merge needs a pull request of its own. A refusal covers rework too.

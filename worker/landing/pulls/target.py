@@ -69,7 +69,11 @@ class PullTarget:
         )
 
     def is_in(self, commit: str) -> bool:
-        return self.obtain(commit) and history.is_ancestor(self.git, commit, self.tip)
+        return self.precedes(commit, self.tip)
+
+    def precedes(self, older: str, newer: str) -> bool:
+        is_here = self.obtain(older) and self.obtain(newer)
+        return is_here and history.is_ancestor(self.git, older, newer)
 
     def is_ahead_of(self, head: str) -> bool:
         return not history.is_ancestor(self.git, self.tip, head)

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from onelane.bot.core.actors import Role
+
 
 class Timing(Struct, frozen=True):
     """The claim protocol's intervals, in seconds."""
@@ -39,3 +41,9 @@ class Policy(Struct, frozen=True, kw_only=True):
     reverts_unasked: bool = False
     has_alarm_webhook: bool = False
     alarm_channel: str | None = None
+
+    def role_of(self, user: str) -> Role:
+        """Of somebody in our own Slack workspace."""
+        if user in self.admins:
+            return Role.ADMIN
+        return Role.MEMBER if self.members is None or user in self.members else Role.REPORTER

@@ -36,7 +36,7 @@ def own_obstacles(backlog: Backlog, task: Task) -> list[Code]:
     if task.id in backlog.graph.pending:
         found.append(Code.DEPENDENCY_PENDING)
     if task.not_before is not None:
-        found.append(Code.BACKOFF)
+        found.append(Code.SCHEDULED if task.awaits_start else Code.BACKOFF)
     return found
 
 

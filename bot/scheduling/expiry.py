@@ -32,7 +32,9 @@ async def _expire(txn: Transaction) -> None:
     for id, tasks in lost.items():
         _report_loss(txn, state.agents[id], tasks)
     for task in state.backoffs.passed(txn.due):
-        txn.update(task, not_before=None)
+        # A hold's own clock is `ready_at`, and runs on.
+        ready_at = txn.now if task.awaits_start and task.hold is None else task.ready_at
+        txn.update(task, not_before=None, ready_at=ready_at)
     for agent in state.rests.passed(txn.due):
         txn.update(agent, rests_until=None)
     for day in state.ledger.midnights.passed(txn.due) if state.ledger.days.rows else ():

@@ -25,7 +25,14 @@ from onelane.common.api import RED_MAIN
 _ROOTS_SHOWN = 5
 _NAMES_SHOWN = 5
 DEPENDENCY = (Code.DEPENDENCY_FAILED, Code.DEPENDENCY_PENDING)
-_PASSES_BY_ITSELF = {Code.LEASED, Code.BACKOFF, Code.RESOURCE_BUSY, Code.ALL_BUSY, Code.ASSIGNABLE}
+_PASSES_BY_ITSELF = {
+    Code.LEASED,
+    Code.BACKOFF,
+    Code.SCHEDULED,
+    Code.RESOURCE_BUSY,
+    Code.ALL_BUSY,
+    Code.ASSIGNABLE,
+}
 _NOBODY = (Code.NO_AGENTS, Code.NO_CAPABLE_AGENT, Code.AGENTS_OFFLINE)
 _MISFITS = {
     Code.CAPABILITY: "with a capability missing",
@@ -183,6 +190,9 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
         case Code.BACKOFF:
             pause = say("It will be tried again {}.", moment(task.not_before or 0))
             return pause, say("`/allocate retry {}` skips the wait.", key)
+        case Code.SCHEDULED:
+            start = say("It will start {}.", moment(task.not_before or 0))
+            return start, say("`/allocate retry {}` starts it now.", task.chain_id)
         case Code.PROJECT_UNREGISTERED:
             mend = say("Register it with `/allocate project add {}`.", project)
             return say("Its project, {}, is not registered.", project), mend

@@ -14,6 +14,7 @@ class Code(StrEnum):
     DEPENDENCY_FAILED = auto()
     DEPENDENCY_PENDING = auto()
     BACKOFF = auto()
+    SCHEDULED = auto()  # its `--at` has yet to come
     # Every task with the same terms.
     PROJECT_UNREGISTERED = auto()
     PROJECT_PAUSED = auto()

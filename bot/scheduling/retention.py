@@ -8,7 +8,16 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import rollups
 
 _ROWS_PER_SLICE = 2_000
-_RECORDS = ("events", "rounds", "rollups", "deliveries", "collisions", "signals", "observations")
+_RECORDS = (
+    "events",
+    "rounds",
+    "rollups",
+    "deliveries",
+    "collisions",
+    "signals",
+    "observations",
+    "occurrences",
+)
 
 
 class _Id(Struct):

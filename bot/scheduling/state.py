@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import filterfalse, islice
 from operator import attrgetter
 
+from onelane.bot.core.actors import Actor
 from onelane.bot.core.deadlines import Deadlines
 from onelane.bot.core.model import Model
 from onelane.bot.core.tables import Groups, Index
@@ -19,6 +20,7 @@ from onelane.bot.scheduling.rows import Agent, Landing, Reservation
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Edge, Lease, Project, StagedImport, Task
 from onelane.bot.tasks.terms import Demand, Stage, Terms
+from onelane.bot.tasks.trust import Clearance
 
 Place = tuple[Terms, int | Code]  # a rank in those terms' queue, or the obstacle to having one
 
@@ -90,6 +92,10 @@ class Allocator:
         """A live view, oldest first: copy it before ending any."""
         workload = self.pools[agent.tenant].fleet.workloads.get(agent.id)
         return workload.leases.values() if workload else ()
+
+    def clearance(self, actor: Actor) -> Clearance:
+        named = self.pools[actor.tenant].fleet.named
+        return Clearance(actor, lambda name: named[name].profile.trust if name in named else 0)
 
     def hold(self, holds: tuple[Hold, ...]) -> None:
         if holds != self.holds:

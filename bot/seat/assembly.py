@@ -17,6 +17,8 @@ from onelane.bot.ownership import upkeep
 from onelane.bot.ownership.blockers.agenda import Agenda
 from onelane.bot.ownership.blockers.rows import Blockers, Branches
 from onelane.bot.ownership.claims.rows import Bridge
+from onelane.bot.schedules import occurrences
+from onelane.bot.schedules.rows import Schedules
 from onelane.bot.scheduling import expiry, orders, red_leases, rounds
 from onelane.bot.scheduling.fixing import upkeep as fixing
 from onelane.bot.scheduling.fixing.rows import Fixing
@@ -43,6 +45,7 @@ PARTS: list[Part] = [
     Access,
     Logs,
     Readers,
+    Schedules,
 ]
 
 _OWNERSHIP = Step(
@@ -62,6 +65,7 @@ BEFORE = [_OWNERSHIP, expiry.STEP, staged_imports.STEP]
 AFTER = [
     replace(_OWNERSHIP, run=upkeep.settle, while_barred=upkeep.settle),
     bulk.step(*orders.KINDS, *import_orders.KINDS),
+    occurrences.STEP,
     rounds.STEP,
     _FIX_TASKS,
     _RED_LEASES,

@@ -13,6 +13,7 @@ _WORDS = {
     Code.DEPENDENCY_FAILED: "waiting for a task that failed or was cancelled",
     Code.DEPENDENCY_PENDING: "waiting for other tasks",
     Code.BACKOFF: "waiting to be tried again",
+    Code.SCHEDULED: "scheduled for later",
     Code.PROJECT_UNREGISTERED: "in a project that is not registered",
     Code.PROJECT_PAUSED: "in a paused project",
     Code.DAILY_BUDGET: "in a project that has spent today's budget",

@@ -27,7 +27,7 @@ def add(txn: Transaction, draft: Task, stages: Sequence[Terms]) -> list[Task]:
     chain = []
     for id, terms in enumerate(stages, first):
         chain.append(lifecycle.add(txn, replace(draft, terms=terms, key=key * (id == last)), id))
-        draft = replace(draft, join_policy=Join.ALL_SUCCESS)
+        draft = replace(draft, join_policy=Join.ALL_SUCCESS, not_before=None)
     for earlier, later in pairwise(chain):
         graph.link(txn, later, earlier)
     return chain

@@ -64,9 +64,15 @@ async def _measure(txn: Transaction, task: Task) -> Delivery:
         tenant=task.tenant,
         landed_at=txn.now,
         rounds=(task.work or NO_WORK).round,
-        seconds=txn.now - task.created_at,
+        seconds=txn.now - _began(txn, task),
         authoring=authoring,
         review=sum(worked.values(), 0.0),
         people=people,
         landing=landing,
     )
+
+
+def _began(txn: Transaction, task: Task) -> float:
+    """Waiting for `--at` is no part of a delivery."""
+    is_later = task.starts_at is not None and task.created_at < task.starts_at < txn.now
+    return (is_later and task.starts_at) or task.created_at

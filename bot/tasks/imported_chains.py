@@ -120,7 +120,7 @@ def _earlier_stages(entry: Entry, words: Sequence[str]) -> list[Entry]:
         stage = Entry(entry.place, name, replace(draft, terms=terms), after, entry.name)
         stage.is_implied, stage.is_tracked, stage.left_out = True, entry.is_tracked, entry.left_out
         stages.append(stage)
-        draft, after = replace(draft, join_policy=Join.ALL_SUCCESS), (name,)
+        draft, after = replace(draft, join_policy=Join.ALL_SUCCESS, not_before=None), (name,)
     entry.draft, entry.after, entry.last_stage = replace(draft, terms=last), after, entry.name
     return stages
 

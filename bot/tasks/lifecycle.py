@@ -189,7 +189,7 @@ async def reopen(
                 attempts=0,
                 refusals=0,
                 refunds=0,
-                not_before=None,
+                not_before=task.starts_at if task.awaits_start and task.finished_at else None,
                 tally=_afresh(task, _time_failed(txn, task)),
             )
     await graph.unsettle(txn, reopened)

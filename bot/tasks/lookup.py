@@ -17,6 +17,7 @@ from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Edge, Lease, State, Task
 
 KEY_LENGTH = 14
+SCHEDULE_PREFIX = "sch-"
 TASKS_PER_PAGE = 1_000
 
 _PREFIX = re.compile(rf"[0-9a-f]{{1,{KEY_LENGTH - 1}}}")
@@ -160,6 +161,10 @@ def _visible(txn: Transaction, tenant: str, tasks: Iterable[Task]) -> list[Task]
 async def resolve(txn: Transaction, tenant: str, names: Collection[str]) -> dict[str, Task]:
     resolved = {}
     for name, tasks in (await candidates(txn, tenant, names)).items():
+        if not tasks and name.startswith(SCHEDULE_PREFIX):
+            raise NotFound(
+                "`{}` is not a task's id. For schedules, see `/allocate schedule help`.", name
+            )
         if not tasks:
             raise NotFound("No task has the id `{}`. `/allocate list` shows them.", name)
         if len(tasks) > 1:

@@ -207,6 +207,11 @@ class Task(Row, frozen=True):
         ),
     ] = None
     conversation: SavedConversation | None = None  # its latest
+    starts_at: float | None = None  # as `--at` gave it. `not_before` does the waiting
+
+    @property
+    def awaits_start(self) -> bool:
+        return self.not_before is not None and self.not_before == self.starts_at
 
     @property
     def chain_id(self) -> str:

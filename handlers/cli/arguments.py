@@ -3,12 +3,15 @@
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from glob import glob
+from itertools import islice
 
 import click
 
 from onelane.bot.core.errors import Invalid
 from onelane.handlers.commands.base.arranging import LISTS, TypedWord, arrange
 from onelane.handlers.commands.base.declare import Arg, Kind
+from onelane.handlers.commands.base.time_words import CRON_FIELD, CRON_FIELDS, NAMES
 
 _OPTION = re.compile(r"(?P<name>(?:--|[—–]-?)(?P<word>[a-z][\w-]*))(?:=(?P<value>.*))?", re.DOTALL)  # noqa: RUF001
 _QUOTES = {"“": "”", "‘": "’"}  # noqa: RUF001
@@ -53,12 +56,31 @@ def _tokens(line: deque[str], args: Mapping[str, Arg]) -> Iterator[TypedWord]:
                     raise _ForClick
                 line.appendleft(match["value"])
             yield TypedWord(match["name"], option=arg.name)
+            if arg.name == "every":
+                _restore_stars(line)
             if arg.kind is not Kind.FLAG and line:
                 yield _next_word(line)
         elif line[0].startswith("-") and line[0] != "-":
             raise _ForClick
         else:
             yield _next_word(line)
+
+
+def _restore_stars(line: deque[str]) -> None:
+    """A shell has turned each star of an unquoted cron line into the names in this folder."""
+    names, fields = set(glob("*")), list[str]()  # noqa: PTH207
+    while names and line and len(fields) < CRON_FIELDS:
+        if set(islice(line, len(names))) == names:
+            for _ in names:
+                line.popleft()
+            fields.append("*")
+        elif re.fullmatch(f"{CRON_FIELD}|{NAMES}", line[0].lower()):
+            fields.append(line.popleft())
+        else:
+            break
+        if len(fields) == 1 and fields[0].isalpha():  # such as `--every monday`
+            break
+    line.extendleft(reversed(fields))
 
 
 def _next_word(line: deque[str]) -> TypedWord:

@@ -15,6 +15,7 @@ _SUMMARIES = {
     "lease": "Renew or end a lease, by its id and fence.",
     "landing": "The calls that a lander makes. `onelane land` runs one.",
     "project": "Register, change, pause and resume projects.",
+    "schedule": "List, pause, resume and remove what `task add --every` made.",
     "allocate": "Run a round, and inspect the allocator.",
     "token": "Create, list and revoke tokens.",
 }

@@ -10,7 +10,7 @@ from onelane.handlers.cli import output
 from onelane.handlers.cli.arguments import tidied
 from onelane.handlers.commands.base.declare import LANE, Arg, Kind, Verb
 from onelane.handlers.commands.remote import WAIT
-from onelane.worker.client import endpoint, sessions
+from onelane.worker.client import endpoint, machine_zone, sessions
 
 _TAKES_THE_REST = (Kind.LINE, Kind.TEXT, Kind.WORDS)
 _MAY_BE_PIPED = (Kind.TEXT, Kind.DATA)
@@ -64,7 +64,7 @@ class VerbCommand(click.Command):
             defaults[speaker] = endpoint.setting("ONELANE_LANE") or sessions.surrounding_lane()
         if self.verb.name in _ADDS_TASKS:
             defaults["project"] = endpoint.usual_project()
-        return defaults
+        return defaults | machine_zone.default_for(given)
 
 
 def _parameter(arg: Arg) -> click.Parameter:

@@ -12,6 +12,7 @@ from onelane.handlers.commands.landing import declarations as landing
 from onelane.handlers.commands.logs import declarations as logs
 from onelane.handlers.commands.overview import declarations as overview
 from onelane.handlers.commands.projects import declarations as projects
+from onelane.handlers.commands.schedules import declarations as schedules
 from onelane.handlers.commands.stats import declarations as stats
 from onelane.handlers.commands.tasks import declarations as tasks
 
@@ -31,6 +32,7 @@ VERBS: tuple[Verb, ...] = (
     *landing.VERBS,
     *logs.VERBS,
     *projects.VERBS,
+    *schedules.VERBS,
     *github.VERBS,
     *stats.VERBS,
     *alarms.VERBS,

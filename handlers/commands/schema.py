@@ -29,6 +29,7 @@ _BY_KIND: dict[Kind, Schema] = {
     Kind.PULL: {"type": ["integer", "string"], "examples": [42]},
     Kind.URL: {"type": "string", "format": "uri"},
     Kind.TIME: {"type": "string", "examples": ["2h"]},
+    Kind.WHEN: _WORD | {"examples": ["2h"]},
     Kind.SPAN: {"type": "string", "examples": ["30m"]},
     Kind.TS: {"type": "string", "examples": ["1800000000.000100"]},
 }

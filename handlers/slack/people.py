@@ -17,17 +17,9 @@ def actor_for(
     is_bot: bool = False,
     name: str | None = None,
 ) -> Actor:
-    if is_outsider:
-        role = Role.READER
-    elif user in policy.admins:
-        role = Role.ADMIN
-    elif policy.members is None or user in policy.members:
-        role = Role.MEMBER
-    else:
-        role = Role.REPORTER
     return Actor(
         account=f"@{user}",
-        role=role,
+        role=Role.READER if is_outsider else policy.role_of(user),
         is_person=not is_bot,
         address=address,
         alias=as_word("-".join((name or "").lower().split())),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import structlog
 
+from onelane.bot.core.actors import Actor
 from onelane.bot.messaging.failures import CallFailed
 from onelane.handlers.commands.base.declare import Kind, Verb
 from onelane.handlers.slack.client import checked
@@ -53,6 +54,25 @@ async def with_names(door: SlackDoor, text: str) -> str:
     except (CallFailed, TimeoutError) as failure:
         log.warning("names_not_read", error=repr(failure))
     return _MENTION.sub(lambda it: f"@{names.get(it[1]) or it[1]}", text)
+
+
+def lacks_zone(arguments: Mapping[str, object]) -> bool:
+    return "zone" not in arguments and ("at" in arguments or "every" in arguments)
+
+
+async def with_zone(
+    door: SlackDoor, actor: Actor, arguments: dict[str, object]
+) -> dict[str, object]:
+    """If Slack does not say in time, the verb goes by what it last said, and states the zone."""
+    if not (actor.is_person and lacks_zone(arguments)):
+        return arguments
+    try:
+        async with asyncio.timeout(_NAMING_SECONDS):
+            zone = (await profile_of(door, actor.account[1:])).zone
+    except (CallFailed, TimeoutError) as failure:
+        log.warning("zone_not_read", person=actor.account, error=repr(failure))
+        return arguments
+    return {**arguments, "zone": zone} if zone else arguments
 
 
 async def named(door: SlackDoor, verb: Verb, arguments: Mapping[str, object]) -> dict[str, object]:

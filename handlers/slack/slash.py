@@ -43,8 +43,8 @@ class SlashCommands:
         group = self._voice.learn(command["command"]) or ""
         verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
         result: asyncio.Future[Result]
-        if "@" in command.get("text", ""):
-            result = asyncio.ensure_future(self._with_names(verb, actor, arguments))
+        if "@" in command.get("text", "") or profiles.lacks_zone(arguments):
+            result = asyncio.ensure_future(self._with_profiles(verb, actor, arguments))
         else:
             result = self._writer.run(Command(verb, actor, arguments))
         if await acknowledging.is_done_in_time(result):
@@ -52,9 +52,12 @@ class SlashCommands:
         acknowledging.start(self._follow_up(address, result))
         return acknowledging.NOT_YET
 
-    async def _with_names(self, verb: Verb, actor: Actor, arguments: dict[str, object]) -> Result:
+    async def _with_profiles(
+        self, verb: Verb, actor: Actor, arguments: dict[str, object]
+    ) -> Result:
         await heirs.require_able(self._door, verb, arguments)
         arguments = await profiles.named(self._door, verb, arguments)
+        arguments = await profiles.with_zone(self._door, actor, arguments)
         return await self._writer.run(Command(verb, actor, arguments))
 
     async def _follow_up(self, address: Address, result: Awaitable[Result]) -> None:

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import anyio
 
-from onelane.worker.client import endpoint
+from onelane.worker.client import endpoint, machine_zone
 from onelane.worker.client.hub import Answer, HubRefused
 from onelane.worker.mcp.lane import Schema, SessionLane, VerbSchemas
 
 _LONGEST_WAIT = 50  # MCP clients commonly give up on a tool after a minute
 _ACTIONS = ("accept", "pr", "fixed", "release", "clear")
+_ON_SCHEDULES = ("list", "show", "pause", "resume", "remove")
 _OUTCOMES = (
     "completed",
     "changes",
@@ -123,14 +124,22 @@ async def _finish_task(lane: SessionLane, result: ToolArguments) -> Answer:
 
 
 async def _add_task(lane: SessionLane, fields: ToolArguments) -> Answer:
-    return await lane.call("task add", **{"project": endpoint.usual_project(), **fields})
+    usual = {"project": endpoint.usual_project(), **machine_zone.default_for(fields)}
+    return await lane.call("task add", **{**usual, **fields})
+
+
+async def _schedules(lane: SessionLane, given: ToolArguments) -> Answer:
+    arguments = dict(given)
+    if (action := arguments.pop("action")) not in _ON_SCHEDULES:
+        raise HubRefused("invalid", f"action must be one of {', '.join(_ON_SCHEDULES)}.")
+    return await lane.call(f"schedule {action}", **arguments)
 
 
 async def _show_tasks(lane: SessionLane, filters: ToolArguments) -> Answer:
     if (id := filters.get("id")) is None:
         return await lane.call("task list", **filters)
     shown, why = await lane.call("task show", id=id), await lane.call("task why", id=id)
-    return shown | {"reasons": why["reasons"], "message": why["message"]}
+    return shown | {"reasons": why.get("reasons", []), "message": why["message"]}
 
 
 def tools_for(verbs: VerbSchemas) -> tuple[Tool, ...]:
@@ -200,8 +209,26 @@ def tools_for(verbs: VerbSchemas) -> tuple[Tool, ...]:
             "Queue work for any able agent, instead of starting on it yourself. The body must "
             "stand alone: its reader has none of your context.",
             _add_task,
-            _pick(verbs["task add"], "title body after needs priority project stages"),
+            _pick(
+                verbs["task add"], "title body after needs priority project stages at every zone"
+            ),
             required=tuple(verbs["task add"]["required"]),
+        ),
+        Tool(
+            "manage_schedules",
+            "List the schedules that add_task made with `every`; or show, pause, resume or remove "
+            "the one with this `id`. Change one only if your user asks you to.",
+            _schedules,
+            {
+                "action": {
+                    "type": "string",
+                    "enum": list(_ON_SCHEDULES),
+                    "description": "What to do.",
+                }
+            }
+            | _pick(verbs["schedule show"], "id")
+            | _pick(verbs["schedule list"], "cursor"),
+            required=("action",),
         ),
         Tool(
             "show_tasks",

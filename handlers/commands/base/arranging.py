@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from onelane.bot.core.errors import Invalid
 from onelane.bot.core.text import shortened
+from onelane.handlers.commands.base import time_words
 from onelane.handlers.commands.base.declare import Arg, Kind
 
 TAKES_THE_REST = (Kind.LINE, Kind.TEXT, Kind.WORDS, Kind.DATA)
@@ -117,6 +118,8 @@ def _size_of_value(arg: Arg, option: TypedWord, following: list[TypedWord], in_s
         return 0
     if not following:
         raise Invalid("{} needs a value. {}", arg.option, arg.help)
+    if arg.kind is Kind.WHEN:
+        return _size_of_time(arg, option, following)
     size = 1
     while size < len(following):
         last, onward = following[size - 1], following[size]
@@ -129,6 +132,22 @@ def _size_of_value(arg: Arg, option: TypedWord, following: list[TypedWord], in_s
         if not goes_on:
             break
         size += 1
+    return size
+
+
+def _size_of_time(arg: Arg, option: TypedWord, following: list[TypedWord]) -> int:
+    def is_among(words: str, token: TypedWord) -> bool:
+        return token.unquoted is None and bool(re.fullmatch(words, token.raw.lower().rstrip(".,")))
+
+    if following[0].unquoted is not None:
+        return 1
+    size = 1 + len(list(takewhile(lambda it: is_among(time_words.ANY, it), following[1:])))
+    if size == len(following) or following[size].unquoted is not None:
+        return size
+    is_cron = size == time_words.CRON_FIELDS and is_among(time_words.CRON_FIELD, following[1])
+    last = following[size - 1]
+    if size > 1 and not is_cron and is_among(f"{time_words.NAMES}|{time_words.JOINERS}", last):
+        raise _unsure(TypedOption(arg, option, following[:size], following[size:]), last)
     return size
 
 

@@ -24,6 +24,7 @@ class Kind(StrEnum):
     PULL = auto()
     URL = auto()
     TIME = auto()  # a moment to come, or how long until it
+    WHEN = auto()  # a time or a cron line, which the verb reads once it knows the zone
     SPAN = auto()  # a length of time
     TS = auto()  # a Slack message's ts, or a link to it
 

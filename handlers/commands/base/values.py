@@ -204,6 +204,14 @@ def _moment(arg: Arg, raw: object, now: float) -> float:
     return at.timestamp()
 
 
+def _when(arg: Arg, raw: object) -> str:
+    """Its stars are cron's, so they are not taken for bold type."""
+    words = _string(arg, raw, LONGEST_WORD).replace("\\*", "*").split()
+    if text := " ".join(words).strip(_WRAPPING.replace("*", " ")).rstrip(".,;!"):
+        return text
+    raise Invalid("{} is empty. {}", _label(arg), arg.help)
+
+
 def _ts(arg: Arg, raw: object) -> str:
     return ".".join(_matched(arg, raw, _TS, "a message's ts, or a link to it").groups())
 
@@ -222,6 +230,7 @@ _READERS: dict[Kind, Callable[[Arg, object], object]] = {
     Kind.SHA: _sha,
     Kind.PULL: _pull,
     Kind.URL: _url,
+    Kind.WHEN: _when,
     Kind.SPAN: _span,
     Kind.TS: _ts,
 }

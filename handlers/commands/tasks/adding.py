@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid
@@ -11,14 +12,20 @@ from onelane.bot.core.operations import Later
 from onelane.bot.core.slices import in_slices
 from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.schedules import registry
+from onelane.bot.schedules.recurrence import Recurrence
 from onelane.bot.scheduling.explain import Explanation, explain
+from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import chains, escalation, graph, lifecycle, lookup, threads
+from onelane.bot.tasks import adding, chains, lookup, threads
 from onelane.bot.tasks.follow_ups import FollowUps
-from onelane.bot.tasks.rows import HoldKind, State, Task
+from onelane.bot.tasks.rows import State, Task
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.binding import bound
 from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.base.zones import local_time
+from onelane.handlers.commands.schedules import managing, timing
+from onelane.handlers.commands.schedules.managing import ShownSchedule
 from onelane.handlers.commands.tasks import fields, holders
 from onelane.handlers.commands.tasks.declarations import ADD
 from onelane.handlers.commands.tasks.fields import FieldValues
@@ -35,14 +42,21 @@ class AddedOne(Result, frozen=True):
     state: State
     stages: list[Brief]
     reasons: list[Explanation]  # of the first stage
+    starts_at: float | None = None
+    zone: str | None = None  # in which `--at` was read
 
     def describe(self) -> Text:
-        status = joined((reason.describe() for reason in self.reasons), " ")
+        status = joined(map(self._in_words, self.reasons), " ")
         if not self.stages:
             return lines(say("Added `{}` {}", self.id, self.title), status)
         chain = joined(say("{} `{}`", stage.stage, stage.id) for stage in self.stages)
         first = say("{}: {}", str(self.stages[0].stage).title(), status)
         return lines(say("Added `{}` {}", self.id, self.title), say("Stages: {}.", chain), first)
+
+    def _in_words(self, reason: Explanation) -> Text:
+        if reason.code is Code.SCHEDULED and self.starts_at and self.zone:
+            return say("It will start {}.", local_time(self.starts_at, self.zone))
+        return reason.describe()
 
 
 class NewTask(Struct, frozen=True):
@@ -66,12 +80,18 @@ async def add(
     txn: Transaction,
     actor: Actor,
     given: FieldValues,
+    when: timing.When,
     after: tuple[str, ...] = (),
     stages: tuple[str, ...] = (),
     held: bool = False,
-) -> Later[AddedOne]:
+) -> Later[AddedOne] | Later[ShownSchedule]:
     draft = _draft(actor, given, after, stages, held)
     holders.clearance(txn, actor).require_for(draft.task)
+    zone, start, recurrence = timing.timetable_for(txn, actor, when) or (None, None, None)
+    if recurrence:
+        return _add_schedule(txn, actor, draft, recurrence)
+    if start and not txn.due(start):
+        draft = draft._replace(task=replace(draft.task, starts_at=start, not_before=start))
     named = await lookup.resolve(txn, actor.tenant, draft.after)
     chain = _create(txn, draft, named, _follow_ups(txn, actor))
     threads.begin(txn, chain[-1], actor)
@@ -84,9 +104,20 @@ async def add(
             state=txn.model[Allocator].state_of(latest[-1]),
             stages=[brief(txn, it) for it in latest] if latest[0].chain else [],
             reasons=explain(txn.model[Allocator], latest[0]),
+            starts_at=start,
+            zone=zone,
         )
 
     return Later(answer)
+
+
+def _add_schedule(
+    txn: Transaction, actor: Actor, draft: _Draft, recurrence: Recurrence
+) -> Later[ShownSchedule]:
+    if draft.after:
+        raise Invalid("A schedule cannot wait for other tasks. Leave out --after or --every.")
+    schedule = registry.add(txn, actor, draft.task, draft.stages, recurrence)
+    return Later(lambda: managing.shown(txn, txn.latest(schedule), managing.AddedSchedule))
 
 
 async def add_many(
@@ -124,16 +155,8 @@ def _draft(
 def _create(
     txn: Transaction, draft: _Draft, named: Mapping[str, Task], follow_ups: FollowUps | None
 ) -> list[Task]:
-    task, pipeline = draft.task, chains.pipeline_for(txn, draft.task.terms, draft.stages)
-    stages = chains.stages_for(task.terms, pipeline) if pipeline else ()
-    if follow_ups:
-        task = follow_ups.admit(task, [it.stage for it in stages or [task.terms]])
-    chain = chains.add(txn, task, stages) if stages else [lifecycle.add(txn, task)]
-    if draft.after:
-        graph.relink(txn, chain[0], (), [named[name] for name in draft.after])
-    if task.hold is HoldKind.APPROVAL and not follow_ups:
-        escalation.ask(txn, chain[-1])
-    return chain
+    after = [named[name] for name in draft.after]
+    return adding.add(txn, draft.task, draft.stages, after, follow_ups)
 
 
 def _follow_ups(txn: Transaction, actor: Actor) -> FollowUps | None:

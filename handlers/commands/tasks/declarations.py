@@ -14,6 +14,7 @@ from onelane.handlers.commands.base.declare import (
     Verb,
     operand,
 )
+from onelane.handlers.commands.schedules.declarations import AT, EVERY, ZONE
 from onelane.handlers.commands.tasks.field_args import CLEARABLE, FIELD_ARGS
 
 STAGES = tuple(map(str, Stage))
@@ -58,7 +59,11 @@ def _verb(names: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
 
 VERBS = (
     _verb(
-        "add", "Add a task, or a chain of stages.", "adding:add", Role.REPORTER, *ADD
+        "add",
+        "Add a task or a chain of stages: now, later, or on a schedule.",
+        "adding:add",
+        Role.REPORTER,
+        *(*ADD, AT, EVERY, ZONE),
     ).open_to_runs(),
     _verb(
         "batch",

@@ -4,6 +4,8 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +18,7 @@ from onelane.bot.core.slices import in_slices
 from onelane.bot.core.text import shortened
 from onelane.bot.tasks import chains, tracked
 from onelane.bot.tasks import fields as declared
+from onelane.bot.tasks.adding import AWAITING_APPROVAL
 from onelane.bot.tasks.import_plan import Entry
 from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.handlers.commands.base import nested
@@ -29,7 +32,7 @@ _RECORDS_PER_SLICE = 500
 _MARKS = (LINE, LEFT_OUT)
 _OWN = (
     *(Arg(name, Kind.WORD, "") for name in ("id", "last_stage")),
-    *(Arg(name, Kind.LINE, "") for name in ("state", "hold")),
+    *(Arg(name, Kind.LINE, "") for name in ("state", "hold", "starts_at")),
 )
 # Positional, so that an error names the column and not an option.
 _ARGS = {arg.name: arg._replace(positional=True) for arg in (TITLE, *FIELDS, PIPELINE, HELD, *_OWN)}
@@ -100,8 +103,11 @@ class Reader:
         if state := values.pop("state", None):
             draft = replace(draft, state=_state(state))
         if reason := values.pop("hold", None):
-            kind = HoldKind.APPROVAL if reason == fields.AWAITING_APPROVAL else HoldKind.MANUAL
+            kind = HoldKind.APPROVAL if reason == AWAITING_APPROVAL else HoldKind.MANUAL
             draft = replace(draft, hold=kind, hold_reason=reason)
+        if start := values.pop("starts_at", None):
+            at = _start(start)
+            draft = replace(draft, starts_at=at, not_before=at)
         draft = fields.with_values(draft, values)
         return Entry(place, id or self._name(draft, after), draft, after, last_stage, stages)
 
@@ -152,6 +158,16 @@ def _state(word: str) -> State:
     if (state := _STATES.get(re.sub("[_-]", " ", word.lower()))) is None:
         raise Invalid("STATE must be open, done, failed or cancelled, not “{}”.", word)
     return state
+
+
+def _start(text: str) -> float:
+    """It may be past, in which case the task is simply ready."""
+    with suppress(ValueError):
+        if (at := datetime.fromisoformat(text.upper())).tzinfo and 1970 < at.year < 9000:
+            return at.timestamp()
+    raise Invalid(
+        "STARTS_AT must be a time with its offset, like 2030-01-31T17:00Z, not “{}”.", text
+    )
 
 
 def _columns(record: dict[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Export: a page of tasks, as records that an import reads back."""
 
+from functools import partial
 from typing import Any
 
 from onelane.bot.core.actors import Actor
@@ -11,7 +12,7 @@ from onelane.bot.tasks.rows import State, Task
 from onelane.handlers.commands.base.paging import more
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.base.values import LONGEST_LINE
-from onelane.handlers.commands.tasks import fields, spending
+from onelane.handlers.commands.tasks import fields, scheduled_records, spending
 from onelane.handlers.commands.tasks.search import Search
 
 
@@ -26,11 +27,15 @@ class Exported(Result, frozen=True):
 async def export_records(
     txn: Transaction, actor: Actor, limit: int = 1_000, cursor: int = 0
 ) -> Exported | InTurns[Exported]:
-    search = Search(actor.tenant, tuple(State), lambda task: True, limit, _exported)
+    search = Search(
+        actor.tenant, tuple(State), lambda task: True, limit, partial(_exported, actor.tenant)
+    )
     return await search.run(txn, cursor)
 
 
-async def _exported(txn: Transaction, page: list[Task], onward: int | None) -> Exported:
+async def _exported(
+    tenant: str, txn: Transaction, page: list[Task], onward: int | None
+) -> Exported:
     edges = await lookup.edges_of(txn, [task.id for task in page])
     prerequisites = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges))
     after: dict[int, list[str]] = {task.id: [] for task in page}
@@ -42,6 +47,8 @@ async def _exported(txn: Transaction, page: list[Task], onward: int | None) -> E
         _record(task, after[task.id], last_stages.get(task.chain or 0)) | spent.get(task.id, {})
         for task in page
     ]
+    if onward is None:
+        records += await scheduled_records.exported(txn, tenant)
     return Exported(records=records, cursor=onward)
 
 
@@ -57,6 +64,7 @@ def _record(task: Task, after: list[str], last_stage: Task | None) -> dict[str, 
         "after": after + list(task.unresolved or ()),
         "project": task.terms.project,
         "last_stage": last_stage and _exported_id(last_stage),
+        "starts_at": task.awaits_start and scheduled_records.timestamp(task.starts_at or 0),
         "hold": task.hold_reason and shortened(task.hold_reason, LONGEST_LINE),
     }
     return {name: value for name, value in record.items() if value} | fields.values_of(task)

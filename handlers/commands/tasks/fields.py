@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor, Role
-from onelane.bot.tasks import fields, lifecycle
+from onelane.bot.tasks import adding, fields, lifecycle
 from onelane.bot.tasks.fields import FIELDS, Field
 from onelane.bot.tasks.rows import HoldKind, Task
 from onelane.bot.tasks.terms import Amounts, Demand, Terms
@@ -16,8 +16,6 @@ from onelane.handlers.commands.base.binding import OpenGroup
 from onelane.handlers.commands.base.declare import Kind
 from onelane.handlers.commands.base.nested import amounts, sorted_names, storable
 from onelane.handlers.commands.tasks.field_args import FIELD_ARGS
-
-AWAITING_APPROVAL = "waiting for a member to approve it"
 
 
 class FieldValues(OpenGroup):
@@ -30,7 +28,7 @@ def blank(actor: Actor, *, held: bool) -> Task:
         actor.name, "", Terms(Demand(actor.tenant, confinement=actor.confinement))
     )
     if actor.role < Role.MEMBER:
-        return replace(task, hold=HoldKind.APPROVAL, hold_reason=AWAITING_APPROVAL)
+        return adding.awaiting_approval(task)
     return replace(task, hold=HoldKind.MANUAL, hold_reason="it was added held") if held else task
 
 

@@ -24,8 +24,7 @@ def find(txn: Transaction, actor: Actor, name: str) -> Agent | None:
 
 
 def clearance(txn: Transaction, actor: Actor) -> Clearance:
-    named = txn.model[Allocator].pools[actor.tenant].fleet.named
-    return Clearance(actor, lambda name: named[name].profile.trust if name in named else 0)
+    return txn.model[Allocator].clearance(actor)
 
 
 def joined(txn: Transaction, actor: Actor, name: str) -> Agent:

@@ -1,6 +1,7 @@
 """Import, from records. `backlog_files` and `handlers.trackers` turn files into those."""
 
 from collections.abc import Iterable
+from itertools import filterfalse
 
 import msgspec
 from msgspec import Struct
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Forbidden, Invalid
 from onelane.bot.core.operations import InTurns, Runner
+from onelane.bot.core.slices import in_slices
 from onelane.bot.core.text import Text, count, joined, lines, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import importing
@@ -18,13 +20,14 @@ from onelane.bot.tasks.source import BacklogSource
 from onelane.bot.tasks.terms import DEFAULT_PROJECT
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.results import Result
-from onelane.handlers.commands.tasks import holders
+from onelane.handlers.commands.tasks import holders, scheduled_records
 from onelane.handlers.commands.tasks.entries import Reader, TrackerRecords
 from onelane.handlers.commands.tasks.import_summary import TrackerSummary, summarised
 
 MOST_RECORDS = 250_000
 
 _MOST_LISTED = 20
+_SCHEDULES_PER_TURN = 200
 
 
 class Finding(Struct, frozen=True):
@@ -47,6 +50,8 @@ class Imported(Result, frozen=True):
     running: int  # they differ from their records: a tracker's are left so, and others are updated
     first_running: list[str]
     recognised: TrackerSummary | None = None
+    schedules: int = 0  # that it added
+    schedules_kept: int = 0  # as they are, since their ids were already here
 
     def describe(self) -> Text:
         totals = say(
@@ -77,6 +82,9 @@ class Imported(Result, frozen=True):
         return lines(
             self.recognised.heading() if self.recognised else "",
             totals,
+            say("Schedules: {} added, {} already here.", self.schedules, self.schedules_kept)
+            if self.schedules or self.schedules_kept
+            else "",
             self.recognised.describe() if self.recognised else "",
             running if self.running else "",
             skipped if self.skipped else "",
@@ -102,14 +110,20 @@ async def import_records(
 ) -> InTurns[Imported]:
     if update and actor.is_run:
         raise Forbidden("A command that Onelane runs may add tasks, but not `--update` them.")
-    clearance = holders.clearance(txn, actor)
+    clearance, now = holders.clearance(txn, actor), txn.now
     origin = None if source is None else _source(txn, actor, source, prefix, project)
 
     async def work(writer: Runner) -> Imported:
         reader = (
             TrackerRecords(actor, held, project) if origin else Reader(actor, held, prefix, project)
         )
-        entries = await reader.read(nested.items_of("records", records, MOST_RECORDS))
+        items = nested.items_of("records", records, MOST_RECORDS)
+        repeating = [] if origin else list(filter(scheduled_records.is_one, items))
+        if repeating:
+            items = list(filterfalse(scheduled_records.is_one, items))
+        entries = await reader.read(items)
+        schedules = await scheduled_records.read(reader, repeating, now)
+        schedules = schedules and await writer.decide(scheduled_records.missing, actor, schedules)
         plan = await importing.run(
             writer,
             actor.tenant,
@@ -120,7 +134,12 @@ async def import_records(
             lease=actor.lease,
             source=origin,
         )
+        async for some in in_slices(() if dry_run else schedules, _SCHEDULES_PER_TURN):
+            await writer.decide(scheduled_records.add, actor, some)
         imported = _imported(plan, dry_run, list(reader.extra_columns))
+        imported = replace(
+            imported, schedules=len(schedules), schedules_kept=len(repeating) - len(schedules)
+        )
         if not (origin and isinstance(reader, TrackerRecords)):
             return imported
         summary = await summarised(origin.tracker, entries, plan, reader.left_out)

@@ -27,6 +27,8 @@ from onelane.bot.tasks.terms import Demand, Evidence, Terms
 from onelane.bot.tasks.work import NO_WORK, Work
 from onelane.handlers.commands.base.paging import PAGE, cells, more
 from onelane.handlers.commands.base.results import Listing, Result
+from onelane.handlers.commands.schedules import managing
+from onelane.handlers.commands.schedules.managing import ShownSchedule
 from onelane.handlers.commands.tasks import fields, finished, spending
 from onelane.handlers.commands.tasks.filters import Filter
 from onelane.handlers.commands.tasks.search import Search
@@ -88,6 +90,7 @@ class Shown(Result, frozen=True):
     source: str | None
     creator: str
     created_at: float
+    starts_at: float | None
     finished_at: float | None
     version: int
     prerequisites: int
@@ -193,7 +196,9 @@ class Listed(Result, frozen=True):
         return Listing(("Task", "Priority", "Status"), [task.cells() for task in self.tasks])
 
 
-async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
+async def show(txn: Transaction, actor: Actor, id: str) -> Shown | ShownSchedule:
+    if schedule := managing.named(txn, actor, id):
+        return schedule
     task = await _settled(txn, actor, id)
     edges = await lookup.edges_of(txn, [task.id])
     after = await lookup.by_id(txn, Task, (edge.prerequisite for edge in edges[:_MOST_SHOWN]))
@@ -216,6 +221,7 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
         source=task.source,
         creator=task.creator,
         created_at=task.created_at,
+        starts_at=task.starts_at,
         finished_at=task.finished_at,
         version=task.version,
         prerequisites=len(edges),
@@ -231,7 +237,9 @@ async def show(txn: Transaction, actor: Actor, id: str) -> Shown:
     )
 
 
-async def why(txn: Transaction, actor: Actor, id: str) -> Why:
+async def why(txn: Transaction, actor: Actor, id: str) -> Why | ShownSchedule:
+    if schedule := managing.named(txn, actor, id):
+        return schedule
     task = await _settled(txn, actor, id)
     state = txn.model[Allocator].state_of(task)
     stage = chains.current(await lookup.covered_by(txn, task))

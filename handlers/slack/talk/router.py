@@ -58,4 +58,7 @@ class Router:
             meaning = replace(meaning, arguments=named)
         elif isinstance(meaning, WorkRequest | Unclear) and meaning.title:
             meaning = replace(meaning, title=await profiles.with_names(self._door, meaning.title))
+        if isinstance(meaning, Order):
+            zoned = await profiles.with_zone(self._door, heard.actor, dict(meaning.arguments))
+            meaning = replace(meaning, arguments=zoned)
         await self._answers.run(heard, partial(act, heard, meaning), lambda it: it)

@@ -24,7 +24,8 @@ async def hear(door: SlackDoor, answers: Answers, heard: Heard) -> bool:
     match meaning:
         case Order(verb="task add", is_certain=True):
             add = BY_SPELLING[meaning.verb]
-            command = Command(add, heard.actor, await profiles.named(door, add, meaning.arguments))
+            named = await profiles.named(door, add, meaning.arguments)
+            command = Command(add, heard.actor, await profiles.with_zone(door, heard.actor, named))
             await requests.by_message(door, answers, heard, command)
             return True
         case Order(is_certain=True) | AboutIt(names_main=True):

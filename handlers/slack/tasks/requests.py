@@ -31,14 +31,17 @@ _CARD_IS_PRIVATE = say(
 
 
 async def by_message(door: SlackDoor, answers: Answers, heard: Heard, add: Command) -> None:
-    """A person's answer is the card. A program has none, and is told the id."""
+    """A person's answer is the card. A program has none, and is told the id.
+
+    A time is always answered in words, which state the zone that it was read in.
+    """
     if heard.thread_ts and heard.actor.role > Role.READER:
         thread = Address(channel=heard.channel, thread_ts=heard.thread_ts)
         context = await _context(door, thread, heard.ts)
         add = Command(add.verb, add.actor, {**context, **add.arguments})
 
     def respond(result: Result) -> Response | None:
-        if not heard.actor.is_person:
+        if not heard.actor.is_person or add.arguments.keys() & {"at", "every"}:
             return Response(rendered(result), shows_tasks=True)
         return Response(_CARD_IS_PRIVATE) if heard.is_shared else None
 

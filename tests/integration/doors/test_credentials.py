@@ -18,6 +18,7 @@ READS = {
     *("task wait", "agent list", "project list", "help", "stats"),
     *(f"allocate {it}" for it in ("preview", "capacity", "throughput", "rounds", "stats")),
     *(f"allocate {it}" for it in ("collisions", "signals", "observations")),
+    *("schedule list", "schedule show"),
     *(f"redmain {it}" for it in ("status", "wait", "board", "history", "stats", "timeline")),
     *(f"blocker {it}" for it in ("status", "wait", "history", "stats", "timeline")),
 }

@@ -32,7 +32,7 @@ def fenced(lease):
 async def test_over_stdio_a_nameless_session_takes_a_task_and_hands_it_back_as_it_ends(api):
     server = StdioServerParameters(command=ONELANE[0], args=[*ONELANE[1:], "mcp"], env=os.environ)
     async with Client(server) as client:
-        assert len((await client.list_tools()).tools) == 7
+        assert len((await client.list_tools()).tools) == 8
         added = await use(client, "add_task", title="Write it", body="All of it")
         [lease] = (await use(client, "next_task"))["assignments"]
         assert (lease["task_id"], lease["body"]) == (added["id"], "All of it")
@@ -128,3 +128,13 @@ async def test_under_the_wrapper_it_does_not_take_tasks(monkeypatch):
         names = {tool.name for tool in (await client.list_tools()).tools}
     assert "add_task" in names
     assert names.isdisjoint({"next_task", "finish_task"})
+
+
+async def test_schedules(api):
+    async with Client(build("one")) as client:
+        added = await use(client, "add_task", title="Tidy", every="@daily", zone="Asia/Tokyo")
+        assert "00:00 Asia/Tokyo" in (await use(client, "show_tasks", id=added["id"]))["message"]
+        paused = await use(client, "manage_schedules", action="pause", id=added["id"])
+        assert paused["next_at"] is None
+        await use(client, "manage_schedules", action="remove", id=added["id"])
+        assert (await use(client, "manage_schedules", action="list"))["total"] == 0

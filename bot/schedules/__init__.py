@@ -1,0 +1,1 @@
+"""Tasks that are added again and again, on a calendar or at an interval."""

@@ -1,0 +1,1 @@
+"""Verbs on schedules, and reading the times that people type."""

@@ -1,0 +1,5 @@
+-- name: resident_schedules
+SELECT * FROM schedules ORDER BY id;
+
+-- name: forget_occurrences
+DELETE FROM occurrences WHERE id IN (SELECT id FROM occurrences WHERE due_at < $1 LIMIT $2);

@@ -9,7 +9,7 @@ from onelane.sandbox.hubs import free_port
 from onelane.sandbox.model import Say
 from tests.support.machine import until
 
-_PATIENCE_SECONDS = 90
+_PATIENCE_SECONDS = 300  # four runs of an agent, on a busy machine
 
 
 def ends(outcome, summary):

@@ -93,6 +93,10 @@ class GitHub:
     def failing(self, pattern: str = "", status: int = 502) -> AbstractContextManager[None]:
         return self._during(Fault(pattern, ApiError(status, "Something went wrong")))
 
+    def losing_answers(self, pattern: str) -> AbstractContextManager[None]:
+        """The call takes effect, and is then answered with an error."""
+        return self._during(Fault(pattern, ApiError(502, "Bad Gateway"), is_late=True))
+
     def slowed(self, pattern: str = "^POST", seconds: int = 60) -> AbstractContextManager[None]:
         """A secondary rate limit."""
         words, headers = "You have exceeded a secondary rate limit", {"retry-after": str(seconds)}
@@ -110,8 +114,8 @@ class GitHub:
             self._server.tokens |= valid
 
     @contextmanager
-    def quota_spent(self, seconds: float = 600) -> Iterator[None]:
-        self._server.remaining, self._server.resets_at = 0, time.time() + seconds
+    def quota_spent(self, seconds: float = 600, left: int = 0) -> Iterator[None]:
+        self._server.remaining, self._server.resets_at = left, time.time() + seconds
         try:
             yield
         finally:

@@ -43,8 +43,6 @@ class HostedRepository(Repository):
         self.protection = Protection()
         self.methods: tuple[str, ...] = METHODS
         """Those that the repository's settings allow."""
-        self.permissions: dict[str, str] = {}
-        """By login: `admin`, `write` or `read`."""
         self.reviews: defaultdict[int, list[Json]] = defaultdict(list)
         self.line_comments: defaultdict[int, list[Json]] = defaultdict(list)
         self.comments: defaultdict[int, list[Json]] = defaultdict(list)
@@ -86,7 +84,7 @@ class HostedRepository(Repository):
                 raise ApiError(422, message)
         if self._descends(self.refs[base], self.refs[branch]):
             raise ApiError(422, f"No commits between {base} and {branch}")
-        number = len(self.pulls) + 1
+        number = self.new_number()
         pull = Pull(number, title, "onelane", branch, "", base, self.clock(), body=body)
         self._move(pull, self.refs[branch])
         return self.pulls.setdefault(number, pull)

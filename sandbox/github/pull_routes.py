@@ -107,11 +107,6 @@ def _request_reviews(repo: HostedRepository, given: Arguments) -> Json:
     return pull.wire()
 
 
-def _permission(repo: HostedRepository, given: Arguments) -> Json:
-    permission = repo.permissions.get(given["login"], "none")
-    return {"permission": permission, "role_name": permission}
-
-
 def graphql(repo: HostedRepository, query: str, variables: Json) -> Json:
     """The merge queue's few operations, told apart by a field's name. No query is parsed."""
     if "mergeQueue(" in query:
@@ -177,7 +172,6 @@ PULL_ROUTES = (
     _route("GET", "/branches/{ref:.+}/protection", "administration:read", _protection),
     _route("GET", "/branches/{ref:.+}", "contents:read", _branch),
     _route("GET", "/rules/branches/{ref:.+}", "metadata:read", _rules),
-    _route("GET", "/collaborators/{login}/permission", "metadata:read", _permission),
     _route("GET", _PULL, "pull_requests:read", _mergeability),
     _route("POST", "/pulls", "pull_requests:write", _create),
     _route("PATCH", _PULL, "pull_requests:write", _close, 200),

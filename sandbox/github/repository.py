@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha1
 
+from onelane.sandbox.github.issues import Issues
 from onelane.sandbox.github.model import (
     Attempt,
     Commit,
@@ -16,6 +17,7 @@ from onelane.sandbox.github.model import (
 )
 
 GATE = "onelane/red-main"
+TOKEN_OWNER = "onelane"
 
 _USUAL_WORKFLOW = "on: push\njobs:\n  lint: {}\n  test: {}\n"
 
@@ -44,12 +46,21 @@ class Repository:
         self.blobs: dict[str, str] = {}
         self.workflows: set[str] = set()
         """All that have ever run. GitHub goes on listing one whose file is gone."""
+        self.permissions = {TOKEN_OWNER: "write"}
+        """By login: `admin`, `maintain`, `write`, `triage` or `read`."""
+        self.issues = Issues(name, clock, self.new_number)
         self.clock = clock
+        self._last_number = 0
         self._last_id = 0
 
     @property
     def head(self) -> Commit:
         return self.commits[self.refs[self.branch]]
+
+    def new_number(self) -> int:
+        """Issues and pull requests are counted together."""
+        self._last_number += 1
+        return self._last_number
 
     def sync(self) -> None:
         """Take in what has been pushed, where that can happen without a call."""
@@ -186,7 +197,7 @@ class Repository:
         labels: Sequence[str] = (),
         auto_merge: bool = False,
     ) -> Pull:
-        number = len(self.pulls) + 1
+        number = self.new_number()
         pull = self.pulls[number] = Pull(
             number=number,
             title=title,

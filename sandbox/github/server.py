@@ -15,11 +15,12 @@ from typing import NamedTuple
 import jwt
 from aiohttp import web
 
+from onelane.sandbox.github import issue_routes
 from onelane.sandbox.github.hosted import HostedRepository
 from onelane.sandbox.github.model import ApiError
 from onelane.sandbox.github.pull_routes import PULL_ROUTES, graphql
-from onelane.sandbox.github.repository import Repository
-from onelane.sandbox.github.routes import ROUTES, Download, Paged, Route
+from onelane.sandbox.github.repository import TOKEN_OWNER, Repository
+from onelane.sandbox.github.routes import ROUTES, Download, Paged, Route, found
 
 QUOTA = 5_000
 
@@ -31,7 +32,8 @@ class Call(NamedTuple):
 
     @property
     def is_counted(self) -> bool:
-        return self.status != 304
+        """Against the REST quota. GraphQL has one of its own."""
+        return self.status != 304 and not self.path.endswith("/graphql")
 
 
 @dataclass(eq=False)
@@ -41,6 +43,7 @@ class Fault:
     pattern: str
     error: ApiError | None = None
     old: dict[str, Repository] = field(default_factory=dict)
+    is_late: bool = False  # the call takes effect, and only its answer is lost
 
 
 class Server:
@@ -61,6 +64,7 @@ class Server:
         app = web.Application(middlewares=[self._logged])
         extended = {(it.method, it.path) for it in PULL_ROUTES}
         routes = [*PULL_ROUTES, *(it for it in ROUTES if (it.method, it.path) not in extended)]
+        routes += issue_routes.ISSUE_ROUTES
         for rest, graph in (("", "/graphql"), ("/api/v3", "/api/graphql")):  # Enterprise Server's
             app.router.add_post(graph, self._graphql)
             for route in routes:
@@ -82,6 +86,9 @@ class Server:
     ) -> web.StreamResponse:
         try:
             response = await handler(request)
+            for fault in self._faults_for(request):
+                if fault.error and fault.is_late:
+                    raise fault.error.with_traceback(None)
         except ApiError as error:
             body: dict[str, object] = {"message": str(error)}
             if error.status == 422 and request.path.endswith("/pulls"):
@@ -93,7 +100,8 @@ class Server:
         self.called.set()
         self.remaining = max(self.remaining - call.is_counted, 0)
         response.headers["x-ratelimit-limit"] = str(QUOTA)
-        response.headers["x-ratelimit-remaining"] = str(self.remaining)
+        is_graphql = request.path.endswith("/graphql") and self.remaining
+        response.headers["x-ratelimit-remaining"] = str(QUOTA if is_graphql else self.remaining)
         response.headers["x-ratelimit-reset"] = str(int(self.resets_at))
         return response
 
@@ -106,12 +114,15 @@ class Server:
         body = await request.json() if request.can_read_body else {}
         if repositories is self.repositories:
             repositories[name].sync()
-        answer = route.answer(repositories[name], {**request.query, **body, **request.match_info})
+        given = {**request.query, **body, **request.match_info, "viewer": _login(token)}
+        answer = route.answer(repositories[name], given)
         if isinstance(answer, Download):
             self.downloads.append(answer.text)
             url = f"{self.downloads_url}/downloads/{len(self.downloads) - 1}"
             return web.Response(status=302, headers={"location": url})
         shown, headers = _page(request, answer) if isinstance(answer, Paged) else (answer, {})
+        if route.status == 204:
+            return web.Response(status=204)
         if request.method != "GET":
             return web.json_response(shown, status=route.status)
         text = json.dumps(shown)
@@ -121,8 +132,12 @@ class Server:
         return web.json_response(text=text, headers=headers)
 
     async def _graphql(self, request: web.Request) -> web.Response:
-        self._admit("pull_requests:read", request)
         repositories, asked = self._as_faults_have_them(request), await request.json()
+        if issue_routes.ISSUE_QUERY.match(asked["query"]):
+            given = asked["variables"] | {"viewer": _login(self._admit("issues:read", request))}
+            named = found(repositories, "{owner}/{name}".format_map(given).lower())
+            return web.json_response(issue_routes.graphql(named, asked["query"], given))
+        self._admit("pull_requests:read", request)
         repo = next(it for it in repositories.values() if isinstance(it, HostedRepository))
         repo.sync()
         try:
@@ -138,12 +153,16 @@ class Server:
 
     def _as_faults_have_them(self, request: web.Request) -> dict[str, Repository]:
         repositories = self.repositories
-        for fault in self.faults:
-            if re.search(fault.pattern, f"{request.method} {request.path_qs}"):
+        for fault in self._faults_for(request):
+            if not fault.is_late:
                 if fault.error is not None:
                     raise fault.error.with_traceback(None)
                 repositories = fault.old
         return repositories
+
+    def _faults_for(self, request: web.Request) -> list[Fault]:
+        call = f"{request.method} {request.path_qs}"
+        return [fault for fault in self.faults if re.search(fault.pattern, call)]
 
     def _admit(self, permission: str, request: web.Request) -> str:
         if (token := _credential(request)) not in self.tokens:
@@ -176,6 +195,10 @@ class Server:
 
 def _credential(request: web.Request) -> str:
     return request.headers.get("authorization", "").rpartition(" ")[2]
+
+
+def _login(token: str) -> str:
+    return f"{TOKEN_OWNER}[bot]" if token.startswith("ghs_") else TOKEN_OWNER
 
 
 def _page(request: web.Request, paged: Paged) -> tuple[object, dict[str, str]]:

@@ -169,6 +169,8 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
             ), None
         case Code.HELD:
             held = say("It is held: {}", decisions.sentence(task.hold_reason or ""))
+            if task.hold is HoldKind.ISSUE:
+                return held, None
             is_escalated = task.hold is not None and task.hold.is_escalation
             return held, decisions.choices(task) if is_escalated else _release(state, task)
         case Code.REPAIR_FINDING:

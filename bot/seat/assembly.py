@@ -10,6 +10,8 @@ from onelane.bot.core.steps import Routine, Step
 from onelane.bot.core.store import Store
 from onelane.bot.core.writer import Writer
 from onelane.bot.github import upkeep as github
+from onelane.bot.github.issues import following
+from onelane.bot.github.issues.rows import FollowedIssues
 from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.logs.rows import Logs
 from onelane.bot.messaging.outbox import Outbox
@@ -42,6 +44,7 @@ PARTS: list[Part] = [
     inbox.Inbox,
     threads.TaskThreads,
     GitHubState,
+    FollowedIssues,
     Access,
     Logs,
     Readers,
@@ -59,6 +62,7 @@ _RED_LEASES = Step("keeping each red with the run that fixes it", red_leases.ste
 _GITHUB = Step(
     "asking GitHub for news of a fix", github.step, (_OWNERSHIP,), while_barred=github.step
 )
+_ISSUES = Step("keeping tasks in line with their issues", following.step)
 
 # Deadlines come first, so that no operation can use a lease or a tenure that has run out.
 BEFORE = [_OWNERSHIP, expiry.STEP, staged_imports.STEP]
@@ -66,6 +70,7 @@ AFTER = [
     replace(_OWNERSHIP, run=upkeep.settle, while_barred=upkeep.settle),
     bulk.step(*orders.KINDS, *import_orders.KINDS),
     occurrences.STEP,
+    _ISSUES,
     rounds.STEP,
     _FIX_TASKS,
     _RED_LEASES,

@@ -11,7 +11,7 @@ from onelane.bot.core.actors import DEFAULT_TENANT
 from onelane.bot.core.text import Text, count, lines, say, shortened, who
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Burst
-from onelane.bot.tasks import proposals
+from onelane.bot.tasks import proposals, tracked
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, HoldKind, State, Task
 from onelane.bot.tasks.work import NO_WORK
@@ -49,7 +49,7 @@ _BURSTS = {
 def kind_of(task: Task) -> DecisionKind | None:
     if task.state is State.FAILED:
         return None if task.tally and task.tally.dismissed else DecisionKind.FAILED
-    if task.state is not State.OPEN or task.hold in (None, HoldKind.MANUAL):
+    if task.state is not State.OPEN or task.hold in (None, HoldKind.MANUAL, HoldKind.ISSUE):
         return None
     return DecisionKind(str(task.hold))
 
@@ -83,7 +83,7 @@ def reason(task: Task) -> Text:
         notes = notes if len(notes) <= _LAST_WORDS else f"…{notes[-_LAST_WORDS:]}"
         attempts = count(task.attempts, "attempt")
         return sentence(f"it failed after {attempts}{f': {quoted(notes)}' if notes else ''}")
-    if task.hold is HoldKind.APPROVAL and task.parent is None:
+    if task.hold is HoldKind.APPROVAL and task.parent is None and not tracked.is_live(task):
         return say("{}, who is not a member, asks for it.", who(task.creator))
     if task.hold is HoldKind.LANDING and (commit := (task.work or NO_WORK).candidate):
         return say("commit `{}` needs approval before it lands.", commit[:12])

@@ -1,7 +1,7 @@
 """Chains in an import: those that a file spells out, and those that a pipeline makes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from onelane.bot.tasks import chains, lifecycle, lookup
 from onelane.bot.tasks.follow_ups import FollowUps
 from onelane.bot.tasks.import_plan import Entry, with_binding
 from onelane.bot.tasks.rows import Join, State, Task
-from onelane.bot.tasks.terms import Stage
+from onelane.bot.tasks.terms import Stage, Terms
 
 
 def most_tasks(txn: Transaction, entries: Iterable[Entry]) -> int:
@@ -91,6 +91,14 @@ async def admit_follow_ups(txn: Transaction, lease_id: int, new: Sequence[Entry]
                 it.draft = replace(it.draft, hold=first.hold, hold_reason=first.hold_reason)
 
 
+def stage_names(last: str, earlier: Iterable[Terms]) -> Iterator[str]:
+    """The sources of a chain's earlier stages, from that of its last."""
+    seen = Counter[Stage | None]()
+    for terms in earlier:
+        seen[terms.stage] += 1
+        yield f"{terms.stage}{seen[terms.stage] if seen[terms.stage] > 1 else ''}/{last}"
+
+
 def _pipeline(txn: Transaction, entry: Entry) -> Sequence[str]:
     if entry.last_stage or entry.draft.state is not State.OPEN:
         return ()
@@ -112,11 +120,9 @@ async def _as_imported(
 def _earlier_stages(entry: Entry, words: Sequence[str]) -> list[Entry]:
     """The entry itself becomes the last stage, so that its id stands for the whole chain."""
     *earlier, last = chains.stages_for(entry.draft.terms, words)
-    draft, after, seen = entry.draft, entry.after, Counter[Stage | None]()
+    draft, after = entry.draft, entry.after
     stages = []
-    for terms in earlier:
-        seen[terms.stage] += 1
-        name = f"{terms.stage}{seen[terms.stage] if seen[terms.stage] > 1 else ''}/{entry.name}"
+    for terms, name in zip(earlier, stage_names(entry.name, earlier), strict=True):
         stage = Entry(entry.place, name, replace(draft, terms=terms), after, entry.name)
         stage.is_implied, stage.is_tracked, stage.left_out = True, entry.is_tracked, entry.left_out
         stages.append(stage)

@@ -97,7 +97,7 @@ def _stands_for_a_decision(task: Task) -> bool:
     """Every stage of a requested chain is held, and the last speaks for them all."""
     if task.hold is HoldKind.APPROVAL:
         return task.chain in (None, task.id)
-    return task.hold is not HoldKind.MANUAL
+    return task.hold not in (HoldKind.MANUAL, HoldKind.ISSUE)
 
 
 def _is_escalated(task: Task) -> bool:

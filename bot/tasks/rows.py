@@ -37,10 +37,11 @@ class HoldKind(StrEnum):
     STALLED = auto()  # it kept coming back with no attempt spent: `resume`
     LANDING = auto()  # its project asks a person before each landing: `approve`
     BUDGET = auto()  # it has spent its budget: `resume`, or a larger one
+    ISSUE = auto()  # its GitHub issue is blocked, unclaimed or another seat's: it ends by itself
 
     @property
     def is_escalation(self) -> bool:
-        return self not in (HoldKind.MANUAL, HoldKind.APPROVAL)
+        return self not in (HoldKind.MANUAL, HoldKind.APPROVAL, HoldKind.ISSUE)
 
 
 class Ending(StrEnum):

@@ -16,6 +16,7 @@ from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.bot.tasks.source import digest
 
 FINISHED = (State.DONE, State.CANCELLED)
+LIVE = "follows_issue"  # in a task's metadata: the address of an issue that the hub watches
 
 _STAMP = "imported"  # in a task's metadata: what its tracker last said
 _UPDATED = "updated"  # and when it last changed there
@@ -32,8 +33,21 @@ def stamp(entry: Entry, hold: str | None) -> None:
     entry.is_tracked = True
 
 
+def is_live(task: Task) -> bool:
+    return LIVE in (task.metadata or {})
+
+
+def hand_over(txn: Transaction, task: Task, url: str, by: str) -> None:
+    """From now on it follows its issue itself. No export changes it, or goes on holding it."""
+    if task.resident and task.hold and task.hold_reason == _stamp_of(task).get("hold"):
+        lifecycle.release(txn, task, by)
+    txn.update(task, metadata=(task.metadata or {}) | {LIVE: url})
+
+
 def is_old_news(entry: Entry) -> bool:
     task = entry.existing
+    if entry.is_tracked and task and is_live(task):
+        return True
     is_same = task and not task.unresolved and _stamp_of(task) == _stamp_of(entry.draft)
     return bool(is_same) or is_stale(entry)
 
@@ -61,7 +75,8 @@ async def alterable(txn: Transaction, updates: Sequence[Entry]) -> list[Entry]:
         for entry in some:
             entry.is_running = _end_of(entry) in running
             if entry.is_tracked:
-                entry.is_spared = entry.is_running or ends[_end_of(entry)].state in FINISHED
+                end = ends[_end_of(entry)]
+                entry.is_spared = entry.is_running or end.state in FINISHED or is_live(end)
         kept += (it for it in some if not it.is_spared)
     return kept
 

@@ -6,8 +6,9 @@ import time
 from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import aiohttp
 import gidgethub
@@ -20,6 +21,7 @@ from onelane.common.github.app import AppKey
 T = TypeVar("T")
 
 PAGE = 100
+WRITES_AN_HOUR = 500  # its limit on creating content
 
 _API_VERSION = "2022-11-28"
 _ANSWERS_CACHED = 4_000
@@ -27,7 +29,6 @@ _TAIL_BYTES = 256 * 1024
 _LARGEST_DOWNLOAD_MB = 64
 _TOKEN_SECONDS = 50 * 60  # an installation's lasts an hour
 _FIRST_WAIT, _LONGEST_WAIT = 60.0, 3600.0
-_WRITES_AN_HOUR = 500  # its limit on creating content
 _NO_CHECKS_PERMISSION = (
     "A fine-grained token cannot be given access to check runs. Use a GitHub App or a classic "
     "token with `repo`, or watch a workflow or a `status:` signal instead of a `check:` one"
@@ -54,13 +55,14 @@ class _Limit:
     in_a_row: int = 0
 
 
-class _GraphError(msgspec.Struct):
+class GraphError(msgspec.Struct):
     message: str
     type: str = ""
+    path: list[str | int] = []
 
 
 class _GraphAnswer(msgspec.Struct):
-    errors: list[_GraphError] = []
+    errors: list[GraphError] = []
 
 
 class GitHub:
@@ -73,7 +75,10 @@ class GitHub:
         credential: str | AppKey,
         write_seconds: float = 1.0,
         clock: Callable[[], float] = time.monotonic,
+        reserve: float = 0.0,
     ) -> None:
+        """It stops when only the fraction `reserve` of a quota is left."""
+        self._reserve = reserve
         self.clock = clock
         self._session = session
         self._base_url = base_url.rstrip("/")
@@ -83,7 +88,7 @@ class GitHub:
         self._wrote_at = -math.inf
         self._cache: OrderedDict[str, tuple[str, Any]] = OrderedDict()
         self._tokens: dict[str, tuple[str, float]] = {}
-        self._written: deque[float] = deque(maxlen=_WRITES_AN_HOUR)
+        self._written: deque[float] = deque(maxlen=WRITES_AN_HOUR)
         self._limit, self._write_limit, self._graphql_limit = _Limit(), _Limit(), _Limit()
 
     @property
@@ -93,7 +98,7 @@ class GitHub:
     @property
     def writes_to_spare(self) -> int:
         hour_ago = self.clock() - 3600
-        return _WRITES_AN_HOUR - sum(at > hour_ago for at in self._written)
+        return WRITES_AN_HOUR - sum(at > hour_ago for at in self._written)
 
     async def get(
         self, repository: str, path: str, kind: type[T], key: str | None = None, **query: object
@@ -154,16 +159,29 @@ class GitHub:
         return _converted(await self._write(method, repository, path, body), kind, None)
 
     async def graphql(
-        self, repository: str, query: str, variables: Mapping[str, object], kind: type[T]
+        self,
+        repository: str,
+        query: str,
+        variables: Mapping[str, object],
+        kind: type[T],
+        is_expected: Callable[[GraphError], bool] = lambda error: False,
     ) -> T:
         """GraphQL says no with a 200 and `errors`. That is raised as the 422 that REST gives."""
         headers, body = await self._headers(repository), {"query": query, "variables": variables}
         *_, answer = await self._send("POST", "/graphql", headers, body, self._graphql_limit)
-        if errors := _converted(answer, _GraphAnswer, None).errors:
+        if errors := [*filterfalse(is_expected, _converted(answer, _GraphAnswer, None).errors)]:
             if errors[0].type == "RATE_LIMITED":
                 raise self._wait({}, self._graphql_limit)
             raise GitHubFailed(f"it answers: {errors[0].message[:200]}", 422)
         return _converted(answer, kind, "data")
+
+    async def can_write(self, repository: str, login: str) -> bool:
+        """`author_association` would not do: a MEMBER or COLLABORATOR may only be able to read."""
+        path = f"/collaborators/{quote(login)}/permission"
+        return await unless_gone(self.get(repository, path, str, "permission")) in (
+            "admin",
+            "write",
+        )
 
     async def await_write_turn(self) -> None:
         """GitHub asks for a second between writes. Wait first, and then decide what to write."""
@@ -223,6 +241,7 @@ class GitHub:
                 if words := distrust(error):
                     raise GitHubFailed(f"its {words}", needs_a_person=True) from error
                 raise GitHubFailed(f"it is unreachable ({str(error) or 'timed out'})") from error
+            self._keep_reserve(response.headers, limit if url == "/graphql" else self._limit)
             if response.status == 304:
                 return 304, response.headers, None
             try:
@@ -230,6 +249,14 @@ class GitHub:
             except (gidgethub.HTTPException, ValueError, LookupError) as error:
                 raise self._failure(url.partition("?")[0], response, error, limit) from error
             return response.status, response.headers, data
+
+    def _keep_reserve(self, headers: Mapping[str, str], limit: _Limit) -> None:
+        quota = sansio.RateLimit.from_http(headers) if self._reserve else None
+        if quota and quota.remaining < self._reserve * quota.limit:
+            why = "the rest of the hourly quota is kept for watching main. It resumes by itself"
+            limit.failure = GitHubFailed(why, 429)
+            seconds = quota.reset_datetime.timestamp() - time.time()
+            limit.until = self.clock() + min(seconds, _LONGEST_WAIT)
 
     def _failure(
         self, path: str, response: aiohttp.ClientResponse, error: object, limit: _Limit

@@ -6,10 +6,11 @@ from collections.abc import Awaitable
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.api.workflow_files import WorkflowFiles
 from onelane.bot.github.ci.survey import BranchSurvey
+from onelane.bot.github.issues.api import IssuesApi
 from onelane.bot.github.state.history import CiSource
 from onelane.bot.github.state.rows import Rules, WatchedBranch
 from onelane.common.certificates import distrust
-from onelane.common.github.client import GitHubFailed
+from onelane.common.github.client import GitHubFailed, unless_gone
 from onelane.common.github.rules import classic_protection, ruleset_rules
 from onelane.handlers.doctor.report import Diagnosis, explained
 from onelane.handlers.github.access import connected
@@ -32,7 +33,12 @@ async def check(settings: GitHubSettings) -> list[Diagnosis]:
             return [
                 finding._replace(subject=f"{each.name}: {finding.subject}")
                 for each in settings.watched
-                for finding in await _check(Repository(github, each.name), settings.rules_for(each))
+                for finding in [
+                    *await _check(Repository(github, each.name), settings.rules_for(each)),
+                    *await _check_issues(
+                        IssuesApi(github, each.name), settings.onelane_issue_label
+                    ),
+                ]
             ]
     except CannotStart as error:
         return [Diagnosis("GitHub credentials", False, "there are none", str(error))]
@@ -64,6 +70,40 @@ async def _check(repository: Repository, rules: Rules) -> list[Diagnosis]:
         detail = f"GitHub refuses them even on green, as only pull requests get {rules.context}"
         findings.append(Diagnosis(f"direct pushes to {branch}", True, detail, _FOR_DIRECT_PUSHES))
     return findings
+
+
+async def _check_issues(api: IssuesApi, label: str | None) -> list[Diagnosis]:
+    if not label:
+        return []
+    findings = [
+        await _permitted("Issues: read", _read_issues(api, label)),
+        await _permitted("Issues: write", _close_nothing(api)),
+    ]
+    if not findings[0].ok:
+        return findings
+    try:
+        access = await api.access(label)
+    except GitHubFailed as failure:
+        return [*findings, Diagnosis("issues", _verdict(failure), str(failure), "Try again later.")]
+    if not access.has_issues_enabled:
+        findings.append(Diagnosis("issues", False, "they are off", "Turn them on under Settings."))
+    if access.viewer_permission in ("READ", "TRIAGE"):
+        mend = "Give it write access: nobody else's comment can claim an issue."
+        findings.append(Diagnosis("the token's account", False, "it cannot write", mend))
+    if access.label is None:
+        mend = "Create it, or correct ONELANE_ISSUE_LABEL."
+        return [*findings, Diagnosis(f"the label {label}", False, "there is no such label", mend)]
+    return [*findings, Diagnosis(f"the label {label}", True)]
+
+
+async def _read_issues(api: IssuesApi, label: str) -> None:
+    await api.recent(1)
+    await anext(api.labelled(label))
+
+
+async def _close_nothing(api: IssuesApi) -> None:
+    """GitHub checks the permission first, and only then finds that there is no such issue."""
+    await unless_gone(api.close(0))
 
 
 async def _signals_match(repository: Repository, branch: str, rules: Rules) -> Diagnosis:

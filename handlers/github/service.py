@@ -7,6 +7,8 @@ from onelane.bot.github import registry
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.ci.poller import Poller
 from onelane.bot.github.gate.gatekeeper import Gatekeeper
+from onelane.bot.github.issues import intake, watcher
+from onelane.bot.github.issues.api import IssuesApi
 from onelane.bot.ownership.registry import BranchSpec
 from onelane.handlers.github.access import connected
 from onelane.handlers.hub.context import Hub
@@ -30,6 +32,7 @@ async def start(hub: Hub) -> None:
     rules = {each.name: settings.rules_for(each) for each in settings.watched}
     with overtaking():
         await hub.writer.decide(registry.register, rules)
+        watches = await hub.writer.decide(intake.register, settings.onelane_issue_label)
     watched = {branch.id: branch.repository for branch in hub.branches if branch.repository}
     if not watched:
         return
@@ -43,3 +46,10 @@ async def start(hub: Hub) -> None:
             hub.keep_leading(
                 "github-gate", Gatekeeper(hub.writer, repository, branch_id, seconds).step
             )
+    if watches:
+        polite = connected(settings, watcher.WRITE_PAUSES, watcher.QUOTA_LEFT_ALONE)
+        second, secrets = await hub.stack.enter_async_context(polite), list(secrets_of(settings))
+        for watch in watches:
+            api = IssuesApi(second, watch.repository)
+            loop = watcher.IssueWatcher(hub.writer, api, github, watch, seconds, secrets)
+            hub.keep_leading("github-issues", loop.step)

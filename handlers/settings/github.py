@@ -151,6 +151,8 @@ class GitHubSettings(GitHubAccessSettings):
     """Whether a red's failed jobs are run once more, in case of a flake. Needs Actions: write."""
     onelane_seat_logins: SeatLogins = ()
     """Who opens other seats' fixes on GitHub: SEAT=LOGIN pairs, comma-separated."""
+    onelane_issue_label: Annotated[str, Field(max_length=50)] | None = None
+    """Open GitHub issues with this label become tasks. Needs Issues: write."""
     onelane_config: Path | None = None
     """A TOML file that lists several repositories. By default, onelane.toml if there is one."""
     onelane_verdict_minutes: Positive = 60.0
@@ -186,6 +188,8 @@ class GitHubSettings(GitHubAccessSettings):
             raise ValueError(f"{path} lists repositories, so set GITHUB_TOKEN or a GitHub App.")
         if self.onelane_repo is not None:
             watched.insert(0, self._from_environment(self.onelane_repo))
+        if self.onelane_issue_label and not (watched and self.github_credential):
+            raise ValueError("ONELANE_ISSUE_LABEL needs ONELANE_REPO, and GITHUB_TOKEN or an App.")
         _require_distinct(path, "repository", [each.name for each in watched])
         _require_distinct(path, "project", [p.lower() for each in watched for p in each.projects])
         self._watched = tuple(watched)

@@ -9,3 +9,9 @@ SELECT * FROM gate_heads ORDER BY id;
 
 -- name: resident_reruns
 SELECT * FROM reruns ORDER BY id;
+
+-- name: resident_issue_watches
+SELECT * FROM issue_watches ORDER BY id;
+
+-- name: resident_followed_issues
+SELECT * FROM followed_issues ORDER BY id;

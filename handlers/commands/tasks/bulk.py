@@ -29,7 +29,8 @@ from onelane.handlers.commands.tasks.views import Brief, brief
 _TASKS_NAMED = 10
 _MOST_READ_AT_ONCE = 5_000  # from the database
 _NO_TALLY = Tally()
-_MAY_BE_HELD = (None, HoldKind.MANUAL)
+_UNHELD = (None, HoldKind.ISSUE)  # that one ends by itself
+_MAY_BE_HELD = (*_UNHELD, HoldKind.MANUAL)
 _UNFINISHED = (State.OPEN, State.LEASED)
 _WHY_NONE = {
     "held": "any that match are finished or already held",
@@ -159,8 +160,8 @@ async def _plan_hold(actor: Actor, choice: Choice, reason: str, txn: Transaction
     """A task's own hold outlasts its group's, whichever came first."""
     is_own, reason = bool(choice.ids and reason), reason.rstrip(".") or "no reason was given"
     found = await _select(txn, actor, choice, Held, lambda it: it.hold in _MAY_BE_HELD)
-    chosen = [it for it in found if not it.hold or (is_own and not _tally(it).own_hold)]
-    twice = [it for it in found if it.hold and it.hold_reason != reason]
+    chosen = [it for it in found if it.hold in _UNHELD or (is_own and not _tally(it).own_hold)]
+    twice = [it for it in found if it.hold not in _UNHELD and it.hold_reason != reason]
     to_do = (
         orders.HoldTasks(_ids(chosen), actor.name, reason, is_own),
         orders.SetApart(_ids(twice if is_own or not choice.ids else ())),

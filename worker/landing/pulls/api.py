@@ -9,7 +9,7 @@ import aiohttp
 
 from onelane.common.github import rules
 from onelane.common.github.app import AppKey
-from onelane.common.github.client import GitHub, GitHubFailed, unless_gone
+from onelane.common.github.client import GitHub, GitHubFailed
 from onelane.common.outgoing import new_session
 from onelane.worker.landing.pulls import payloads
 from onelane.worker.landing.pulls.payloads import Proposal, Remark, ReportedCheck
@@ -116,9 +116,7 @@ class PullsApi:
         return Conversation(*(self._all(it.format(pull.number), list[Remark]) for it in paths))
 
     def can_write(self, login: str) -> bool:
-        path = f"/collaborators/{quote(login)}/permission"
-        permission = self._run(unless_gone(self._github.get(self.name, path, str, "permission")))
-        return permission in ("admin", "write")
+        return self._run(self._github.can_write(self.name, login))
 
     def check_runs(self, sha: str) -> list[ReportedCheck]:
         return self._all(f"/commits/{sha}/check-runs", list[ReportedCheck], "check_runs")

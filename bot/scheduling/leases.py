@@ -202,7 +202,7 @@ def complete_by_hand(
         if number:
             handover.inherit(txn, stage, txn.latest(stages[number - 1]))
         if (stage := txn.latest(stage)).hold is not None and stage.hold.is_escalation:
-            lifecycle.release(txn, stage, by)  # or it would still be held if work came back to it
+            lifecycle.release(txn, stage, by, is_moot=True)  # in case work comes back to it
         if stage.terms.stage is Stage.REVIEW:
             stage = handover.record(txn, stage, by, Ending.ACCEPTED, evidence)
             lifecycle.close(txn, stage, ReviewSkipped(stage.id, by, notes))

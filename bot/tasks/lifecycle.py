@@ -140,8 +140,9 @@ def hold(txn: Transaction, task: Task, event: Held) -> Task:
     return txn.update(task, hold=event.hold, hold_reason=event.reason, ready_at=txn.now)
 
 
-def release(txn: Transaction, task: Task, by: str) -> Task:
-    kind = Approved if task.hold in _APPROVED else Resumed
+def release(txn: Transaction, task: Task, by: str, *, is_moot: bool = False) -> Task:
+    """A hold is moot once the work has gone another way. Ending it then approves nothing."""
+    kind = Approved if task.hold in _APPROVED and not is_moot else Resumed
     note(txn, task, kind(task.id, by))
     backlog, task = txn.model[Backlog], txn.latest(task)
     was_next = task.resident and not (

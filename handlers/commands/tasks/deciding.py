@@ -99,7 +99,7 @@ async def send_back(txn: Transaction, actor: Actor, task: Task, evidence: Eviden
     elif stage.state is not State.OPEN:
         await lifecycle.retry(txn, [stage], actor.name)
     if (stage := txn.latest(stage)).hold is not None and stage.hold.is_escalation:
-        lifecycle.release(txn, stage, actor.name)  # this is the decision that it waited for
+        lifecycle.release(txn, stage, actor.name, is_moot=True)  # this was the decision
     stage = handover.record(txn, stage, actor.name, Ending.CHANGES, evidence)
     await verdicts.send_back(txn, stage, stages, actor.name, evidence.notes)
     return txn.latest(stage)

@@ -77,6 +77,7 @@ class WebDoor:
     async def _sign_in(self, request: web.Request) -> object:
         link, secret = tokens.digest_of((await _body(request, _SignIn)).link), tokens.new_secret()
         await self._writer.decide(sessions.sign_in, link, tokens.digest_of(secret))
+        await self._sign_out(request)  # of the session that this one replaces
         return {"session": secret}
 
     async def _sign_out(self, request: web.Request) -> object:

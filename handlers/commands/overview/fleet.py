@@ -1,9 +1,9 @@
-"""The whole fleet at a glance. It costs as little beside a large backlog as beside a small one."""
+"""The whole fleet at a glance. Its cost follows the kinds of queued task, not their number."""
 
 from collections import Counter
 from heapq import nsmallest
 from itertools import islice
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -33,6 +33,9 @@ from onelane.handlers.commands.overview.stages import StageOfWork
 from onelane.handlers.commands.tasks import finished
 from onelane.handlers.commands.tasks.finished import FinishedTask
 
+Colour = Literal["red", "unknown", "green"]
+
+_STATES: dict[Verdict, Colour] = {Verdict.GREEN: "green", Verdict.UNKNOWN: "unknown"}
 _AGENTS_PER_TASK_SHOWN = 4
 _RUNS_NAMED = 3
 _MOST_BLOCKERS = 20
@@ -42,11 +45,12 @@ _FIRST_TO_LAST = ("resting", "unhealthy", "working", "draining", "idle", "silent
 class BranchState(Struct, frozen=True):
     repository: str | None
     name: str | None
-    state: Literal["green", "red", "unknown"]
+    state: Colour
     words: Text
     caveat: Text | None  # why this may be out of date
     since: float | None  # when it went red
     cause: Text
+    blocker: str | None  # another one, which stops merges
 
     def describe(self) -> Text:
         return lines(joined((self.repository or "", self.words), ": "), self.caveat or "")
@@ -83,7 +87,7 @@ class AgentAtAGlance(Struct, frozen=True):
 
 class FleetView(Result, frozen=True):
     branches: list[BranchState]  # those that are not green come first
-    blockers: list[BlockerAtAGlance]  # other than red main
+    blockers: list[BlockerAtAGlance]  # other than those that `branches` tell of
     stages: list[StageOfWork]
     finished: list[FinishedTask]  # the latest, in the last week
     agents: list[AgentAtAGlance]  # those in trouble come first
@@ -108,10 +112,16 @@ class FleetView(Result, frozen=True):
 
 
 async def show(txn: Transaction, actor: Actor, limit: int = 6) -> FleetView:
+    rounds.STEP.require(txn)
     await steps.take(txn, rounds.STEP)
     state, tenant = txn.model[Allocator], actor.tenant
     branches = [_branch(txn, it) for it in txn.model[Branches] if it.tenant == tenant]
-    others = (it for it in txn.model[Blockers].episodes if it.tenant == tenant and not it.branch_id)
+    said = {it.blocker for it in branches}
+    others = (
+        it
+        for it in txn.model[Blockers].episodes
+        if it.tenant == tenant and not it.branch_id and it.key not in said
+    )
     everyone = state.pools[tenant].fleet.agents
     statuses = {id: _status(state, agent) for id, agent in everyone.items()}
     shown = nsmallest(
@@ -121,7 +131,7 @@ async def show(txn: Transaction, actor: Actor, limit: int = 6) -> FleetView:
     )
     first, counts = idleness.first_in_line(state, tenant), Counter(statuses.values())
     return FleetView(
-        branches=sorted(branches, key=lambda it: ("red", "unknown", "green").index(it.state)),
+        branches=sorted(branches, key=lambda it: get_args(Colour).index(it.state)),
         blockers=[
             BlockerAtAGlance(it.key, standing.in_episode(txn, it, None).words, it.opened_at)
             for it in islice(others, _MOST_BLOCKERS)
@@ -134,16 +144,17 @@ async def show(txn: Transaction, actor: Actor, limit: int = 6) -> FleetView:
 
 
 def _branch(txn: Transaction, branch: Branch) -> BranchState:
-    found = standing.on_branch(txn, branch, None)
-    episode, is_red = found.episode, bool(found.episode or found.rival)
+    main = standing.of_main(txn, branch, None)
+    found, episode = standing.with_merge_stop(txn, branch.tenant, main), main.episode
     return BranchState(
         repository=branch.repository,
         name=branch.name,
-        state="red" if is_red else "green" if found.verdict is Verdict.GREEN else "unknown",
+        state="red" if episode else _STATES.get(main.verdict, "red"),
         words=found.words,
         caveat=summary.caveat(txn, branch.id),
         since=episode.opened_at if episode else None,
         cause=cause_text.in_brief(causes.of(txn, episode) if episode else None),
+        blocker=found.blocker.key if found.blocker else None,
     )
 
 

@@ -44,11 +44,12 @@ class Neighbourhood(Result, frozen=True):
     cut_short: list[int]  # the steps that have more tasks than are listed
 
     def describe(self) -> Text:
-        blocking = count(sum(it.blocks for it in self.nodes), "task")
+        blocking = sum(it.blocks for it in self.nodes)
+        others = count(blocking, "task") if blocking else "no task"
         rest = " There are more around it than are listed." * bool(self.cut_short)
         if len(self.nodes) == 1:
             return say("`{}` waits for no other task, and none waits for it.", self.id)
-        return say("`{}` is blocked by {} here.{}", self.id, blocking, rest)
+        return say("`{}` is blocked by {}.{}", self.id, others, rest)
 
     def listing(self) -> Listing:
         rows = [

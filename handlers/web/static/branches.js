@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { known, tag } from "./parts.js";
 import { capital, duration, prose } from "./words.js";
 
-const TONES = { green: "good", red: "bad", unknown: "doubt" };
+const TONES = { green: "attention", red: "bad", unknown: "doubt" };
 const MOST_GREEN = 3;
 
 function branchesOf(watch) {
@@ -15,25 +15,32 @@ function branchesOf(watch) {
 }
 
 // A caveat says that the hub's own reading of GitHub may be old, or partial.
-const isInDoubt = ({ state, caveat }) => state === "green" && caveat;
-const toneOf = (branch) => (isInDoubt(branch) ? "attention" : TONES[branch.state]);
+const isClear = ({ state, caveat, blocker }) => state === "green" && !caveat && !blocker;
+const toneOf = (branch) => (isClear(branch) ? "good" : TONES[branch.state]);
 
-function headline(branch) {
-  const name = branch.name && branch.name !== "main" ? branch.name : "Main";
-  return isInDoubt(branch) ? `${name} seems green` : `${name} is ${branch.state}`;
+function headline({ name, state, caveat, blocker }) {
+  if (state === "green" && blocker) return "Merges are on hold";
+  const branch = name && name !== "main" ? name : "Main";
+  return state === "green" && caveat ? `${branch} seems green` : `${branch} is ${state}`;
+}
+
+// Without its opening, where that only repeats the headline.
+function detail({ words }) {
+  return words.replace(/^(?:Main is green|Merges are on hold)[:.] (.)/, (_, next) => capital(next));
 }
 
 export function branchTag(watch) {
-  const [worst] = branchesOf(watch);
+  const branches = branchesOf(watch);
+  const worst = branches.find((it) => !isClear(it)) ?? branches[0];
   return worst && tag(toneOf(worst), headline(worst));
 }
 
 export function branchBanners(watch) {
   const branches = branchesOf(watch);
-  const green = branches.filter((it) => it.state === "green" && !it.caveat);
+  const green = branches.filter(isClear);
   const banners = (green.length > MOST_GREEN ? branches.filter((it) => !green.includes(it)) : branches).map((it) =>
     banner(toneOf(it), headline(it), [it.repository, it.since && `for ${duration(watch.now - it.since)}`],
-      h("p.prose", null, prose(it.words.replace(/^Main is green: (.)/, (_, next) => capital(next)))),
+      h("p.prose", null, prose(detail(it))),
       it.caveat && h("p.prose", null, prose(it.caveat)),
       it.cause && h("div.prose.cause", null, prose(it.cause)),
     ));

@@ -73,6 +73,7 @@ export class FleetView {
   }
 
   #board({ stages, finished }) {
+    if (!stages.length && !finished.length) return quiet('There is none. `onelane task add "Fix the login test"` adds some.');
     const of = (name) => stages.find((it) => it.stage === name) ?? { running: NONE, queued: NONE, waiting: NONE };
     const whole = (name) => [of(name).running, of(name).queued, of(name).waiting];
     const others = stages.filter((it) => !COLUMNS[it.stage]).map((it) => it.stage);

@@ -15,7 +15,10 @@ const OF_THE_CHAIN = new Set(["added", "edited", "held", "resumed", "approved", 
 export function history({ events, has_more: hasMore }, stages) {
   const stageOf = new Map(stages.map((it) => [it.id, it.stage]));
   const isEcho = (it, before) => OF_THE_CHAIN.has(it.kind) && before?.kind === it.kind && before.at === it.at;
-  const told = events.filter((it, n) => it.kind !== "told" && !SAID_NEXT.has(it.details.ending) && !isEcho(it, events[n - 1]));
+  const spokenAt = new Set(events.filter((it) => it.kind === "answered" || it.kind === "reopened").map((it) => it.at));
+  const isImplied = ({ kind, at, details }) =>
+    kind === "told" || SAID_NEXT.has(details.ending) || (kind === "resumed" && spokenAt.has(at));
+  const told = events.filter((it, n) => !isImplied(it) && !isEcho(it, events[n - 1]));
   const rows = told.reverse().map((event) => {
     const { reason, answer, note } = event.details;
     const remark = reason ?? answer ?? note;

@@ -109,7 +109,7 @@ function changes({ work, usage }) {
   if (!diff && !commit && !branch) return quiet("No work has been handed in.");
   const lines = (added, removed) =>
     h("span.lines", null, h("span.added", null, `+${number(added)}`), " ", h("span.removed", null, `−${number(removed)}`));
-  const where = dotted(commit && `\`${commit.slice(0, 12)}\``, branch && `on \`${branch}\``, usage.pr && `pull request #${usage.pr}`);
+  const where = dotted(commit && `\`${commit.slice(0, 12)}\``, branch && `\`${branch}\``, usage.pr && `pull request #${usage.pr}`);
   const isOlder = diff && commit && diff.commit !== (work.approved ?? commit);
   const unlisted = diff ? diff.files - diff.largest.length : 0;
   return h("ul.panel.rows", null,

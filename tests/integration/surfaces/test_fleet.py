@@ -68,6 +68,27 @@ async def test_the_queue_to_land_is_in_the_landers_order(seat):
     assert [(it.id, it.place) for it in stage.queued.tasks] == [(c, 3)]
 
 
+async def test_a_blocker_that_stops_merges_is_told_of_once_and_main_is_still_green(seat):
+    await seat.do("blocker report", key="freeze", stops="integrate")
+    await seat.do("blocker report", key="npm")
+    fleet = await seat.do("fleet")
+    assert [(it.state, it.blocker) for it in fleet.branches] == [("green", "freeze")]
+    assert [it.key for it in fleet.blockers] == ["npm"]
+    assert "You can merge" not in words(fleet)
+
+
+async def test_a_landings_facts_are_apart_and_sending_it_back_is_no_approval(seat):
+    await seat.do("project add", name="shop", approve_landings=True)
+    id = await add(seat, stages="author,integrate", project="shop")
+    await join(seat, "w", stages="author")
+    await report(seat, "w", commit="a" * 40, notes="Done.\n*Verify:* passed on this commit.")
+    options = await seat.do("task options", id=id)
+    assert options.decision.facts["Verify"].startswith("not run")
+    assert [it.label for it in options.actions[:2]] == ["Approve landing", "Request changes"]
+    await seat.do("task changes", id=id, notes="Not yet")
+    assert "approved" not in {it.kind for it in (await seat.do("task events", id=id)).events}
+
+
 async def test_each_agent_with_no_work_says_why(seat):
     await seat.do("project add", name="shop")
     await seat.do("project pause", name="shop")
@@ -109,7 +130,7 @@ async def test_the_graph_marks_only_what_still_blocks(seat):
         *((root, near), (near, centre), (cancelled, centre))
     }
     assert (len(graph.nodes), graph.cut_short) == (13, [1])
-    assert "is blocked by 0 tasks" in words(await seat.do("task graph", id=settled))
+    assert "is blocked by no task" in words(await seat.do("task graph", id=settled))
     with pytest.raises(NotFound):
         await seat.do("task graph", agent("x", tenant="acme"), id=centre)
 

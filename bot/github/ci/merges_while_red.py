@@ -1,6 +1,6 @@
 """Commits that reach the branch while it is red: the fix, and any that slipped through."""
 
-from onelane.bot.core.text import joined, say
+from onelane.bot.core.text import Text, joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.ci import summary
 from onelane.bot.github.gate import statuses
@@ -145,17 +145,23 @@ def _report(txn: Transaction, branch: WatchedBranch, episode: Episode, slips: Ch
     merges = list({commit.pr or commit.sha: commit for commit in slips}.values())
     if not merges:
         return
-    named = [summary.commit_line(branch, commit) for commit in merges[:_MOST_NAMED]]
-    more = f"and {len(merges) - len(named)} more" if len(merges) > len(named) else ""
-    slipped = say("slipped through the hold: {}", joined([*named, more], "; "))
+    slipped = _slipped(branch, merges, is_in_house=False)
     timeline.add(txn, episode.id, Happening.SLIPPED, None, slipped)
     news = say(
         "While `{}` was red, a merge {}. If the gate was up by then, check with `onelane doctor` "
         "that `{}` is a required status.",
         episode.title,
-        slipped,
+        _slipped(branch, merges, is_in_house=True),
         branch.rules.context,
     )
     notices.tell_admins(txn, news)
     if tenure := txn.model[Blockers].tenure_of.get(episode.id):
         reporters.tell_owner(txn, tenure, say("Main has moved: a merge {}.", slipped))
+
+
+def _slipped(branch: WatchedBranch, merges: list[ChainCommit], *, is_in_house: bool) -> Text:
+    named = [
+        summary.commit_line(branch, it, is_in_house=is_in_house) for it in merges[:_MOST_NAMED]
+    ]
+    more = f"and {len(merges) - len(named)} more" if len(merges) > len(named) else ""
+    return say("slipped through the hold: {}", joined([*named, more], "; "))

@@ -26,10 +26,11 @@ def caveat(txn: Transaction, branch_id: int | None) -> Text | None:
     return say("GitHub shows no CI verdict on {}.", branch.name) if is_blind else None
 
 
-def commit_line(branch: WatchedBranch, commit: ChainCommit) -> Text:
+def commit_line(branch: WatchedBranch, commit: ChainCommit, *, is_in_house: bool) -> Text:
     sha = link(f"{branch.url}/commit/{commit.sha}", short(commit.sha))
     credit = joined([commit.author, pull_link(branch, commit.pr) if commit.pr else ""])
-    return say("{} {} ({})", sha, shortened(commit.title, _LONGEST_NAME), credit)
+    title = shortened(commit.title, _LONGEST_NAME) if is_in_house else ""  # it may be a task's
+    return say("{} ({})", joined([sha, title], " "), credit)
 
 
 def pull_link(branch: WatchedBranch, number: int) -> Text:

@@ -110,9 +110,11 @@ def closing_words(txn: Transaction, episode: Episode, ending: TenureEnding, why:
     return say("{} {} after {} ({}).{} {}", subject, outcome, lasted, why, credit, then)
 
 
-def fix_line(fix: FixCommit) -> Text:
+def fix_line(fix: FixCommit, *, is_in_house: bool = False) -> Text:
+    """A commit's title may be a task's, which other organisations must not see."""
+    title = shortened(fix.title, 60) if is_in_house else ""
     commit = link(fix.url, fix.sha[: wire.CANONICAL_DIGITS])
-    return joined([commit, shortened(fix.title, 60), f"({fix.author})" if fix.author else ""], " ")
+    return joined([commit, title, f"({fix.author})" if fix.author else ""], " ")
 
 
 def merge_stop(txn: Transaction, tenant: str) -> Episode | None:

@@ -26,7 +26,7 @@ async def reopen(txn: Transaction, revert: Revert, reverting: Task) -> None:
         return
     stages = await lookup.stages_of(txn, task)
     landed = [it for it in stages if it.terms.stage is Stage.INTEGRATE and it.state is State.DONE]
-    news = say("{} was reverted ({}), since main was red with it.", label(task), sha)
+    news = say("{} was reverted, since main was red with its commit {}.", label(task), sha)
     # The fix of an earlier red is not wanted again as it stands.
     if not (landed and verdicts.since_author(landed[-1], stages)) or stages[0].terms.fixes:
         escalation.tell(txn, task, say("{} It has no author to go back to.", news))

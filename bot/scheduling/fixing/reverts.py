@@ -94,7 +94,7 @@ async def begin(txn: Transaction, episode: Episode, suspect: Suspect, asker: Act
             "a checkout and ask again, or run `git revert -m 1 {}` and merge that yourself.",
             suspect.sha[:9],
         )
-    cause = txn.model[Fixing].cause_of[episode.id]
+    cause = txn.ensure(txn.model[Fixing].cause_of[episode.id], is_revert_offered=True)
     if replaced := txn.model[Fixing].delivery_of.get(episode.id):
         await delivery.withdraw(txn, replaced)
     tenure = _tenure_for(txn, episode, suspect, asker)
@@ -126,11 +126,22 @@ async def attend(txn: Transaction, episode: Episode) -> None:
         if tenure is None or tenure.reporter_id != ours.id:
             txn.ensure(ours, turn=Turn.PASSED)
         elif tenure.phase is not Phase.VERIFYING:
-            tenures.vacate(txn, tenure, TenureEnding.REFUSED, say("the revert did not fix it"))
-            episodes.allow_a_turn(txn, episode)
+            _step_down(txn, episode, tenure)
     cause = causes.of(txn, episode)
     if cause and not cause.is_revert_offered and _is_overdue(txn, episode):
         await _offer(txn, episode, cause)
+
+
+def _step_down(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
+    tenures.vacate(txn, tenure, TenureEnding.REFUSED, say("the revert did not fix it"))
+    episodes.allow_a_turn(txn, episode)
+    last = max(txn.model[Fixing].reverts_in[episode.id], key=lambda it: it.id, default=None)
+    if last is not None and last.has_landed:
+        news = say(
+            "Main is still red without {}, and `{}` has no owner. See `/redmain status`.",
+            *(_sha(last), episode.title),
+        )
+        leases.tell(txn, last.asker, news)
 
 
 def _culprit(txn: Transaction, episode: Episode) -> Suspect | None:
@@ -240,7 +251,7 @@ def _sha(revert: Revert) -> str:
 def _is_overdue(txn: Transaction, episode: Episode) -> bool:
     """Whether no fix has appeared in time, and a revert could be had."""
     fixing, tenure = txn.model[Fixing], txn.model[Blockers].tenure_of.get(episode.id)
-    if episode.id in fixing.delivery_of or (tenure and tenure.pr) or fixing.reverts_in[episode.id]:
+    if episode.id in fixing.delivery_of or (tenure and tenure.pr):
         return False
     if not txn.due(episode.opened_at + txn.policy.revert_seconds):
         return False

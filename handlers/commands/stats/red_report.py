@@ -26,7 +26,10 @@ def describe(report: RedsReport) -> Text:
 
 def _story(red: PastRed) -> Text:
     fix = joined(
-        [fix_line(red.fixed_by) if red.fixed_by else "", f"PR #{red.pr}" if red.pr else ""]
+        [
+            fix_line(red.fixed_by, is_in_house=True) if red.fixed_by else "",
+            f"PR #{red.pr}" if red.pr else "",
+        ]
     )
     facts = [
         say("{} failed", joined(red.failed[:_JOBS_NAMED])) if red.failed else "",

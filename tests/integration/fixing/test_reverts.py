@@ -30,10 +30,13 @@ async def settle(team):
         await team.seat.wait(0)
 
 
-async def test_the_task_reopens_with_the_failure_and_its_dependant_waits_again(team, seat):
-    [culprit] = await ready(seat, 1)
+@pytest.mark.parametrize("later", ["", ",publish"])
+async def test_the_task_reopens_with_the_failure_and_its_dependant_waits_again(team, seat, later):
+    [culprit] = await ready(seat, 1, stages=f"author,review,integrate{later}")
     await team.lander.fetch()
     await team.lander.land(culprit)
+    if later:
+        await seat.do("task done", id=culprit)
     await seat.do("task add", title="Use carts", after=[culprit])
     await break_main(team, LANDED, task=culprit)
     await seat.do("redmain report", ADA)

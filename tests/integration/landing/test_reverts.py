@@ -53,6 +53,8 @@ async def test_a_click_reverts_the_culprit_and_its_author_mends_and_lands_it_aga
     for workflow in ("ci.yml", "lint.yml"):
         repo.run(repo.head, "success", workflow=workflow)
     await site.all_land(*held)
+    await site.until(lambda: "Main is green" in card.content)
+    assert not any("Add carts" in it.content for it in world.slack.messages(world.board))
     stale = await world.mention(world.admin, f"redmain revert {bad}")
     assert "Main is not reported red" in stale
 

@@ -194,7 +194,7 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
             return pause, say("`/allocate retry {}` skips the wait.", key)
         case Code.SCHEDULED:
             start = say("It will start {}.", moment(task.not_before or 0))
-            return start, say("`/allocate retry {}` starts it now.", task.chain_id)
+            return start, say("`/allocate retry {}` skips the wait.", task.chain_id)
         case Code.PROJECT_UNREGISTERED:
             mend = say("Register it with `/allocate project add {}`.", project)
             return say("Its project, {}, is not registered.", project), mend

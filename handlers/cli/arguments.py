@@ -3,8 +3,8 @@
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from glob import glob
 from itertools import islice
+from pathlib import Path
 
 import click
 
@@ -68,7 +68,7 @@ def _tokens(line: deque[str], args: Mapping[str, Arg]) -> Iterator[TypedWord]:
 
 def _restore_stars(line: deque[str]) -> None:
     """A shell has turned each star of an unquoted cron line into the names in this folder."""
-    names, fields = set(glob("*")), list[str]()  # noqa: PTH207
+    names, fields = {it.name for it in Path().glob("[!.]*")}, list[str]()
     while names and line and len(fields) < CRON_FIELDS:
         if set(islice(line, len(names))) == names:
             for _ in names:

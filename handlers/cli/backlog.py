@@ -74,7 +74,9 @@ class Export(VerbCommand):
             _write(Path(file), content)
         except OSError as error:
             raise Failure("unwritable", f"{file} cannot be written: {error.strerror}.") from None
-        message = f"Exported {count(len(records), 'task')} to {file}."
+        schedules = sum("every" in it for it in records)
+        also = f" and {count(schedules, 'schedule')}" if schedules else ""
+        message = f"Exported {count(len(records) - schedules, 'task')}{also} to {file}."
         return {"exported": len(records), "file": file, "message": message, "exit_code": 0}
 
     def _all_records(self, arguments: Mapping[str, Any]) -> list[backlog_files.Record]:

@@ -9,6 +9,7 @@ from onelane.bot.core.text import Text, count, joined, lines, say, shortened, wh
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.schedules import occurrences, registry, standing
 from onelane.bot.schedules.rows import Schedule, Schedules
+from onelane.bot.tasks.backlog import Backlog
 from onelane.handlers.commands.base.paging import PAGE, cells, more, page_of
 from onelane.handlers.commands.base.results import Listing, Result
 from onelane.handlers.commands.base.zones import local_time
@@ -18,6 +19,7 @@ class ShownSchedule(Result, frozen=True):
     id: str
     title: str
     project: str
+    is_project_registered: bool
     every: str
     zone: str
     owner: str
@@ -34,7 +36,12 @@ class ShownSchedule(Result, frozen=True):
     def under(self, heading: Text) -> Text:
         facts = say("Every `{}`, in project {}, for {}.", self.every, self.project, who(self.owner))
         approval = say("Each of its tasks waits for a member to approve it.")
-        return lines(heading, facts, self.outlook(), approval if self.needs_approval else "")
+        register = say("Its project is not registered: `/allocate project add {}`.", self.project)
+        return lines(
+            *(heading, facts, self.outlook()),
+            approval if self.needs_approval else "",
+            "" if self.is_project_registered else register,
+        )
 
     def outlook(self) -> Text:
         if self.next_at is None:
@@ -126,11 +133,12 @@ def named(txn: Transaction, actor: Actor, id: str) -> ShownSchedule | None:
 def shown(
     txn: Transaction, schedule: Schedule, kind: type[ShownSchedule] = ShownSchedule
 ) -> ShownSchedule:
-    last = schedule.last
+    last, project = schedule.last, schedule.draft.terms.project
     return kind(
         id=schedule.key,
         title=schedule.draft.title,
-        project=schedule.draft.terms.project,
+        project=project,
+        is_project_registered=bool(txn.model[Backlog].project(schedule.tenant, project)),
         every=schedule.recurrence.every,
         zone=schedule.recurrence.zone,
         owner=schedule.owner.name,

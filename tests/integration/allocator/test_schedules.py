@@ -97,8 +97,9 @@ async def test_a_clock_that_is_put_back_repeats_nothing_and_loses_no_year(seat):
 
 
 async def test_none_is_added_until_the_whole_chain_has_ended(seat):
-    await seat.do("project add", name="shop", stages="author,review")
     id = await add(seat, every="60", project="shop")
+    assert "not registered" in words(await seat.do("task show", id=id))
+    await seat.do("project add", name="shop", stages="author,review")
     await seat.wait(60)
     await join(seat, "w", stages="author")
     await report(seat, "w")

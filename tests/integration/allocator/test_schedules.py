@@ -163,6 +163,7 @@ async def test_a_schedule_has_only_the_rights_that_its_owner_still_has(open_seat
     with pytest.raises(Forbidden):
         await add(seat, "above her", person("UADA"), every="1h", trust=2)
     await seat.writer.decide(tokens.revoke, "default", "ci")
+    await seat.writer.close()
 
     seat = await open_seat()  # of which Ada is no member
     await seat.wait(HOUR)
@@ -201,6 +202,13 @@ async def test_an_export_carries_schedules_and_start_times(seat, format):
         assert (it.added, it.schedules, it.schedules_kept) == expected
     assert (await seat.do("task export", tenant="new")).records == out
     assert (await seat.do("task ready", tenant="new")).waiting["scheduled"] == 1
+
+
+async def test_an_import_refuses_a_start_that_it_would_have_to_guess(seat):
+    with pytest.raises(Invalid, match="STARTS_AT must be a time with its offset"):
+        await seat.do("task import", records=[{"title": "a", "starts_at": "2030-01-31"}])
+    renamed = await seat.do("task import", records=[{"title": "a", "begins": "2030-01-31"}])
+    assert renamed.kept_as_metadata == ["begins"]
 
 
 async def test_many_schedules_are_idle_until_due_and_then_take_turns(seat):

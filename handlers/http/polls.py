@@ -13,6 +13,7 @@ from onelane.bot.ownership.blockers.rows import Episode, Tenure
 from onelane.bot.ownership.claims.rows import Board, Sighting
 from onelane.bot.scheduling import agents
 from onelane.bot.tasks.rows import Lease, StagedImport, Task
+from onelane.common.exit_codes import Outcome
 from onelane.handlers.commands.base.declare import Awaited
 from onelane.handlers.http.calls import Answer, Call
 
@@ -104,6 +105,8 @@ class Polls:
             # A report becomes a status, so that it is recorded once.
             look = call.as_status() if awaited is Awaited.ELECTION else replace(call, retry=None)
             answer = await self._writer.run(look)
+            if awaited is Awaited.ELECTION and answer["verdict"] == "yours":
+                answer["exit_code"] = int(Outcome.OK)  # it may work, even while merges are held
         return answer
 
     async def _sleep(self, poll: _Poll, topic: Hashable, seconds: float) -> None:

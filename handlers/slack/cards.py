@@ -148,6 +148,8 @@ def _place(txn: Transaction, episode: Episode) -> Address | None:
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if tenure is None and (rivals := episodes.rivals_of(txn, episode)):
         return Address(channel=board.channel, thread_ts=rivals[0].ts)
+    if tenure is None and (offer := episodes.offer_elsewhere(txn, episode)):
+        return Address(channel=board.channel, thread_ts=offer.ts)
     if card.awaits_github(txn, episode):
         return None
     if tenure is None or tenure.is_won or tenure.trouble or episode.failures:

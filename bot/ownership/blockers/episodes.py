@@ -98,7 +98,7 @@ def closing_words(txn: Transaction, episode: Episode, ending: TenureEnding, why:
     subject = say("`{}`", episode.title)
     if episode.branch_id and ending is not TenureEnding.DISMISSED:
         subject = say("Main (`{}`)", episode.title)
-    lasted = duration(txn.now - episode.opened_at)
+    lasted = duration((episode.closed_at or txn.now) - episode.opened_at)
     holder = _still_held_by(txn, episode) if episode.branch_id else None
     if episode.branch_id or episode.stops_merges:
         holder = holder or _other_stop(txn, episode)
@@ -126,9 +126,11 @@ def _other_stop(txn: Transaction, episode: Episode) -> Text | None:
     for other in blockers.merge_stops[episode.tenant]:
         if other.id != episode.id:
             return say("`{}` still stops merges", other.key)
-    reds = () if episode.branch_id else blockers.episode_on.values()
-    red = next((it for it in reds if it.tenant == episode.tenant), None)
-    return say("main is red (`{}`)", red.title) if red else None
+    for red in blockers.episode_on.values():
+        is_ours = red.tenant == episode.tenant and episode.branch_id in (None, red.branch_id)
+        if is_ours and red.id != episode.id:
+            return say("main is red (`{}`)", red.title)
+    return None
 
 
 def _still_held_by(txn: Transaction, episode: Episode) -> str | None:

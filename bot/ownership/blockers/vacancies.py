@@ -84,9 +84,10 @@ def decline(txn: Transaction, episode: Episode, reporter: Reporter, why: Text) -
 def watch(txn: Transaction, episode: Episode) -> None:
     """Raise the alarm, once, for an episode that is left without an owner."""
     name, tenure = episodes.ownerless_alarm(episode), txn.model[Blockers].tenure_of.get(episode.id)
-    rivals = episodes.rivals_of(txn, episode)
+    rivals = [] if tenure else episodes.rivals_of(txn, episode)
     if tenure.is_won if tenure else rivals:
-        txn.ensure(episode, ownerless_at=None)
+        if episode.ownerless_at is not None:
+            txn.update(episode, ownerless_at=None)
         if (name, str(episode.id)) in txn.model[Outbox].alarm and _has_started(txn, tenure):
             owner = who(tenure.lane) if tenure else _name_of(rivals[0])
             alarms.clear(txn, name, episode.id, say("{} has `{}`.", owner, episode.title))

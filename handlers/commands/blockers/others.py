@@ -164,9 +164,10 @@ def _set_terms(txn: Transaction, episode: Episode, until: float | None, ref: str
 
 
 def _summary(txn: Transaction, episode: Episode) -> OpenBlocker:
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
     return OpenBlocker(
         key=episode.key,
-        owner=standing.in_episode(txn, episode, None).owner_anywhere,
+        owner=tenure.lane if tenure else standing.in_episode(txn, episode, None).owner_anywhere,
         why=episode.why,
         stops=episode.stops,
         until=episode.until,

@@ -56,7 +56,9 @@ async def report(
     refuse_the_dummy(sha)
     episode = github_reports.open_red_main(txn, branch, sha, actor)
     found = reports.report(txn, episode, actor, joined([sha or "no sha", note], ": "))
-    return ruling(standing.with_merge_stop(txn, branch.tenant, found))
+    found = standing.with_merge_stop(txn, branch.tenant, found)
+    # It asked whether it may work, and not whether it may merge.
+    return ruling(found, found.words if found.blocker and found.verdict is Verdict.YOURS else None)
 
 
 async def pr(

@@ -41,7 +41,10 @@ class Ruling(Result, frozen=True, kw_only=True):
         return self.message
 
     def outcome(self) -> Outcome:
-        return _OUTCOMES.get(self.verdict, Outcome.HELD) if self.asked else Outcome.OK
+        if not self.asked:
+            return Outcome.OK
+        may_only_work = self.verdict is Verdict.YOURS and self.blocker is not None
+        return Outcome.HELD if may_only_work else _OUTCOMES.get(self.verdict, Outcome.HELD)
 
 
 def ruling(found: Standing, done: Text | None = None) -> Ruling:

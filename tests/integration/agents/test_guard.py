@@ -193,3 +193,5 @@ async def test_a_blocker_that_stops_merges_holds_even_the_owner_of_a_red(world, 
     await machine.own("fixer")
     code, message = await judge("git push", "fixer")
     assert (code, "Merges are on hold: `freeze`" in message) == (3, True)
+    assert (await machine.call("redmain status", lane="fixer"))["exit_code"] == 3
+    assert (await machine.call("redmain report", lane="fixer"))["exit_code"] == 0

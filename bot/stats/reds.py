@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onelane.bot.core.text import shortened
 from onelane.bot.core.transaction import Transaction
@@ -50,9 +51,10 @@ class _StoredRed(Struct, frozen=True):
     is_flake: bool | None
 
 
-async def report(txn: Transaction, tenant: str, since: float) -> RedsReport:
+async def report(txn: Transaction, tenant: str, since: float, *, is_in_house: bool) -> RedsReport:
+    """A commit's title may be a task's, so other organisations get no titles or tasks."""
     stored = await txn.store.select(_StoredRed, "longest_reds", tenant, since, _MOST_READ)
-    reds = [_past(it) for it in stored]
+    reds = [_past(it, is_in_house) for it in stored]
     counts, seconds = Counter[str](), dict[str, float]()
     for red in reds:
         for name in red.failed or [_UNRECORDED]:
@@ -70,8 +72,12 @@ def names_of(failures: Sequence[FailedJob]) -> list[str]:
     return list(dict.fromkeys(shortened(name, 60) for name in names))
 
 
-def _past(red: _StoredRed) -> PastRed:
+def _past(red: _StoredRed, is_in_house: bool) -> PastRed:
     culprit = red.commits.culprit if red.commits and not red.is_flake else None
+    fix = red.fixed_by
+    if not is_in_house:
+        culprit = culprit and Suspect(culprit.sha, author=culprit.author, pr=culprit.pr)
+        fix = fix and replace(fix, title="")
     return PastRed(
         item=red.item,
         opened_at=red.opened_at,
@@ -79,8 +85,7 @@ def _past(red: _StoredRed) -> PastRed:
         owner=red.owner,
         failed=names_of(red.failures or ()),
         is_flake=bool(red.is_flake),
-        # Other organisations may read this, and tasks are not for them.
-        culprit=culprit and Suspect(culprit.sha, culprit.title, culprit.author, culprit.pr),
-        fixed_by=red.fixed_by,
+        culprit=culprit,
+        fixed_by=fix,
         pr=red.pr,
     )

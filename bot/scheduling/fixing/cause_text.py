@@ -68,7 +68,9 @@ def suspect_line(commits: SuspectRange, suspect: Suspect) -> Text:
     pull = link(commits.url and f"{commits.url}/pull/{suspect.pr}", f"#{suspect.pr}")
     task = joined([say("task `{}`", suspect.task), who(suspect.worker or "")], " by ")
     credit = joined([suspect.author, pull if suspect.pr else "", task if suspect.task else ""])
-    return say("{} {} ({})", sha, shortened(suspect.title, _LONGEST_NAME), credit)
+    return joined(
+        [sha, shortened(suspect.title, _LONGEST_NAME), credit and say("({})", credit)], " "
+    )
 
 
 def _commits(commits: SuspectRange, most: int) -> Text:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from onelane.bot.core.actors import Actor
+from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, count, duration, joined, lines, say
 from onelane.bot.core.transaction import Transaction
@@ -60,7 +60,8 @@ class Stats(Result, frozen=True, kw_only=True):
 async def red_main(txn: Transaction, actor: Actor, since: float = _WEEK) -> Stats:
     found = await episodes.figures(txn, actor.tenant, txn.now - since, red_main=True)
     flaky = await flakes.costliest(txn, actor.tenant, txn.now - since)
-    report = await reds.report(txn, actor.tenant, txn.now - since)
+    is_in_house = actor.role > Role.READER and not actor.is_overheard
+    report = await reds.report(txn, actor.tenant, txn.now - since, is_in_house=is_in_house)
     return Stats(seconds=since, red_main=found, reds=report, flaky_jobs=flaky)
 
 

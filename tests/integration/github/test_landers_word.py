@@ -1,8 +1,9 @@
 """Where GitHub shows CI, it has the last word over a lander."""
 
+from onelane.bot.core.actors import Role
 from tests.support.landers import Lander, ready
 from tests.support.red_main import FIX, Team
-from tests.support.seat import agent
+from tests.support.seat import agent, person
 
 
 async def test_a_failure_that_ci_does_not_share_is_an_alarm_and_no_red(rig, hub):
@@ -101,3 +102,5 @@ async def test_the_report_credits_the_commit_and_not_the_owner(rig, repo, hub, b
     assert (figures.duplicates_avoided, figures.turned_away) == (1, 2)
     assert figures.to_fix.median < figures.seconds_open == stats.reds.causes[0].seconds
     assert f"fixed by <{red.fixed_by.url}|" in stats.describe()
+    outsiders = await hub.do(person("UOLGA", Role.READER), "redmain stats")
+    assert (fix.message in stats.describe(), fix.message in str(outsiders)) == (True, False)

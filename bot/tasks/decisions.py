@@ -14,6 +14,7 @@ from onelane.bot.messaging.outbox import Burst
 from onelane.bot.tasks import proposals, tracked
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, HoldKind, State, Task
+from onelane.bot.tasks.source import digest
 from onelane.bot.tasks.work import NO_WORK
 
 _LONGEST_QUOTE = 1_500
@@ -67,6 +68,8 @@ def mark_of(task: Task) -> str | None:
         which = work.candidate or str(work.round)
     elif kind is DecisionKind.BUDGET:
         which = str(task.budget)
+    elif kind is DecisionKind.APPROVAL and tracked.is_live(task):
+        which = digest(task.title, task.body)
     elif kind is DecisionKind.FAILED:
         which = f"{task.finished_at:.3f}"
     elif takes_an_answer(task):

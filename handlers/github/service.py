@@ -52,4 +52,6 @@ async def start(hub: Hub) -> None:
         for watch in watches:
             api = IssuesApi(second, watch.repository)
             loop = watcher.IssueWatcher(hub.writer, api, github, watch, seconds, secrets)
-            hub.keep_leading("github-issues", loop.step)
+            is_patient = settings.onelane_issues_need_stages
+            step = loop.step_once_there_is_a_pipeline if is_patient else loop.step
+            hub.keep_leading("github-issues", step)

@@ -153,6 +153,8 @@ class GitHubSettings(GitHubAccessSettings):
     """Who opens other seats' fixes on GitHub: SEAT=LOGIN pairs, comma-separated."""
     onelane_issue_label: Annotated[str, Field(max_length=50)] | None = None
     """Open GitHub issues with this label become tasks. Needs Issues: write."""
+    onelane_issues_need_stages: bool = False
+    """Whether issues wait until their project has stages. `onelane up` turns this on."""
     onelane_config: Path | None = None
     """A TOML file that lists several repositories. By default, onelane.toml if there is one."""
     onelane_verdict_minutes: Positive = 60.0

@@ -48,6 +48,8 @@ def _update(repo: Repository, given: Arguments) -> Json:
     issue = found(repo.issues, int(given["number"]))
     if given.get("state") == "closed" and issue.state == "open":
         repo.issues.close(issue)
+    elif given.get("state") == "open" and issue.state == "closed":
+        repo.issues.reopen(issue)
     return _rest(issue)
 
 

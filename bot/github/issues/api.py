@@ -68,6 +68,9 @@ class IssuesApi:
         closed = {"state": "closed", "state_reason": "completed"}
         await self.github.send("PATCH", self.name, f"/issues/{number}", closed, dict)
 
+    async def reopen(self, number: int) -> None:
+        await self.github.send("PATCH", self.name, f"/issues/{number}", {"state": "open"}, dict)
+
     async def _with_comments(self, issue: WholeIssue) -> WholeIssue:
         """All of them, or a hundred remarks could hide a claim."""
         kind = InRepository[dict[str, dict[str, NodeList[IssueComment]]]]

@@ -28,6 +28,7 @@ from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.events import Held
 from onelane.bot.tasks.rows import Ending, HoldKind, State, Task
 from onelane.bot.tasks.terms import Evidence, Stage
+from onelane.bot.tasks.work import NO_WORK
 
 GITHUB = "github"  # who did it, in a task's history
 
@@ -53,7 +54,14 @@ async def stages_of(txn: Transaction, issue: FollowedIssue) -> list[Task]:
 
 
 def has_landed(stages: Sequence[Task]) -> bool:
-    return any(it.work and it.work.landed and not it.work.no_change for it in stages)
+    work = max((it.work or NO_WORK for it in stages), key=lambda it: it.revision, default=NO_WORK)
+    return work.landed and not work.no_change
+
+
+def must_reopen(issue: FollowedIssue, stages: Sequence[Task]) -> bool:
+    """Whether its landing closed it, and has been reverted."""
+    is_reverted = issue.was_landed and not has_landed(stages) and any(it.resident for it in stages)
+    return is_reverted and issue.seen.is_labelled and not issue.seen.is_open
 
 
 async def follow(txn: Transaction, issue: FollowedIssue) -> None:
@@ -61,8 +69,12 @@ async def follow(txn: Transaction, issue: FollowedIssue) -> None:
     if not stages or issue.is_dropped:
         return
     stage = chains.current(stages)
+    if has_landed(stages) or (issue.seen.is_open and not issue.is_stale):
+        issue = txn.ensure(issue, was_landed=has_landed(stages))
     if has_landed(stages) or stage.state in (State.DONE, State.CANCELLED):
         _hold(txn, stage, None)
+    elif must_reopen(issue, stages):
+        _hold(txn, stage, "its issue is yet to be reopened, after the revert")
     elif not issue.seen.is_wanted:
         _drop(txn, issue, stages)
     elif stage.state is State.OPEN and issue.rival:

@@ -22,6 +22,7 @@ from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.ownership.blockers.rows import Branches
 from onelane.bot.scheduling import verdicts
 from onelane.bot.tasks import (
+    adding,
     approvals,
     chains,
     cycles,
@@ -44,7 +45,7 @@ def register(txn: Transaction, label: str | None) -> list[IssueWatch]:
     """Make the watches match the settings, at start-up. Return those that are to be polled."""
     state, watches = txn.model[FollowedIssues], list[IssueWatch]()
     for branch in txn.model[GitHubState].branches if label else ():
-        name, project = branch.repository, next(iter(branch.projects), DEFAULT_PROJECT)
+        name, project = branch.repository, next(iter(branch.projects), "")
         tenant = txn.model[Branches].rows[branch.branch_id].tenant
         watch = state.watch_of.get(name) or txn.insert(
             IssueWatch(txn.next_id(IssueWatch), name, tenant, project, label, secrets.token_hex(8))
@@ -61,6 +62,21 @@ def register(txn: Transaction, label: str | None) -> list[IssueWatch]:
     return watches
 
 
+def has_pipeline(txn: Transaction, watch: IssueWatch) -> bool:
+    project = txn.model[Backlog].project(watch.tenant, _project_for(txn, watch))
+    return bool(project and project.stages and project.repository in (None, watch.repository))
+
+
+def _project_for(txn: Transaction, watch: IssueWatch) -> str:
+    ours = (
+        it.name
+        for it in txn.model[Backlog].projects
+        if it.active
+        and (it.tenant, (it.repository or "").lower()) == (watch.tenant, watch.repository)
+    )
+    return watch.project or next(ours, DEFAULT_PROJECT)
+
+
 async def record(
     txn: Transaction, watch: IssueWatch, began: float, found: Mapping[int, IssueReading | None]
 ) -> bool:
@@ -75,7 +91,9 @@ async def record(
     for number, reading in found.items():
         issue = before[number]
         if issue and reading is None:
-            gone = replace(issue.seen, is_open=False, is_closed_by_a_commit=False)
+            gone = replace(
+                issue.seen, is_open=False, is_labelled=False, is_closed_by_a_commit=False
+            )
             await following.follow(txn, _unclaimed(txn, txn.update(issue, seen=gone, surplus=())))
         elif issue and reading and reading.seen.updated_at >= issue.seen.updated_at:
             await _take_in(
@@ -113,13 +131,10 @@ def _add_chain(
     txn: Transaction, watch: IssueWatch, number: int, seen: IssueSnapshot, earlier: Task | None
 ) -> list[Task]:
     """An earlier chain for the same issue keeps the name by which imports know it."""
-    terms = Terms(Demand(watch.tenant), watch.project)
+    terms = Terms(Demand(watch.tenant), _project_for(txn, watch))
     draft = lifecycle.draft(f"{GITHUB}:{seen.author}", seen.wording.title, terms)
     draft = replace(draft, body=seen.wording.body, metadata={tracked.LIVE: seen.url})
-    if pipeline := chains.pipeline_for(txn, terms, ()):
-        stages = chains.add(txn, draft, chains.stages_for(terms, pipeline))
-    else:
-        stages = [lifecycle.add(txn, draft)]
+    stages = adding.add(txn, draft, ())
     if earlier:
         return stages
     name = issue_name(watch.repository, number)

@@ -14,7 +14,7 @@ class IssueWatch(Row, frozen=True):
     table: ClassVar[str] = "issue_watches"
     repository: str
     tenant: str
-    project: str
+    project: str  # the first that the settings give the repository, if any
     label: str | None  # None once it is no longer watched
     signature: str  # of this seat's comments. Its name would not do: two seats can share one
     swept_at: float = 0.0
@@ -80,6 +80,7 @@ class FollowedIssue(Row, frozen=True):
     is_settled: bool = False  # its chain has ended, and GitHub says so
     written_at: float = 0.0
     refusal: str | None = None  # why GitHub would not take that write
+    was_landed: bool = False  # it stays so after a revert, until the issue is open again
 
 
 class FollowedIssues:

@@ -32,7 +32,6 @@ _BATCHES_A_TURN = 10
 _WRITES_A_TURN = 10
 _OWN_WRITES_AN_HOUR = 250
 _WRITES_LEFT_TO_THE_GATE = 50
-_WRITES_LEFT_FOR_NEWS = 125
 _ACCESS_SECONDS = 60.0
 _PEOPLE_AN_HOUR = 1_000  # whose access is looked up for a backlog. News does not wait for this
 _OUTAGE_SECONDS = 300.0
@@ -71,6 +70,12 @@ class IssueWatcher:
         is_busy = await self.poll()
         settle = self._writer.policy.timing.settle
         await asyncio.sleep(min(self._seconds, settle) if is_busy else self._seconds)
+
+    async def step_once_there_is_a_pipeline(self) -> None:
+        if await self._writer.decide(intake.has_pipeline, self._watch):
+            await self.step()
+        else:
+            await asyncio.sleep(min(self._seconds, 1))
 
     async def poll(self) -> bool:
         """One turn. True means that more is waiting."""
@@ -182,7 +187,7 @@ class IssueWatcher:
         own = WRITES_AN_HOUR - self._api.github.writes_to_spare
         shared = self._gate.writes_to_spare - _WRITES_LEFT_TO_THE_GATE
         spare = min(_OWN_WRITES_AN_HOUR, shared) - own
-        return spare > _WRITES_LEFT_FOR_NEWS * write.errand.can_wait
+        return spare > write.errand.writes_left_alone
 
     async def _send(self, write: IssueWrite) -> str | None:
         """Return why GitHub refused it. One locked issue must not keep the others waiting."""
@@ -191,6 +196,8 @@ class IssueWatcher:
                 await self._api.comment(write.number, write.body)
             elif write.errand is Errand.CLOSE:
                 await self._api.close(write.number)
+            elif write.errand is Errand.REOPEN:
+                await self._api.reopen(write.number)
             elif write.errand is Errand.RETRACT:
                 await self._api.delete_comment(write.comment)
             else:

@@ -21,6 +21,7 @@ from onelane.bot.tasks.rows import HoldKind, State, Task
 CLAIMED_AHEAD = 10  # issues that are ours and wait only for a worker
 ALARM = "github-issues"
 
+_INVITES_AN_HOUR = 30  # so that a flood of strangers' issues leaves room for work
 _PAUSE = 60.0  # between reports of progress, and before a comment that has not shown is sent again
 _PAUSE_AFTER_REFUSAL = 600.0
 
@@ -31,6 +32,7 @@ class Errand(IntEnum):
     RETRACT = auto()
     ANNOUNCE = auto()  # an ending, or something that needs a person
     CLOSE = auto()
+    REOPEN = auto()
     CLAIM = auto()
     INVITE = auto()  # a claim, so as to ask for approval
     REPORT = auto()
@@ -40,8 +42,9 @@ class Errand(IntEnum):
         return self in (Errand.CLAIM, Errand.INVITE)
 
     @property
-    def can_wait(self) -> bool:
-        return self >= Errand.INVITE
+    def writes_left_alone(self) -> int:
+        """Of the hour's, for more pressing errands."""
+        return {Errand.CLAIM: 40, Errand.INVITE: 100, Errand.REPORT: 125}.get(self, 0)
 
 
 class IssueWrite(NamedTuple):
@@ -52,7 +55,7 @@ class IssueWrite(NamedTuple):
 
 
 async def plan(txn: Transaction, watch: IssueWatch, secrets: Collection[str]) -> list[IssueWrite]:
-    writes, ahead = list[IssueWrite](), 0
+    writes, ahead, invited = list[IssueWrite](), 0, 0
     unclaimed: dict[Errand, list[tuple[FollowedIssue, list[Task]]]] = {
         Errand.CLAIM: [],
         Errand.INVITE: [],
@@ -69,6 +72,7 @@ async def plan(txn: Transaction, watch: IssueWatch, secrets: Collection[str]) ->
                 continue
             if is_next := _waits_only_for_a_worker(txn, issue, stages):
                 ahead += issue.claim is not None or _may_be_claimed(txn, issue)
+            invited += issue.is_asked and txn.now < issue.written_at + 3600
             if issue.is_stale or _is_refused(txn, issue):
                 continue
             writes += (it for it in own if it.errand < Errand.REPORT or not _is_fresh(txn, issue))
@@ -77,7 +81,8 @@ async def plan(txn: Transaction, watch: IssueWatch, secrets: Collection[str]) ->
                     unclaimed[Errand.CLAIM].append((issue, stages))
                 elif issue.is_asked and issue.seen.is_wanted and stages and stages[-1].resident:
                     unclaimed[Errand.INVITE].append((issue, stages))
-    for errand, room in ((Errand.CLAIM, CLAIMED_AHEAD - ahead), (Errand.INVITE, CLAIMED_AHEAD)):
+    rooms = {Errand.CLAIM: CLAIMED_AHEAD - ahead, Errand.INVITE: _INVITES_AN_HOUR - invited}
+    for errand, room in rooms.items():
         in_order = sorted(unclaimed[errand], key=lambda it: (-it[1][0].priority, it[0].number))
         for issue, stages in in_order[: max(room, 0)]:
             body = progress.comment(txn, watch, issue, stages, secrets)
@@ -136,6 +141,8 @@ def _for_comments(
             yield IssueWrite(errand, issue.number, issue.claim.comment, body)
     if has_landed and seen.is_wanted and issue.applied == seen.wording.digest:
         yield IssueWrite(Errand.CLOSE, issue.number)
+    elif following.must_reopen(issue, stages):
+        yield IssueWrite(Errand.REOPEN, issue.number)
 
 
 def _waits_only_for_a_worker(

@@ -31,5 +31,6 @@ def choose() -> HubVariables:
         wanted.append("GITHUB_")
     others = {name: it for name, it in os.environ.items() if not name.upper().startswith(_SHARED)}
     ours = {name: it for name, it in settings.items() if name.startswith(tuple(wanted))}
+    ours["ONELANE_ISSUES_NEED_STAGES"] = "true"  # which `up` sets only once the hub is running
     ignored = [name for name in _WORTH_A_WORD if name in settings and name not in ours]
     return HubVariables(others | ours, ignored)

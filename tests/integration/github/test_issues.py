@@ -3,12 +3,15 @@
 import asyncio
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from onelane.bot.github.issues import intake, watcher, writes
 from onelane.bot.github.issues.api import IssuesApi
-from onelane.bot.tasks import lookup
+from onelane.bot.scheduling.fixing import reopening
+from onelane.bot.scheduling.fixing.rows import Suspect
+from onelane.bot.tasks import decisions, lookup
 from onelane.bot.tasks.backlog import Backlog
 from onelane.common.github.client import GitHub as Client
 from onelane.handlers.cli.backlog import read_backlog
@@ -151,6 +154,33 @@ async def test_a_commit_that_closes_the_issue_does_not_cancel_its_own_landing(sm
     assert "Landed" in said(issue)
 
 
+async def test_a_revert_reopens_the_issue_and_its_task_carries_on(rig, smith, issues):
+    async def send_back(txn):
+        revert = SimpleNamespace(suspect=Suspect(LANDED, "", "", task=id), asker="ada", failure="")
+        await reopening.reopen(txn, revert, await lookup.task_named(txn, "default", id))
+
+    issue = issues.open("Add coupons", "10%", LABEL)
+    await smith.tick(2)
+    await smith.running()
+    await smith.finish()
+    await smith.land()
+    await smith.tick()
+    assert issue.state == "closed"
+    id = await smith.id(issue)
+    await smith.seat.writer.run(send_back)
+    await smith.tick()
+    assert issue.state == "open"
+    assert [(it.chain_id, it.body) for it in await work.held(smith.seat, "coder")] == [(id, "10%")]
+
+
+async def test_an_issue_joins_the_project_of_its_repository(smith, issues):
+    await smith.do("project add", name="shop", repository="Acme/Shop", stages="author,review")
+    issue = issues.open("Add coupons", "", LABEL)
+    await smith.tick()
+    stages = [(it.terms.project, it.terms.stage) for it in await smith.stages(issue)]
+    assert stages == [("shop", "author"), ("shop", "review")]
+
+
 async def test_an_edit_waits_for_the_run_and_then_goes_back_to_the_author(smith, issues):
     issue = issues.open("Add coupons", "10%", LABEL)
     await smith.tick(2)
@@ -237,8 +267,10 @@ async def test_an_approval_does_not_cover_an_edit_that_came_after_the_asking(smi
     issues.edit(issue, "eve", body="100%")
     await smith.tick()
     await smith.running()
+    [asked, _] = decisions.buttons((await smith.stages(issue))[-1])
     await smith.do("task approve", ids=await smith.id(issue))
     assert await smith.running() == []
+    assert decisions.mark_of((await smith.stages(issue))[-1]) not in (None, asked.decision)
     assert "100%" in (await smith.hub.told("UADMIN", "edited since"))[0]
 
 

@@ -1,0 +1,1 @@
+ALTER TABLE followed_issues ADD COLUMN was_landed BOOLEAN NOT NULL DEFAULT FALSE;

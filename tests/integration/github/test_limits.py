@@ -75,7 +75,7 @@ async def test_a_limit_on_writes_does_not_hide_a_green(rig, repo, hub, broken):
 async def test_new_wording_never_takes_the_writes_that_green_will_need(
     rig, repo, hub, broken, monkeypatch
 ):
-    monkeypatch.setattr("onelane.common.github.client._WRITES_AN_HOUR", 10)
+    monkeypatch.setattr("onelane.common.github.client.WRITES_AN_HOUR", 10)
     fix, *others = [repo.open_pull() for _ in range(5)]
     await hub.tick()
     await hub.own()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from onelane.bot.core.actors import THE_HUB
 from onelane.bot.core.text import (
     Text,
     count,
@@ -274,7 +275,7 @@ def _pull(txn: Transaction, episode: Episode, number: int | None) -> Text:
 def _holders(txn: Transaction, episode: Episode) -> Text:
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     lanes = txn.model[Blockers].reporters_of[episode.id]
-    holding = len(lanes) - (tenure is not None)
+    holding = len(lanes) - (tenure is not None) - (reverts.idle_lane(txn, episode) is not None)
     if not holding:
         return say("Seat {} · no other lane is holding", txn.policy.seat)
     # Each edit would mention a bot again, and wake it.
@@ -282,7 +283,7 @@ def _holders(txn: Transaction, episode: Episode) -> Text:
         who(reporter.lane)
         for reporter in lanes
         if (tenure is None or reporter.id != tenure.reporter_id)
-        and (reporter.is_person or reporter.lane != reporter.account)
+        and (reporter.is_person or reporter.account not in (reporter.lane, THE_HUB))
     )
     named = list(islice(nameable, _HOLDERS_NAMED))
     names = _and_more(joined(named), holding - len(named)) if named else ""

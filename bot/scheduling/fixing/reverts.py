@@ -22,6 +22,7 @@ from onelane.bot.ownership.blockers.rows import (
     Episode,
     Happening,
     Phase,
+    Reporter,
     Tenure,
     TenureEnding,
     Turn,
@@ -119,17 +120,24 @@ async def advance(txn: Transaction) -> None:
 
 async def attend(txn: Transaction, episode: Episode) -> None:
     """For each open red."""
-    blockers = txn.model[Blockers]
-    ours = blockers.reporter.get((episode.id, _OUR_LANE.name, _OUR_LANE.account))
-    if ours is not None and episode.id not in txn.model[Fixing].delivery_of:
-        tenure = blockers.tenure_of.get(episode.id)
-        if tenure is None or tenure.reporter_id != ours.id:
-            txn.ensure(ours, turn=Turn.PASSED)
-        elif tenure.phase is not Phase.VERIFYING:
+    if _our_lane(txn, episode) and episode.id not in txn.model[Fixing].delivery_of:
+        if idle := idle_lane(txn, episode):
+            txn.ensure(idle, turn=Turn.PASSED)
+        elif (tenure := txn.model[Blockers].tenure_of[episode.id]).phase is not Phase.VERIFYING:
             _step_down(txn, episode, tenure)
     cause = causes.of(txn, episode)
     if cause and not cause.is_revert_offered and _is_overdue(txn, episode):
         await _offer(txn, episode, cause)
+
+
+def idle_lane(txn: Transaction, episode: Episode) -> Reporter | None:
+    """The hub's own, once it no longer owns the red. It is waiting for nothing."""
+    ours, tenure = _our_lane(txn, episode), txn.model[Blockers].tenure_of.get(episode.id)
+    return None if ours and tenure and tenure.reporter_id == ours.id else ours
+
+
+def _our_lane(txn: Transaction, episode: Episode) -> Reporter | None:
+    return txn.model[Blockers].reporter.get((episode.id, _OUR_LANE.name, _OUR_LANE.account))
 
 
 def _step_down(txn: Transaction, episode: Episode, tenure: Tenure) -> None:

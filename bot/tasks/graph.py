@@ -56,15 +56,18 @@ def stop_waiting(txn: Transaction, task: Task) -> None:
 
 def _pass_on(txn: Transaction, task: Task) -> Iterator[None]:
     state, wait = txn.model[Backlog], _WAITS[task.state]
+    share_of = handover.bequest(txn, task)
     for number, edge in enumerate(list(state.graph.dependents[task.id].values()), start=1):
         # After the first slice, the rest of the operation has run, and may have changed either end.
         if edge.id in state.edges.rows:
             txn.update(edge, wait=wait)
             dependent = state.tasks[edge.task]
-            if wait is OVER:
-                handover.inherit(txn, dependent, task)
+            had = dependent.history, dependent.work
+            history, work = share_of(dependent) if wait is OVER else had
             if dependent.id not in state.graph.pending:
-                txn.update(dependent, ready_at=txn.now)
+                txn.update(dependent, history=history, work=work, ready_at=txn.now)
+            elif (history, work) != had:
+                txn.update(dependent, history=history, work=work)
         if not number % SLICE:
             yield
             if txn.latest(task).state is not task.state:

@@ -1,6 +1,6 @@
 """What a run leaves on its task, and what a finished task passes to those that wait for it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from msgspec import ValidationError, convert
@@ -13,6 +13,8 @@ from onelane.bot.tasks.rows import Attempt, Ending, Task
 from onelane.bot.tasks.terms import WRITING, Evidence, Stage
 from onelane.bot.tasks.work import NO_WORK, Diff, Prerequisite, Work
 from onelane.common.api import DIFF, VERIFIED
+
+Inheritance = tuple[tuple[Attempt, ...] | None, Work | None]  # a task's history and work
 
 _LONGEST_HISTORY = 10
 _LONGEST_NOTES = 4_000
@@ -52,9 +54,28 @@ def show_notes(txn: Transaction, task: Task) -> None:
 
 def inherit(txn: Transaction, task: Task, source: Task) -> None:
     """Take what a prerequisite left; or, within a chain, what any other stage knows."""
-    if not (source.history or source.work):
-        return
-    task = txn.latest(task)
+    if source.history or source.work:
+        history, work = _inheritance(txn, task := txn.latest(task), source)
+        txn.ensure(task, history=history, work=work)
+
+
+def bequest(txn: Transaction, source: Task) -> Callable[[Task], Inheritance]:
+    """What `inherit` would give each dependent. Those that have nothing yet share one answer."""
+    by_project: dict[str, Inheritance] = {}
+
+    def share_of(task: Task) -> Inheritance:
+        if not (source.history or source.work):
+            return task.history, task.work
+        if task.history or task.work or (task.chain and task.chain == source.chain):
+            return _inheritance(txn, task, source)
+        if (project := task.terms.project) not in by_project:
+            by_project[project] = _inheritance(txn, task, source)
+        return by_project[project]
+
+    return share_of
+
+
+def _inheritance(txn: Transaction, task: Task, source: Task) -> Inheritance:
     own, theirs = task.work or NO_WORK, source.work or NO_WORK
     if task.chain and task.chain == source.chain:
         passed = [it for it in source.history or () if it.outcome in _OF_THE_CHAIN]
@@ -68,8 +89,7 @@ def inherit(txn: Transaction, task: Task, source: Task) -> None:
         work, needed = own, (*own.prerequisites, *left)
     if needed != work.prerequisites:
         work = replace(work, prerequisites=tuple({it.task_id: it for it in needed}.values()))
-    history = _remembering(task.history or (), passed) or None
-    txn.ensure(task, history=history, work=None if work is NO_WORK else work)
+    return _remembering(task.history or (), passed) or None, None if work is NO_WORK else work
 
 
 def forget_prerequisites(txn: Transaction, task: Task) -> None:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import replace
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from onelane.bot.core.bulk import BulkOrder
 from onelane.bot.core.slices import in_slices
@@ -13,7 +14,7 @@ from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.import_plan import Entry
 from onelane.bot.tasks.rows import Edge, Task
 
-REVEALS_PER_CHANGE = 5  # that cost as much as changing one task
+REVEALS_PER_CHANGE = 3  # that cost as much as changing one task
 
 _CHARACTERS_PER_EDGE = 500  # likewise
 

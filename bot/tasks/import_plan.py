@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from onelane.bot.tasks.rows import Task
@@ -9,8 +10,9 @@ from onelane.bot.tasks.rows import Task
 _TRACKERS_DETAILS = ("assignee", "labels", "tracker_priority")  # which a record omits once empty
 
 
-@dataclass(slots=True)
-class Entry:
+class Entry(Struct, gc=False, omit_defaults=True):
+    """A bulk change stores these, as JSON."""
+
     place: str  # such as "line 7"
     name: str
     draft: Task

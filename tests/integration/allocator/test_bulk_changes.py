@@ -17,7 +17,7 @@ from onelane.storage import transfer
 from onelane.storage.store import SqlStore
 from tests.support.databases import query
 from tests.support.seat import ADMIN, Role, Seat, agent, person
-from tests.support.work import held, join
+from tests.support.work import add, held, join
 
 RECORDS = [
     *({"id": f"t{n}", "title": "old", "after": f"t{n - 2}" * (n > 3)} for n in range(7)),
@@ -290,6 +290,15 @@ async def test_an_order_that_breaks_holds_the_tasks_until_it_works(seat, monkeyp
         await join(seat, "w", ADMIN)
     seat.clock.now += 6
     assert await picture(seat) == after
+
+
+async def test_a_chain_that_is_split_between_turns_is_approved_once(seat, monkeypatch):
+    for _ in range(2):
+        await add(seat, actor=person("UGUEST", Role.REPORTER), stages="author,review")
+    monkeypatch.setattr(portions, "TASKS_PER_TURN", 1)
+    assert (await seat.do("task approve", all=True)).count == 4
+    kinds = (await picture(seat))[1]
+    assert (kinds.count("approved"), kinds.count("resumed")) == (4, 0)
 
 
 async def test_a_small_change_is_one_commit(seat):

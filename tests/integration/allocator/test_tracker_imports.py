@@ -3,6 +3,7 @@ import json
 import pytest
 
 from onelane.bot.core.errors import Invalid
+from onelane.bot.tasks import portions
 from onelane.handlers.cli.backlog import read_backlog
 from tests.support.backlogs import bead, beads, issue, saved
 from tests.support.work import codes, join, report, state, titles, words
@@ -52,7 +53,11 @@ async def test_work_goes_through_its_pipeline_in_order_and_is_counted_by_the_pie
 
 
 @pytest.mark.parametrize("stages", ["none", "author,review"])
-async def test_a_new_export_closes_holds_and_releases_as_its_tracker_has(seat, load, stages):
+@pytest.mark.parametrize("turn", [1, portions.TASKS_PER_TURN])
+async def test_a_new_export_closes_holds_and_releases_as_its_tracker_has(
+    seat, load, stages, turn, monkeypatch
+):
+    monkeypatch.setattr(portions, "TASKS_PER_TURN", turn)
     await seat.do("project add", name="web", stages=stages)
     waits = bead("waits", ("blocks", "shut"), ("blocks", "gone"))
     monday = [bead("shut"), bead("gone"), bead("taken"), bead("freed", status="blocked"), waits]

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 
 from onelane.bot.core.store import StoreError
+from onelane.bot.tasks import portions
 from onelane.common.api import LARGEST_BODY
 from onelane.handlers.commands.remote import VERBS
 from onelane.handlers.settings.startup import CannotStart
@@ -223,3 +224,10 @@ async def test_a_retried_renewal_does_not_vouch_for_a_lease_that_has_ended(api):
     await api.post(f"{path}/complete", **fenced)
 
     assert (await api.post(f"{path}/renew", "once", **fenced)).refusal == (409, "stale")
+
+
+async def test_a_retry_that_comes_during_a_bulk_change_gets_its_answer(admin, monkeypatch):
+    await admin.post("/v1/tasks", tasks=[{"title": "t"}] * 9)
+    monkeypatch.setattr(portions, "TASKS_PER_TURN", 1)
+    tries = (admin.post("/v1/commands/task/cancel", key="k", all=True) for _ in range(2))
+    assert [it.body["count"] for it in await asyncio.gather(*tries)] == [9, 9]

@@ -33,7 +33,7 @@ faults: .venv/installed-dev
 soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak
 
-bench: .venv-bench/installed
+bench: .venv-bench/installed benchmarks/graphile/node_modules
 	.venv-bench/bin/python $(COMPILE)
 	.venv-bench/bin/python -m benchmarks
 	.venv-bench/bin/python -m benchmarks.verbs
@@ -69,4 +69,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python -m pip install --quiet --constraint constraints.txt \
 		--editable '.[mcp,postgres]' --requirement benchmarks/requirements.txt
+	touch $@
+
+benchmarks/graphile/node_modules: benchmarks/graphile/package-lock.json
+	cd benchmarks/graphile && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@

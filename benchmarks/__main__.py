@@ -5,6 +5,7 @@ import signal
 
 from benchmarks import (
     bulk,
+    chain,
     footprint,
     landing,
     page,
@@ -12,6 +13,7 @@ from benchmarks import (
     scale,
     slack,
     startup,
+    swarm,
     trackers,
     worktrees,
 )
@@ -20,14 +22,14 @@ from benchmarks.figures import HEADING
 ROWS = {
     row.__name__: row
     for row in (
-        *(queues.drain, queues.latency),
+        *(queues.drain, queues.wide, queues.latency),
         *(slack.assigned, slack.stampede, slack.sweep),
         *(scale.backlog, scale.cold, scale.imports, scale.shapes),
         bulk.changes,
         *(startup.commands, footprint.memory, worktrees.worktree),
         trackers.readers,
         landing.landing,
-        page.page,
+        *(page.page, swarm.swarm, chain.chain),
     )
 }
 

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from itertools import count
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import asyncpg
@@ -14,7 +16,7 @@ import pgqueuer
 import procrastinate
 
 from benchmarks.trials import Measures
-from benchmarks.workload import SLOTS, TASKS, Stopwatch, empty_database
+from benchmarks.workload import MANY_SLOTS, SLOTS, TASKS, Stopwatch, empty_database
 
 
 class _Countdown:
@@ -125,3 +127,16 @@ async def huey_drain() -> Measures:
         measures = await measuring
         consumer.stop(graceful=True)
     return measures
+
+
+async def graphile_drain(server: str) -> Measures:
+    async with empty_database(server) as url:
+        node = await asyncio.create_subprocess_exec(
+            *("node", "drain.js", url, str(TASKS), str(MANY_SLOTS), str(SLOTS)),
+            cwd=Path(__file__).with_name("graphile"),
+            env={"PATH": os.environ["PATH"], "NODE_ENV": "production", "NO_LOG_SUCCESS": "1"},
+            stdout=asyncio.subprocess.PIPE,
+        )
+        seconds, _ = await node.communicate()
+    assert node.returncode == 0, "graphile-worker failed. `make bench` installs it"
+    return {"rate": TASKS / float(seconds)}

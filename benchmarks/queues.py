@@ -8,7 +8,7 @@ from benchmarks import peers
 from benchmarks.figures import at_least, at_most, versus
 from benchmarks.hubs import Local, Remote, counts, hub_process, local_hub, over_http, published
 from benchmarks.trials import Measures, interleaved, timed
-from benchmarks.workload import SLOTS, TASKS, Stopwatch, empty_database
+from benchmarks.workload import MANY_SLOTS, SLOTS, TASKS, Stopwatch, empty_database
 from onelane.bot.access.tokens import digest_of
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.http.calls import Call
@@ -33,6 +33,20 @@ def drain(rounds: int) -> Iterator[str]:
     yield versus("Drain over HTTP", "tasks/s", http, "huey", huey, at_least(2))
 
 
+def wide(rounds: int) -> Iterator[str]:
+    with Cluster() as cluster:
+        samples = interleaved(
+            rounds,
+            partial(drain_locally, slots=MANY_SLOTS),
+            partial(drain_on_postgres, cluster.url, MANY_SLOTS),
+            partial(peers.graphile_drain, cluster.url),
+        )
+    sqlite, postgres, graphile = (it["rate"] for it in samples)
+    for database, ours, goal in (("SQLite", sqlite, 1.25), ("PostgreSQL", postgres, 0.8)):
+        work = f"Drain, {MANY_SLOTS} in flight, {database}"
+        yield versus(work, "tasks/s", ours, "graphile-worker", graphile, at_least(goal))
+
+
 def latency(rounds: int) -> Iterator[str]:
     with Cluster() as cluster:
         ours, theirs = interleaved(
@@ -42,19 +56,19 @@ def latency(rounds: int) -> Iterator[str]:
         yield versus(f"Add to lease, {cut}", "ms", ours[cut], "pgqueuer", theirs[cut], at_most(0.5))
 
 
-async def drain_locally(postgres: str | None = None) -> Measures:
+async def drain_locally(postgres: str | None = None, slots: int = SLOTS) -> Measures:
     async def work(agent: str) -> None:
         results: list[object] = []
         while given := (await hub.do("agent fetch", agent=agent, results=results)).assignments:
             results = await asyncio.gather(*(_run(it.lease_id, it.fence) for it in given))
 
     async with local_hub(postgres) as hub:
-        return await _drain(hub, work, hub.hub.settings.database)
+        return await _drain(hub, work, hub.hub.settings.database, slots)
 
 
-async def drain_on_postgres(server: str) -> Measures:
+async def drain_on_postgres(server: str, slots: int = SLOTS) -> Measures:
     async with empty_database(server) as url:
-        return await drain_locally(url)
+        return await drain_locally(url, slots)
 
 
 async def drain_over_http() -> Measures:
@@ -64,14 +78,14 @@ async def drain_over_http() -> Measures:
             results = await asyncio.gather(*(_run(it["lease_id"], it["fence"]) for it in given))
 
     async with hub_process() as process, over_http() as hub:
-        return await _drain(hub, work, process.environment["DATABASE_URL"])
+        return await _drain(hub, work, process.environment["DATABASE_URL"], SLOTS)
 
 
 async def _drain(
-    hub: Local | Remote, work: Callable[[str], Awaitable[None]], database: str
+    hub: Local | Remote, work: Callable[[str], Awaitable[None]], database: str, slots: int
 ) -> Measures:
     async def join_and_work(agent: str) -> None:
-        await hub.do("agent heartbeat", agent=agent, slots=SLOTS // len(_AGENTS))
+        await hub.do("agent heartbeat", agent=agent, slots=slots // len(_AGENTS))
         await work(agent)
 
     await hub.do("task batch", tasks=[{"title": "Nothing"}] * TASKS)

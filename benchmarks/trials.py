@@ -1,5 +1,6 @@
 """Running contenders in turn, each time in a new process, so that none inherits another's heap."""
 
+import gc
 import random
 import statistics
 import time
@@ -31,6 +32,7 @@ def interleaved(rounds: int, *trials: Trial) -> list[Samples]:
 
 
 def _run(trial: Trial) -> Measures:
+    gc.freeze()  # as `onelane serve` does with its imports. The peers get it too
     return uvloop.run(trial())
 
 

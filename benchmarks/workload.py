@@ -14,6 +14,7 @@ from benchmarks.trials import Measures, percentiles
 
 TASKS = 10_000
 SLOTS = 50
+MANY_SLOTS = 500
 
 WARM_UP = 20
 SAMPLES = 1_000

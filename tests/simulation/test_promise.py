@@ -8,6 +8,8 @@ from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.election import annexes, contest, duplicates, postings, shared_holds
 from tests.simulation.scenario import Scenario, Violation, play
 
+SEEDS = (50, 63, 74, *range(300))  # first, those that show the rarer breaks
+
 
 def test_no_two_owners_inside_the_bounds_and_duplicates_end_outside_them():
     seen = sum(map(play, range(60)), Counter())
@@ -43,7 +45,7 @@ def settle_only_reds(txn, board, tenure, rivals, settle=contest._settle):
 def test_the_simulation_catches_a_seat_that_ignores_the_others(monkeypatch, sabotage, problem):
     monkeypatch.setattr(*sabotage)
     with pytest.raises(Violation, match=problem):
-        [Scenario(seed, inside=True).run() for seed in range(300)]
+        [Scenario(seed, inside=True).run() for seed in SEEDS]
 
 
 @pytest.mark.parametrize(
@@ -59,4 +61,4 @@ def test_the_simulation_catches_a_broken_protocol(monkeypatch, inside, sabotage)
     for target in sabotage:
         monkeypatch.setattr(*target)
     with pytest.raises(Violation):
-        [Scenario(seed, inside=inside).run() for seed in range(300)]
+        [Scenario(seed, inside=inside).run() for seed in SEEDS]

@@ -12,6 +12,7 @@ from onelane.bot.core.errors import Invalid, TooLarge
 DEEPEST_NESTING = 32
 
 _LARGE = 1 << 20
+_PAUSE_SECONDS = 0.02  # in which a request that waited for the decoding can be answered
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 
@@ -30,7 +31,7 @@ async def read_object(request: web.Request, limit: int) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Invalid("The body must be a JSON object, with each argument under its name.")
     if len(body) > _LARGE:
-        await asyncio.sleep(0)
+        await asyncio.sleep(_PAUSE_SECONDS)
     if _is_too_deep(body):
         raise _too_deep()
     return value

@@ -34,6 +34,7 @@ async def test_a_tasks_whole_life_is_on_record(seat):
     history = await seat.do("task events", id=id)
     assert [(it.kind, it.by) for it in history.events] == [
         ("added", "@UGUEST"),
+        ("told", "onelane"),  # an admin is asked to approve it
         ("edited", "@UADMIN"),
         ("approved", "@UADMIN"),
         ("leased", "a"),

@@ -22,7 +22,7 @@ HELP = Verb(
     "help:show",
     Role.READER,
     (operand("topic", Kind.LINE, "A command, such as redmain report.", required=False),),
-).open_to_runs()
+).reading()
 VERBS: tuple[Verb, ...] = (
     *blockers.VERBS,
     *allocator.VERBS,

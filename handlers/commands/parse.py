@@ -31,11 +31,6 @@ _TOKEN = re.compile(
 _QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}")
 _WRAPPED = re.compile(r"(`{1,3})([^`]*)\1\.?")
 _SHA_WORD = re.compile(r"(?=.*[0-9])[0-9a-f]{7,64}")  # not a word such as "defaced"
-_READING = re.compile(
-    r"(?:\w+ )?(?:status|list|show|why|ready|mine|history|board|timeline|stats|events|logs|"
-    r"decisions|finished|stuck|preview|capacity|throughput|rounds|collisions|signals|observations|"
-    r"fleet|graph|options|trends|alarms|help|export|wait)"
-)
 # Each run of words with which a longer spelling begins.
 _GROUPS = {it.rsplit(" ", n + 1)[0] for it in BY_SPELLING for n in range(it.count(" "))}
 
@@ -58,7 +53,7 @@ def parse(line: str) -> tuple[Verb, dict[str, object]]:
         return HELP, {"topic": spelling}
     arguments = _arguments(verb, spelling, found)
     if line.rstrip(" !").endswith(_QUESTION_MARKS) and not (
-        only_reads(verb) or _has_text(verb, arguments)
+        verb.only_reads or _has_text(verb, arguments)
     ):
         raise Invalid(
             "That is a question, so I changed nothing. To run {}, leave out the question mark.",
@@ -69,10 +64,6 @@ def parse(line: str) -> tuple[Verb, dict[str, object]]:
 
 def _has_text(verb: Verb, given: Container[str]) -> bool:
     return any(arg.kind in (Kind.LINE, Kind.TEXT) for arg in verb.args if arg.name in given)
-
-
-def only_reads(verb: Verb) -> bool:
-    return bool(_READING.fullmatch(verb.name))
 
 
 def unwrapped(line: str) -> str:

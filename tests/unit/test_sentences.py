@@ -4,7 +4,6 @@ import pytest
 
 from onelane.bot.core.errors import Invalid
 from onelane.handlers.commands.catalog import BY_SPELLING
-from onelane.handlers.commands.parse import only_reads
 from onelane.handlers.slack.talk import nearest
 from onelane.handlers.slack.talk.sentences.meanings import (
     AboutIt,
@@ -31,7 +30,7 @@ def meaning(sentence, lead_in=""):
     match meant:
         case Lookup() | Order():
             verb = BY_SPELLING[meant.verb]
-            assert isinstance(meant, Order) or only_reads(verb) or not meant.arguments
+            assert isinstance(meant, Order) or verb.only_reads or not meant.arguments
             words = [verb.name, *(str(it) for it in meant.arguments.values() if it)]
             return " ".join([mark, *words] if isinstance(meant, Order) else words)
         case AboutIt(gist=Gist.ASK):

@@ -25,7 +25,7 @@ VERBS = (
         "access.token_list:live",
         Role.ADMIN,
         (LIMIT, CURSOR, TENANT),
-    ),
+    ).reading(for_runs=False),
     Verb(
         ("token revoke",),
         "End a token, at once.",

@@ -10,5 +10,5 @@ VERBS = (
         "alarms.listing:open_alarms",
         Role.MEMBER,
         (LIMIT, CURSOR),
-    ),
+    ).reading(for_runs=False),
 )

@@ -8,7 +8,7 @@ _PAGE = (LIMIT, CURSOR)
 
 def _view(name: str, summary: str, run: str, *args: Arg) -> Verb:
     verb = Verb((f"allocate {name}",), summary, f"allocator.{run}", Role.REPORTER, (*args, TENANT))
-    return verb.open_to_runs()
+    return verb.reading()
 
 
 VERBS = (
@@ -25,7 +25,7 @@ VERBS = (
         "allocator.queue:ready",
         Role.REPORTER,
         (*_PAGE, TENANT),
-    ).open_to_runs(),
+    ).reading(),
     _view("preview", "Show who would get what, now and as slots free up.", "queue:preview", LIMIT),
     _view("capacity", "Show what is in short supply, and by how much.", "queue:capacity", LIMIT),
     _view(

@@ -100,6 +100,7 @@ class Verb(NamedTuple):
     for_runs: ForRuns = ForRuns.REFUSED
     states: str | None = None  # from a run, it only leaves this outcome for the run's wrapper
     overtakes: bool = False  # it runs during a bulk change: see `operations.overtaking`
+    only_reads: bool = False  # so it may be run for a question, or on a guess
 
     @property
     def name(self) -> str:
@@ -107,6 +108,9 @@ class Verb(NamedTuple):
 
     def open_to_runs(self, how: ForRuns = ForRuns.ALLOWED) -> "Verb":
         return self._replace(for_runs=how)
+
+    def reading(self, *, for_runs: bool = True) -> "Verb":
+        return (self.open_to_runs() if for_runs else self)._replace(only_reads=True)
 
     def stating(self, outcome: str) -> "Verb":
         """For a verb that ends a lease. `outcome` is the result file's word."""

@@ -66,7 +66,7 @@ VERBS = (
         "redmain:status",
         _READER,
         *_AS_OWNER,
-    ).open_to_runs(),
+    ).reading(),
     _redmain(
         "report",
         "Say that main is red. The first lane owns it; the rest hold.",
@@ -149,10 +149,10 @@ VERBS = (
     _redmain("dismiss", "End the hold: it was a mistake.", "owning:dismiss", _REPORTER, *_AS_OWNER),
     _redmain("keep", "Of two owners, choose ours.", "redmain:keep", _REPORTER, *_AS_OWNER),
     _redmain("yield", "Of two owners, choose theirs.", "redmain:give_way", _REPORTER, *_AS_OWNER),
-    _redmain("board", "Show the claims on the board.", "records:board", _READER).open_to_runs(),
+    _redmain("board", "Show the claims on the board.", "records:board", _READER).reading(),
     _redmain(
         "history", "Show an episode's timeline.", "records:history", _READER, *_HISTORY
-    ).open_to_runs(),
+    ).reading(),
     _redmain(
         "void",
         "Ignore an unreadable claim until it is edited.",
@@ -168,7 +168,7 @@ VERBS = (
         _READER,
         _KEY._replace(required=False),
         *_AS_OWNER,
-    ).open_to_runs(),
+    ).reading(),
     _blocker(
         "report",
         "Report any other blocker. The first lane owns it; the rest hold.",
@@ -205,5 +205,5 @@ VERBS = (
     ).open_to_runs(),
     _blocker(
         "history", "Show its timeline.", "records:history", _READER, _KEY, *_HISTORY
-    ).open_to_runs(),
+    ).reading(),
 )

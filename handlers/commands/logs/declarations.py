@@ -16,7 +16,7 @@ VERBS = (
         Role.REPORTER,
         (ID, CURSOR, TENANT),
         awaits=Awaited.OUTPUT,
-    ).open_to_runs(),
+    ).reading(),
     Verb(
         ("lease log",),
         "Add to the output that is kept of a lease's run, and say how the run is going.",

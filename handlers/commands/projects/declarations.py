@@ -50,5 +50,5 @@ VERBS = (
         Role.MEMBER,
         _NAME,
     ),
-    _verb("list", "List projects.", "listed", Role.REPORTER, LIMIT, CURSOR).open_to_runs(),
+    _verb("list", "List projects.", "listed", Role.REPORTER, LIMIT, CURSOR).reading(),
 )

@@ -31,8 +31,8 @@ def _verb(name: str, summary: str, run: str, role: Role, *args: Arg) -> Verb:
 VERBS = (
     _verb(
         "list", "List schedules, and when each next runs.", "listed", Role.REPORTER, LIMIT, CURSOR
-    ).open_to_runs(),
-    _verb("show", "Show a schedule.", "show", Role.REPORTER, _ID).open_to_runs(),
+    ).reading(),
+    _verb("show", "Show a schedule.", "show", Role.REPORTER, _ID).reading(),
     _verb("pause", "Stop a schedule from adding tasks.", "pause", Role.REPORTER, _ID),
     _verb(
         "resume",

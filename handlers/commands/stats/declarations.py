@@ -9,7 +9,7 @@ _EPISODE = (BACK, Arg("episode", Kind.INTEGER, "An episode's number, in place of
 
 
 def _verb(name: str, summary: str, run: str, *args: Arg, role: Role = Role.REPORTER) -> Verb:
-    return Verb((name,), summary, f"stats.{run}", role, args).open_to_runs()
+    return Verb((name,), summary, f"stats.{run}", role, args).reading()
 
 
 VERBS = (
@@ -39,7 +39,7 @@ VERBS = (
             Arg("zone", Kind.LINE, "Such as Europe/Berlin; UTC by default."),
             TENANT,
         ),
-    ),
+    ).reading(for_runs=False),
     _verb(
         "redmain timeline",
         "Export an episode's timeline as Markdown.",

@@ -104,16 +104,14 @@ VERBS = (
         Arg("after", Kind.WORDS, "Tasks that they all wait for."),
         Arg("in_order", Kind.FLAG, "Each waits for the one before it."),
     ),
-    _verb(
-        "show", "Show a task, with its attempts.", "reading:show", Role.REPORTER, ID
-    ).open_to_runs(),
+    _verb("show", "Show a task, with its attempts.", "reading:show", Role.REPORTER, ID).reading(),
     _verb(
         "why why-unclaimed",
         "Say why a task is not running, down to the root cause.",
         "reading:why",
         Role.REPORTER,
         ID,
-    ).open_to_runs(),
+    ).reading(),
     _verb(
         "wait",
         "Wait until a task or a chain is done, has failed or needs a person.",
@@ -122,7 +120,7 @@ VERBS = (
         ID,
     )
     ._replace(awaits=Awaited.END_OF_TASK, runs_again=True)
-    .open_to_runs(),
+    .reading(),
     _verb(
         "answer",
         "Answer a task's question, or guide one that has used its rounds. It then resumes.",
@@ -145,7 +143,7 @@ VERBS = (
         Arg("person", Kind.NAME, "Only this person's. In Slack, the default is yours."),
         Arg("all", Kind.FLAG, "Everybody's."),
         *(LIMIT, CURSOR),
-    ),
+    ).reading(for_runs=False),
     _verb(
         "dismiss",
         "Leave a failed task as it is, and take it off the list of decisions.",
@@ -169,7 +167,7 @@ VERBS = (
         *(LIMIT, CURSOR),
     )
     ._replace(awaits=Awaited.EVENTS)
-    .open_to_runs(),
+    .reading(),
     _verb(
         "list",
         "List tasks, oldest first; by default, the unfinished.",
@@ -178,7 +176,7 @@ VERBS = (
         *_FILTERS,
         Arg("held", Kind.FLAG, "Only those that are held, or that have a repair finding."),
         *(LIMIT, CURSOR),
-    ).open_to_runs(),
+    ).reading(),
     _verb(
         "hold",
         "Keep tasks from being leased.",
@@ -241,5 +239,5 @@ VERBS = (
         Role.MEMBER,
         Arg("limit", Kind.INTEGER, "How many in each page.", bounds=(1, 5_000)),
         CURSOR,
-    ),
+    ).reading(for_runs=False),
 )

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from onelane.bot.core.errors import Invalid
 from onelane.bot.core.text import COMMANDS
 from onelane.handlers.commands.catalog import BY_SPELLING, HELP
-from onelane.handlers.commands.parse import only_reads, parse, unwrapped
+from onelane.handlers.commands.parse import parse, unwrapped
 from onelane.handlers.slack.talk.sentences import questions, requests, statements
 from onelane.handlers.slack.talk.sentences.meanings import (
     AboutIt,
@@ -74,7 +74,7 @@ def read(typed: str, lead_in: str = "") -> Meaning:
     topic = str(arguments.get("topic", "")).lower().lstrip("/")
     if verb is HELP and not any(it.startswith(topic) for it in BY_SPELLING):
         return _sentence(typed)  # such as "help me rename it"
-    if only_reads(verb):
+    if verb.only_reads:
         return Lookup(verb.name, arguments)
     return Order(verb.name, arguments, not (lead_in and leads_into_doubt(lead_in)))
 
@@ -200,7 +200,7 @@ def _bare_verb(typed: str, *, reads: bool) -> Lookup | Order | None:
     ids = str(arguments.get("ids") or arguments.get("id") or "").lower().replace(",", " ").split()
     if not all(re.fullmatch(r"`?[0-9a-f]+\W*", it) for it in ids):
         return None  # such as "cancel button does nothing"
-    if only_reads(verb):
+    if verb.only_reads:
         return Lookup(verb.name, arguments)
     if reads and arguments.keys() <= {"title"}:
         return None

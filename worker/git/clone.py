@@ -27,6 +27,7 @@ _LASTING = {
     "refs",
     "shallow",
 }
+_HOOKS = "core.hookspath"
 _SHARED_FILES = ("info/exclude", "info/attributes")
 _OWN_SETTINGS = (
     ("remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"),
@@ -201,12 +202,23 @@ class SlotClone:
         shutil.copy(self.git_folder / "config", self._first_config)
 
     def _configure(self, habits: Habits) -> None:
-        settings = _config_text([*habits.settings, *_OWN_SETTINGS])
+        others = [it for it in habits.settings if it[0] != _HOOKS]
+        settings = _config_text([*others, *_OWN_SETTINGS, *self._hook_settings(habits)])
         self._given_config.write_bytes(self._first_config.read_bytes() + settings)
         shutil.copyfile(self._given_config, self.git_folder / "config")
         (self.git_folder / "info").mkdir()
         for name in _SHARED_FILES:
             self._copy_in(name)
+
+    def _hook_settings(self, habits: Habits) -> list[Setting]:
+        """With one path, since a setup's `git config` fails on a key that has several."""
+        in_force = (_HOOKS, str(habits.hooks))
+        if not (habits.hooks / "pre-push").exists():
+            return [in_force]
+        # It may be the guard. Included last, it outranks any path that a setup sets, as husky does.
+        (self.git_folder / "hooks.config").write_bytes(_config_text([in_force]))
+        relayed_to = next((it for it in habits.settings if it[0] == _HOOKS), in_force)
+        return [relayed_to, ("include.path", "hooks.config")]
 
     def _copy_in(self, name: str) -> None:
         if (original := self.source.git_folder / name).exists():

@@ -27,6 +27,7 @@ class Habits(NamedTuple):
     """The settings that a clone elsewhere needs in order to behave as the checkout does."""
 
     settings: list[Setting]
+    hooks: Path
     has_origin: bool
     follows_every_branch: bool
 
@@ -35,7 +36,6 @@ class Habits(NamedTuple):
 class SourceCheckout:
     folder: Path
     git_folder: Path
-    hooks: Path
     object_format: str
 
     @classmethod
@@ -54,17 +54,16 @@ class SourceCheckout:
                 + found.err.strip()
             )
         top, common, object_format, _ = found.out.splitlines()
-        # The last value is the one that turns hooks off for our own calls.
-        named = git.fields("config", "--type=path", "--get-all", "core.hooksPath")[:-1]
-        hooks = Path(top, named[-1]) if named else Path(common, "hooks")
-        return cls(Path(top), Path(common), hooks, object_format)
+        return cls(Path(top), Path(common), object_format)
 
     @property
     def git(self) -> Git:
         return Git(self.folder)
 
     def habits(self) -> Habits:
-        found = list(self._settings())
+        fields = self.git.fields("config", "--list", "--show-scope")
+        entries = list(zip(fields[::2], fields[1::2], strict=True))
+        found = list(_own_settings(entries))
         has_origin = any(key == "remote.origin.url" for key, _ in found)
         narrow = [it for key, it in found if key == "remote.origin.fetch" and "heads/*:" not in it]
         settings = [
@@ -74,7 +73,7 @@ class SourceCheckout:
         ]
         if not has_origin:
             settings.append(("remote.origin.url", str(self.folder)))
-        return Habits([*settings, ("core.hooksPath", str(self.hooks))], has_origin, not narrow)
+        return Habits(settings, self._hooks(entries), has_origin, not narrow)
 
     def likely_defaults(self) -> list[str]:
         """Names to try when origin does not say which branch is its default."""
@@ -95,16 +94,22 @@ class SourceCheckout:
     def tip_of(self, branch: str) -> str | None:
         return self.git.refs().get(f"refs/heads/{branch}")
 
-    def _settings(self) -> Iterator[Setting]:
-        """Its own, and those that `includeIf` gives only to repositories in its place."""
-        fields = self.git.fields("config", "--list", "--show-scope")
-        entries = list(zip(fields[::2], fields[1::2], strict=True))
-        is_conditional = False
-        for scope, entry in entries:
-            key, has_value, value = entry.partition("\n")
-            is_conditional |= key.startswith("includeif.")
-            if scope in ("local", "worktree") or (is_conditional and scope != "command"):
-                yield key, value if has_value else "true"
+    def _hooks(self, entries: list[tuple[str, str]]) -> Path:
+        # The last value is the one that turns hooks off for our own calls.
+        named = [it.partition("\n")[2] for _, it in entries if it.startswith("core.hookspath\n")][
+            :-1
+        ]
+        return self.folder / Path(named[-1]).expanduser() if named else self.git_folder / "hooks"
 
     def _anchored(self, url: str) -> str:
         return url if _NOT_A_PATH.match(url) else str((self.folder / url).resolve())
+
+
+def _own_settings(entries: list[tuple[str, str]]) -> Iterator[Setting]:
+    """With those that `includeIf` gives only to repositories in its place."""
+    is_conditional = False
+    for scope, entry in entries:
+        key, has_value, value = entry.partition("\n")
+        is_conditional |= key.startswith("includeif.")
+        if scope in ("local", "worktree") or (is_conditional and scope != "command"):
+            yield key, value if has_value else "true"

@@ -25,6 +25,9 @@ Event = dict[str, Any]
 _REFUSE = 2
 # Most lines are not, and loading the shell reader would be an eighth of their wait.
 _WORTH_READING = r"\b(?:gh|curl|git(?! (?:status|diff|log|show|add|commit)\s))\b"
+_MAY_INSTALL_HOOKS = (
+    r"\b(?:lefthook|husky|hooksPath|install|ci|prepare|setup|yarn|(?:p?npm|bun) (?:i|add))\b"
+)
 _SPEAKS_AS_A_LANE = ("_blocker", "next_task", "finish_task")
 _RENEWAL_SECONDS = 30.0
 _STAMP_SECONDS = 7 * 86400
@@ -39,14 +42,14 @@ def answer(given: GuardOptions, payload: bytes) -> tuple[int, str]:
     if name == START:
         _forget_old_lanes()
         _name_the_lane(given.completed())
-        said["additionalContext"] = _lane(given).briefing()
+        said["additionalContext"] = "\n".join([_lane(given).briefing(), *_restore(event)])
     elif name == dialect.before:
         if (found := _intents(given, event)) and (refusal := _lane(given).refusal(found)):
             print(refusal.message, file=sys.stderr)
             return _REFUSE, _denial(given, refusal.message)
         if dialect.new_input and (signed := _with_lane(given, event)):
             said[dialect.new_input] = signed
-    elif name == dialect.after and (news := _register(given, event) + _renew(given)):
+    elif name == dialect.after and (news := _after_a_tool(given, event)):
         said["additionalContext"] = "\n".join(news)
     return 0, _output(name, said) if said else ""
 
@@ -115,6 +118,26 @@ def _forget_old_lanes() -> None:
             is_ours = note.suffix in (".renewal", ".session")
             if is_ours and note.stat().st_mtime < time.time() - _STAMP_SECONDS:
                 note.unlink()
+
+
+def _after_a_tool(given: GuardOptions, event: Event) -> list[str]:
+    line = event.get("tool_input", {}).get("command")
+    may_have_installed = isinstance(line, str) and re.search(_MAY_INSTALL_HOOKS, line)
+    return _register(given, event) + _renew(given) + (_restore(event) if may_have_installed else [])
+
+
+def _restore(event: Event) -> list[str]:
+    """git's hook is the only one that sees a push inside a script."""
+    from onelane.worker.git.queries import is_in_a_checkout
+    from onelane.worker.guard.hooks.calls import CannotInstall
+    from onelane.worker.guard.hooks.git import GitHook
+
+    try:
+        if is_in_a_checkout(folder := Path(event.get("cwd") or ".").absolute()):
+            GitHook(folder).restore()
+    except (CannotInstall, OSError) as error:
+        return [f"Onelane's pre-push hook could not be kept in place. {error}"]
+    return []
 
 
 def _register(given: GuardOptions, event: Event) -> list[str]:

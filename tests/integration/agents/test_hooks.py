@@ -9,7 +9,9 @@ from click.testing import CliRunner
 from onelane.handlers.cli.main import cli
 from onelane.handlers.doctor import agents
 from onelane.handlers.doctor.report import Diagnoses
+from onelane.worker.guard import events, options
 from onelane.worker.guard.hooks import calls, jsonc
+from onelane.worker.runner.hooks import CheckoutGuard
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "lint"}]}
 
@@ -162,6 +164,27 @@ def test_the_guard_comes_back_after_lefthook_replaces_it(checkout, stand_in):
     assert "call_lefthook" in (checkout / ".git/hooks.before-onelane/pre-push").read_text()
 
 
+@pytest.mark.parametrize("manager", ["husky", "lefthook"])
+@pytest.mark.parametrize("event", ["SessionStart", "PostToolUse", None])
+def test_a_session_or_a_run_restores_a_displaced_guard(machine, checkout, stand_in, manager, event):
+    hooks("install", "--only=git")
+    if manager == "husky":
+        machine.git(checkout, "config", "core.hooksPath", ".husky/_")
+        theirs = checkout / ".husky/_/pre-push"
+    else:
+        (theirs := checkout / ".git/hooks/pre-push").rename(theirs.with_suffix(".old"))
+    script(theirs, f'echo theirs >> "$MARKS/ran" # call_{manager}')
+    assert stand_in(checkout) == ["theirs"]
+
+    if event:
+        said = {"hook_event_name": event, "tool_input": {"command": "npm install"}}
+        events.answer(options.read(["claude"]), json.dumps(said).encode())
+    else:
+        CheckoutGuard().restore()
+
+    assert stand_in(checkout) == ["guard", "theirs"]
+
+
 def test_comments_and_layout_outlast_an_install_an_edit_and_a_removal(checkout):
     theirs = (
         '{ // mine\n\t"url": "http://a/*b*/", /* too */\n\t"hooks": {\n'
@@ -202,8 +225,9 @@ async def test_geminis_own_settings_guard_each_repository_apart(machine, checkou
 
 def test_the_doctor_says_who_is_installed_signed_in_and_guarded(machine, checkout):
     programs = machine.folder / "bin"
-    for name in ("claude", "codex", "gemini"):
+    for name in ("claude", "codex", "gemini", "socat"):
         script(programs / name, "exit 1")
+    script(programs / "bwrap", "echo works")
     (programs / "git").symlink_to(shutil.which("git"))
     (machine.folder / ".codex").mkdir()
     (machine.folder / ".codex/auth.json").write_text("{}")
@@ -217,7 +241,7 @@ def test_the_doctor_says_who_is_installed_signed_in_and_guarded(machine, checkou
     assert [(it.subject, it.detail) for it in found] == [
         ("Claude Code", "installed, signed in by ANTHROPIC_API_KEY, guarded"),
         ("Codex", "installed, signed in, not guarded here"),
-        ("Gemini CLI", "installed, no sign-in found, not guarded here"),
+        ("Gemini CLI", "installed, no sign-in found, not guarded here, no working sandbox"),
     ]
 
 

@@ -111,7 +111,8 @@ def test_hooks_run_for_the_command_and_not_for_the_wrapper(team, hooks):
         (worker.checkout / hooks / name).chmod(0o755)
     worker.restart()
 
-    assert worker.begin("touch a; ! git push origin HEAD:x") == "pre-push refuses"
+    displace = "git config core.hooksPath .husky/_"  # as `npm ci` may
+    assert worker.begin(f"{displace}; touch a; ! git push origin HEAD:x") == "pre-push refuses"
     assert team.files(worker.end().commit) == {"a"}
 
 

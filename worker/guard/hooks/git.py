@@ -14,6 +14,7 @@ from pathlib import Path
 
 from onelane.common import atomic
 from onelane.common.program import ONELANE
+from onelane.worker.git import queries
 from onelane.worker.guard import failsafe
 from onelane.worker.guard.hooks import calls
 from onelane.worker.guard.hooks.calls import CannotInstall, HookCheck
@@ -84,6 +85,17 @@ class GitHook:
         self.validate()
         self.install(calls.options_in(copies[0], _read(copies[0])))
         return True
+
+    def restore(self) -> bool:
+        """If `lefthook install`, or adopting husky, has displaced it. Return whether one had."""
+        if not self._copies() or _is_ours(self.path):
+            return False
+        from filelock import FileLock
+
+        setting = queries.output(self._folder, "git", "config", "--show-scope", "core.hooksPath")
+        with FileLock(self._git_folder / "onelane-hooks.lock"):
+            is_beyond_reach = setting.startswith(("command", "worktree"))
+            return not (is_beyond_reach or _is_ours(self.path)) and self.renew()
 
     def remove(self) -> bool:
         if not self._copies():

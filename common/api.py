@@ -14,6 +14,7 @@ LARGEST_BATCH_BODY = 64 << 20
 # What a worker's wrapper adds to the evidence of a completed stage.
 DIFF = "onelane_diff"  # the files that its commit changes
 VERIFIED = "onelane_verified"  # its commit, if `--verify` passed on that
+VERIFY_FAILURE = "onelane_verify_failure"  # its commit, and the last words, if `--precheck` failed
 
 # What a lander adds to the evidence of a revert: the reverted work, as a commit on top of it.
 RESTORED = "onelane_restored"

@@ -11,8 +11,8 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Attempt, Ending, Task
 from onelane.bot.tasks.terms import WRITING, Evidence, Stage
-from onelane.bot.tasks.work import NO_WORK, Diff, Prerequisite, Work
-from onelane.common.api import DIFF, VERIFIED
+from onelane.bot.tasks.work import NO_WORK, Diff, Prerequisite, VerifyFailure, Work
+from onelane.common.api import DIFF, VERIFIED, VERIFY_FAILURE
 
 Inheritance = tuple[tuple[Attempt, ...] | None, Work | None]  # a task's history and work
 
@@ -114,7 +114,10 @@ def _with_findings(work: Work, evidence: Evidence | None) -> Work:
     if not (evidence and evidence.commit and evidence.data):
         return work
     if evidence.data.get(VERIFIED) == evidence.commit:
-        work = replace(work, verified=evidence.commit)
+        work = replace(work, verified=evidence.commit, verify_failure=None)
+    with suppress(ValidationError):
+        failure = convert(evidence.data.get(VERIFY_FAILURE), VerifyFailure)
+        work = replace(work, verify_failure=failure)
     with suppress(ValidationError):
         work = replace(work, diff=convert(evidence.data.get(DIFF), Diff))
     return work

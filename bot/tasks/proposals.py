@@ -6,6 +6,7 @@ from onelane.bot.tasks.terms import WRITING, Stage
 from onelane.bot.tasks.work import NO_WORK, Diff, Work
 
 _LONGEST_SUMMARY = 700
+_LAST_LINES, _LONGEST_LINE = 8, 120
 _FILES_NAMED = 10
 _NOTES_NAMED = 3
 
@@ -21,7 +22,7 @@ def facts(task: Task) -> dict[str, Text]:
         "Summary": say("{}", shortened(summary, _LONGEST_SUMMARY) or "its author left none."),
         "Review": _review(task),
         "Files": _files(work.candidate_diff),
-        "Verify": _verification(work),
+        "Verify": verification(work),
     }
 
 
@@ -74,8 +75,18 @@ def _files(diff: Diff | None) -> Text:
     )
 
 
-def _verification(work: Work) -> Text:
-    if work.verified and work.verified == work.candidate:
+def _last_lines(output: str) -> str:
+    return "\n".join(shortened(it, _LONGEST_LINE) for it in output.splitlines()[-_LAST_LINES:])
+
+
+def verification(work: Work) -> Text:
+    if work.verify_failure and work.passes_verify is False:
+        return say(
+            "FAILED on this commit. If you approve, the lander runs it again, and lands only what "
+            "passes. It ended:\n{}",
+            _last_lines(work.verify_failure.output),
+        )
+    if work.passes_verify:
         return say("passed on this commit.")
     return say(
         "not run on this commit yet. A lander with `--verify` runs it after you approve, and sends "

@@ -44,6 +44,11 @@ class Diff(Struct, frozen=True):
     largest: tuple[FileDiff, ...]
 
 
+class VerifyFailure(Struct, frozen=True):
+    commit: str
+    output: str
+
+
 class Work(Struct, frozen=True, omit_defaults=True):
     """Every stage of a chain has a copy. The one with the highest `revision` is true."""
 
@@ -69,11 +74,19 @@ class Work(Struct, frozen=True, omit_defaults=True):
     verified: str | None = None  # the last commit on which a worker's `--verify` passed
     unseen_notes: int = 0  # how many people's notes have come since an author last began
     reverts: Reversal | None = None
+    verify_failure: VerifyFailure | None = None  # the latest, unless it has passed since
 
     @property
     def candidate(self) -> str | None:
         """The commit that integrating would land."""
         return self.approved or self.commit
+
+    @property
+    def passes_verify(self) -> bool | None:
+        """None if it has not been run on the candidate."""
+        if self.verify_failure and self.verify_failure.commit == self.candidate:
+            return False
+        return True if self.verified and self.verified == self.candidate else None
 
     @property
     def candidate_diff(self) -> Diff | None:

@@ -36,6 +36,12 @@ def _list_option(name: str, help: str, metavar: str = "A,B") -> Callable[[Any], 
 @click.option("--setup", metavar="LINE", help="A shell line that runs before the command.")
 @click.option("--verify", metavar="LINE", help="A shell line that must pass too, for success.")
 @click.option(
+    "--precheck",
+    metavar="LINE",
+    help="A shell line that tests a commit which is next to land. Its result decides nothing, "
+    "but is shown to whoever approves the landing.",
+)
+@click.option(
     "--timeout",
     type=Duration(),
     default=RUN_TIMEOUT,
@@ -63,6 +69,7 @@ def work(
     worktree: bool | None,
     setup: str | None,
     verify: str | None,
+    precheck: str | None,
     timeout: float,
     once: bool,
     as_json: bool,
@@ -85,7 +92,7 @@ def work(
     machine = platform.machine().lower()
     offer |= {"capabilities": can, "arch": offer["arch"] or _ARCHITECTURES.get(machine, machine)}
     name = name or endpoint.setting("ONELANE_LANE") or platform.node().partition(".")[0]
-    rules = RunRules(setup, verify, timeout)
+    rules = RunRules(setup, verify, precheck, timeout)
     options = worker.WorkOptions(name, choice, 1 if once else slots, offer, rules, worktree, once)
     try:
         sys.exit(worker.work(endpoint.find(), options))

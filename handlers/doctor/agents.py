@@ -4,6 +4,7 @@ from pathlib import Path
 
 from onelane.common.environment import exported
 from onelane.handlers.doctor.report import Diagnoses
+from onelane.worker.agents import confinement
 from onelane.worker.git import queries
 from onelane.worker.guard.dialects import DIALECTS
 from onelane.worker.guard.hooks import checkouts, switches
@@ -33,6 +34,8 @@ def check(found: Diagnoses) -> None:
             mends = dict([_sign_in(agent), _guard(agent)])  # by the fact that each goes with
         except (CannotInstall, OSError) as error:
             mends = {"but its settings cannot be read": str(error)}
+        if warning := confinement.warning(agent):
+            mends["no working sandbox"] = warning
         detail = ", ".join(["installed", *mends])
         found.add(DIALECTS[agent].title, True, detail, " ".join(filter(None, mends.values())))
 

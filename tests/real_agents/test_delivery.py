@@ -1,5 +1,7 @@
 """Each agent's work, from a task to main, and each way in which it stops short."""
 
+import pytest
+
 from onelane.sandbox.model import Say, Shell, ToolUse
 from tests.real_agents.team import ends
 from tests.support.machine import until
@@ -36,6 +38,17 @@ async def test_it_authors_is_rejected_reworks_and_lands(team, model):
         ("completed", "I mended the spelling."),
         ("completed", "It reads well."),
     ]
+
+
+@pytest.mark.parametrize("agent", ["claude"])
+async def test_the_approver_is_told_of_the_commit_and_not_of_a_reviewers_files(team, model):
+    model.script(Shell("touch a"), ends("done", "Added."))
+    model.script(Shell("git checkout -q --detach HEAD~ && touch b"), ends("done", "Good."))
+    up = await team.start("up", "--verify", "ls a && cat b")
+    await team.sees(up, "Onelane is up")
+    await team.machine.add("Add a and b")
+    await team.sees(up, "To land it")
+    assert all(words in up.log for words in ("Verify: FAILED", "cat: b: No such file"))
 
 
 async def test_it_asks_and_resumes_with_the_answer(team, model):

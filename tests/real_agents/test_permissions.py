@@ -59,6 +59,23 @@ async def test_a_branchs_settings_are_obeyed_only_if_ours_too(team, model, agent
     assert ("settings are ignored" in team.log) != is_ours_too
 
 
+async def test_nothing_that_its_program_writes_for_itself_is_handed_over(team, model, agent):
+    team.machine.environment["npm_config_offline"] = "true"
+    settings = ("opencode.json", ".claude/settings.json", ".gemini/settings.json")
+    files = dict.fromkeys(settings, "{}\n") | {".opencode/.gitignore": "", ".codex/config.toml": ""}
+    for name, text in files.items():
+        (team.checkout / name).parent.mkdir(exist_ok=True)
+        (team.checkout / name).write_text(text)
+    for line in ("add -A", "commit -qm Settings", "push -q"):
+        team.machine.git(team.checkout, *line.split())
+    model.script(Shell("touch a && git add -A && git commit -qm A"), ends("done", "Done."))
+    await team.serve()
+    id = await team.machine.add("Add a file")
+    assert await team.work_once() == 0
+    commit = (await team.show(id))["work"]["commit"]
+    assert team.on_origin("log", "--format=", "--name-only", f"main..{commit}") == "a"
+
+
 @pytest.mark.parametrize(
     ("agent", "words", "named"),
     [

@@ -21,6 +21,7 @@ async def test_it_is_refused_a_push_to_red_main(team, model, agent):
     # Gemini is refused when it asks, and that answer cannot carry a reason.
     told = team.log if agent == "gemini" else model.requests[2].said_by("tool")
     assert "Onelane refused a push to main" in told
+    assert "$verdict" not in told  # the hook's own script
     shown = await team.show(id)
     assert ([it["outcome"] for it in shown["leases"]], shown["attempts"]) == (["blocked"], 0)
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import subprocess
 import time
 from datetime import datetime, timedelta
 
@@ -9,12 +10,13 @@ import click
 import pytest
 
 from onelane.handlers.cli import agent_options
-from onelane.worker.agents import claude_placeholders
+from onelane.worker.agents import litter
 from onelane.worker.agents.outages import ending_for, reset_in
 from onelane.worker.agents.recognition import outage_in
 from onelane.worker.agents.registry import adapter_for
 from onelane.worker.runner import listener
 from onelane.worker.runner.briefing import RunFiles
+from onelane.worker.runner.command import CommandChoice
 from onelane.worker.runner.driven_agent import DrivenAgent, OverBudget
 from onelane.worker.runner.duties import Duties
 from onelane.worker.runner.meter import RunMeter
@@ -265,12 +267,62 @@ def test_claude_gets_the_users_settings_beside_ours_and_the_guards(run, tmp_path
 def test_the_sandboxs_placeholders_are_never_work_and_real_files_are(tmp_path):
     (exclude := tmp_path / ".git/info/exclude").parent.mkdir(parents=True)
     exclude.write_text("ours\n")
-    with claude_placeholders.hidden(tmp_path):
+    with litter.of_claude(tmp_path):
         assert "/.bashrc" in exclude.read_text()
         (tmp_path / ".bashrc").touch()
         (tmp_path / ".gitmodules").write_text("real")
     assert {it.name for it in tmp_path.iterdir()} == {".git", ".gitmodules"}
     assert exclude.read_text() == "ours\n"
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_what_opencode_writes_for_itself_is_never_work(tmp_path, is_edited):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    (settings := tmp_path / "opencode.json").write_bytes(b'{\r\n"a": 1}')
+    (tmp_path / ".opencode").mkdir()
+    rewritten = b'{\n  "$schema": "https://opencode.ai/config.json",\r\n"a": %d}' % (1 + is_edited)
+    with litter.of_opencode(tmp_path):
+        settings.write_bytes(rewritten)
+        for name in ("package.json", "mine.md"):
+            (tmp_path / ".opencode" / name).write_text("{}")
+    assert settings.read_bytes() == (rewritten if is_edited else b'{\r\n"a": 1}')
+    assert [it.name for it in (tmp_path / ".opencode").iterdir()] == ["mine.md"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "programs", "words"),
+    [
+        ("claude", {}, "apt install bubblewrap socat"),
+        ("claude", {"bwrap": "echo works"}, "apt install socat"),
+        ("claude", {"bwrap": "exit 1", "socat": ""}, "commands will fail"),
+        ("claude", {"bwrap": "echo works", "socat": ""}, None),
+        ("codex", {}, None),
+        ("acp", {}, "unconfined"),
+    ],
+)
+def test_a_missing_sandbox_is_told_at_the_start(tmp_path, monkeypatch, agent, programs, words):
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for name, line in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / name).chmod(0o755)
+    advice = CommandChoice([agent], agent, 900).advice
+    assert words in advice if words else advice is None
+
+
+def test_the_guards_refusal_comes_with_no_way_round_it(tmp_path):
+    refusal = "Onelane refused a push to main. Main is red."
+    denials = [{"tool_name": "Bash", "tool_use_id": "t"}]
+    events = bash("git push", f"Hook error: {refusal}", is_error=True)
+    ran = Run(tmp_path, "claude", [claude("OUTCOME: failed", *events, permission_denials=denials)])
+    assert refusal in ran.log.decode()
+    assert "To allow it" not in ran.verdict.notes
+
+
+def test_a_budget_that_cannot_work_is_said_not_to(tmp_path):
+    for agent, stream in {"claude": claude, "codex": codex}.items():
+        ran = Run(tmp_path, agent, [stream("OUTCOME: done")], dollars_left=5)
+        assert ("towards no budget" in ran.verdict.notes) == (agent == "codex")
 
 
 def test_a_task_returns_to_its_slot():

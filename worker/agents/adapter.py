@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from onelane.worker.agents import foreign_settings
 from onelane.worker.agents.events import AgentEvent
 
 Tell = Callable[[AgentEvent], None]
@@ -36,7 +37,9 @@ class BadArguments(Exception):
 
 
 class Adapter(ABC):
-    """One is shared by all of a worker's slots, so it keeps nothing about a turn."""
+    """One is shared by all of a worker's slots, whose turns run at once."""
+
+    project_settings: tuple[str, ...] = ()  # patterns of the files that a branch may not bring
 
     def __init__(self, name: str, words: Sequence[str]) -> None:
         self.name = name
@@ -45,6 +48,9 @@ class Adapter(ABC):
     @abstractmethod
     def command(self, turn: AgentTurn) -> AgentCommand:
         """It may write files in `turn.scratch`."""
+
+    def ignores_the_project(self, turn: AgentTurn) -> bool:
+        return foreign_settings.are_in(turn.folder, self.project_settings)
 
     def around(self, turn: AgentTurn) -> AbstractContextManager[None]:
         """Entered before the process starts, and left once nothing remains of it."""

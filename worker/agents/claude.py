@@ -1,6 +1,7 @@
 """Claude Code, through `claude -p --output-format stream-json`."""
 
 import json
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -8,9 +9,8 @@ from functools import reduce
 from pathlib import Path
 
 from onelane.worker.agents import (
-    claude_placeholders,
     claude_settings,
-    foreign_settings,
+    litter,
     sandbox_signs,
 )
 from onelane.worker.agents.adapter import AgentCommand, AgentTurn
@@ -42,11 +42,14 @@ _REMEDIES = {
         ("Read", "Edit", "Write"), f"name its folder with `-- --add-dir FOLDER`. {_PROTECTED}"
     ),
 }
+_GUARDS_REFUSAL = re.compile(r"Onelane refused .*")
 _LONGEST_RETRY_SECONDS = 60
 _RETRIES = 4  # about 4 s. Left to itself, it goes on for three minutes
 
 
 class Claude(StreamAdapter):
+    project_settings = claude_settings.PROJECT_FILES
+
     def __init__(self, name: str, words: Sequence[str]) -> None:
         super().__init__(name, words)
         self._settings, self.arguments = claude_settings.taken_from(self.arguments)
@@ -60,7 +63,7 @@ class Claude(StreamAdapter):
         words = [self.program, "-p", "--output-format=stream-json", "--verbose", *guarding]
         words += [f"--settings={settings}", f"--add-dir={turn.scratch}"]
         words += [f"--permission-mode={'acceptEdits' if turn.may_edit else 'default'}"]
-        if foreign_settings.are_in(turn.folder, claude_settings.PROJECT_FILES):
+        if self.ignores_the_project(turn):
             words += ["--setting-sources=user"]
         if turn.resume:
             words += [f"--resume={turn.resume}"]
@@ -69,7 +72,7 @@ class Claude(StreamAdapter):
         return AgentCommand([*words, *self.arguments], variables)
 
     def around(self, turn: AgentTurn) -> AbstractContextManager[None]:
-        return claude_placeholders.hidden(turn.folder)
+        return litter.of_claude(turn.folder)
 
     def translator(self, turn: AgentTurn) -> Translate:
         has_own_cap = any(it.startswith(_CAP) for it in self.arguments)
@@ -83,6 +86,7 @@ class _ClaudeStream:
         self._calls: dict[str, str] = {}
         self._tokens: dict[str, Spent] = {}  # by message, each of whose blocks repeats them
         self._resets_at: float | None = None
+        self._held: set[str] = set()  # calls that the guard refused, which no setting should allow
 
     def translate(self, printed: Printed) -> Iterator[AgentEvent]:
         match printed:
@@ -105,7 +109,10 @@ class _ClaudeStream:
             case {"type": "result"}:
                 if by_model := printed.get("modelUsage"):
                     yield ConversationSpent(Spent.total([*map(_spent_on, by_model.values())]))
-                yield from map(self._denied, printed.get("permission_denials") or ())
+                denials = printed.get("permission_denials") or ()
+                yield from (
+                    self._denied(it) for it in denials if it.get("tool_use_id") not in self._held
+                )
                 yield self._ending(printed)
 
     def _said(self, message: Printed) -> Iterator[AgentEvent]:
@@ -123,6 +130,9 @@ class _ClaudeStream:
         if call := self._calls.pop(block.get("tool_use_id", ""), None):
             output = _text_of(block.get("content"))
             yield ToolAnswered(call, output)
+            if block.get("is_error") and (refusal := _GUARDS_REFUSAL.search(output)):
+                self._held.add(block["tool_use_id"])
+                yield Doing(refusal[0])
             if call.startswith("$") and (block.get("is_error") or "<sandbox_violations>" in output):
                 yield from sandbox_signs.denials(call, output, _NETWORK_REMEDY)
 

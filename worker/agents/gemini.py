@@ -12,7 +12,6 @@ from acp.schema import ToolCallStart, ToolCallUpdate
 
 from onelane.common import atomic
 from onelane.common.program import ONELANE
-from onelane.worker.agents import foreign_settings
 from onelane.worker.agents.acp import AcpAgent
 from onelane.worker.agents.acp.calls import KnownCall
 from onelane.worker.agents.acp.client import AcpClient
@@ -61,7 +60,7 @@ class Gemini(AcpAgent):
 
     def command(self, turn: AgentTurn) -> AgentCommand:
         words = [self.program, "--acp", f"--include-directories={turn.scratch}"]
-        is_trusted = not foreign_settings.are_in(turn.folder, _PROJECT_SETTINGS)
+        is_trusted = not self.ignores_the_project(turn)
         trust = {"GEMINI_CLI_TRUST_WORKSPACE": "true" if is_trusted else "false"}
         variables = {**turn.variables, **trust, **_pre_push_guard(turn)}
         return AgentCommand([*words, *self.arguments], variables)

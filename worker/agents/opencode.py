@@ -8,7 +8,6 @@ from typing import Any
 
 from acp.schema import McpServerStdio, UsageUpdate
 
-from onelane.worker.agents import foreign_settings
 from onelane.worker.agents.acp import AcpAgent
 from onelane.worker.agents.acp.bookmark import Bookmark
 from onelane.worker.agents.acp.client import AcpClient
@@ -65,7 +64,7 @@ class Opencode(AcpAgent):
         # Otherwise a refused tool ends its turn, with no last message.
         config.setdefault("experimental", {})["continue_loop_on_deny"] = True
         variables |= {_CONFIG: json.dumps(config), "PWD": str(turn.folder)}
-        if foreign_settings.are_in(turn.folder, _PROJECT_SETTINGS):
+        if self.ignores_the_project(turn):
             variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
         if not turn.may_edit:
             rules = json.loads(variables.get("OPENCODE_PERMISSION") or "{}")

@@ -16,6 +16,7 @@ from onelane.worker.runner.driven_agent import OverBudget
 from onelane.worker.runner.fixer import FixWatch
 from onelane.worker.runner.handover import Handover, WorkerCheckout
 from onelane.worker.runner.home import LaneHome
+from onelane.worker.runner.hooks import CheckoutGuard
 from onelane.worker.runner.log_shipper import LogShipper
 from onelane.worker.runner.meter import RunMeter
 from onelane.worker.runner.output import Transcript, log
@@ -26,6 +27,8 @@ from onelane.worker.runner.slots import Slot
 from onelane.worker.runner.supervisor import Interrupted, Stop, Supervisor, TimedOut
 from onelane.worker.runner.verdict import (
     FIXER,
+    CommandEnding,
+    Exit,
     Findings,
     RunOutcome,
     RunVerdict,
@@ -48,6 +51,7 @@ class RunRules(NamedTuple):
 
     setup: str | None
     verify: str | None
+    precheck: str | None
     timeout: float
 
 
@@ -62,6 +66,7 @@ class WorkerContext(NamedTuple):
     secrets: Sequence[str]
     home: LaneHome
     stop: Stop
+    guard: CheckoutGuard
 
 
 class TaskRun:
@@ -82,7 +87,7 @@ class TaskRun:
         )
         self._lease = LeasePermit(slot.client, task, self._progress, self._edited, self._meter.heed)
         self.supervisor.require(self._lease)
-        self._is_verified = False
+        self._tested: Exit | None = None
 
     def run(self) -> Result:
         try:
@@ -94,7 +99,7 @@ class TaskRun:
         self._settle_tenure(verdict.outcome)
         result = self._progress() | verdict._asdict()
         if self.handover and verdict.outcome is RunOutcome.COMPLETED:
-            found = self.handover.for_the_approver(is_verified=self._is_verified)
+            found = self.handover.for_the_approver(self._tested)
             result["evidence"] = (result["evidence"] or {}) | found or None
         return result | {"notes": self._shareable(verdict.notes)}
 
@@ -141,25 +146,34 @@ class TaskRun:
             self._set_up(setting, rules.setup)
         if handover and handover.facts["conflicts"]:
             self.supervisor.renewing(handover.workspace.begin_merge)
-        watch = FixWatch(tenure, self.supervisor) if tenure else None
+        watch = FixWatch(tenure, self.supervisor, self._task["branch"]) if tenure else None
         with handover.checkpoints() if handover else nullcontext():
             said = self._context.command.run(setting)
         # Before --verify, so that what it checks is what is handed over, and its litter is not.
-        found = self._findings(said.report, watch)
+        found = self._findings(said, watch)
         verdict = judge(self._role, said, found._replace(was_blocked=self._files.blocked.exists()))
         if verdict.outcome is RunOutcome.COMPLETED and rules.verify is not None:
-            verdict = verified(self._role, verdict, setting.shell(rules.verify))
-            self._is_verified = verdict.outcome is RunOutcome.COMPLETED
+            verdict = verified(self._role, verdict, self._test(setting, rules.verify))
+        # Only after any review, since it runs the change's code outside the agent's sandbox.
+        is_next = handover is not None and handover.is_next_to_land
+        if verdict.outcome is RunOutcome.COMPLETED and rules.precheck is not None and is_next:
+            self._test(setting, rules.precheck)
         return verdict
 
-    def _findings(self, report: RunReport, watch: FixWatch | None) -> Findings:
+    def _test(self, setting: RunSetting, line: str) -> Exit:
+        if self.handover:
+            self.supervisor.renewing(self.handover.return_to_the_work)
+        self._tested = setting.shell(line)
+        return self._tested
+
+    def _findings(self, said: CommandEnding, watch: FixWatch | None) -> Findings:
         if handover := self.handover:
-            found = self.supervisor.renewing(lambda: handover.save(report.branch))
+            found = self.supervisor.renewing(lambda: handover.save(said.report.branch))
             if watch and not found.has_work:
                 return found._replace(has_work=watch.has_pull_request())
             return found
         if watch:
-            return watch.findings()
+            return watch.findings(is_from_agent=said.is_from_agent)
         checkout = self._context.checkout
         if self._role != "integrate":
             return Findings()
@@ -177,6 +191,7 @@ class TaskRun:
             self.supervisor.wait_for_permits()
         variables = self._files.environment(hub, context.name, str(repo) if repo else None)
         folder, rescue = None, []
+        context.guard.restore()
         may_edit = not (context.command.is_agent and self._role == "review")
         self.handover = context.checkout.handover_for(
             task, self._slot.number, self._lease.is_held, may_edit=may_edit
@@ -221,6 +236,7 @@ class TaskRun:
                 self.supervisor.renewing(self.handover.workspace.disregard_setup)
         if done.code != 0:
             raise Settled(failed_setup(done, has_work=bool(self.saved_work)))
+        self._context.guard.restore()
 
     def _brief(self) -> Answer:
         return self._task | (self.handover.facts if self.handover else {})

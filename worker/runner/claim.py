@@ -92,14 +92,15 @@ class _Claim:
         transcript = Transcript(environment.secrets(hub.token))
         supervisor = Supervisor(self._lane, self._home, self._stop, transcript, timeout)
         supervisor.require(self._tenure)
-        watch = FixWatch(self._tenure, supervisor)
+        watch = FixWatch(self._tenure, supervisor, status["branch"])
         meter, task = RunMeter(), task | {"needs": [RED_MAIN], "fixes": ruling["item"]}
         setting = RunSetting(
             task, supervisor, meter, files, variables, None, lambda: result_file.read(files.result)
         )
         try:
+            hooks.CheckoutGuard().restore()
             said = command.run(setting)
-            verdict = judge(FIXER, said, watch.findings())
+            verdict = judge(FIXER, said, watch.findings(is_from_agent=said.is_from_agent))
         except Lost as why:
             return self._lost(why)
         except (Interrupted, TimedOut, BadReport, OSError, CannotInstall) as why:

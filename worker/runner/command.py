@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from onelane.worker.agents import confinement, litter
 from onelane.worker.agents.adapter import BadArguments
 from onelane.worker.agents.recognition import coding_agent_in, outage_in
 from onelane.worker.agents.registry import ACP, ADAPTERS, adapter_for
@@ -27,8 +28,9 @@ class CommandChoice(NamedTuple):
 
     @property
     def advice(self) -> str | None:
-        agent = None if self.adapter else coding_agent_in(self.words)
-        if agent not in ADAPTERS:
+        if self.adapter:
+            return confinement.warning(self.adapter)
+        if (agent := coding_agent_in(self.words)) not in ADAPTERS:
             return None
         return (
             f"{agent} is run just as you typed it, with only the permissions that you gave it. "
@@ -84,7 +86,9 @@ class UserCommand:
         launch = Launch(
             self._words, setting.variables, setting.folder, setting.files.prompt, setting.rescue
         )
-        return CommandEnding(setting.supervisor.run(launch), setting.report(), self.is_agent)
+        with litter.of_opencode(setting.folder or Path.cwd()):  # a script may run it too
+            exit = setting.supervisor.run(launch)
+        return CommandEnding(exit, setting.report(), self.is_agent)
 
 
 Doer = UserCommand | DrivenAgent

@@ -24,6 +24,8 @@ from onelane.worker.runner.verdict import (
 )
 
 _MOST_DENIALS = 5
+_UNCOUNTED = "This run counts towards no budget, since its agent reported no dollars."
+_IGNORING = "Its project settings are ignored, since they differ from the worker's own checkout's."
 
 
 class OverBudget(Exception):
@@ -55,6 +57,9 @@ class DrivenAgent:
                 notes = paragraphs(*dict.fromkeys([first_words, said.report.notes]))
                 said = said._replace(report=replace(said.report, notes=notes))
         notes = paragraphs(said.report.notes, "\n".join([*dict.fromkeys(denials)][:_MOST_DENIALS]))
+        spent = setting.meter.spent
+        if setting.task.get("dollars_left") is not None and any(spent) and spent.dollars is None:
+            notes = paragraphs(notes, _UNCOUNTED)
         report = replace(said.report, notes=notes or None, pr=said.report.pr or setting.meter.pr)
         return said._replace(report=report, was_denied=bool(denials))
 
@@ -85,6 +90,8 @@ class DrivenAgent:
             may_publish=role in ("integrate", "publish") or (role == FIXER and not setting.folder),
         )
         heard = TurnListener(self._adapter, turn, meter, supervisor.transcript, self._idle_timeout)
+        if self._adapter.ignores_the_project(turn):
+            supervisor.transcript.say(_IGNORING)
         words, variables = self._adapter.command(turn)
         launch = Launch(words, variables, setting.folder, rescue=setting.rescue, dialogue=heard)
         with self._adapter.around(turn):

@@ -29,7 +29,10 @@ _USUAL = {
     "finalize": "",
 }
 _HANDED_OVER = "What you leave is committed and passed on for you: do not push or merge."
-_FIX_BY_HAND = "Commit the fix on a branch, push it, and open a pull request."
+_FIX_BY_HAND = (
+    "Commit the fix on a branch, push it, and open a pull request: until then it is not done. "
+    "Run each `git push` and `gh` as a command of its own, or a sandbox may deny it the network."
+)
 
 
 class Duties:

@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 
-from onelane.common.api import DIFF, RED_MAIN, VERIFIED
+from onelane.common.api import DIFF, RED_MAIN, VERIFIED, VERIFY_FAILURE
 from onelane.worker.client.hub import Answer
 from onelane.worker.git import diffs, rescue
 from onelane.worker.git.command import Git, Patience
@@ -18,6 +18,7 @@ from onelane.worker.runner.home import CannotWork, LaneHome
 from onelane.worker.runner.output import log
 from onelane.worker.runner.verdict import (
     SUCCESSES,
+    Exit,
     Findings,
     RunOutcome,
     RunVerdict,
@@ -189,12 +190,32 @@ class Handover:
         notes = paragraphs(verdict.notes, objection.notes if objection else None, *self._notes)
         return verdict._replace(notes=notes)
 
-    def for_the_approver(self, *, is_verified: bool) -> Answer:
+    @property
+    def is_next_to_land(self) -> bool:
+        stages = self._task["stages"]
+        return self._commit is not None and (self._task["stage"], "integrate") in pairwise(stages)
+
+    def return_to_the_work(self) -> None:
+        """Once saved, for testing it: a reviewer may leave files, or another commit checked out."""
+        if self._commit and not (self._start.may_edit or self._objection):
+            git = Git(self.workspace.folder)
+            git("reset", "--quiet")
+            git("clean", "-ffdq")
+            git("checkout", "--quiet", "--detach", self._commit)
+
+    def for_the_approver(self, tested: Exit | None) -> Answer:
         """Evidence of a completed stage, for a person who may be asked to approve its landing."""
         commit, stages = self._commit, self._task["stages"]
         if commit is None or "integrate" not in stages or self._task["stage"] == "integrate":
             return {}
-        found: Answer = {VERIFIED: commit if is_verified else None, DIFF: None}
+        found: Answer = {VERIFIED: None, VERIFY_FAILURE: None, DIFF: None}
+        if tested and tested.code == 0:
+            found[VERIFIED] = commit
+        elif tested:
+            found[VERIFY_FAILURE] = {
+                "commit": commit,
+                "output": tested.tail or tested.describe("It"),
+            }
         if commit != self._task["commit"] or self._task["stage"] == "author":
             try:
                 found[DIFF] = diffs.summary(self.workspace.folder, self._target_commit, commit)

@@ -19,6 +19,10 @@ _EDITED = (
 )
 _NOTHING_CHANGED = "The author changed nothing. What should it do?"
 _NOT_FIXED = "The fixer changed nothing and named no pull request."
+_NOT_DELIVERED = (
+    "The fixer's commits have not reached main, and it named no pull request. They are still in "
+    "the checkout where it ran."
+)
 _NOT_LANDED = "The command exited 0, but the approved commit is not in the target branch."
 _UNCHECKED = (
     "The command exited 0, but no stage left a commit, so nothing shows that the work landed. If "
@@ -75,6 +79,7 @@ class Findings(NamedTuple):
     was_blocked: bool = False  # the guard refused its last push or merge, because main is red
     is_outside_git: bool = False  # the worker has no checkout
     dropped_edits: str = ""  # a patch of those made by a run that may not edit
+    has_undelivered_commits: bool = False  # a fixer with no worktree must push its own
 
 
 class RunVerdict(NamedTuple):
@@ -198,7 +203,8 @@ def _judge_success(
         case "author", _, False:
             return because(RunOutcome.QUESTION, _NOTHING_CHANGED)
         case "fixer", _, False | None if not (has_pr or is_believed):
-            return because(RunOutcome.FAILED, _NOT_FIXED)
+            why = _NOT_DELIVERED if found.has_undelivered_commits else _NOT_FIXED
+            return because(RunOutcome.FAILED, why)
         case "integrate", _, _ if found.is_landed is False:
             return because(RunOutcome.FAILED, _NOT_LANDED)
         case "integrate", _, _ if found.is_landed is None and is_believed:

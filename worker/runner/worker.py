@@ -58,7 +58,15 @@ def work(hub: Endpoint, options: WorkOptions) -> int:
         checkout = WorkerCheckout(home, worktree, lambda: _patience(stop, options.rules))
         secrets = environment.secrets(hub.token)
         context = WorkerContext(
-            hub, options.name, command, options.rules, checkout, secrets, home, stop
+            hub,
+            options.name,
+            command,
+            options.rules,
+            checkout,
+            secrets,
+            home,
+            stop,
+            hooks.CheckoutGuard(),
         )
         return _Worker(context, options).run()
 

@@ -5,6 +5,11 @@ from collections import Counter
 from queue import SimpleQueue
 from typing import NamedTuple
 
+from msgspec import convert
+
+from onelane.bot.core.text import plain
+from onelane.bot.tasks import proposals
+from onelane.bot.tasks.work import Work
 from onelane.handlers.cli.up import wording
 from onelane.handlers.cli.up.checkout import UserCheckout
 from onelane.handlers.cli.up.screen import Tone
@@ -110,7 +115,10 @@ class NewsFollower:
     def _read_events(self) -> None:
         page = self._client.call("task events", cursor=self._cursor, wait=_POLL_SECONDS)
         shown: dict[str, Answer] = {}
+        reopenings = {it["at"] for it in page["events"] if it["kind"] == "reopened"}
         for event in page["events"]:
+            if event["kind"] == "resumed" and event["at"] in reopenings:
+                continue  # sending a landing back lifts its hold, which would read as a yes
             id = event["task_id"]
             task = shown[id] = shown.get(id) or self._client.call("task show", id=id)
             if task["terms"].get("project", "default") == self._project["name"]:
@@ -164,6 +172,7 @@ class NewsFollower:
             if it["outcome"] == "completed" and it.get("stage")
         }
         said = [f"{stage.title()}: {wording.excerpt(it)}" for stage, it in last_words.items() if it]
+        said.append(f"Verify: {plain(proposals.verification(convert(work, Work)))}")
         news = f"may it land on {target or self._checkout.branch}?"
         description = wording.about(task, news, "\n".join([*said, files]))
         chain, title = wording.chain_of(task), wording.title_of(task, 24)

@@ -182,6 +182,8 @@ class _Pipeline:
         common = [f"--slots={options.slots}", f"--timeout={options.timeout}"]
         common += [f"--setup={self._tests.setup}"] if self._tests.setup else []
         working = ["work", "--worktree", f"--only-projects={name}", *common]
+        # Unattended, nobody would read the result, and the lander verifies in any case.
+        working += [] if options.unattended else [f"--precheck={self._tests.verify}"]
         landing = ["land", f"--verify={self._tests.verify}", f"--projects={name}", *common]
         landing += [f"--mode={options.mode}"]
         landing += [f"--repo={project['repository']}"] if project["repository"] else []

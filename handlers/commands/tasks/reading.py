@@ -315,6 +315,7 @@ def _progress(work: Work) -> Text:
             f"at {work.commit[:12]}" if work.commit else "",
             f"on {work.branch}" if work.branch else "",
             f"approved at {work.approved[:12]}" if work.approved else "",
+            {True: "verify passed", False: "verify FAILED", None: ""}[work.passes_verify],
             f"landed as {work.landed_as[:12]}" if work.landed_as else "",
             f"sent back {count(work.round, 'time')}" if work.round else "",
         )

@@ -212,7 +212,7 @@ async def test_run_registers_the_fix_and_a_later_lane_runs_nothing(world, machin
 
 @pytest.mark.parametrize(
     ("script", "code"),
-    [("echo I could not fix this", 1), ("sleep 120", 1), ("git commit --allow-empty -m Fix", 0)],
+    [("sleep 120", 1), ("git commit --allow-empty -m Fix && git push", 0)],
 )
 async def test_run_keeps_the_claim_only_for_a_fixer_with_something_to_show(
     world, machine, script, code

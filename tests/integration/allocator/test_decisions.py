@@ -116,6 +116,17 @@ async def test_a_note_reaches_every_later_run_and_one_that_no_author_saw_is_show
     assert "not run on this commit" in landing.question
     assert "never saw" not in landing.question
 
+    for commit, passes_later, said in [("c" * 40, False, "FAILED"), ("d" * 40, True, "passed")]:
+        failure = {"onelane_verify_failure": {"commit": commit, "output": "1 failed <!channel>"}}
+        second = {"onelane_verified": commit if passes_later else None}
+        await seat.do("task changes", ADA, id=key, notes="Again")
+        await report(seat, "w", commit=commit, evidence=failure)
+        await report(seat, "w", commit=commit, evidence=second)
+        [landing] = await waiting(seat, ADA)
+        assert said in landing.question
+        assert f"verify {said}" in (await seat.do("task show", id=key)).describe()
+        assert ("1 failed &lt;!channel&gt;" in landing.question) != passes_later
+
 
 async def test_a_person_is_not_handed_what_they_gave_back(seat):
     await seat.do("allocate join", ADA)

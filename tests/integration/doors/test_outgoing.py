@@ -96,6 +96,7 @@ async def test_doctor_names_an_untrusted_certificate_and_its_mend_works(
 ):
     async with relay(world.slack.api_url, tls=tls) as slack, relay(github.api_url, tls=tls) as api:
         settings |= {"ONELANE_SLACK_API_URL": slack, "GITHUB_API_URL": api}
+        del settings["ONELANE_SANDBOX_SPEEDUP"]  # which is for plain HTTP alone
         refused, mended = await asyncio.gather(
             onelane("doctor", **settings),
             onelane("doctor", **settings, SSL_CERT_FILE=str(tmp_path / "authority.pem")),

@@ -143,7 +143,8 @@ async def test_a_duplicate_offers_keep_and_yield(world, screen):
     world.slack.say(world.rival(), world.board, claim())
     card = await screen.card("*paused*")
 
-    assert screen.labels(card) == ["Keep ours", "Yield"]
+    # Its words can change one edit before its buttons do.
+    await world.slack.until(lambda: screen.labels(card) == ["Keep ours", "Yield"])
     await screen.press(world.ada, card, "Keep ours")
     await screen.shows(card, "keeping ours")
     await screen.press(world.admin, card, "Yield")

@@ -22,6 +22,12 @@ def test_a_title_does_nothing_on_github(given, sent):
 
 
 def test_a_body_cannot_leave_its_fence():
-    body = body_of(Change({"body": "```\n@ann closes #1", "chain_id": "t1"}), [])
+    body = body_of(Change({"body": "```\n@ann closes #1", "chain_id": "t1"}), [], is_public=False)
     assert body.startswith("````text\n```\n@\u2060ann closes issue #1\n````\n")
     assert body.endswith("\n\nOnelane-Task: t1")
+
+
+def test_a_public_repository_is_not_shown_what_the_team_wrote():
+    body = body_of(Change({"body": "Acme may cancel", "chain_id": "t1"}), [], is_public=True)
+    assert "Acme" not in body
+    assert body.endswith("Onelane-Task: t1")

@@ -113,7 +113,8 @@ class Follower:
         if newer := self._newer_work(target.tips[change.branch]):
             return newer
         secrets = target.settings.secrets
-        title, body = wording.title_of(change, secrets), wording.body_of(change, secrets)
+        title = wording.title_of(change, secrets)
+        body = wording.body_of(change, secrets, is_public=target.rules.is_public)
         self.pull = self._api.open(change.branch, target.name, title, body)
         log(change.name, f"opened {self.pull.html_url}")
         return Waiting(WaitsFor.A_MOMENT, "GitHub to examine it")

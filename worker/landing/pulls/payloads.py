@@ -40,6 +40,7 @@ class MergeSettings(Struct):
     allow_squash_merge: bool = True
     allow_merge_commit: bool = True
     allow_rebase_merge: bool = True
+    private: bool = False
 
 
 class Switch(Struct):

@@ -21,6 +21,7 @@ class BranchRules(NamedTuple):
     approvals: int  # as far as can be seen
     methods: tuple[str, ...]  # those allowed, the best first
     has_queue: bool
+    is_public: bool
 
 
 def read_rules(api: PullsApi, branch: str) -> BranchRules:
@@ -56,6 +57,7 @@ def read_rules(api: PullsApi, branch: str) -> BranchRules:
         approvals=max((it.parameters.required_approving_review_count for it in rules), default=0),
         methods=tuple(it for it in allowed if allowed[it] and all(it in only for only in limits)),
         has_queue=has_queue,
+        is_public=not settings.private,
     )
 
 

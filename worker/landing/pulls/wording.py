@@ -23,9 +23,10 @@ def title_of(change: Change, secrets: Sequence[str]) -> str:
     return cut(_inert(title), _LONGEST_TITLE) or change.name
 
 
-def body_of(change: Change, secrets: Sequence[str]) -> str:
+def body_of(change: Change, secrets: Sequence[str], *, is_public: bool) -> str:
     """A merge queue may make this the commit's message, so it ends with the trailer."""
-    asked = cut(_inert(cleaned(change.task["body"] or "", secrets)), _LONGEST_BODY)
+    written = "" if is_public else change.task["body"] or ""  # for the team, and not for the world
+    asked = cut(_inert(cleaned(written, secrets)), _LONGEST_BODY)
     about = (
         "Onelane merges this when its checks and reviews allow. Comments from people with write "
         "access go back to its author. Merging or closing it yourself ends the task."

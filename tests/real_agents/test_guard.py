@@ -10,7 +10,7 @@ import pytest
 from onelane.common.program import ONELANE
 from onelane.sandbox.model import Say, Shell, ToolUse
 from onelane.worker.client import endpoint
-from onelane.worker.guard.hooks import codex_trust, runs
+from onelane.worker.guard.hooks import calls, checkouts, codex_trust, runs
 from tests.support.machine import Machine
 from tests.support.world import SHA
 
@@ -105,6 +105,16 @@ async def test_a_session_is_one_lane_and_the_next_is_held(machine, checkout, mod
     assert model.requests[-1].said_by("tool").count("Onelane refused a push to main") == 2
     assert on_main(machine) == "Work"
     assert machine.git(machine.folder / "origin.git", "branch", "--list", "side")
+
+
+async def test_a_guard_that_is_gone_refuses_in_a_sentence(machine, checkout, model, monkeypatch):
+    monkeypatch.setattr(calls, "ONELANE", ("/uninstalled",))
+    checkouts.hook("claude", checkout).install([])
+    model.script(Shell("git push"), Shell("git status"), Say("Held."))
+    await session(machine, checkout, "claude")
+    heard = model.requests[-1].said_by("tool")
+    assert all(words in heard for words in ("its guard did not run", "On branch main"))
+    assert ("$verdict" in heard, on_main(machine)) == (False, "Start")
 
 
 async def test_codex_is_called_guarded_only_when_it_runs_the_hooks(machine, checkout, model):

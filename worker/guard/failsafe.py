@@ -39,6 +39,16 @@ send | sed -E -e "s#[ /]($named)([ \";&|])# ?\\2#g" -e "s#$aside( 2>&1)? *([\";&
 [ $? = 1 ] || refuse 2 'To push another branch, name it: git push origin BRANCH'
 exit 1
 """
+# On the exit code alone, Claude Code shows the model the hook's whole script.
+_DENY_IN_JSON = r"""
+deny() {
+  printf '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny", '
+  printf '"permissionDecisionReason": "Onelane refused this: %s %s"}}\n' \
+    'its guard did not run, and this may land on main. Run `onelane hooks renew`.' \
+    'To push another branch, name it: git push origin BRANCH'
+}
+trap '[ $? != 2 ] || deny' EXIT
+"""
 _READ_INPUT = r"""input=$(cat) || exit 2
 send() { [ -z "$input" ] || printf '%s\n' "$input"; }
 """
@@ -53,8 +63,9 @@ def around_pre_push(guard: str, mains: Sequence[str]) -> str:
     return _around(guard, mains, refusal=1, fallback=_JUDGE_REFS)
 
 
-def around_pre_tool_use(guard: str, mains: Sequence[str]) -> str:
-    return _around(guard, mains, refusal=2, fallback=_JUDGE_EVENT)
+def around_pre_tool_use(guard: str, mains: Sequence[str], *, is_for_claude: bool) -> str:
+    fallback = _DENY_IN_JSON + _JUDGE_EVENT.lstrip() if is_for_claude else _JUDGE_EVENT
+    return _around(guard, mains, refusal=2, fallback=fallback)
 
 
 def judge(payload: bytes, mains: Sequence[str], *, is_pre_push: bool) -> int:

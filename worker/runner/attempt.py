@@ -163,6 +163,7 @@ class TaskRun:
     def _test(self, setting: RunSetting, line: str) -> Exit:
         if self.handover:
             self.supervisor.renewing(self.handover.return_to_the_work)
+        self._transcript.say(f"$ {line}")
         self._tested = setting.shell(line)
         return self._tested
 

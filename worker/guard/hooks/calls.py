@@ -41,7 +41,7 @@ def guard(mode: str, options: Sequence[str], *, portable: bool = False) -> str:
 def commands(agent: str, options: Sequence[str], *, portable: bool = False) -> dict[str, str]:
     """The shell to run on each of an agent's events."""
     dialect, call = DIALECTS[agent], guard(agent, options, portable=portable)
-    deciding = failsafe.around_pre_tool_use(call, mains(options))
+    deciding = failsafe.around_pre_tool_use(call, mains(options), is_for_claude=agent == "claude")
     return {event: deciding if event == dialect.before else call for event in dialect.events}
 
 

@@ -6,13 +6,9 @@ from onelane.bot.github.state import rule
 from onelane.bot.github.state.history import Chain, short
 from onelane.bot.github.state.rows import GitHubState, Trouble, WatchedBranch
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.ownership.claims.rows import Bridge
 from onelane.common.github.client import GitHubFailed
-
-FAILING_ALARM = "github-failing"
-NO_VERDICT_ALARM = "github-no-verdict"
-UNMATCHED_ALARM = "github-signal-unmatched"
-SHARED_GATE_ALARM = "github-gate-shared"
 
 _OUTAGE_SECONDS = 300
 
@@ -35,7 +31,7 @@ def note_another_hub(txn: Transaction, branch: WatchedBranch, seat: str) -> None
             "so a red could get two owners. Stop one, or give both the same SLACK_BRIDGE_CHANNEL.",
             *(seat, branch.repository),
         )
-        alarms.sound(txn, SHARED_GATE_ALARM, branch.branch_id, text)
+        alarms.sound(txn, AlarmName.GATE_SHARED, branch.branch_id, text)
 
 
 def writes_recovered(txn: Transaction, branch: WatchedBranch) -> None:
@@ -52,13 +48,13 @@ def review(txn: Transaction) -> None:
         for each in filter(None, (branch.read_trouble, branch.write_trouble, branch.list_trouble))
     ]
     if not troubles:
-        alarms.clear(txn, FAILING_ALARM, "hub", say("GitHub is answering again."))
+        alarms.clear(txn, AlarmName.GITHUB_FAILING, "hub", say("GitHub is answering again."))
     for branch, each in troubles:
         if each.needs_a_person or txn.now >= each.since + _OUTAGE_SECONDS:
             text = say(
                 "GitHub is failing for {}: {}. {}", branch.repository, each.why, _cost(branch)
             )
-            alarms.sound(txn, FAILING_ALARM, "hub", text)
+            alarms.sound(txn, AlarmName.GITHUB_FAILING, "hub", text)
 
 
 def _cost(branch: WatchedBranch) -> str:
@@ -77,14 +73,16 @@ def expect_a_verdict(
             "merge, run `onelane gate open`.",
             *(branch.name, branch.repository, "; ".join(unmatched)),
         )
-        alarms.sound(txn, UNMATCHED_ALARM, branch.branch_id, text)
+        alarms.sound(txn, AlarmName.SIGNAL_UNMATCHED, branch.branch_id, text)
         return
-    alarms.clear(txn, UNMATCHED_ALARM, branch.branch_id, say("every signal matches something."))
+    alarms.clear(
+        txn, AlarmName.SIGNAL_UNMATCHED, branch.branch_id, say("every signal matches something.")
+    )
     head, signals = chain[-1], branch.rules.signals
     undecided = rule.undecided(head, signals)
     has_verdict = any(result.is_decisive for result in signals.on(head))
     if not signals.listed or (has_verdict and not undecided and branch.colour is not None):
-        alarms.clear(txn, NO_VERDICT_ALARM, branch.branch_id, say("CI has given a verdict."))
+        alarms.clear(txn, AlarmName.NO_VERDICT, branch.branch_id, say("CI has given a verdict."))
         return
     has_ever_run = any(commit.results for commit in chain)
     is_blind = branch.colour is None and not (undecided and has_ever_run)
@@ -103,4 +101,4 @@ def expect_a_verdict(
         joined(seen) or "nothing ran",
         f"It still counts as {branch.colour}." if branch.colour else "The gate writes nothing yet.",
     )
-    alarms.sound(txn, NO_VERDICT_ALARM, branch.branch_id, text)
+    alarms.sound(txn, AlarmName.NO_VERDICT, branch.branch_id, text)

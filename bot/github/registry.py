@@ -7,6 +7,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.github import health
 from onelane.bot.github.state.rows import GitHubState, Rules, WatchedBranch
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.ownership.blockers.rows import Blockers, Branch, Branches
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import Project
@@ -16,7 +17,7 @@ def register(txn: Transaction, rules: Mapping[str, Rules]) -> None:
     """Make the watched branches match the seat's branches and their settings, at start-up."""
     github, branches = txn.model[GitHubState], txn.model[Branches]
     for watched in github.branches:
-        alarms.clear(txn, health.SHARED_GATE_ALARM, watched.branch_id, say("the hub restarted."))
+        alarms.clear(txn, AlarmName.GATE_SHARED, watched.branch_id, say("the hub restarted."))
         branch = branches.rows.get(watched.branch_id)
         if branch is None or branch.repository != watched.repository:
             _forget(txn, watched)
@@ -54,5 +55,5 @@ def _forget(txn: Transaction, watched: WatchedBranch) -> None:
         for row in list(rows[watched.branch_id]):
             txn.delete(row)
     txn.delete(watched)
-    for alarm in (health.NO_VERDICT_ALARM, health.UNMATCHED_ALARM):
+    for alarm in (AlarmName.NO_VERDICT, AlarmName.SIGNAL_UNMATCHED):
         alarms.clear(txn, alarm, watched.branch_id, say("it is no longer watched."))

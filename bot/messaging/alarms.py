@@ -4,15 +4,16 @@ from onelane.bot.core.actors import Address
 from onelane.bot.core.text import Text, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.messaging.outbox import Alarm, Outbox
 from onelane.bot.messaging.pacing import Rank
 
 
 def sound(
-    txn: Transaction, name: str, subject: object, text: Text, tenant: str | None = None
+    txn: Transaction, name: AlarmName, subject: object, text: Text, tenant: str | None = None
 ) -> None:
     if (name, str(subject)) not in txn.model[Outbox].alarm:
-        txn.insert(Alarm(txn.next_id(Alarm), name, str(subject), text, txn.now, tenant=tenant))
+        txn.insert(Alarm(txn.next_id(Alarm), str(name), str(subject), text, txn.now, tenant=tenant))
         _announce(txn, say("Alarm `{}`: {}", name, text))
 
 

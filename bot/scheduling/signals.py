@@ -1,4 +1,14 @@
-"""Work that should be moving and is not. Each episode is one Slack message, edited as it goes."""
+"""Work that should be moving and is not. Each episode is one Slack message, edited as it goes.
+
+# Work that should be moving
+
+Each of these warns after 5 minutes and turns critical after 10. `allocate signals` lists them.
+
+- A mismatch: there is runnable work and a free agent that fits, but no lease.
+- A stranded stage: a later stage that nobody takes, or a task that no present agent can run.
+- A busy lock: a stage holds or waits for an exclusive resource. A landing queue that is moving does
+  not count.
+"""
 
 import math
 
@@ -6,6 +16,7 @@ from onelane.bot.core.actors import Address
 from onelane.bot.core.text import Text, duration, moment, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms, notices
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.messaging.pacing import Rank
 from onelane.bot.scheduling.evaluate import shared_obstacles
 from onelane.bot.scheduling.outlook import survey, takers
@@ -22,7 +33,6 @@ TICK_SECONDS = 30
 
 _STRANDED = "stranded:"
 _LOCK = "lock:"
-_ALARM = "allocator-claim-rejected"
 _LEVELS = ((Level.WARNING, 300), (Level.CRITICAL, 600))
 
 
@@ -42,10 +52,15 @@ def note_round(txn: Transaction, tenant: str, rejections: list[Rejection], *, au
             "other work goes on. See `/allocate rounds`. Restarting the hub rebuilds its model.",
             *(first.task_id, who(first.agent), ", ".join(first.reasons)),
         )
-        alarms.sound(txn, _ALARM, tenant, text, tenant)
+        alarms.sound(txn, AlarmName.LEASE_REJECTED, tenant, text, tenant)
     elif signal and witness is None:
         _end(txn, signal)
-        alarms.clear(txn, _ALARM, tenant, say("tasks are being assigned with none refused."))
+        alarms.clear(
+            txn,
+            AlarmName.LEASE_REJECTED,
+            tenant,
+            say("tasks are being assigned with none refused."),
+        )
 
 
 def _passed_over(state: Allocator, tenant: str) -> str | None:

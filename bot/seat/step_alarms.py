@@ -6,9 +6,8 @@ from onelane.bot.core.steps import Step
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.messaging.outbox import Outbox
-
-ALARM = "step-failed"
 
 
 def watching(steps: Sequence[Step]) -> Step:
@@ -20,10 +19,15 @@ def watching(steps: Sequence[Step]) -> Step:
                 "keeps trying, and will say when it works again.",
                 *(name, txn.faults[name]),
             )
-            alarms.sound(txn, ALARM, name, text)
-        if sounding := txn.model[Outbox].alarms_named[ALARM]:
+            alarms.sound(txn, AlarmName.STEP_FAILED, name, text)
+        if sounding := txn.model[Outbox].alarms_named[AlarmName.STEP_FAILED]:
             aside = {step.name for step in steps if step.is_aside(txn)}
             for alarm in [it for it in sounding if it.subject not in aside]:
-                alarms.clear(txn, ALARM, alarm.subject, say("the hub is {} again.", alarm.subject))
+                alarms.clear(
+                    txn,
+                    AlarmName.STEP_FAILED,
+                    alarm.subject,
+                    say("the hub is {} again.", alarm.subject),
+                )
 
     return Step("reporting its own faults", report, while_barred=report)

@@ -5,9 +5,7 @@ from typing import NamedTuple
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
-
-_SHARED_ALARM = "slack-app-shared"
-_STALE_ALARM = "slack-connection-stale"
+from onelane.bot.messaging.alarm_names import AlarmName
 
 
 class Surplus(NamedTuple):
@@ -28,16 +26,20 @@ class Surplus(NamedTuple):
 
     def update_alarms(self, txn: Transaction) -> None:
         if not self.stale:
-            alarms.clear(txn, _STALE_ALARM, "", say("Slack has dropped the old connection."))
+            alarms.clear(
+                txn, AlarmName.CONNECTION_STALE, "", say("Slack has dropped the old connection.")
+            )
         elif self.is_confirmed:
             text = say(
                 "Slack still counts a connection that this hub lost when its network dropped, so "
                 "some commands and clicks may time out. Try those again. This clears by itself "
                 "once Slack drops the old connection."
             )
-            alarms.sound(txn, _STALE_ALARM, "", text)
+            alarms.sound(txn, AlarmName.CONNECTION_STALE, "", text)
         if not self.unexplained:
-            alarms.clear(txn, _SHARED_ALARM, "", say("this seat has its Slack app to itself."))
+            alarms.clear(
+                txn, AlarmName.APP_SHARED, "", say("this seat has its Slack app to itself.")
+            )
         elif self.is_confirmed:
             text = say(
                 "Slack counts more connections to this app than this seat has hubs, so some "
@@ -45,4 +47,4 @@ class Surplus(NamedTuple):
                 "this clears by itself. Otherwise another process is using the app: stop it, or "
                 "give each seat its own app (onelane manifest --suffix NAME)."
             )
-            alarms.sound(txn, _SHARED_ALARM, "", text)
+            alarms.sound(txn, AlarmName.APP_SHARED, "", text)

@@ -19,6 +19,7 @@ from onelane.bot.github.issues.readings import IssueReading
 from onelane.bot.github.issues.rows import FollowedIssues, IssueWatch
 from onelane.bot.github.issues.writes import Errand, IssueWrite
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.common.github.client import WRITES_AN_HOUR, GitHub, GitHubFailed
 
 log = structlog.get_logger()
@@ -227,8 +228,10 @@ def _sound_alarm(txn: Transaction, watch: IssueWatch, failure: GitHubFailed) -> 
         "GitHub is failing for the issues of {}: {}. Their tasks stay as they last were.",
         *(watch.repository, str(failure)),
     )
-    alarms.sound(txn, writes.ALARM, watch.repository, text)
+    alarms.sound(txn, AlarmName.ISSUES_FAILING, watch.repository, text)
 
 
 def _clear_alarm(txn: Transaction, watch: IssueWatch) -> None:
-    alarms.clear(txn, writes.ALARM, watch.repository, say("its issues are followed again."))
+    alarms.clear(
+        txn, AlarmName.ISSUES_FAILING, watch.repository, say("its issues are followed again.")
+    )

@@ -14,12 +14,12 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.issues import following, markers, progress
 from onelane.bot.github.issues.rows import FollowedIssue, FollowedIssues, IssueWatch
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.tasks import chains, decisions, pushes
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import HoldKind, State, Task
 
 CLAIMED_AHEAD = 10  # issues that are ours and wait only for a worker
-ALARM = "github-issues"
 
 _INVITES_AN_HOUR = 30  # so that a flood of strangers' issues leaves room for work
 _PAUSE = 60.0  # between reports of progress, and before a comment that has not shown is sent again
@@ -113,9 +113,11 @@ async def end(txn: Transaction, watch: IssueWatch, number: int, refusal: str | N
     subject = f"{watch.repository} writes"
     if refusal:
         text = say("GitHub refuses a write to {}: {}. It is retried.", issue.seen.url, refusal)
-        alarms.sound(txn, ALARM, subject, text)
+        alarms.sound(txn, AlarmName.ISSUES_FAILING, subject, text)
     else:
-        alarms.clear(txn, ALARM, subject, say("GitHub takes writes to issues again."))
+        alarms.clear(
+            txn, AlarmName.ISSUES_FAILING, subject, say("GitHub takes writes to issues again.")
+        )
 
 
 def _for_comments(

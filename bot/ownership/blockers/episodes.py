@@ -5,6 +5,7 @@ import math
 from onelane.bot.core.text import Text, duration, joined, link, plain, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.ownership.blockers import reporters, tenures, timeline
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
@@ -190,5 +191,5 @@ def vacated_elsewhere(txn: Transaction, episode: Episode) -> Annex | None:
     return latest.claim.annex if latest.claim.released else None
 
 
-def ownerless_alarm(episode: Episode) -> str:
-    return "red-main-claim-broken" if episode.branch_id else "blocker-unowned"
+def ownerless_alarm(episode: Episode) -> AlarmName:
+    return AlarmName.RED_UNOWNED if episode.branch_id else AlarmName.BLOCKER_UNOWNED

@@ -3,6 +3,7 @@
 from onelane.bot.core.text import Text, duration, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.ownership.blockers import reporters, tenures
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase, Tenure, TenureEnding
 
@@ -33,7 +34,7 @@ def expect_a_pr(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
     allowed = 2 * txn.policy.timing.ttl
     is_handed_in = episode.id in txn.model[Blockers].fixers.deliveries
     if tenure.pr is not None or tenure.phase is Phase.VERIFYING or is_handed_in:
-        alarms.clear(txn, tenures.NO_PR_ALARM, tenure.id, say("there is a fix."))
+        alarms.clear(txn, AlarmName.NO_FIX, tenure.id, say("there is a fix."))
     elif txn.due(max(tenure.phase_at, tenure.started_at) + allowed):
         text = say(
             "{} has owned `{}` for {} with no PR. Ask how it is going, or take it with "
@@ -42,7 +43,7 @@ def expect_a_pr(txn: Transaction, episode: Episode, tenure: Tenure) -> None:
             episode.title,
             duration(allowed),
         )
-        alarms.sound(txn, tenures.NO_PR_ALARM, tenure.id, text, episode.tenant)
+        alarms.sound(txn, AlarmName.NO_FIX, tenure.id, text, episode.tenant)
 
 
 def _ask(txn: Transaction, episode: Episode, tenure: Tenure) -> None:

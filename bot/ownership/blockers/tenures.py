@@ -3,6 +3,7 @@
 from onelane.bot.core.text import Text, duration, joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.ownership.blockers import reporters, timeline, transitions
 from onelane.bot.ownership.blockers.rows import (
     Blockers,
@@ -17,8 +18,6 @@ from onelane.bot.ownership.blockers.rows import (
 )
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims.rows import Bridge
-
-NO_PR_ALARM = "red-main-no-pr"
 
 
 def begin(txn: Transaction, episode: Episode, reporter: Reporter, why: Text) -> Tenure:
@@ -56,7 +55,7 @@ def pass_on(
 def end(txn: Transaction, tenure: Tenure, ending: TenureEnding, why: Text) -> None:
     transitions.apply(txn, tenure, ending)
     timeline.note(txn, tenure, Happening.ENDED, say("{}: {}", ending, why))
-    alarms.clear(txn, NO_PR_ALARM, tenure.id, say("that owner has left."))
+    alarms.clear(txn, AlarmName.NO_FIX, tenure.id, say("that owner has left."))
 
 
 def vacate(txn: Transaction, tenure: Tenure, ending: TenureEnding, why: Text) -> None:

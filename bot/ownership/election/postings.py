@@ -3,6 +3,7 @@
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.bot.ownership.blockers import tenures, transitions
 from onelane.bot.ownership.blockers.rows import Blockers, Phase, Tenure, TenureEnding
@@ -14,8 +15,6 @@ from onelane.bot.ownership.claims.messages import Message
 from onelane.bot.ownership.claims.rows import Board, Bridge, Posting, PostingState
 from onelane.bot.ownership.claims.wire import Claim
 from onelane.bot.ownership.election import annexes, contest
-
-_FROZEN_ALARM = "bridge-claim-frozen"
 
 
 def tenure_behind(txn: Transaction, posting: Posting) -> Tenure | None:
@@ -38,7 +37,7 @@ def edited(txn: Transaction, edit: Edit) -> None:
     if (posting := txn.model[Bridge].postings.rows.get(edit.posting_id)) is None:
         return
     board = txn.model[Bridge].boards[posting.board_id]
-    alarms.clear(txn, _FROZEN_ALARM, board.id, say("claims can be edited again."))
+    alarms.clear(txn, AlarmName.CLAIM_FROZEN, board.id, say("claims can be edited again."))
     if edit.releases:
         txn.update(posting, state=PostingState.RELEASED, written_at=txn.now, annex=edit.annex)
         beat_at_once(txn, board)
@@ -62,7 +61,7 @@ def edit_failed(txn: Transaction, edit: Edit, failure: CallFailed) -> None:
             "and holds other seats until it expires. Let apps edit their messages at any time.",
             failure.error,
         )
-        alarms.sound(txn, _FROZEN_ALARM, posting.board_id, text)
+        alarms.sound(txn, AlarmName.CLAIM_FROZEN, posting.board_id, text)
     else:
         retry_at = txn.now + (failure.retry_after or txn.policy.timing.beat / 4)
         txn.update(posting, retry_at=retry_at, beat_at=retry_at)

@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.claims.calls import Read
 from onelane.bot.ownership.claims.messages import Message
 from onelane.bot.ownership.claims.rows import Board, Bridge
 from onelane.bot.ownership.election import contest, postings, shared_holds, sightings
-
-_UNREADABLE_ALARM = "board-unreadable"
 
 
 def hear(txn: Transaction, board: Board, message: Message, event_ts: str) -> None:
@@ -38,7 +37,7 @@ def completed(txn: Transaction, board: Board, read: Read, messages: Iterable[Mes
         failure=None,
     )
     shared_holds.follow(txn, txn.latest(board))
-    alarms.clear(txn, _UNREADABLE_ALARM, board.id, say("the channel can be read again."))
+    alarms.clear(txn, AlarmName.BOARD_UNREADABLE, board.id, say("the channel can be read again."))
 
 
 def failed(txn: Transaction, board: Board, failure: CallFailed) -> None:
@@ -59,7 +58,7 @@ def failed(txn: Transaction, board: Board, failure: CallFailed) -> None:
             board.channel,
             failure.error,
         )
-        alarms.sound(txn, _UNREADABLE_ALARM, board.id, text)
+        alarms.sound(txn, AlarmName.BOARD_UNREADABLE, board.id, text)
 
 
 def _still_wanted(txn: Transaction, wanted_at: float | None, read: Read) -> float | None:

@@ -7,6 +7,7 @@ from onelane.bot.core.errors import NotFound, Refusal
 from onelane.bot.core.text import link, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms, notices
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.blockers import vacancies
 from onelane.bot.ownership.blockers.rows import Blockers
@@ -17,7 +18,6 @@ from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting, Source
 from onelane.bot.ownership.claims.wire import Claim
 from onelane.bot.ownership.election import postings
 
-_DOUBT_ALARM = "bridge-claim-unreadable"
 _IGNORED = {
     Source.PASTE: say(
         "This claim owns nothing, because a person posted it. To take a red, use "
@@ -86,8 +86,8 @@ def raise_doubts(txn: Transaction, board: Board) -> None:
                 doubt,
                 rival.ts,
             )
-            alarms.sound(txn, _DOUBT_ALARM, subject, text)
-    for alarm in list(txn.model[Outbox].alarms_named[_DOUBT_ALARM]):
+            alarms.sound(txn, AlarmName.CLAIM_UNREADABLE, subject, text)
+    for alarm in list(txn.model[Outbox].alarms_named[AlarmName.CLAIM_UNREADABLE]):
         if alarm.subject.startswith(f"{board.id}/") and alarm.subject not in doubted:
             alarms.clear(txn, alarm.name, alarm.subject, say("that claim is no longer in doubt."))
 

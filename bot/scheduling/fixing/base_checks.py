@@ -1,6 +1,15 @@
 """What a lander's verify makes of main itself. Where no hosted CI is watching, it is the CI.
 
 The hub has no git, so it orders checks by when each commit was last seen to be the head.
+
+# What ends a red
+
+- Where GitHub shows CI for the branch: CI passes, or an admin says `redmain green`.
+- Otherwise, if verify failed: verify next passes, even on the same commit.
+- If only a lane reported it: the owner says `green`, or verify passes after the head has moved or
+  the owner has said `fixed`.
+- If another seat has claimed it: that claim ends, and main passes.
+- If landers for several repositories share a hub that watches none: none of them fails.
 """
 
 from typing import NamedTuple
@@ -8,6 +17,7 @@ from typing import NamedTuple
 from onelane.bot.core.text import Text, lines, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.ownership.blockers import episodes, reporters, timeline, transitions, vacancies
 from onelane.bot.ownership.blockers.rows import (
@@ -25,8 +35,6 @@ from onelane.bot.scheduling.fixing import cause_text, causes
 from onelane.bot.scheduling.fixing.rows import BaseCheck, FailedJob, Fixing, Suspect, SuspectRange
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.terms import TRUNKS
-
-STUCK_ALARM = "landing-base-failing"
 
 _LONGEST_OUTPUT = 8_000
 _LINES_SHOWN = 5
@@ -69,7 +77,7 @@ def is_overruled(txn: Transaction, branch: Branch, said: Checked) -> bool:
     last = txn.model[Fixing].check_of.get((branch.id, said.source))
     if last is None or not _is_same(last.sha, said.sha):
         return False
-    return (STUCK_ALARM, _subject(last)) in txn.model[Outbox].alarm
+    return (AlarmName.BASE_FAILING, _subject(last)) in txn.model[Outbox].alarm
 
 
 def failed(txn: Transaction, branch: Branch, episode: Episode, said: Checked) -> None:
@@ -145,7 +153,7 @@ async def wind_up(txn: Transaction) -> None:
     for check in txn.model[Fixing].checks:
         if check.passed or check.episode_id is None or check.episode_id in still_open:
             continue
-        if check.alarm_at is None and (STUCK_ALARM, _subject(check)) not in sounding:
+        if check.alarm_at is None and (AlarmName.BASE_FAILING, _subject(check)) not in sounding:
             ended = await lookup.by_id(txn, Episode, [check.episode_id])
             is_dismissed = any(it.ending is TenureEnding.DISMISSED for it in ended.values())
             txn.update(check, alarm_at=txn.now + (0 if is_dismissed else txn.policy.timing.ttl))
@@ -248,8 +256,8 @@ def _sound(txn: Transaction, subject: str, check: BaseCheck | Checked, why: Text
     text = say("{} can land nothing until verify passes. {}", who(check.lander), why)
     branch = txn.model[Branches].rows.get(check.branch_id) if isinstance(check, BaseCheck) else None
     tenant = branch.tenant if branch else None
-    alarms.sound(txn, STUCK_ALARM, subject, lines(text, _failure(check)), tenant)
+    alarms.sound(txn, AlarmName.BASE_FAILING, subject, lines(text, _failure(check)), tenant)
 
 
 def _sound_recovery(txn: Transaction, subject: str, said: Checked) -> None:
-    alarms.clear(txn, STUCK_ALARM, subject, say("verify passes on {}.", said.sha[:9]))
+    alarms.clear(txn, AlarmName.BASE_FAILING, subject, say("verify passes on {}.", said.sha[:9]))

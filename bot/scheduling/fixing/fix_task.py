@@ -13,6 +13,7 @@ from onelane.bot.core.actors import THE_HUB, Actor, Address, Role
 from onelane.bot.core.text import count, lines, plain, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import alarms, notices
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.ownership import upkeep
 from onelane.bot.ownership.blockers import (
     episodes,
@@ -44,7 +45,6 @@ from onelane.bot.tasks.terms import Evidence
 from onelane.bot.tasks.work import NO_WORK
 from onelane.common.api import RED_MAIN
 
-CAP_ALARM = "red-main-mint-cap"
 MOST_ATTEMPTS = 2
 
 _TASK_ATTEMPTS = 1_000  # the allocator would count leases that ran out before any start
@@ -93,7 +93,7 @@ async def wind_up(txn: Transaction, fix: FixTask) -> None:
     if lease is not None and is_green and fix.reporter is not None:
         leases.take(txn, lease, LeaseEnding.COMPLETED, THE_HUB)
     await _withdraw(txn, fix)
-    alarms.clear(txn, CAP_ALARM, fix.episode_id, say("that red is over."))
+    alarms.clear(txn, AlarmName.FIXERS_FAILED, fix.episode_id, say("that red is over."))
     txn.delete(txn.latest(fix))
 
 
@@ -310,7 +310,7 @@ def _end_attempt(
             count(failures, "attempt"),
             episode.title,
         )
-        alarms.sound(txn, CAP_ALARM, episode.id, text, episode.tenant)
+        alarms.sound(txn, AlarmName.FIXERS_FAILED, episode.id, text, episode.tenant)
 
 
 async def _follow_task(txn: Transaction, fix: FixTask) -> FixTask:

@@ -3,6 +3,7 @@
 import pytest
 
 from onelane.bot.core.errors import StepIsAside
+from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.ownership import registry
 from onelane.bot.ownership.blockers.agenda import Agenda
 from onelane.bot.scheduling import expiry, red_leases
@@ -90,7 +91,7 @@ async def test_a_red_that_is_dismissed_meanwhile_leaves_an_alarm(seat, team, mon
         patch.setattr(base_checks, "watch_for_stuck_landers", crash)
         await seat.do("redmain dismiss")
     await seat.wait(6)
-    assert await team.alarms() == [base_checks.STUCK_ALARM]
+    assert await team.alarms() == [AlarmName.BASE_FAILING]
 
 
 async def test_a_run_that_opens_its_fix_meanwhile_keeps_the_red(seat, team, monkeypatch):

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 import click
 
 from onelane.handlers.cli.verbs import VerbCommand
+from onelane.handlers.commands.base.everyday import EVERYDAY
 from onelane.handlers.commands.remote import BY_SPELLING
 
 _SUMMARIES = {
@@ -34,6 +35,7 @@ _SPECIAL = {
 }
 _NOT_VERBS = {"token create": "tokens:create"}
 _SPELLINGS = (*BY_SPELLING, *_NOT_VERBS)
+_WHOLE_SENTENCE = 200
 _GROUPS_OWN = ("--help", "-h", "--version")
 
 
@@ -54,6 +56,25 @@ class Verbs(click.Group):
             group.path = spelling
             return group
         return _command(spelling) if cmd_name else None
+
+    def leading(self) -> dict[str, str]:
+        """The commands that help gives first, each with its summary."""
+        ours = (BY_SPELLING[it] for it in EVERYDAY if it.startswith(f"{self.path} "))
+        return {verb.name.removeprefix(f"{self.path} "): verb.summary for verb in ours}
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        leading = self.leading()
+        rest = [
+            (name, command.get_short_help_str(_WHOLE_SENTENCE))
+            for name in self.list_commands(ctx)
+            if name not in leading and (command := self.get_command(ctx, name))
+        ]
+        if leading:
+            with formatter.section("Start here"):
+                formatter.write_dl(list(leading.items()))
+        with formatter.section("Other commands" if leading else "Commands"):
+            formatter.write_dl(rest)
+        click.Command.format_options(self, ctx, formatter)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if self.path and args[:1] == ["help"]:

@@ -15,6 +15,16 @@ _EXIT_CODES = (
     "Exit codes: 0 ok or yours; 1 error; 2 usage; 3 held; 4 nothing to do; "
     "5 lease or claim lost; 6 could not check."
 )
+_LEADING = {
+    "up": "Take this repository's tasks to main, with --agent claude.",
+    "task add": "Ask for some work.",
+    "status": "See how main, the tasks and the agents stand.",
+    "open": "Watch it all in your browser.",
+    "task why": "Find out why a task is waiting.",
+    "task decisions": "List what is waiting for a person.",
+    "redmain report": "Say that main is broken, and learn who fixes it.",
+    "doctor": "Check the set-up, and learn how to mend it.",
+}
 
 
 @cache
@@ -36,6 +46,9 @@ class _Root(Verbs):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return super().get_command(ctx, cmd_name) or _local_commands().get(cmd_name)
+
+    def leading(self) -> dict[str, str]:
+        return _LEADING
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["as_json"] = "--json" in takewhile(lambda arg: arg != "--", args)
@@ -60,7 +73,7 @@ class _Root(Verbs):
 )
 @click.version_option(package_name="onelane")
 def cli() -> None:
-    """One owner per blocker and one allocator, for swarms of coding agents."""
+    """Give tasks to coding agents, land their work, and keep one owner on a red main."""
 
 
 @cli.command("help")

@@ -5,6 +5,7 @@ from onelane.bot.core.errors import NotFound
 from onelane.bot.core.text import Text, command, lines, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.handlers.commands.base.declare import Verb
+from onelane.handlers.commands.base.everyday import EVERYDAY
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.catalog import BY_SPELLING, VERBS
 
@@ -20,13 +21,16 @@ async def show(txn: Transaction, actor: Actor, topic: str = "") -> Help:
     topic = topic.lower().lstrip("/")
     if not topic:
         return Help(message=_OVERVIEW)
-    group = [
-        _summary(verb, spelling)
+    group = {
+        verb.name: _summary(verb, spelling)
         for verb in VERBS
         if (spelling := next((s for s in verb.spellings if s.startswith(f"{topic} ")), None))
-    ]
+    }
     if group:
-        return Help(message=lines(*group, say("Add `--help` to any of them for its options.")))
+        first = [group.pop(name) for name in EVERYDAY if name in group]
+        rest = ["Less often:" if first else "", *group.values()]
+        ending = say("Add `--help` to any of them for its options.")
+        return Help(message=lines(*first, *rest, ending))
     if verb := BY_SPELLING.get(topic):
         options = (say("• `{}` {}", arg.usage.strip("[]"), arg.help) for arg in verb.args)
         return Help(message=lines(_summary(verb, topic), *options))

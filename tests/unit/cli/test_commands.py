@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -23,6 +24,15 @@ def test_every_spelling_of_every_verb_is_a_command():
     for spelling in BY_SPELLING:
         ran = run(f"{spelling} --help")
         assert (ran.exit_code, ran.stdout.startswith(f"Usage: onelane {spelling} ")) == (0, True)
+
+
+@pytest.mark.parametrize(("group", "first"), [("", "up"), ("task", "add"), ("redmain", "status")])
+def test_help_leads_with_a_few_commands_that_exist(group, first):
+    leading = run(f"{group} --help").stdout.split("Start here:")[1].split("Other commands:")[0]
+    names = re.findall(r"^  (\S+(?: \S+)?)  ", leading, re.MULTILINE)
+    assert names[0] == first
+    assert len(names) < 10
+    assert [name for name in names if run(f"{group} {name} --help").exit_code] == []
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,14 @@
 """Blanking secrets, both those that are known and those that can be told by their shape.
 
 RE2 does the searching, since it takes one quick pass whatever the text and however many secrets.
+
+# Secrets in output
+
+A worker finds them by value: variables whose names have `TOKEN`, `SECRET`, `PASSWORD`, `KEY`,
+`AUTH` and the like, and passwords in any variable's URL, even quoted or in base64. Values under 8
+characters are left alone. The worker and the hub both find them by shape: private keys, JWTs,
+`Authorization` headers, passwords in URLs, and tokens of Onelane, GitHub, GitLab, Slack, AWS,
+Anthropic, OpenAI, Google, Stripe, npm, PyPI and Hugging Face.
 """
 
 import base64

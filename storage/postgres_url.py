@@ -2,6 +2,19 @@
 
 asyncpg sends any parameter that it does not know to the server, as a setting. So those of libpq and
 of other clients are translated here, dropped if they only tune that client, or refused.
+
+# PostgreSQL URLs
+
+Parameters are read as `psql` reads them, apart from these:
+
+- `channel_binding=require`, which the driver cannot do, and `sslaccept=strict` are read as
+  `sslmode=verify-full`. That trusts the system's authorities, unless `sslrootcert` names others.
+  `ssl=true` is `sslmode=require`. The strictest wins.
+- `schema` and `currentSchema` are read as `search_path`. `connect_timeout` is 5 s if it is missing
+  or 0.
+- `application_name`, `client_encoding` and other clients' tuning are ignored.
+- `gssencmode=require`, `require_auth`, `requirepeer`, `sslcertmode`, `sslcrldir` and `hostaddr` are
+  refused, since they cannot be honoured. So are `pgbouncer=true` and `pool_mode=transaction`.
 """
 
 import os

@@ -1,4 +1,24 @@
-"""Which of the agents that may run a task should. A preference that nobody meets is passed over."""
+"""Which of the agents that may run a task should. A preference that nobody meets is passed over.
+
+# Who gets a task
+
+Tasks go by priority, then age. Among the free agents that may run one, each of these narrows the
+choice, unless nobody meets it. The earliest to register wins a tie.
+
+1. It has no open repair on the project, and did not last fail or return this task.
+2. For a review, it is not the author. Otherwise it has this stage's conversation, wrote the work
+   that was sent back, or asked the question that was answered.
+3. It has the fewest running tasks.
+4. It prefers the project; has its repository; has succeeded on it; is not already working on it.
+5. It has the task's `--strength`.
+
+A worker is offline after 90 seconds of silence. A person is asked "still on it?" after twice
+`CLAIM_TTL_MS`, and loses the task if they do not answer within `CLAIM_TTL_MS`.
+
+A failure with a `condition` opens a repair, which makes the hub prefer other agents for that
+project. An agent with the capability `prepare` gets one task to mend it. A success, that task or
+`agent repaired` closes the repair.
+"""
 
 from msgspec import Struct
 

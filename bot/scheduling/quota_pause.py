@@ -2,6 +2,14 @@
 
 The pause doubles each time that the same tasks meet the wall, and a task is refunded only so
 often, so that a batch of tasks that really are broken cannot stop the rest for ever.
+
+# When many tasks fail at once
+
+The hub opens the blocker `quota-wall` when five different tasks, on two or more agents, each fail
+within a minute of starting, inside five minutes, and no like task succeeds in between. If only one
+agent can run them, it takes ten. Their attempts are refunded, at most five times each. Like tasks
+pause for 10 minutes, and for twice as long each time that it happens again.
+`blocker clear quota-wall` resumes them sooner.
 """
 
 from collections import Counter

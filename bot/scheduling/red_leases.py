@@ -1,4 +1,12 @@
-"""A blocker belongs to the run that is fixing it, and not to its worker's other slots."""
+"""A blocker belongs to the run that is fixing it, and not to its worker's other slots.
+
+# A red that a run owns
+
+Only the run that owns the red may push, and not its worker's other slots. When that run ends the
+red is offered on, unless the run said `redmain fixed`, named a pull request and completed, or
+handed in a fix. A fixer also loses the red if a stage of its fix fails, is not taken for 30
+minutes, or lasts two hours, at the default `CLAIM_TTL_MS`.
+"""
 
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction

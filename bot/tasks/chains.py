@@ -1,4 +1,21 @@
-"""Chains: one ordinary task for each stage. A chain goes by its last stage's id."""
+"""Chains: one ordinary task for each stage. A chain goes by its last stage's id.
+
+# Chains
+
+`--stages author,review:senior,integrate` makes one task for each stage, and `--stages all` is
+author, review, integrate, test, publish and finalize. A stage has the task's `--needs`, unless it
+names its own after a colon. `--to`, `--after` and `--join` bind only the first stage. Integrate and
+publish run one at a time for each project and branch. With a chain's id:
+
+- `hold`, `resume`, `approve`, `cancel`, `retry` and an admin's `done` apply to every stage that is
+  not done. So do edits of the title, body, metadata, priority, attempts, project and branch.
+- New prerequisites go to the first stage that is not done, and any other edit to the last.
+- `why`, `show`, `wait`, `answer`, `changes` and `ask` apply to the stage that it has reached. In
+  JSON that stage's reasons are `chain_reasons`.
+
+The stages and their order cannot be edited, so only `task accept` or an admin's `done` skips a
+review, and both are recorded. A running task's requirements cannot change.
+"""
 
 from collections.abc import Iterable, Sequence, Set
 from itertools import pairwise

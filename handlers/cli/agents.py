@@ -55,7 +55,7 @@ def _list_option(name: str, help: str, metavar: str = "A,B") -> Callable[[Any], 
 @_list_option("--only-projects", "The only projects that it works on. [default: all]")
 @_list_option("--repositories", "Repositories that it has checked out, as owner/name.")
 @click.option("--strength", metavar="N", default="0", help="Its model's strength.")
-@click.option("--platform", default=sys.platform, show_default=True)
+@click.option("--platform", default=sys.platform, help="[default: this one, linux or darwin]")
 @click.option("--arch", help="[default: this machine's, such as arm64 or amd64]")
 @click.option("--json", "as_json", is_flag=True, help="Print a failure to start as JSON.")
 def work(

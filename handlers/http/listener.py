@@ -2,6 +2,13 @@
 
 When all are taken, newcomers wait in the kernel's queue while room is made for them: idle
 connections are closed, and the oldest long polls are answered early.
+
+# Open files
+
+Each waiting agent holds a connection. The hub raises its limit on open files to 65,536, or to the
+hard limit, and keeps up to 192 for itself. When the rest are in use it logs `connections_full`,
+closes idle connections and answers the oldest waits early. Raise the hard limit then. A worker
+needs 32 files and 10 for each slot, or it refuses to start.
 """
 
 import asyncio

@@ -1,4 +1,20 @@
-"""Red main as a folder of JSON files, for tools that read those. The hub never reads them back."""
+"""Red main as a folder of JSON files, for tools that read those. The hub never reads them back.
+
+# The files in `ONELANE_EXPORT_DIR`
+
+- `status.json`, rewritten at least once a beat: `red`, `sha`, `incident`, `ownedBy`, `ownedSince`,
+  `verdict`, `updatedAt`. Treat a null `red` or an old `updatedAt` as "hold".
+- `incident.json`, while main is red: `id`, `sha`, `openedAt`.
+- `claim.json`, while the red has an owner: `incident`, `ownedBy`, `ownedSince`, `seat`, `human`,
+  `until`. It also has `fence`, `heartbeatAt`, `pr` and `paused` for this seat, or `url` for
+  another.
+- `history/claimed-TIME-FENCE.json`, for each owner on this seat: `incident`, `ownedBy`,
+  `ownedSince`, `seat`, `human`, `fence`. `released-TIME-FENCE.json` adds `releasedAt`, `outcome`
+  and `pr`.
+
+Times are ISO 8601 in UTC. Each file is replaced in one step, and `status.json` last. With several
+repositories, each has the subfolder `OWNER/NAME`. Stop any other writer first.
+"""
 
 import asyncio
 from datetime import UTC, datetime

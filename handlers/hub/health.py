@@ -1,4 +1,15 @@
-"""The routes by which a supervisor watches the hub."""
+"""The routes by which a supervisor watches the hub.
+
+# Readiness
+
+`/readyz` answers 200 or 503, with `{"ready", "leader", "checks"}`. A check fails when:
+
+- `socket`: the connection to Slack is down, or has stopped answering pings.
+- `database`: a transaction fails, or takes over 3 s.
+- `board`: the channel cannot be read, or has not been for two beats.
+- `notices`: a message has been due for 5 minutes.
+- `loops`: a background loop has crashed three times running. The log names it.
+"""
 
 import asyncio
 from contextlib import suppress

@@ -1,4 +1,16 @@
-"""This process as one of its seat's replicas: its pulse, and the loops that only a leader runs."""
+"""This process as one of its seat's replicas: its pulse, and the loops that only a leader runs.
+
+# Replicas
+
+Any replica answers Slack and HTTP, and leases tasks. One leads, and deals with the channel, GitHub
+and cards. A replica that misses four pulses, 3 s apart, is struck off, and another takes its
+messages and its lead. One that freezes inside a transaction holds up the seat for 10 s, and is then
+disconnected.
+
+Slack allows an app 10 connections, and keeps sending a share of commands to a frozen replica until
+it drops that one. A replica that cannot reach Slack delays its share of messages, and its `/readyz`
+fails. Restart it.
+"""
 
 import asyncio
 import os

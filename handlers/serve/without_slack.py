@@ -1,4 +1,18 @@
-"""What a hub with no Slack does in its place: it tells the log, and says how to begin."""
+"""What a hub with no Slack does in its place: it tells the log, and says how to begin.
+
+# A hub with no Slack
+
+The first reporter owns a red at once, and `redmain wait` returns when the hold ends. Alarms and
+other messages for people go to the log, and alarms also to `ONELANE_ALARM_WEBHOOK`.
+
+When Slack is added, a seat with no database takes over `local.db`. Keep `ONELANE_SEAT` if you had
+set it. A red's owner may not push until it has won the election. Stop every replica first.
+
+A red could have two owners if a seat ran without its Slack by mistake. So the hub refuses to start
+with only some of the Slack settings, on a database that has had Slack, or with no `ONELANE_SEAT`
+where a named seat has run. For the same reason, `slack detach` refuses while any claim is live,
+unless it has `--force`.
+"""
 
 import aiohttp
 import structlog

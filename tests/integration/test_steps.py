@@ -10,7 +10,6 @@ from onelane.bot.messaging.outbox import Alarm, Outbox
 from onelane.bot.ownership.blockers.agenda import Agenda
 from onelane.bot.scheduling import expiry, rounds, signals
 from onelane.bot.scheduling.reasons import Code
-from onelane.bot.seat.step_alarms import ALARM
 from onelane.bot.tasks.rows import State
 from onelane.handlers.hub import metrics
 from tests.support.seat import agent
@@ -27,7 +26,7 @@ def break_a_constraint(txn):
 
 
 async def alarmed(seat):
-    alarms = await seat.look(lambda model: list(model[Outbox].alarms_named[ALARM]))
+    alarms = await seat.look(lambda model: list(model[Outbox].alarms_named["step-failed"]))
     return [alarm.subject for alarm in alarms]
 
 

@@ -1,4 +1,24 @@
-"""Where the hub is, and how asking it can fail. Hooks import this, so it must load quickly."""
+"""Where the hub is, and how asking it can fail. Hooks import this, so it must load quickly.
+
+# How commands find the hub
+
+They read these from the environment, or from `.env` in the working folder:
+
+- `ONELANE_URL` and `ONELANE_TOKEN`. By default, they come from `SEAT.hub` in
+  `~/.local/share/onelane` or `~/Library/Application Support/onelane`, which only you can read. That
+  token is a member's, and is never sent to another hub or through a proxy.
+- `ONELANE_SEAT`: which local hub, if several have run under this account.
+- `ONELANE_LANE`, `ONELANE_REPO`, `ONELANE_PROJECT`: the defaults for those options.
+
+Any checkout may have a `.env`. So an exported token is never sent to a URL from one, and one that
+gives `ONELANE_URL` may not use `${...}` in the URL, token, lane or repository.
+
+A call that cannot connect, times out, or gets 429, 502, 503 or 504 is tried three times, and no
+write happens twice. Once the hub has answered, a wait rides out a minute without it.
+
+If a module of your own named `onelane` is on `PYTHONPATH`, run `PYTHONPATH= onelane`. No other
+module of yours can replace one of Onelane's.
+"""
 
 import os
 import re

@@ -1,4 +1,13 @@
-"""Keeping secrets, and the files that were copied in, out of every commit that is pushed."""
+"""Keeping secrets, and the files that were copied in, out of every commit that is pushed.
+
+# Secrets in commits
+
+Before each push, new commits are checked for the files that `.worktreeinclude` copied in, exact
+copies of them, private keys and well-known tokens. A copied file, or a secret that a later commit
+removed, is squashed away. A secret in the final files fails the attempt, and the other files are
+pushed. The original stays in the slot. The check does not read files over 20 MB or in Git LFS, and
+cannot stop a push that the command makes itself.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

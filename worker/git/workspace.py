@@ -3,6 +3,35 @@
 For each run: `prepare`, `disregard_setup` if there was a setup, `begin_merge`, any number of
 `checkpoint`s, `save` and `release`. Calls block, and may come from any thread. Nothing here knows
 of the hub.
+
+# Worktrees
+
+A worker in a checkout uses a worktree for a chain with a review or integrate stage, and for a task
+that starts from another's work. With `--worktree`, `--agent` or `--acp` it always does, and the
+command starts at the top of the tree. Outside a checkout, it integrates nothing, and reviews only
+with `--no-worktree`.
+
+Each slot is a clone in Onelane's data folder, with your checkout's settings and hooks. Shallow and
+partial clones, submodules and Git LFS work, and a sparse checkout gets the whole tree. A checkout
+with no `origin` stands in for one. Between tasks a slot keeps ignored files and nothing else. Files
+that `--setup` creates are never committed. The worker's git never prompts or signs.
+
+A run starts from the chain's last commit, or a descendant that somebody pushed, even if the branch
+was rewritten. A killed attempt's work is carried on. A prerequisite that has not landed is merged
+in, and a conflict with it fails the task. Work that a lander sent back starts with the target
+merged in and any conflicts in the files: edit them, or run `git merge --abort` to rebase.
+
+Edits, amended commits and work on a detached HEAD all reach the chain's branch. Unresolved
+conflicts are saved, and fail the attempt. Edits in a submodule go to a branch on its origin. If
+origin refuses a push, the work stays in the slot, and is tried again before each later task.
+
+- `onelane/CHAIN` has the chain's work, until it lands. Somebody else's push there is merged in, and
+  still needs a review.
+- `onelane/CHAIN-unfinished/…` has a checkpoint from each minute, and killed runs' work.
+- `onelane/CHAIN-kept/…` has stashes, side commits and pushes that conflicted. It stays until its
+  work lands or you delete it.
+
+Work has landed when the target has all of it, by a merge, a clean rebase or a squash.
 """
 
 import json

@@ -1,4 +1,19 @@
-"""`onelane redmain report --run`: a command that runs only while its lane owns red main."""
+"""`onelane redmain report --run`: a command that runs only while its lane owns red main.
+
+# `redmain report --run`
+
+The command runs in the current folder, with what failed on its standard input. It is paused while
+another seat's claim stands beside this one, or Slack is down past the claim's deadline.
+A fix is a push to main or a named pull request. From a script it may also be any pushed branch.
+
+| Exit | What happened | The red |
+|---|---|---|
+| 0 | It has a fix to show, or main went green | Is kept while CI verifies the fix |
+| 1 | It failed, timed out, was stopped or had nothing to show | Is released |
+| 3, 6 | Somebody else has it; or could not check | Nothing ran |
+| 5 | The claim was taken away or ran out | Is lost, and the command is stopped |
+| 75 | It exited 75, must rest, or blamed the machine | Is released |
+"""
 
 import os
 

@@ -1,4 +1,30 @@
-"""The variables that a command is given, and those that it is not."""
+"""The variables that a command is given, and those that it is not.
+
+# What a command is given
+
+Standard input has the task as Markdown, with what earlier runs left. It is UTF-8 in any locale.
+
+- `ONELANE_TASK_FILE`: the whole assignment as JSON, with `metadata` and `history`. It is rewritten
+  when the task is edited.
+- `ONELANE_TASK_ID`, `ONELANE_TASK_TITLE`, `ONELANE_TASK_PROJECT`, `ONELANE_TASK_STAGE`,
+  `ONELANE_TASK_ATTEMPT`, and up to 120,000 bytes, `ONELANE_TASK_BODY`.
+- `ONELANE_CHAIN_ID`, and `ONELANE_TASK_ROUND`: how often its work has been sent back.
+- `ONELANE_TASK_COMMIT`: the commit that is checked out. `ONELANE_TASK_TARGET`: where it lands.
+- In a worktree, `ONELANE_TASK_BRANCH`, and `ONELANE_TASK_BASE`, which `git diff` turns into the
+  change.
+- `ONELANE_LEASE_ID` and `ONELANE_FENCE`.
+- `ONELANE_URL`, `ONELANE_LANE`, `ONELANE_REPO`, and an `ONELANE_TOKEN` for this run alone.
+- `ONELANE_RESULT_FILE`, and `ONELANE_BLOCKED_FILE`, which exists if the guard refused the last push
+  or merge.
+- Under `redmain report --run`, `ONELANE_RED_SHA` and `ONELANE_RED_ITEM` in place of a task.
+
+The rest is the worker's environment, less its token, the Slack tokens, `GITHUB_APP_PRIVATE_KEY` and
+`ONELANE_ALARM_WEBHOOK`. Beside a hub's other settings, `GITHUB_TOKEN` and `DATABASE_URL` are
+withheld too, so give `gh` a `GH_TOKEN`.
+
+A lander's verify gets `ONELANE_SLOT`, from 0, and `ONELANE_TASK_COMMIT`, `ONELANE_TASK_TARGET` and
+`ONELANE_TASK_BASE`. It gets no token.
+"""
 
 import io
 import os

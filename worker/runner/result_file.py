@@ -1,4 +1,18 @@
-"""What a command may say back, in ONELANE_RESULT_FILE."""
+"""What a command may say back, in ONELANE_RESULT_FILE.
+
+# The result file
+
+It is optional, and so is each field. One that cannot be read fails the attempt, and a reviewer's is
+shown to a person. Commands such as `onelane task ask` state an outcome too, which takes effect once
+the command has exited and its work is saved.
+
+- `outcome`: `done` or `no_change`, which need exit 0; `changes`; `question`; `failed`, with
+  `"final": true` for no retry; `resting`, with `rest_seconds` if known; `returned` or `refused`.
+- `notes`: the reason or the question. By default, the last 3,000 bytes of output.
+- `branch`, `commit`, `pr`: where the work is, for a command that publishes it itself.
+- `evidence`: anything else worth keeping.
+- `condition`: one of those of `lease unprepared`. It blames the machine, and spends no attempt.
+"""
 
 from collections.abc import Mapping
 from contextlib import suppress

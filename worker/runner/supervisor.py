@@ -1,4 +1,21 @@
-"""Running commands under permits: renewed while they run, and stopped when one is lost."""
+"""Running commands under permits: renewed while they run, and stopped when one is lost.
+
+# Stopping a command
+
+It gets SIGTERM, and SIGKILL after 10 s or a tenth of its lease. So does everything that it started,
+even if orphaned, and whatever it leaves running when it exits. Out of reach are other users'
+processes, what a service such as Docker starts, and on macOS an orphan that has left both its
+session and its environment.
+
+- A cancelled task's command is stopped within 10 s.
+- If the hub is unreachable, the command runs on, and is stopped before its lease expires.
+- If the worker is killed or frozen, a watchdog stops the command and pushes its work. A restarted
+  worker pushes whatever is still unsaved.
+- A second worker with the same name is refused on the same machine. On another it takes over, and
+  the first exits 5 within 10 s.
+- `work --once` exits 0 if the task was completed, 5 if its lease was lost, 6 if its result was not
+  delivered, and otherwise 1.
+"""
 
 import math
 import signal

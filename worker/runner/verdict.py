@@ -1,4 +1,30 @@
-"""What a run amounts to, from what its command said and what the wrapper found. No I/O."""
+"""What a run amounts to, from what its command said and what the wrapper found. No I/O.
+
+# A run that states no outcome
+
+The first row that fits applies.
+
+| The command | Outcome |
+|---|---|
+| Exits 75 | Handed back. The worker pauses for 5 s, doubling to 5 min |
+| Was refused by the guard | It waits for green, unless an author, `pr` or `branch` exits 0 |
+| Is a coding agent that reviews, and exits 0 | It is run once more, and then a person is asked |
+| Is a coding agent, exits 0, and has no work to show | `question` |
+| Is any other reviewer, and exits 1 | `changes` |
+| Exits with anything else but 0 | `failed` |
+| Is an author in a worktree, and the chain has no work | `question` |
+| Is a fixer, with no work or pull request | `failed`, unless it is believed |
+| Integrates, and origin lacks the approved commit | `failed`, even if it states `done` |
+| Integrates, and there is no commit to check | `question`, unless it is believed |
+| Exits 0 | `done` |
+
+A script is believed if it states `done`, or if its worker is not in a git checkout. A coding agent
+never is. That means `--agent`, `--acp`, or a command line that names `claude`, `codex`, `gemini`,
+`opencode`, `aider`, `copilot`, `cursor-agent` or `qwen`.
+
+A failing `--verify` is `failed`, or `changes` after a review. A failing `--setup` blames the
+machine, unless the tree holds the chain's work.
+"""
 
 import math
 import os

@@ -2,6 +2,31 @@
 
 A hub has one red main for all the repositories that it does not watch, and one that `up` started
 stops with it. So the account's usual hub is started for one repository, and others get their own.
+
+# Which hub `up` uses
+
+The first of these that applies:
+
+1. `ONELANE_URL`.
+2. The one that another clone of this repository used, under this account.
+3. A running `onelane serve`, which is left running.
+4. A Slack seat that has run under this account, or any hub if you installed the guard here, since
+   it may hold this repository's red main. If that seat is stopped and its settings are not here,
+   `up` refuses. Set `ONELANE_SEAT` for a separate hub.
+5. For the first repository on this machine, the account's usual hub.
+6. One of the repository's own, which commands run in that clone find.
+
+The repository gets the `default` project if nobody else uses that, and otherwise one named after
+it, or `ONELANE_PROJECT`. Delete `.git/onelane-up` to have these choices made again.
+
+A hub that `up` starts is given `ONELANE_*` and `CLAIM_TTL_MS`, but not what may be your
+application's. It gets `SLACK_*` only beside `SLACK_BRIDGE_CHANNEL`, `ONELANE_ADMINS` or
+`ONELANE_MEMBERS`; `GITHUB_*` only beside `ONELANE_REPO`, `ONELANE_CONFIG` or `onelane.toml`; and
+never `DATABASE_URL` or `PORT`. While `up` is stopped, `onelane serve --no-dotenv` in the clone runs
+the same hub.
+
+A part that stops is restarted, and the third time in a minute `up` exits 1. A pre-push hook that
+`up` installed is removed when it stops, since with no hub it would refuse every push to main.
 """
 
 import socket

@@ -1,4 +1,28 @@
-"""The worker protocol. A worker never chooses: it is handed leases that already exist."""
+"""The worker protocol. A worker never chooses: it is handed leases that already exist.
+
+# Writing a worker
+
+1. Send `agent heartbeat` with what it can do, `stages` (even an empty list), and a `generation`
+   that is new at each start, which takes back the last one's leases. Without `stages`, a failed
+   review counts as `changes`.
+2. Call `agent fetch` with `wait`. It answers with the worker's leases, less those in `known`. Stop
+   the work that `lost` names. Once it says `draining`, finish and leave.
+3. Call `lease renew` well within `lease_seconds`. Stop on 409. When an answer has
+   `"stop": "budget"`, save the work and report `over_budget`.
+4. End the lease with a `lease` verb, or put `{"lease_id", "fence", "outcome"}` in the next fetch's
+   `results`, which is safe to repeat. The outcomes are `completed`, `failed`, `returned`,
+   `cancelled`, `refused`, `unprepared`, `changes`, `question`, `no_change`, `superseded`,
+   `blocked`, `resting` and `over_budget`. Only `failed` spends an attempt.
+
+An assignment has the chain's newest `commit`, the `approved` one, its `round`, its `prerequisites`'
+commits, its last `conversation` and its `dollars_left`. Its `history` has every request for
+changes, question and answer, and up to ten other results. After `lease log`, wait `pause` seconds.
+
+A verb refuses a report that cannot stand, and a fetch records what it amounts to. Landing another
+commit than the approved one is `failed`, and so is `changes` with no author stage. An author's
+completing on the commit that was sent back is a `question`. The hub has no git, so it otherwise
+takes a worker at its word.
+"""
 
 from typing import Any, Literal
 

@@ -1,4 +1,17 @@
-"""A lander's two calls. It gets its leases, and ends them, as any worker does."""
+"""A lander's two calls. It gets its leases, and ends them, as any worker does.
+
+# Writing a lander
+
+A lander is a worker whose heartbeat says `lands`. It gets integrate leases ahead of other workers,
+and stacks them by `order`, greatest first. One lander has a branch at a time. It needs only the
+capabilities given as `integrate:NAME`.
+
+`landing report` answers `lost`, `edited`, `red`, and `blocked`: the leases to hand back. Push only
+when `landing begin` answers `granted`, and within its `seconds`. For that minute, cancelling or
+editing the change is refused as `too_late`. Then report `completed`, with the approved `commit` and
+the branch's commit as `evidence.landed`. That is accepted even after the lease has ended, and the
+task's person is told if it had been cancelled or sent back.
+"""
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid, Refusal

@@ -1,4 +1,26 @@
-"""Backlog files as records, and back: JSON, JSON Lines and CSV. It imports little, for the CLI."""
+"""Backlog files as records, and back: JSON, JSON Lines and CSV. It imports little, for the CLI.
+
+# Backlog files
+
+A file is UTF-8 or UTF-16: `.csv`, `.tsv`, `.jsonl`, or `.json` holding a list or
+`{"tasks": [...]}`. `-` is standard input or output. Its columns are the options of `task add`, and
+these:
+
+| Column | Also read as | Holds |
+|---|---|---|
+| `id` | `task_id` | One word, which any command then takes |
+| `title`, `body` | `name`, `summary`; `description` | |
+| `after` | `depends_on`, `dependencies`, `deps`, `blocked_by` | Ids, or 4 or more characters |
+| `state` | `status` | `open`, `done`, `failed` or `cancelled` |
+| `held`, `hold` | | True; or the reason |
+| `last_stage` | | For a stage, the id of its chain's last |
+| `starts_at` | | An ISO time with an offset |
+| `needs`, `attempts` | `capabilities`; `max_attempts` | |
+
+A record is known by its `id`, or else by its content. `--update` never changes a task's state or
+hold. Running tasks are exported as open, without attempts or evidence. In CSV, a cell that a
+spreadsheet would run gets a leading apostrophe, which import removes.
+"""
 
 import csv
 import io

@@ -6,7 +6,7 @@ module put them. Each door turns it into its own form with `for_slack` or `plain
 
 import re
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from functools import cache
 from typing import LiteralString
 
@@ -66,9 +66,9 @@ def permalink(workspace_url: str, channel: str, ts: str) -> str:
     return f"{workspace_url}archives/{channel}/p{ts.replace('.', '')}"
 
 
-def moment(at: float) -> Text:
-    """A time that Slack shows in each reader's zone."""
-    fallback = f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S} UTC"
+def moment(at: float, zone: tzinfo = UTC) -> Text:
+    """A time that Slack shows in each reader's zone, and other doors in this one."""
+    fallback = f"{datetime.fromtimestamp(at, zone):%Y-%m-%d %H:%M:%S} {zone}"
     return Text(f"<!date^{int(at)}^{{date_short_pretty}} {{time}}|{fallback}>")
 
 

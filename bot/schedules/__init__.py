@@ -4,7 +4,7 @@
 
 - Past or ambiguous times are refused. An interval first runs at `--at`, or after one interval.
 - Each run is added once, even across restarts and replicas, in the project's current pipeline.
-  After downtime, one run is made.
+  After downtime, one run is made. Only the latest can be retried.
 - Cron lines and whole days follow the local clock. A time that daylight saving repeats runs once,
   unless it is hourly, and one that it skips runs an hour late.
 - Tasks get their creator's current rights. A revoked token pauses its schedules, and whoever

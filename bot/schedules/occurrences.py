@@ -1,7 +1,10 @@
 """Adding each schedule's task when it is due, in the transaction that moves the schedule on."""
 
+from collections.abc import Sequence
+
 from onelane.bot.core.actors import Address, Role
 from onelane.bot.core.errors import Forbidden
+from onelane.bot.core.slices import in_slices
 from onelane.bot.core.steps import Step
 from onelane.bot.core.text import Text, say, shortened
 from onelane.bot.core.transaction import Transaction
@@ -43,6 +46,18 @@ def is_under_way(txn: Transaction, last: LastOccurrence) -> bool:
     backlog = txn.model[Backlog]
     is_open = any(id in backlog.tasks.rows for id in last.stages)
     return is_open and not any(id in backlog.graph.broken for id in last.stages)
+
+
+async def superseded(txn: Transaction, tasks: Sequence[Task]) -> dict[int, LastOccurrence]:
+    """Those that have ended and whose schedule has run since, each with its latest run."""
+    schedules, latest = txn.model[Schedules].table.rows, dict[int, LastOccurrence]()
+    async for some in in_slices(it for it in tasks if schedules and not it.resident):
+        chains = [it.chain or it.id for it in some]
+        for it in await txn.store.select(Occurrence, "occurrences_of", chains):
+            last = schedules[it.schedule].last if it.schedule in schedules else None
+            if last and it.task not in last.stages:
+                latest[it.task] = last
+    return {it.id: latest[it.chain or it.id] for it in tasks if (it.chain or it.id) in latest}
 
 
 def _plan_again(txn: Transaction, state: Schedules) -> None:

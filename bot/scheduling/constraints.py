@@ -12,7 +12,7 @@ from onelane.bot.ownership.blockers.rows import MERGES, Hold
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.tasks.backlog import Backlog
-from onelane.bot.tasks.rows import Join, Project, Task
+from onelane.bot.tasks.rows import HoldKind, Join, Project, Task
 from onelane.bot.tasks.terms import LANDING, TRUNKS, Amounts, Demand, Stage, Terms
 from onelane.common.api import RED_MAIN
 
@@ -26,7 +26,7 @@ def own_obstacles(backlog: Backlog, task: Task) -> list[Code]:
         return [Code.LEASED]
     found = []
     if task.hold is not None:
-        found.append(Code.HELD)
+        found.append(Code.ISSUE if task.hold is HoldKind.ISSUE else Code.HELD)
     if task.unresolved:
         found.append(Code.REPAIR_FINDING)
     if task.attempts >= task.max_attempts:

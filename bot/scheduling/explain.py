@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Hashable
 from itertools import islice
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
@@ -167,10 +168,10 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
             return say(
                 "{} has been working on it since {}.", holder, moment(lease.started_at)
             ), None
+        case Code.ISSUE:
+            return say("It waits: {}", decisions.sentence(task.hold_reason or "")), None
         case Code.HELD:
             held = say("It is held: {}", decisions.sentence(task.hold_reason or ""))
-            if task.hold is HoldKind.ISSUE:
-                return held, None
             is_escalated = task.hold is not None and task.hold.is_escalation
             return held, decisions.choices(task) if is_escalated else _release(state, task)
         case Code.REPAIR_FINDING:
@@ -193,7 +194,8 @@ def _words(state: Allocator, task: Task, reason: Reason) -> tuple[Text, Text | N
             pause = say("It will be tried again {}.", moment(task.not_before or 0))
             return pause, say("`/allocate retry {}` skips the wait.", key)
         case Code.SCHEDULED:
-            start = say("It will start {}.", moment(task.not_before or 0))
+            zone = ZoneInfo(task.start_zone or "UTC")
+            start = say("It will start {}.", moment(task.not_before or 0, zone))
             return start, say("`/allocate retry {}` skips the wait.", task.chain_id)
         case Code.PROJECT_UNREGISTERED:
             mend = say("Register it with `/allocate project add {}`.", project)

@@ -9,6 +9,7 @@ class Code(StrEnum):
     FINISHED = auto()
     LEASED = auto()
     HELD = auto()
+    ISSUE = auto()  # its GitHub issue is blocked, unclaimed or another seat's
     REPAIR_FINDING = auto()
     ATTEMPTS_SPENT = auto()
     DEPENDENCY_FAILED = auto()

@@ -8,6 +8,7 @@ from onelane.bot.scheduling.reasons import Code
 _WORDS = {
     Code.LEASED: "running",
     Code.HELD: "on hold",
+    Code.ISSUE: "waiting on GitHub",
     Code.REPAIR_FINDING: "missing a prerequisite",
     Code.ATTEMPTS_SPENT: "out of attempts",
     Code.DEPENDENCY_FAILED: "waiting for a task that failed or was cancelled",

@@ -209,6 +209,7 @@ class Task(Row, frozen=True):
     ] = None
     conversation: SavedConversation | None = None  # its latest
     starts_at: float | None = None  # as `--at` gave it. `not_before` does the waiting
+    start_zone: str | None = None  # in which that was asked
 
     @property
     def awaits_start(self) -> bool:

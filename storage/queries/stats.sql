@@ -31,6 +31,7 @@ GROUP BY repository, job ORDER BY sum(seconds) DESC, job LIMIT $3;
 -- name: tasks_set_aside
 SELECT * FROM tasks
 WHERE tenant = $1 AND finished_at IS NULL AND (hold IS NOT NULL OR unresolved IS NOT NULL)
+AND (hold IS NULL OR hold <> 'issue')
 AND NOT EXISTS (SELECT 1 FROM staged_imports WHERE tasks.id - first_task BETWEEN 0 AND written - 1)
 ORDER BY id DESC LIMIT $2;
 

@@ -91,7 +91,9 @@ async def add(
     if recurrence:
         return _add_schedule(txn, actor, draft, recurrence)
     if start and not txn.due(start):
-        draft = draft._replace(task=replace(draft.task, starts_at=start, not_before=start))
+        draft = draft._replace(
+            task=replace(draft.task, starts_at=start, not_before=start, start_zone=zone)
+        )
     named = await lookup.resolve(txn, actor.tenant, draft.after)
     chain = _create(txn, draft, named, _follow_ups(txn, actor))
     threads.begin(txn, chain[-1], actor)

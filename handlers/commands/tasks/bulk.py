@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from onelane.bot.core import bulk
 from onelane.bot.core.actors import Actor, Role
-from onelane.bot.core.errors import Forbidden, Invalid
+from onelane.bot.core.errors import Forbidden, Invalid, Refusal
 from onelane.bot.core.operations import InTurns, Runner
 from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.schedules import occurrences
 from onelane.bot.scheduling import orders
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import approvals, lifecycle, lookup, portions, pushes
@@ -228,6 +229,15 @@ async def _plan_cancel(actor: Actor, choice: Choice, txn: Transaction) -> _Plan:
 
 async def _plan_retry(actor: Actor, choice: Choice, txn: Transaction) -> _Plan:
     chosen = await _select(txn, actor, choice, Retried, _gains_by_a_retry, (State.FAILED,))
+    if later := await occurrences.superseded(txn, chosen):  # or two would be under way at once
+        if choice.ids:
+            old = next(it for it in chosen if it.id in later)
+            raise Refusal(
+                "{} is an earlier run of a schedule, and only the latest can be retried. "
+                "See `/allocate show {}`.",
+                *(label(old), later[old.id].task_id),
+            )
+        chosen = [it for it in chosen if it.id not in later]
     return _Plan("retried", chosen, [orders.RetryTasks(_ids(chosen), actor.name)])
 
 

@@ -81,6 +81,8 @@ VERBS = (
         ID,
         FIELD_ARGS["title"],
         *FIELDS,
+        AT,
+        ZONE,
         Arg("add_after", Kind.WORDS, "More tasks to wait for."),
         Arg("drop_after", Kind.WORDS, "Tasks to stop waiting for."),
         Arg("clear", Kind.WORDS, "Fields to empty.", choices=(*CLEARABLE, "after")),

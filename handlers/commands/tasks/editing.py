@@ -14,11 +14,13 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import budgets, leases
 from onelane.bot.scheduling.explain import Explanation, explain
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import chains, cycles, editing, graph, lookup
+from onelane.bot.tasks import chains, cycles, editing, graph, lifecycle, lookup
+from onelane.bot.tasks.events import Edited
 from onelane.bot.tasks.fields import FIELDS
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Edge, State, Task
 from onelane.handlers.commands.base.results import Result
+from onelane.handlers.commands.schedules import timing
 from onelane.handlers.commands.tasks import fields, holders
 from onelane.handlers.commands.tasks.fields import FieldValues
 from onelane.handlers.commands.tasks.views import Brief, brief
@@ -57,11 +59,14 @@ async def edit(
     add_after: tuple[str, ...] = (),
     drop_after: tuple[str, ...] = (),
     clear: tuple[str, ...] = (),
+    at: str | None = None,
+    zone: str | None = None,
 ) -> Later[Updated]:
     values = {name: None for name in clear if name in FIELDS} | given
     if after is None and "after" in clear:
         after = ()
-    if not (values or add_after or drop_after) and after is None:
+    timetable = timing.timetable_for(txn, actor, timing.When(at=at, zone=zone))
+    if not (values or add_after or drop_after or timetable) and after is None:
         raise Invalid('Say what to change, such as `--priority 5` or `--title "..."`.')
     task = await lookup.task_named(txn, actor.tenant, id)
     stages = await _revisions(txn, await lookup.covered_by(txn, task))
@@ -77,6 +82,8 @@ async def edit(
         stage.wanted = fields.with_values(stage.wanted, values if stage.task is task else shared)
         stage.after -= dropped
     await _revise(txn, actor, stages)
+    if timetable and timetable.start:
+        _postpone(txn, txn.latest(first.task), timetable.start, timetable.zone, actor.name)
     if "budget" in values:
         await budgets.set_for_chain(txn, task, values["budget"], actor.name)
         for it in await lookup.stages_of(txn, task):
@@ -123,6 +130,15 @@ async def package(
             revision.wanted = replace(revision.task, priority=priority)
     await _revise(txn, actor, revisions)
     return Packaged(ids=[stages[-1].key for stages in members.values()])
+
+
+def _postpone(txn: Transaction, task: Task, start: float, zone: str, by: str) -> None:
+    if (state := txn.model[Allocator].state_of(task)) is not State.OPEN:
+        now = "running" if state is State.LEASED else state
+        raise Refusal("{} is {}. --at is for a task that is waiting.", label(task), now)
+    lifecycle.note(txn, task, Edited(task.id, by, ("at",)))
+    not_before = None if txn.due(start) else start
+    txn.update(task, starts_at=start, not_before=not_before, start_zone=zone)
 
 
 async def _ids(txn: Transaction, actor: Actor, names: tuple[str, ...]) -> set[int]:

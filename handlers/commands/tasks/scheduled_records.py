@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from onelane.bot.schedules.rows import Schedule, Schedules
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.import_plan import Entry
 from onelane.bot.tasks.rows import HoldKind
+from onelane.bot.tasks.tracker_words import plainly
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.schedules import timing
@@ -63,31 +65,49 @@ def _record(txn: Transaction, schedule: Schedule) -> dict[str, Any]:
 
 
 def is_one(record: object) -> bool:
-    return (
-        isinstance(record, dict)
-        and record.get("state") in (_RUNNING, _PAUSED)
-        and bool(record.get(EVERY.name))
-    )
+    if not isinstance(record, dict) or EVERY.name not in (own := _own_headings(tuple(record))):
+        return False
+    return bool(record[own[EVERY.name]]) and _state_of(record) in (_RUNNING, _PAUSED)
+
+
+@lru_cache(256)
+def _own_headings(headings: tuple[str, ...]) -> dict[str, str]:
+    """Each of a schedule's own columns, as this file spells it."""
+    return {name: it for it in headings if (name := plainly(str(it))) in _OWN_COLUMNS}
+
+
+def _cell(record: dict[str, Any], name: str) -> Any:
+    return record.get(_own_headings(tuple(record)).get(name, name))
+
+
+def _state_of(record: dict[str, Any]) -> str:
+    return plainly(str(_cell(record, "state")))
 
 
 async def read(reader: Reader, records: Sequence[Any], now: float) -> list[ScheduleEntry]:
-    as_tasks = [{k: v for k, v in it.items() if k not in _OWN_COLUMNS} for it in records]
-    found = []
+    as_tasks = [
+        {k: v for k, v in it.items() if plainly(str(k)) not in _OWN_COLUMNS} for it in records
+    ]
+    found: dict[str, ScheduleEntry] = {}
     async for pairs in in_slices(zip(records, await reader.read(as_tasks), strict=True)):
         for record, entry in pairs:
             try:
+                if entry.name in found:
+                    raise Invalid("Its id is used twice. Give each schedule its own.")
                 recurrence = _recurrence(record, entry, now)
             except Invalid as refusal:
                 raise nested.placed(f"schedule {entry.name}", refusal) from None
             entry.draft = replace(entry.draft, starts_at=None, not_before=None)
-            found.append(ScheduleEntry(entry, recurrence, record["state"] == _PAUSED))
-    return found
+            found[entry.name] = ScheduleEntry(entry, recurrence, _state_of(record) == _PAUSED)
+    return list(found.values())
 
 
 def _recurrence(record: dict[str, Any], entry: Entry, now: float) -> Recurrence:
     if entry.after:
         raise Invalid("A schedule cannot wait for other tasks. Empty its `after`.")
-    every, zone = (str(read_value(it, record.get(it.name) or "UTC", now)) for it in (EVERY, ZONE))
+    every, zone = (
+        str(read_value(it, _cell(record, it.name) or "UTC", now)) for it in (EVERY, ZONE)
+    )
     recurrence = timing.read(timing.When(every=every, zone=zone), "UTC", now).recurrence
     assert recurrence is not None
     start = entry.draft.starts_at

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from onelane.bot.access import tokens
 from onelane.bot.core.actors import Role
-from onelane.bot.core.errors import Forbidden, Invalid, NotFound
+from onelane.bot.core.errors import Forbidden, Invalid, NotFound, Refusal
 from onelane.bot.core.store import Conflict
 from onelane.bot.schedules.rows import Occurrence
 from onelane.bot.scheduling.state import Allocator
@@ -35,7 +35,9 @@ async def test_a_later_task_waits_quietly_and_says_when_it_will_start(open_seat)
     seat = await open_seat()
     await seat.wait(30 * DAY - 60)
     for verb in ("task why", "task show"):
-        assert "will start 2027-02-14 08:00:00 UTC" in words(await seat.do(verb, id=added.id))
+        assert "will start 2027-02-14 17:00:00 Asia/Tokyo" in words(
+            await seat.do(verb, id=added.id)
+        )
     assert (await seat.do("task stuck")).total == (await seat.do("alarms")).total == 0
     assert await seat.look(lambda model: list(model[Allocator].signals)) == []
     await join(seat, "w")
@@ -222,3 +224,35 @@ async def test_many_schedules_are_idle_until_due_and_then_take_turns(seat):
     for _ in range(2):
         await seat.wait(0)
     assert len(await made(seat)) == 210
+
+
+async def test_a_start_can_be_moved_until_the_task_runs(seat):
+    id = await add(seat, at="1h", stages="author,review")
+    await seat.do("task edit", id=id, at="3h", zone="tokyo")
+    await join(seat, "w")
+    await seat.wait(2 * HOUR)
+    assert "20:00:00 Asia/Tokyo" in words(await seat.do("task why", id=id))
+    await seat.do("task edit", id=id, at="now")
+    await join(seat, "w")
+    assert len(await held(seat, "w")) == 1
+    with pytest.raises(Refusal, match="is running"):
+        await seat.do("task edit", id=id, at="1h")
+
+
+async def test_only_a_schedules_latest_run_can_be_retried(seat):
+    await add(seat, every="1h", stages="author,review")
+    for _ in range(3):
+        await seat.wait(HOUR)
+        await cancel_all(seat)
+    with pytest.raises(Refusal, match="only the latest"):
+        await seat.do("task retry", ids=(await made(seat))[0].id)
+    assert (await seat.do("task retry", state="cancelled")).count == 2
+
+
+async def test_a_schedules_row_may_have_been_retyped_but_not_repeated(seat):
+    row = {"ID": "sch-1", "Title": "Tidy", "State": " Paused", "Every": "2h", "Zone": "Tokyo"}
+    with pytest.raises(Invalid, match="used twice"):
+        await seat.do("task import", records=[row, row | {"Title": "Other"}])
+    assert (await seat.do("task import", records=[row])).schedules == 1
+    [it] = (await seat.do("task export")).records
+    assert (it["state"], it["every"], it["zone"]) == ("paused", "2h", "Asia/Tokyo")

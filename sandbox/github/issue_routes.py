@@ -101,19 +101,28 @@ def graphql(repo: Repository, query: str, given: Arguments) -> Json:
 
 
 def _outline(issue: Issue) -> Json:
-    blockers = [
-        {
-            "number": it.number,
-            "state": it.state.upper(),
-            "repository": {"nameWithOwner": it.repository},
-        }
-        for it in issue.blocked_by
-    ]
+    parent = issue.parent and _link(issue.parent) | {"blockedBy": _links(issue.parent.blocked_by)}
     return {
         "number": issue.number,
         "updatedAt": stamp(issue.updated_at),
         "commentCount": {"totalCount": len(issue.comments)},
-        "blockedBy": {"nodes": blockers},
+        "blockedBy": _links(issue.blocked_by),
+        "subIssues": _links(issue.sub_issues),
+        "parent": parent,
+    }
+
+
+def _links(issues: list[Issue]) -> Json:
+    return {"nodes": [*map(_link, issues)]}
+
+
+def _link(issue: Issue) -> Json:
+    return {
+        "id": f"I_{issue.repository}#{issue.number}",
+        "number": issue.number,
+        "state": issue.state.upper(),
+        "repository": {"nameWithOwner": issue.repository},
+        "parent": issue.parent and _link(issue.parent),
     }
 
 
@@ -132,6 +141,7 @@ def _whole(issue: Issue) -> Json:
         "author": _actor(issue.author),
         "editor": last and _actor(last.login),
         "labels": {"nodes": [{"name": it} for it in issue.labels]},
+        "issueType": None,
         "edits": _page([*map(_change, reversed(issue.edits))], "createdAt"),
         "renames": _page([*map(_change, issue.renames)], "createdAt"),
         "closings": {"nodes": closings},

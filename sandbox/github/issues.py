@@ -39,6 +39,8 @@ class Issue:
     edits: list[Change] = field(default_factory=list)
     renames: list[Change] = field(default_factory=list)
     blocked_by: list["Issue"] = field(default_factory=list)
+    sub_issues: list["Issue"] = field(default_factory=list)
+    parent: "Issue | None" = None
     comments: list[Comment] = field(default_factory=list)
 
 
@@ -81,6 +83,12 @@ class Issues(dict[int, Issue]):
         """In place of those that it has."""
         self._touch(issue)
         issue.blocked_by = [*blockers]
+
+    def split(self, issue: Issue, *parts: Issue) -> None:
+        self._touch(issue)
+        issue.sub_issues += parts
+        for part in parts:
+            part.parent = issue
 
     def close(self, issue: Issue, closer: str | None = None) -> None:
         issue.state, issue.closer, issue.closed_at = "closed", closer, self._touch(issue)

@@ -88,7 +88,7 @@ class IssuesApi:
 
 
 def _is_a_gap(error: GraphError) -> bool:
-    """An issue that is gone, or a blocker in a repository that is closed to us."""
-    if "blockedBy" in error.path:
+    """An issue that is gone, or a linked one in a repository that is closed to us."""
+    if not {"blockedBy", "subIssues", "parent"}.isdisjoint(error.path):
         return error.type in ("FORBIDDEN", "NOT_FOUND")
     return error.type == "NOT_FOUND" and len(error.path) == 2

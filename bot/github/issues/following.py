@@ -170,6 +170,8 @@ def _obstacle(issue: FollowedIssue) -> str | None:
     if blockers := issue.seen.blockers:
         more = ", and more" * (len(blockers) > _BLOCKERS_NAMED)
         return f"its issue is blocked by {', '.join(blockers[:_BLOCKERS_NAMED])}{more}"
+    if issue.seen.pause:
+        return f"its issue {issue.seen.pause}"
     if issue.is_won:
         return None
     if issue.refusal:

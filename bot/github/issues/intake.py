@@ -31,6 +31,7 @@ from onelane.bot.tasks import (
     imported_chains,
     lifecycle,
     lookup,
+    pushes,
     tracked,
 )
 from onelane.bot.tasks.backlog import Backlog
@@ -64,7 +65,9 @@ def register(txn: Transaction, label: str | None) -> list[IssueWatch]:
 
 def has_pipeline(txn: Transaction, watch: IssueWatch) -> bool:
     project = txn.model[Backlog].project(watch.tenant, _project_for(txn, watch))
-    return bool(project and project.stages and project.repository in (None, watch.repository))
+    if not (project and project.stages):
+        return False
+    return (project.repository or watch.repository).lower() == watch.repository.lower()
 
 
 def _project_for(txn: Transaction, watch: IssueWatch) -> str:
@@ -120,6 +123,7 @@ async def _begin(
     else:
         for it in stages:
             tracked.hand_over(txn, it, seen.url, GITHUB)
+        _rank(txn, stages, seen.priority or imported.priority)
     wording, ids = seen.wording, tuple(it.id for it in stages)
     is_as_seen = (stages[-1].title, stages[-1].body) == (wording.title, wording.body)
     applied, cleared = wording.digest * is_as_seen, "" if wording.outsiders else wording.digest
@@ -133,7 +137,9 @@ def _add_chain(
     """An earlier chain for the same issue keeps the name by which imports know it."""
     terms = Terms(Demand(watch.tenant), _project_for(txn, watch))
     draft = lifecycle.draft(f"{GITHUB}:{seen.author}", seen.wording.title, terms)
-    draft = replace(draft, body=seen.wording.body, metadata={tracked.LIVE: seen.url})
+    draft = replace(
+        draft, body=seen.wording.body, priority=seen.priority, metadata={tracked.LIVE: seen.url}
+    )
     stages = adding.add(txn, draft, ())
     if earlier:
         return stages
@@ -151,6 +157,8 @@ async def _update(
     was_cleared = issue.cleared == old.digest and new.outsiders == old.outsiders
     if is_members and (was_cleared or not new.outsiders):
         issue = txn.update(issue, cleared=new.digest)
+    if seen.priority != issue.seen.priority:  # or one that was set here stands
+        _rank(txn, stages, seen.priority)
     is_back = not issue.seen.is_wanted or seen.reopened_at > issue.seen.reopened_at
     if seen.is_wanted and is_back:
         if not stages or stages[-1].state is State.DONE or following.has_landed(stages):
@@ -166,6 +174,12 @@ async def _update(
     if not seen.is_wanted:
         seen = replace(seen, wording=replace(new, body=""))  # the row stays in memory for good
     return txn.ensure(issue, seen=seen)
+
+
+def _rank(txn: Transaction, stages: Sequence[Task], priority: int) -> None:
+    for stage in map(txn.latest, stages):
+        if stage.state is not State.DONE and not pushes.is_under_way(txn, stage):
+            editing.revise(txn, stage, replace(stage, priority=priority), GITHUB, relinked=False)
 
 
 async def _take_in(

@@ -13,8 +13,11 @@ _OUTLINE = """
 fragment Outline on Issue {
   number updatedAt
   commentCount: comments { totalCount }
-  blockedBy(first: 100) { nodes { number state repository { nameWithOwner } } }
-}"""
+  blockedBy(first: 100) { nodes { ...Link } }
+  subIssues(first: 100) { nodes { ...Link } }
+  parent { id state blockedBy(first: 100) { nodes { ...Link } } }
+}
+fragment Link on Issue { number state repository { nameWithOwner } parent { id } }"""
 _COMMENTS = """
 fragment Comments on IssueCommentConnection {
   pageInfo { hasNextPage endCursor }
@@ -27,6 +30,7 @@ fragment Whole on Issue {
   author { __typename login }
   editor { __typename login }
   labels(first: 100) { nodes { name } }
+  issueType { name }
   edits: userContentEdits(first: 100) {
     pageInfo { hasNextPage endCursor }
     nodes { createdAt: editedAt actor: editor { __typename login } }
@@ -114,10 +118,20 @@ class IssueHome(_Node, frozen=True):
     name_with_owner: str
 
 
+class NodeId(_Node, frozen=True):
+    id: str
+
+
 class BlockingIssue(_Node, frozen=True):
     number: int
     state: str
     repository: IssueHome
+    parent: NodeId | None
+
+
+class ParentIssue(NodeId, frozen=True):
+    state: str
+    blocked_by: NodeList[BlockingIssue | None]
 
 
 class IssueChange(_Node, frozen=True):
@@ -143,6 +157,8 @@ class IssueOutline(_Node, frozen=True):
     updated_at: str
     comment_count: NodeCount
     blocked_by: NodeList[BlockingIssue | None]  # None is one that we may not read
+    sub_issues: NodeList[BlockingIssue | None]
+    parent: ParentIssue | None
 
 
 class WholeIssue(IssueOutline, frozen=True):
@@ -155,6 +171,7 @@ class WholeIssue(IssueOutline, frozen=True):
     author: GraphActor | None
     editor: GraphActor | None
     labels: NodeList[IssueLabel]
+    issue_type: IssueLabel | None
     edits: NodeList[IssueChange]
     renames: NodeList[IssueChange]
     closings: NodeList[IssueChange]
@@ -179,4 +196,6 @@ class RecentIssue(Struct, frozen=True):
     comments: int = 0
     labels: tuple[IssueLabel, ...] = ()
     issue_dependencies_summary: dict[str, int] | None = None
+    sub_issues_summary: dict[str, float] | None = None
+    parent_issue_url: str | None = None
     pull_request: dict[str, str | None] | None = None

@@ -81,7 +81,8 @@ def _status(
         return f"Work is under way.{edited}"
     if issue.seen.blockers:
         return "It is waiting for the issues that block it."
-    return "It is queued." if stage.hold in (None, HoldKind.ISSUE) else "It is on hold."
+    is_free = stage.hold in (None, HoldKind.ISSUE) and not issue.seen.pause
+    return "It is queued." if is_free else "It is on hold."
 
 
 def _outcome(stages: Sequence[Task]) -> str:

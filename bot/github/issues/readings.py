@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from onelane.bot.github.issues import markers
+from onelane.bot.github.issues import markers, meaning
 from onelane.bot.github.issues.payloads import (
     GraphActor,
     IssueChange,
@@ -18,11 +18,10 @@ from onelane.bot.github.issues.payloads import (
 )
 from onelane.bot.github.issues.rows import IssueClaim, IssueSnapshot, Wording, issue_name
 from onelane.bot.tasks.source import digest
+from onelane.bot.tasks.tracker_words import ItemState
 
 _UNREADABLE_BLOCKER = "an issue that Onelane may not read"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-# An approver does not see these on GitHub's page, so no agent may either.
-_UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|[\u202a-\u202e\U000e0000-\U000e01ef]", re.DOTALL)
 _ANYBODYS_BOT = "github-actions"  # a workflow may repeat what a stranger wrote
 
 
@@ -56,6 +55,7 @@ def read(issue: WholeIssue, label: str, writers: Set[str]) -> IssueReading:
             comments.append(MemberComment(it.id, it.author.login, _clean(it.body), it.created_at))
     is_open = issue.state == "OPEN"
     closers = [it.closer.kind for it in issue.closings.nodes if it.closer and not is_open]
+    labels = [it.name for it in issue.labels.nodes]
     seen = IssueSnapshot(
         wording=_wording(issue, writers),
         url=issue.url,
@@ -67,6 +67,8 @@ def read(issue: WholeIssue, label: str, writers: Set[str]) -> IssueReading:
         is_closed_by_a_commit=not {"Commit", "PullRequest"}.isdisjoint(closers),
         reopened_at=max((it.created_at for it in issue.reopenings.nodes), default=""),
         blockers=_blockers(issue),
+        priority=meaning.priority(labels),
+        pause=_pause(issue, [it for it in labels if it.casefold() != label.casefold()]),
     )
     return IssueReading(seen, claims, comments)
 
@@ -91,7 +93,7 @@ def _wording(issue: WholeIssue, writers: Set[str]) -> Wording:
     elif others := [it for it in changes if not _is_among(it.actor, writers)]:
         outsiders = digest(sorted(it.created_at for it in others))
     if outsiders:
-        title, body = _UNSEEN.sub("", title), _UNSEEN.sub("", body).strip()
+        title, body = meaning.visible(title), meaning.visible(body)
     title = " ".join(title.split()) or f"Issue {issue.number}"
     return Wording(title, body, both, digest(changes), outsiders)
 
@@ -106,10 +108,23 @@ def _changes(issue: WholeIssue) -> list[IssueChange]:
     return [opening, *edits, *issue.renames.nodes]
 
 
+def _pause(issue: WholeIssue, labels: list[str]) -> str:
+    """An assignee or "in progress" is none: the label hands it over, and the work may be ours."""
+    if meaning.is_epic([*labels, issue.issue_type.name if issue.issue_type else ""]):
+        return "is an epic, which is not work. Label its parts"
+    label = meaning.label_for(labels, ItemState.PAUSED)
+    return f"is labelled “{label}”" if label else ""
+
+
 def _blockers(issue: IssueOutline) -> tuple[str, ...]:
+    """A parent comes after its parts, which inherit whatever else it waits for."""
+    links = [*issue.blocked_by.nodes, *issue.sub_issues.nodes]
+    if (parent := issue.parent) and parent.state == "OPEN":
+        inherited = parent.blocked_by.nodes
+        links += (it for it in inherited if not (it and it.parent and it.parent.id == parent.id))
     names = {
         issue_name(it.repository.name_with_owner, it.number) if it else _UNREADABLE_BLOCKER
-        for it in issue.blocked_by.nodes
+        for it in links
         if it is None or it.state == "OPEN"
     }
     return tuple(sorted(names))

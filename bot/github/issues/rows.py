@@ -43,6 +43,8 @@ class IssueSnapshot(Struct, frozen=True, omit_defaults=True):
     is_closed_by_a_commit: bool = False
     reopened_at: str = ""
     blockers: tuple[str, ...] = ()  # those that are open, as owner/repo#7
+    priority: int = 0
+    pause: str = ""  # why else it must not run, to follow "its issue"
 
     @property
     def is_wanted(self) -> bool:

@@ -151,7 +151,8 @@ def _waits_only_for_a_worker(
     txn: Transaction, issue: FollowedIssue, stages: Sequence[Task]
 ) -> bool:
     """Or for its claim. A later stage of ours is left out: a slow review must not idle authors."""
-    if not stages or not issue.seen.is_wanted or issue.seen.blockers or issue.rival:
+    seen = issue.seen
+    if not stages or not seen.is_wanted or seen.blockers or seen.pause or issue.rival:
         return False
     stage, backlog = chains.current(stages), txn.model[Backlog]
     if issue.claim and (stage is not stages[0] or stage.id in backlog.lease_of):

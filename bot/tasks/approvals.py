@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import escalation, handover, lifecycle, lookup
+from onelane.bot.tasks import escalation, handover, lifecycle, lookup, tracked
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, Project, Task
@@ -47,6 +47,7 @@ async def admit(txn: Transaction, task: Task, by: str) -> None:
     for stage in await lookup.stages_of(txn, task):
         if stage.hold is HoldKind.APPROVAL:
             lifecycle.release(txn, txn.update(stage, sponsor=by), by)
+            tracked.hold_again(txn, stage, by)
 
 
 def waive(txn: Transaction, project: Project, by: str) -> None:

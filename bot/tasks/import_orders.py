@@ -17,6 +17,7 @@ from onelane.bot.tasks.rows import Edge, Task
 REVEALS_PER_CHANGE = 3  # that cost as much as changing one task
 
 _CHARACTERS_PER_EDGE = 500  # likewise
+_EDGES_PER_CHAIN = 10  # for finding and holding its stages
 
 
 class ReviseTasks(BulkOrder, frozen=True):
@@ -63,6 +64,23 @@ class FollowTracker(BulkOrder, frozen=True):
             yield FollowTracker([entry for id in some for entry in chains[id]], self.by)
 
 
+class HoldAbsent(BulkOrder, frozen=True):
+    chains: Sequence[int]
+    by: str
+
+    async def carry_out(self, txn: Transaction) -> None:
+        for last in (await lookup.by_id(txn, Task, self.chains)).values():
+            for stage in await lookup.stages_of(txn, last) if last.resident else ():
+                if stage.resident:
+                    tracked.hold_as_gone(txn, stage, self.by)
+
+    async def in_portions(self, txn: Transaction) -> AsyncIterator[BulkOrder]:
+        async for some in portions.of(
+            txn, self.chains, int, with_edges=False, extra_edges=lambda id: _EDGES_PER_CHAIN
+        ):
+            yield HoldAbsent(some, self.by)
+
+
 class RevealTasks(BulkOrder, frozen=True):
     """The first `count` of a staged import's hidden tasks. It ends with the last of them."""
 
@@ -84,7 +102,7 @@ class RevealTasks(BulkOrder, frozen=True):
             yield RevealTasks(self.staged, most)
 
 
-KINDS = (ReviseTasks, FollowTracker, RevealTasks)
+KINDS = (ReviseTasks, FollowTracker, HoldAbsent, RevealTasks)
 
 
 async def edges_of(txn: Transaction, entries: Sequence[Entry]) -> dict[int, list[Edge]]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onelane.bot.tasks.rows import Task
+from onelane.bot.tasks.rows import State, Task
+from onelane.bot.tasks.source import AN_OUTSIDER, ANYBODY, WRITTEN_BY
 
 _TRACKERS_DETAILS = ("assignee", "labels", "tracker_priority")  # which a record omits once empty
 
@@ -51,7 +52,14 @@ class Entry(Struct, gc=False, omit_defaults=True):
         metadata = {k: v for k, v in old.items() if k not in _TRACKERS_DETAILS} | (
             it.metadata or {}
         )
-        if self.left_out:
+        writer = (it.metadata or {}).get(WRITTEN_BY)
+        if writer is None:
+            metadata.pop(WRITTEN_BY, None)
+        elif writer == ANYBODY and old.get(WRITTEN_BY) == AN_OUTSIDER:
+            metadata[WRITTEN_BY] = AN_OUTSIDER  # this file says less than an earlier one did
+        # A failed task cannot be held for approval, and a retry would run the new text.
+        is_kept = task.state is State.FAILED and metadata.get(WRITTEN_BY) == AN_OUTSIDER
+        if self.left_out or is_kept:
             return replace(task, metadata=metadata)
         return replace(
             task,
@@ -69,6 +77,9 @@ class Plan:
     new: list[Entry] = field(default_factory=list)
     changed: list[Entry] = field(default_factory=list)  # from the task that has its id
     updates: list[Entry] = field(default_factory=list)  # those that it was asked to make
+    absent: list[Task] = field(default_factory=list)  # unfinished, and no longer in the file
+    holds_absent: bool = False
+    renumbered: int = 0
     records: int = 0  # less those that are left out
     expanded: dict[str, str] = field(default_factory=dict)
 

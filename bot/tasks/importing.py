@@ -19,6 +19,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.tasks import (
     chains,
     cycles,
+    drift,
     editing,
     graph,
     imported_chains,
@@ -32,6 +33,7 @@ from onelane.bot.tasks import (
 from onelane.bot.tasks.import_orders import (
     REVEALS_PER_CHANGE,
     FollowTracker,
+    HoldAbsent,
     RevealTasks,
     ReviseTasks,
     edges_of,
@@ -65,7 +67,11 @@ async def run(
         most += await writer.decide(imported_chains.most_tasks, some)
     async with staged_imports.opened(writer, tenant, most) as turns:
         scope = source and await scopes.identify(turns, source, entries)
+        drifted = source and scope and await drift.follow(turns, source, scope, entries)
         plan = await _plan(turns, entries)
+        plan.absent, plan.renumbered = drifted or ([], 0)
+        plan.holds_absent = bool(source and source.is_whole and not by.actor.is_run)
+        gone = [it.id for it in plan.absent if plan.holds_absent]
         if len(plan.new) > most:
             raise Unavailable("A project's pipeline changed during the import. Run it again.")
         if update:
@@ -79,14 +85,16 @@ async def run(
         if plan.updates and (dry_run or plan.new):
             await turns.change(partial(_rehearse, plan.new, plan.updates, by))
         if dry_run:
-            await turns.change(partial(_closing, turns.staged, 0, (), by))
+            await turns.change(partial(_closing, turns.staged, 0, (), (), by))
         else:
             if scope:
                 await turns.take(scopes.remember, scope)
             if lease is not None:
                 await turns.take(imported_chains.admit_follow_ups, lease, plan.new)
             await _write(turns, plan.new)
-            await turns.change(partial(_closing, turns.staged, len(plan.new), plan.updates, by))
+            await turns.change(
+                partial(_closing, turns.staged, len(plan.new), plan.updates, gone, by)
+            )
     return plan
 
 
@@ -163,14 +171,24 @@ async def _rehearse(
 
 
 async def _closing(
-    staged: StagedImport, new: int, updates: Sequence[Entry], by: Clearance, txn: Transaction
+    staged: StagedImport,
+    new: int,
+    updates: Sequence[Entry],
+    gone: Sequence[int],
+    by: Clearance,
+    txn: Transaction,
 ) -> Sequence[bulk.BulkOrder]:
     """The old tasks were not hidden, so they may have changed since the rehearsal."""
-    _require_turns_for(txn, new, len(updates))
+    _require_turns_for(txn, new, len(updates) + len(gone))
     updates = await tracked.alterable(txn, updates)
     await _check(txn, (), updates, by)
     name = by.actor.name
-    return ReviseTasks(updates, name), RevealTasks(staged.id, new), FollowTracker(updates, name)
+    return (
+        ReviseTasks(updates, name),
+        RevealTasks(staged.id, new),
+        FollowTracker(updates, name),
+        HoldAbsent(gone, name),
+    )
 
 
 def _require_turns_for(txn: Transaction, new: int, updates: int) -> None:

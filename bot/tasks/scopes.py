@@ -19,6 +19,7 @@ from onelane.bot.tasks.import_plan import Entry
 from onelane.bot.tasks.rows import ImportScope, Task
 from onelane.bot.tasks.source import BacklogSource, Ids
 from onelane.bot.tasks.staged_imports import Turns
+from onelane.bot.tasks.terms import DEFAULT_PROJECT
 
 _LONGEST_STEM = 30
 # Evidence is counted in items that agree.
@@ -96,14 +97,20 @@ async def _first_free(
 async def _compare(
     turns: Turns, source: BacklogSource, scope: ImportScope, entries: Sequence[Entry]
 ) -> Likeness:
-    evidence, agreeing = 0, set[str]()
+    evidence, agreeing, tasks = 0, set[str](), dict[str, Task]()
     async for some in in_slices(entries):
-        tasks = await turns.take(
+        tasks |= await turns.take(
             lookup.exactly, scope.tenant, [scope.prefix + it.name for it in some]
         )
+    titles = {it.title for it in tasks.values()} if source.is_whole else set()
+    is_elsewhere = source.is_whole and source.path != scope.path
+    async for some in in_slices(entries):
         for entry in some:
             if task := tasks.get(scope.prefix + entry.name):
-                evidence += (weight := _weight(entry.draft, task))
+                weight = 1 if entry.draft.title in titles else _weight(entry.draft, task)
+                if is_elsewhere and _are_for_other_projects(entry.draft, task):
+                    weight = _ANOTHER_ITEM  # two repositories may have one template's checklist
+                evidence += weight
                 if weight > 0:
                     agreeing.add(entry.name)
     is_retitled = bool(source.title and scope.title and source.title != scope.title)
@@ -129,6 +136,11 @@ def _weight(draft: Task, task: Task) -> int:
     if all(created):
         return 1 if created[0] == created[1] else _ANOTHER_ITEM
     return _REWRITTEN if new.get("tracker") == old.get("tracker") else _ANOTHER_ITEM
+
+
+def _are_for_other_projects(draft: Task, task: Task) -> bool:
+    projects = draft.terms.project, task.terms.project
+    return projects[0] != projects[1] and DEFAULT_PROJECT not in projects
 
 
 def _usual_prefix(source: BacklogSource) -> str | None:

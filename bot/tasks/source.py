@@ -9,6 +9,9 @@ from msgspec import Meta, Struct
 
 Phrase = Annotated[str, Meta(max_length=4_096, pattern=r"^[^\x00\ud800-\udfff]*$")]
 
+WRITTEN_BY = "written_by"  # in a record's metadata, if its author may have no write access
+AN_OUTSIDER, ANYBODY = "outsider", "unknown"
+
 
 class Ids(StrEnum):
     KEYS = auto()  # such as SHOP-7, which another backlog seldom has
@@ -25,6 +28,8 @@ class BacklogSource(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     repository: Phrase | None = None  # whose issues they probably are, if it does not
     title: Phrase = ""
     path: Phrase = ""
+    is_prefix_chosen: bool = False  # by whoever imports it
+    is_whole: bool = False  # it is the backlog itself, and not an export of some of it
 
 
 def digest(*values: object) -> str:

@@ -13,13 +13,15 @@ from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.events import Cancelled, Held, MarkedDone
 from onelane.bot.tasks.import_plan import Entry
 from onelane.bot.tasks.rows import HoldKind, State, Task
-from onelane.bot.tasks.source import digest
+from onelane.bot.tasks.source import AN_OUTSIDER, WRITTEN_BY, digest
 
 FINISHED = (State.DONE, State.CANCELLED)
 LIVE = "follows_issue"  # in a task's metadata: the address of an issue that the hub watches
+BY_AN_OUTSIDER = "someone without write access wrote it, so it needs approval"
 
 _STAMP = "imported"  # in a task's metadata: what its tracker last said
 _UPDATED = "updated"  # and when it last changed there
+_GONE = "it is no longer in the file that it came from"
 _CLOSED_MIDWAY = "its tracker has closed it, and the work done here is unfinished"
 
 
@@ -39,9 +41,34 @@ def is_live(task: Task) -> bool:
 
 def hand_over(txn: Transaction, task: Task, url: str, by: str) -> None:
     """From now on it follows its issue itself. No export changes it, or goes on holding it."""
-    if task.resident and task.hold and task.hold_reason == _stamp_of(task).get("hold"):
-        lifecycle.release(txn, task, by)
+    if task.resident and task.hold and task.hold_reason in (_hold_of(task), BY_AN_OUTSIDER):
+        lifecycle.release(txn, task, by, is_moot=True)
     txn.update(task, metadata=(task.metadata or {}) | {LIVE: url})
+
+
+def is_outsiders(task: Task) -> bool:
+    return (task.metadata or {}).get(WRITTEN_BY) == AN_OUTSIDER
+
+
+def hold_again(txn: Transaction, task: Task, by: str) -> None:
+    """An approval takes the place of its tracker's hold, and does not end that."""
+    if (reason := _hold_of(task)) and not is_live(task):
+        _hold(txn, txn.latest(task), reason, by)
+
+
+def is_known_to_be_gone(task: Task) -> bool:
+    return "is_gone" in _stamp_of(task)
+
+
+def hold_as_gone(txn: Transaction, task: Task, by: str) -> None:
+    """Only once, so that a person can overrule it. If its item comes back, the hold ends."""
+    mark = _stamp_of(task) | {"is_gone": True} | ({} if task.hold else {"hold": _GONE})
+    _hold(txn, txn.update(task, metadata=(task.metadata or {}) | {_STAMP: mark}), _GONE, by)
+
+
+def running_chains(txn: Transaction) -> set[int]:
+    backlog = txn.model[Backlog]
+    return {backlog.tasks[id].chain or id for id in backlog.lease_of}
 
 
 def is_old_news(entry: Entry) -> bool:
@@ -64,16 +91,16 @@ def is_stale(entry: Entry) -> bool:
 
 
 async def alterable(txn: Transaction, updates: Sequence[Entry]) -> list[Entry]:
-    """All but those from a tracker whose chain is running or has finished. It marks which."""
+    """All but those whose chain is running, and a tracker's that have finished. It marks which."""
     backlog, kept = txn.model[Backlog], list[Entry]()
-    running = {backlog.tasks[id].chain or id for id in backlog.lease_of}
+    running = running_chains(txn)
     async for some in in_slices(updates):
         tasks = (backlog.tasks.rows.get(it.id) for it in some if it.is_tracked)
         running.update(it.chain or it.id for it in tasks if it and pushes.is_under_way(txn, it))
     async for some in in_slices(updates):
         ends = await lookup.by_id(txn, Task, (_end_of(it) for it in some if it.is_tracked))
         for entry in some:
-            entry.is_running = _end_of(entry) in running
+            entry.is_spared = entry.is_running = _end_of(entry) in running
             if entry.is_tracked:
                 end = ends[_end_of(entry)]
                 entry.is_spared = entry.is_running or end.state in FINISHED or is_live(end)
@@ -88,6 +115,12 @@ async def follow(txn: Transaction, updates: Sequence[Entry], by: str) -> None:
         tasks = await lookup.by_id(txn, Task, (it.id for it in some))
         for entry in some:
             task = txn.latest(tasks[entry.id])
+            if task.resident and _needs_approving_again(entry.existing or task, task):
+                task = lifecycle.hold(
+                    txn,
+                    txn.ensure(task, sponsor=None),
+                    Held(task.id, by, HoldKind.APPROVAL, BY_AN_OUTSIDER),
+                )
             if task.state is State.DONE:
                 begun.add(_end_of(entry))
             elif entry.draft.state is State.OPEN:
@@ -98,9 +131,14 @@ async def follow(txn: Transaction, updates: Sequence[Entry], by: str) -> None:
                 _close(txn, task, entry.draft.state, by)
 
 
+def _needs_approving_again(old: Task, new: Task) -> bool:
+    is_as_approved = is_outsiders(old) and (old.title, old.body) == (new.title, new.body)
+    return is_outsiders(new) and not is_as_approved
+
+
 def _follow_hold(txn: Transaction, task: Task, entry: Entry, by: str) -> None:
     """A hold that somebody here has made, or lifted, stands."""
-    old, new = (_stamp_of(it).get("hold") for it in (entry.existing or task, entry.draft))
+    old, new = (_hold_of(it) for it in (entry.existing or task, entry.draft))
     if old == new or not task.resident:
         return
     if task.hold is HoldKind.MANUAL and task.hold_reason == old:
@@ -124,6 +162,10 @@ def _close(txn: Transaction, task: Task, state: State, by: str) -> None:
 
 def _end_of(entry: Entry) -> int:
     return (entry.existing and entry.existing.chain) or entry.id
+
+
+def _hold_of(task: Task) -> str | None:
+    return _stamp_of(task).get("hold")
 
 
 def _stamp_of(task: Task) -> dict[str, Any]:

@@ -10,17 +10,10 @@ from msgspec import Struct
 
 from onelane.bot.core.errors import Invalid
 from onelane.bot.tasks.source import BacklogSource, Ids
+from onelane.bot.tasks.tracker_words import EPIC, ItemState, state_of
 from onelane.handlers.commands.tasks import backlog_files
 from onelane.handlers.trackers.documents import shaped, with_newlines
-from onelane.handlers.trackers.items import (
-    EPIC,
-    ItemState,
-    TrackerExport,
-    TrackerItem,
-    counting_order,
-    fault,
-    state_of,
-)
+from onelane.handlers.trackers.items import TrackerExport, TrackerItem, counting_order, fault
 
 _FOLDERS = ("tasks", "completed", "drafts", "archive/tasks", "archive/drafts")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)", re.DOTALL)
@@ -75,7 +68,8 @@ def read(folder: Path) -> TrackerExport:
         item.id = "" if item.id in live and item.left_out not in (None, EPIC) else item.id
     name = config.project_name
     return TrackerExport(
-        BacklogSource("Backlog.md", name or "backlog", Ids.COUNTED, title=name), items
+        BacklogSource("Backlog.md", name or "backlog", Ids.COUNTED, title=name, is_whole=True),
+        items,
     )
 
 

@@ -5,17 +5,15 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from onelane.bot.tasks.source import BacklogSource, Ids
+from onelane.bot.tasks.tracker_words import EPIC, ItemState, state_of
 from onelane.handlers.trackers.documents import Document, shaped
 from onelane.handlers.trackers.items import (
-    EPIC,
-    ItemState,
     TrackerExport,
     TrackerItem,
     counting_order,
     fault,
     paragraphs,
     sections,
-    state_of,
 )
 
 _USUAL_PRIORITY, _LOWEST_PRIORITY = 2, 4

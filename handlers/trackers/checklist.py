@@ -9,20 +9,22 @@ from operator import attrgetter
 from pathlib import Path
 
 from onelane.bot.tasks.source import BacklogSource, Ids, digest
+from onelane.bot.tasks.tracker_words import ItemState, plainly, state_of
 from onelane.handlers.trackers.documents import Document, with_newlines
 from onelane.handlers.trackers.items import (
-    ItemState,
     TrackerExport,
     TrackerItem,
     check_links,
     fault,
     paragraphs,
-    plainly,
     set_apart,
-    state_of,
 )
 
-_BOX = re.compile(r"(\s*)(?:[-*+]|\d{1,9}[.)])\s+\[([xX]|[^\w\]]?)\]\s+(\S.*)")
+_BOX = re.compile(
+    r"\s*+(?:[-*+]|\d{1,9}[.)])\s*+\[ ?(?P<mark>[xX]|[^\w\]]?) ?\]"
+    r"(?:(?P<optional>\*)?\s+|(?=\w))(?P<text>\S.*)"
+)
+_NUMBER = re.compile(r"\**(\d{1,9}(?:\.\d{1,9})+|\d{1,9}(?=\.))\.?\**\s+")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _ID = re.compile(r"[*\[`]*(T-?\d{1,9}[a-z]?(?:\.\d+)*)\b[*\]`:.]*\s+", re.IGNORECASE)
@@ -32,8 +34,9 @@ _NAMED = re.compile(r"\b(t-?\d+[a-z]?(?:\.\d+)*)(?: ?(?:[-\u2013]|to|through) ?(
 _PHASE = re.compile(r"^#[^\w\n]*+Phase\b", re.IGNORECASE)
 _STORY = re.compile(r"user\sstory|\bUS\d", re.IGNORECASE)
 _TITLE_LINES = 20
+_CHECK = "unnumbered check"
 _MARKS = {
-    **dict.fromkeys(("", " ", "\xa0"), ItemState.READY),
+    **dict.fromkeys((" ", "\xa0"), ItemState.READY),
     **dict.fromkeys("xX\u2713\u2714\u2705", ItemState.DONE),
     "/": ItemState.TAKEN,
 }
@@ -66,12 +69,14 @@ def read(document: Document) -> TrackerExport | None:
     _link(boxes)
     if is_plan:
         _follow_the_phases([box for box in boxes if not (box.item.left_out or box.within)])
+    else:
+        _follow_the_numbers(boxes)
     for box in boxes:
         box.item.body = _body(box, title, document.path if is_plan else None)
     ids = Ids.COUNTED if is_numbered else Ids.NONE
     stem = title.removeprefix("Tasks:") or "list"
     return TrackerExport(
-        BacklogSource("Markdown", stem, ids, title=title), [it.item for it in boxes]
+        BacklogSource("Markdown", stem, ids, title=title, is_whole=True), [it.item for it in boxes]
     )
 
 
@@ -91,9 +96,9 @@ def _boxes(lines: Sequence[str]) -> Iterator[Checkbox]:
         while line.strip() and above and above[-1].indent >= indent:
             above.pop()
         if is_prose and (box := _BOX.fullmatch(line)):
-            item, is_parallel = _item(number, box[2], box[3].strip(), section)
+            item, is_parallel = _item(number, box, section)
             within = above[-1] if above else None
-            above.append(Checkbox(item, box[3], indent, phase, section, is_parallel, within))
+            above.append(Checkbox(item, box["text"], indent, phase, section, is_parallel, within))
             yield above[-1]
         elif above:
             above[-1].more.append(line)
@@ -121,8 +126,8 @@ def _marked(lines: Sequence[str]) -> Iterator[tuple[int, str, bool]]:
         raise fault(opened, f"no {closer} closes this, which would hide the items below it")
 
 
-def _item(line: int, mark: str, text: str, section: str) -> tuple[TrackerItem, bool]:
-    id = ""
+def _item(line: int, box: re.Match[str], section: str) -> tuple[TrackerItem, bool]:
+    id, mark, text = "", box["mark"] or " ", box["text"].strip()
     if numbered := _ID.match(text):
         id, text = numbered[1].lower(), text[numbered.end() :]
     tags = found[0] if (found := _TAGS.match(text)) else ""
@@ -134,6 +139,8 @@ def _item(line: int, mark: str, text: str, section: str) -> tuple[TrackerItem, b
             item.state = ItemState.CANCELLED
         elif (column := state_of(section)) in (ItemState.TAKEN, ItemState.PAUSED):
             item.status, item.state = section, column
+        elif box["optional"]:  # as Kiro marks what its agent skips
+            item.left_out = "optional item"
     return item, "[P]" in tags
 
 
@@ -146,24 +153,46 @@ def _without_steps(boxes: Sequence[Checkbox]) -> list[Checkbox]:
         if box.within and not box.item.id:
             box.within.more += (f"- {box.item.status} {box.text}", *box.more)
         else:
-            box.item.left_out = None if box.item.id else "unnumbered check"
+            box.item.left_out = box.item.left_out if box.item.id else _CHECK
             kept.append(box)
     return kept
 
 
 def _identify(boxes: Sequence[Checkbox]) -> None:
     """An item with no id goes by its words, and by its section too if those are not unique."""
-    words = [plainly(box.item.title.strip("~")) for box in boxes]
+    words = [_words_of(box.item.title) for box in boxes]
     times, twins, ids = Counter(words), Counter[str](), Counter(it.item.id for it in boxes)
     for box, text in zip(boxes, words, strict=True):
-        box.item.parent = box.within.item.id if box.within else None
+        box.item.parent = box.within.item.id if box.within and not box.item.left_out else None
         if box.item.id and ids[box.item.id] > 1:
             set_apart(box.item)
-        elif not box.item.id and not box.item.left_out:
+        elif not box.item.id and box.item.left_out != _CHECK:
             if times[text] > 1:
                 text = f"{text} {box.phase} {box.section} {box.item.parent}"
             twins[text] += 1
             box.item.id = digest(text, twins[text])[:12]
+
+
+def _words_of(title: str) -> str:
+    """Less its number, which changes when an item is put in above it."""
+    number = _NUMBER.match(title := title.strip("~"))
+    return plainly(title[number.end() if number else 0 :])
+
+
+def _follow_the_numbers(boxes: Sequence[Checkbox]) -> None:
+    """Items 1, 2 and 3 go in turn. So do 2.1 and 2.2, which are parts of 2, indented or not."""
+    numbered: dict[str, str] = {}
+    latest: dict[str | None, TrackerItem] = {}  # under each parent
+    for item in (box.item for box in boxes if not box.item.left_out):
+        if not (number := _NUMBER.match(item.title)):
+            continue
+        numbered[number[1]] = item.id
+        item.parent = item.parent or numbered.get(number[1].rpartition(".")[0])
+        if number[1] == "1":  # another list
+            latest.pop(item.parent, None)
+        if not item.state.is_finished:
+            item.after += [latest[item.parent].id] if item.parent in latest else []
+            latest[item.parent] = item
 
 
 def _link(boxes: Sequence[Checkbox]) -> None:

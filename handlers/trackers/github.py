@@ -7,25 +7,28 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from onelane.bot.github.issues import meaning
 from onelane.bot.tasks.source import BacklogSource, Ids
+from onelane.bot.tasks.tracker_words import EPIC, ItemState, plainly, state_of
 from onelane.handlers.trackers.documents import Document, shaped
-from onelane.handlers.trackers.items import (
-    EPIC,
-    ItemState,
-    TrackerExport,
-    TrackerItem,
-    counting_order,
-    paragraphs,
-    plainly,
-    priority_of,
-    state_of,
-)
+from onelane.handlers.trackers.items import TrackerExport, TrackerItem, counting_order, paragraphs
 
 _SOURCE = BacklogSource("GitHub", "gh", Ids.COUNTED, joint="#")
 _ADDRESS = re.compile(r"/([\w.-]+/[\w.-]+)/(issues|pulls?)/(\d+)/?$")
-_PRIORITY_LABEL = re.compile(r"(?:prio(?:rity)?\W*)?(.*?)(?: priority)?")
-_TELLTALES = {"state", "labels", "url", "html_url", "body", "assignees", "createdAt"}
+_TELLTALES = {
+    "state",
+    "labels",
+    "url",
+    "html_url",
+    "body",
+    "assignees",
+    "createdAt",
+    "updatedAt",
+    "author",
+}
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _REST_NAMES = {
+    "authorAssociation": "author_association",
     "stateReason": "state_reason",
     "createdAt": "created_at",
     "updatedAt": "updated_at",
@@ -39,6 +42,7 @@ class IssueName(Struct):
 
     name: str | None = None
     login: str = ""
+    is_bot: bool = False
 
 
 class IssueLink(Struct):
@@ -70,6 +74,8 @@ class ListedIssue(Struct):
     html_url: str = ""
     created_at: str = ""
     updated_at: str = ""
+    author: IssueName | str = ""
+    author_association: str = ""
     type: IssueName | str = ""
     labels: tuple[IssueName | str, ...] = ()
     assignees: tuple[IssueName | str, ...] = ()
@@ -85,7 +91,8 @@ def read(document: Document) -> TrackerExport | None:
     first = document.first_object
     if "total_count" in first and isinstance(found := first.get("items"), list):
         first = found[0] if found and isinstance(found[0], dict) else {}
-    if not ({"number", "title"} <= first.keys() and _TELLTALES & first.keys()):
+    others = first.keys() - {"number", "title"}
+    if not {"number", "title"} <= first.keys() or (others and not others & _TELLTALES):
         return None
     items = [_item(place, raw) for place, raw in _issues(document)]
     items.sort(key=lambda it: counting_order(it.id))
@@ -118,29 +125,39 @@ def _item(place: int | str, raw: dict[str, Any]) -> TrackerItem:
     if status == "closed" and state_of(issue.state_reason) is ItemState.CANCELLED:
         status = plainly(issue.state_reason)
     elif status == "open":
-        stops = (ItemState.TAKEN, ItemState.PAUSED)
-        status = next((it for it in labels if state_of(it.split(":")[-1]) in stops), status)
+        status = meaning.label_for(labels, ItemState.TAKEN, ItemState.PAUSED) or status
     remarks = issue.comments if isinstance(issue.comments, list) else []
     blockers = issue.blocked_by
     links = blockers.nodes if isinstance(blockers, IssueLinks) else blockers or ()
     item = TrackerItem(
         *(place, _id(url) or str(issue.number), issue.title),
-        *(status, state_of(status.split(":")[-1]), issue.body.strip()),
+        *(status, meaning.state_in(status), issue.body.strip()),
         comments=paragraphs(f"{_name(it.author or 'ghost')}: {it.body}" for it in remarks),
-        priority=max((it for it in map(_priority, labels) if it is not None), default=0),
+        priority=meaning.priority(labels),
         assignee=", ".join(map(_name, issue.assignees)) or _name(issue.assignee),
         after=[_linked(it, url) for it in links],
         parent=_linked(issue.parent, url) if issue.parent else _id(issue.parent_issue_url),
+        is_outsiders=_is_outsiders(issue),
         updated=issue.updated_at,
         details={"url": url, "labels": labels, "created": issue.created_at},
     )
+    if item.is_outsiders:
+        item.title = meaning.visible(item.title) or f"Issue {issue.number}"
+        item.body = meaning.visible(item.body)
     if raw.get("pull_request") is not None or raw.get("isPullRequest") or _is_pull(url, raw):
         item.left_out = "pull request"
-    elif EPIC in (plainly(it.split(":")[-1]) for it in (*labels, _name(issue.type))):
+    elif meaning.is_epic((*labels, _name(issue.type))):
         item.left_out = EPIC
     elif not links and (counts := issue.issue_dependencies_summary) and counts.blocked_by:
         item.hold = "it is blocked on GitHub, and the file does not say by what"
     return item
+
+
+def _is_outsiders(issue: ListedIssue) -> bool | None:
+    """REST says how an author is related to the repository, and `gh issue list` cannot."""
+    if issue.author_association:
+        return issue.author_association.upper() not in _INSIDERS
+    return (isinstance(issue.author, IssueName) and issue.author.is_bot) or None
 
 
 def _is_pull(url: str, raw: dict[str, Any]) -> bool:
@@ -159,11 +176,3 @@ def _linked(link: IssueLink, from_url: str) -> str:
 
 def _name(named: IssueName | str) -> str:
     return named if isinstance(named, str) else named.login or named.name or ""
-
-
-def _priority(label: str) -> int | None:
-    """From such labels as `P1`, `priority: high` and `high-priority`, but not `major`."""
-    words = plainly(label)
-    word = match[1] if (match := _PRIORITY_LABEL.fullmatch(words)) else ""
-    is_about_priority = word != words or word in ("urgent", "critical") or word[1:].isdigit()
-    return priority_of(word) if is_about_priority else None

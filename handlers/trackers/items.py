@@ -1,47 +1,17 @@
 """What every reader produces: a tracker's items, in terms that all trackers share."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from onelane.bot.core.errors import Invalid
 from onelane.bot.tasks.source import BacklogSource, digest
+from onelane.bot.tasks.tracker_words import ItemState
 
-EPIC = "epic"
 MOST_LINKS = 1_000_000
 
 
-class ItemState(Enum):
-    READY = auto()
-    TAKEN = auto()  # somebody is working on it
-    PAUSED = auto()  # and so are its parts
-    UNKNOWN = auto()
-    DONE = auto()
-    CANCELLED = auto()
-
-    @property
-    def is_finished(self) -> bool:
-        return self in (ItemState.DONE, ItemState.CANCELLED)
-
-
-_STATUSES = {
-    ItemState.READY: "open,to do,todo,pending,backlog,new,ready,reopened,selected for development",
-    ItemState.TAKEN: "in progress,doing,started,review,in review,hooked",
-    ItemState.PAUSED: "blocked,deferred,pinned,triage,draft,on hold",
-    ItemState.DONE: "done,closed,complete,completed,resolved",
-    ItemState.CANCELLED: "cancelled,canceled,duplicate,not planned,won't do,won't fix,rejected",
-}
-_STATES = {word: it for it, words in _STATUSES.items() for word in words.split(",")}
-_PRIORITIES = {
-    **dict.fromkeys(("highest", "urgent", "critical", "blocker", "p0"), 2),
-    **dict.fromkeys(("high", "p1"), 1),
-    **dict.fromkeys(("medium", "normal", "major", "p2"), 0),
-    **dict.fromkeys(("low", "minor", "p3"), -1),
-    **dict.fromkeys(("lowest", "trivial", "no priority", "p4"), -2),
-}
 _DIGITS = re.compile(r"(\d{1,18})")
 
 
@@ -61,6 +31,7 @@ class TrackerItem:
     after_parts_of: tuple[str, ...] = ()
     parent: str | None = None
     hold: str | None = None  # a reason that its status does not give
+    is_outsiders: bool | None = False  # its author has no write access. None is not known
     left_out: str | None = None  # what it is, if it is not work: a noun, such as EPIC
     updated: str = ""  # in ISO 8601, or it is ignored
     details: dict[str, Any] = field(default_factory=dict)
@@ -70,20 +41,6 @@ class TrackerExport(NamedTuple):
     source: BacklogSource
     items: list[TrackerItem]  # in the order in which their tracker would have them done
     cancelled_work_blocks: bool = False
-
-
-def plainly(words: str) -> str:
-    """The same for words that differ only in how they were typed."""
-    words = unicodedata.normalize("NFKC", words).lower().replace("\u2019", "'")
-    return " ".join(words.replace("_", " ").replace("-", " ").split()).rstrip(".")
-
-
-def state_of(status: str) -> ItemState:
-    return _STATES.get(plainly(status), ItemState.UNKNOWN)
-
-
-def priority_of(word: str) -> int | None:
-    return _PRIORITIES.get(plainly(word))
 
 
 def sections(description: str | None, *titled: tuple[str, str | None]) -> str:

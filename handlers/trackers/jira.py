@@ -4,17 +4,9 @@ from contextlib import suppress
 from datetime import datetime
 
 from onelane.bot.tasks.source import BacklogSource, Ids
+from onelane.bot.tasks.tracker_words import EPIC, ItemState, plainly, state_of
 from onelane.handlers.trackers.documents import Document, TableRow
-from onelane.handlers.trackers.items import (
-    EPIC,
-    ItemState,
-    TrackerExport,
-    TrackerItem,
-    paragraphs,
-    plainly,
-    sections,
-    state_of,
-)
+from onelane.handlers.trackers.items import TrackerExport, TrackerItem, paragraphs, sections
 
 _COLUMNS = ("issue key", "summary")
 _PARENTS = ("parent key", "parent", "parent id", "custom field (epic link)", "epic link")

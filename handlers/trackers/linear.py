@@ -1,14 +1,9 @@
 """Linear's CSV export."""
 
 from onelane.bot.tasks.source import BacklogSource, Ids
+from onelane.bot.tasks.tracker_words import ItemState, priority_of, state_of
 from onelane.handlers.trackers.documents import Document, TableRow
-from onelane.handlers.trackers.items import (
-    ItemState,
-    TrackerExport,
-    TrackerItem,
-    priority_of,
-    state_of,
-)
+from onelane.handlers.trackers.items import TrackerExport, TrackerItem
 
 _COLUMNS = ("id", "title", "status")
 _TELLTALES = ("cycle number", "parent issue", "triaged")

@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from onelane.bot.core.text import shortened
+from onelane.bot.tasks.source import AN_OUTSIDER, ANYBODY, WRITTEN_BY
+from onelane.bot.tasks.tracker_words import EPIC, ItemState, priority_of
 from onelane.handlers.commands.base.values import LONGEST_LINE, LONGEST_TEXT
 from onelane.handlers.commands.tasks.backlog_files import LEFT_OUT, LINE, Record
 from onelane.handlers.trackers.items import (
-    EPIC,
-    ItemState,
     TrackerExport,
     TrackerItem,
     check_links,
     fault,
     paragraphs,
-    priority_of,
     where,
 )
 
@@ -77,6 +76,8 @@ class Hierarchy:
             "updated": item.updated,
         }
         details |= item.details | {"tracker_priority": priority if rank is None else None}
+        if writer := self._doubtful_writer(item):
+            details[WRITTEN_BY] = writer
         record |= {"priority": rank, "metadata": {k: v for k, v in details.items() if v}}
         body = paragraphs((title if len(title) > LONGEST_LINE else "", item.body))
         if item.state.is_finished:
@@ -92,6 +93,12 @@ class Hierarchy:
             "after": after,
             "hold": hold and shortened(hold, LONGEST_LINE // 2),
         }
+
+    def _doubtful_writer(self, item: TrackerItem) -> str | None:
+        """Its parent's text is in its prompt too."""
+        if any(it.is_outsiders for it in (item, *self._above[item.id][:1])):
+            return AN_OUTSIDER
+        return ANYBODY if item.is_outsiders is None else None
 
     def _hold(self, item: TrackerItem) -> str | None:
         if own := self._stopped(item, "it"):

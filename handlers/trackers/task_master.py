@@ -7,17 +7,15 @@ from typing import Any
 from msgspec import Struct
 
 from onelane.bot.tasks.source import BacklogSource, Ids
+from onelane.bot.tasks.tracker_words import ItemState, priority_of, state_of
 from onelane.handlers.trackers.documents import Document, shaped
 from onelane.handlers.trackers.items import (
-    ItemState,
     TrackerExport,
     TrackerItem,
     counting_order,
     fault,
-    priority_of,
     sections,
     set_apart,
-    state_of,
 )
 
 _USUAL_TAG = "master"
@@ -43,7 +41,7 @@ def read(document: Document) -> TrackerExport | None:
         raise fault(line, "there is more after the end of the tasks")
     items = [item for tag in sorted(tags) for item in _items(tag, tags[tag])]
     items.sort(key=lambda it: ("/" in it.id, counting_order(it.id)))
-    source = BacklogSource("Task Master", "tm", Ids.COUNTED)
+    source = BacklogSource("Task Master", "tm", Ids.COUNTED, is_whole=True)
     return TrackerExport(source, items, cancelled_work_blocks=True)
 
 

@@ -193,3 +193,31 @@ def test_onelanes_own_files_are_not_taken_for_a_trackers(tmp_path, name, text):
 def test_a_bad_file_names_its_row_and_the_cause(tmp_path, name, text, error):
     with pytest.raises(Failure, match=error):
         read_backlog(saved(tmp_path / name, text))
+
+
+def test_a_numbered_checklist_goes_in_turn_however_its_boxes_are_typed(tmp_path):
+    text = """- [x ] 1. Begin
+- [ ] 2. Store
+- [ ]2.1 Table
+- [ ]* 2.2 Fuzz
+-[ ] 2.3 Index
+- [x](https://example.com) is a link
+- [ ] 3. Sell
+"""
+    records = read_backlog(saved(tmp_path / "tasks.md", text))["records"]
+    number = {it["id"]: it["title"].split()[0] for it in records}
+    assert {
+        number[it["id"]]: it.get("_left_out")
+        or it.get("state")
+        or sorted(map(number.get, it.get("after", ())))
+        for it in records
+    } == {
+        "1.": "done",
+        "2.": ["2.1", "2.3"],
+        "2.1": [],
+        "2.2": "optional item",
+        "2.3": ["2.1"],
+        "3.": ["2."],
+    }
+    renumbered = read_backlog(saved(tmp_path / "tasks.md", text.replace("3. S", "4. S")))
+    assert [it["id"] for it in renumbered["records"]] == [*number]

@@ -30,6 +30,7 @@ from onelane.handlers.commands.tasks.declarations import FIELDS, HELD, PIPELINE,
 
 _RECORDS_PER_SLICE = 500
 _MARKS = (LINE, LEFT_OUT)
+_AWAITING = (AWAITING_APPROVAL, tracked.BY_AN_OUTSIDER)
 _OWN = (
     *(Arg(name, Kind.WORD, "") for name in ("id", "last_stage")),
     *(Arg(name, Kind.LINE, "") for name in ("state", "hold", "starts_at")),
@@ -103,7 +104,7 @@ class Reader:
         if state := values.pop("state", None):
             draft = replace(draft, state=_state(state))
         if reason := values.pop("hold", None):
-            kind = HoldKind.APPROVAL if reason == AWAITING_APPROVAL else HoldKind.MANUAL
+            kind = HoldKind.APPROVAL if reason in _AWAITING else HoldKind.MANUAL
             draft = replace(draft, hold=kind, hold_reason=reason)
         if start := values.pop("starts_at", None):
             at = _start(start)
@@ -141,6 +142,8 @@ class TrackerRecords(Reader):
         hold = draft.hold_reason if draft.hold_reason != usual.hold_reason else None
         if draft.state is not State.OPEN:
             entry.draft = replace(draft, hold=None, hold_reason=None)
+        elif tracked.is_outsiders(draft):
+            entry.draft = replace(draft, hold=HoldKind.APPROVAL, hold_reason=tracked.BY_AN_OUTSIDER)
         elif hold and usual.hold:  # so that it is not released along with the tracker's
             entry.draft = replace(draft, hold_reason=f"{usual.hold_reason}, and {hold}")
         tracked.stamp(entry, hold)

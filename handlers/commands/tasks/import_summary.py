@@ -10,8 +10,10 @@ from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.tasks import tracked
 from onelane.bot.tasks.import_plan import Entry, Plan
 from onelane.bot.tasks.rows import State
+from onelane.bot.tasks.source import ANYBODY, WRITTEN_BY
 
 _MOST_REASONS = 8
+_MOST_NAMED = 10
 _MISSING = "it depends on something that is not in the file"
 
 
@@ -31,6 +33,11 @@ class TrackerSummary(Struct, frozen=True):
     finished_here: int  # they are open in the file
     stale: int  # the file is older than what an earlier import brought
     unknown_priorities: list[str]
+    unvetted: int  # they will run, and the file does not say whether their authors have access
+    renumbered: int
+    absent: int  # they are unfinished here, and the file no longer has them
+    first_absent: list[str]
+    holds_absent: bool
 
     def heading(self) -> Text:
         ids = say(", with ids here such as `{}`", self.example) if self.example else ""
@@ -46,6 +53,18 @@ class TrackerSummary(Struct, frozen=True):
         others = self.held - sum(self.held_because.values())
         left_out = joined(count(number, noun) for noun, number in self.left_out.items())
         unknown = joined(self.unknown_priorities)
+        unvetted = say(
+            "The file does not say who has write access, so {} will run whoever wrote the text. If "
+            "strangers can open issues, import the output of `{}`, which holds theirs.",
+            *(self.unvetted, "gh api --paginate 'repos/{owner}/{repo}/issues?state=all'"),
+        )
+        absent = say(
+            "No longer in the file, so held: {} ({}). `/allocate cancel ID` drops one."
+            if self.holds_absent
+            else "Not in this file, but still open here: {} ({}). If they have been closed, "
+            "export closed items too, or `/allocate cancel ID`.",
+            *(self.absent, joined(self.first_absent)),
+        )
         return lines(
             added if self.will_run + self.held + self.done + self.cancelled else "",
             *(say("  {} held: {}", number, why) for why, number in self.held_because.items()),
@@ -53,6 +72,14 @@ class TrackerSummary(Struct, frozen=True):
             say("`/allocate list --held` shows them; `/allocate resume ID` lets one run.")
             if self.held
             else "",
+            say("Read what outsiders wrote before you `/allocate approve ID`.")
+            if tracked.BY_AN_OUTSIDER in self.held_because
+            else "",
+            unvetted if self.unvetted else "",
+            say("Renumbered in the file, and keeping their old ids here: {}.", self.renumbered)
+            if self.renumbered
+            else "",
+            absent if self.absent else "",
             left_out and say("Left out, as not work to run: {}.", left_out),
             say("Open in the file, but finished here and not run again: {}.", self.finished_here)
             if self.finished_here
@@ -70,7 +97,7 @@ async def summarised(
     missing = {it.record for it in plan.new if it.draft.unresolved}
     forced = {it.name for it in plan.updates}
     work = [it for it in entries if not it.left_out]
-    behind = stale = 0
+    behind = stale = unvetted = 0
     async for some in in_slices(work):
         for entry in some:
             draft = entry.draft
@@ -86,6 +113,8 @@ async def summarised(
             else:
                 states[draft.state] += 1
                 behind += draft.state is State.OPEN and entry.id in stuck
+                is_anybodys = (draft.metadata or {}).get(WRITTEN_BY) == ANYBODY
+                unvetted += draft.state is State.OPEN and is_anybodys
     return TrackerSummary(
         tracker=tracker,
         items=len(work) + left_out.total(),
@@ -100,6 +129,11 @@ async def summarised(
         finished_here=finished_here,
         stale=stale,
         unknown_priorities=sorted(priorities)[:_MOST_REASONS],
+        unvetted=unvetted,
+        renumbered=plan.renumbered,
+        absent=len(plan.absent),
+        first_absent=[it.source or it.key for it in plan.absent[:_MOST_NAMED]],
+        holds_absent=plan.holds_absent,
     )
 
 

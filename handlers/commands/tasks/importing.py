@@ -47,7 +47,7 @@ class Imported(Result, frozen=True):
     first_findings: list[Finding]
     expanded: dict[str, str]  # the first abbreviations that were resolved
     kept_as_metadata: list[str]
-    running: int  # they differ from their records: a tracker's are left so, and others are updated
+    running: int  # they differ from their records, and are left so
     first_running: list[str]
     recognised: TrackerSummary | None = None
     schedules: int = 0  # that it added
@@ -74,9 +74,7 @@ class Imported(Result, frozen=True):
         rest = say("{} in all: see `/allocate list --held`.", count(self.findings, "finding"))
         expanded = joined(f"{short} as {full}" for short, full in self.expanded.items())
         running = say(
-            "Running, so left unchanged: {} ({}). Import again later, or `/allocate cancel ID`."
-            if self.recognised
-            else "Changed while running: {} ({}). Their agents began with the old text.",
+            "Running, so left unchanged: {} ({}). Import again later, or `/allocate cancel ID`.",
             *(self.running, joined(self.first_running)),
         )
         return lines(
@@ -156,7 +154,7 @@ def _source(
     except msgspec.ValidationError as error:
         raise Invalid("source is malformed: {}.", error) from None
     if prefix:
-        return replace(source, prefix=prefix)
+        return replace(source, prefix=prefix, is_prefix_chosen=True)
     home = txn.model[Backlog].project(actor.tenant, project or DEFAULT_PROJECT)
     if source.joint == "#" and home and home.repository and not source.repository:
         return replace(source, repository=home.repository)
@@ -173,13 +171,12 @@ def _imported(plan: Plan, dry_run: bool, extra_columns: list[str]) -> Imported:
     added = sum(not it.is_implied for it in plan.new)
     updated, skipped = _records(made), [] if plan.updates else _records(plan.changed)
     running = _records(it for it in plan.updates if it.is_running)
-    waiting = _records(it for it in plan.updates if it.is_running and it.is_spared)
     findings = [entry for entry in plan.new + made if entry.draft.unresolved]
     return Imported(
         dry_run=dry_run,
         added=added,
         updated=len(updated),
-        unchanged=plan.records - added - len(updated) - len(skipped) - len(waiting),
+        unchanged=plan.records - added - len(updated) - len(skipped) - len(running),
         skipped=len(skipped),
         first_skipped=skipped[:_MOST_LISTED],
         running=len(running),

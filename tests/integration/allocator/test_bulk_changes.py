@@ -274,7 +274,7 @@ async def test_a_refusal_or_a_dry_run_changes_nothing(seat, monkeypatch):
     looped = [it | {"after": "t6"} if it["id"] == "t2" else it | {"title": "x"} for it in RECORDS]
     with pytest.raises(Invalid, match="cycle"):
         await seat.do("task import", records=looped, update=True)
-    assert (await seat.do("task import", records=CHANGED, update=True, dry_run=True)).updated == 7
+    assert (await seat.do("task import", records=CHANGED, update=True, dry_run=True)).updated == 5
     assert (await seat.do("task cancel", all=True, dry_run=True)).count == len(RECORDS) + 1
     assert await picture(seat) == before
 

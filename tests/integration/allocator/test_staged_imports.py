@@ -132,15 +132,14 @@ async def test_the_same_file_imported_twice_at_once_is_added_once(seat):
     assert sorted((it.added, it.unchanged) for it in both) == [(0, SIZE), (SIZE, 0)]
 
 
-async def test_an_update_to_a_task_that_was_leased_meanwhile_undoes_it_all(seat, interrupted):
+async def test_an_update_to_a_task_that_was_leased_meanwhile_is_left_out(seat, interrupted):
     await seat.do("task import", records=[{"id": "a", "title": "a"}])
     changed = [{"id": "a", "title": "a", "needs": "gpu"}, {"id": "b", "title": "b"}]
     finish = await interrupted(seat, changed, update=True)
     await join(seat, "lane")
-    with pytest.raises(Refusal, match="is running"):
-        await finish()
-    await undone(seat)
-    assert await stored(seat) == [1, 0, 0]
+    imported = await finish()
+    assert (imported.added, imported.updated, imported.first_running) == (1, 0, ["a"])
+    assert (await seat.do("task show", id="a")).version == 0
 
 
 async def test_an_update_that_an_edit_meanwhile_turned_into_a_cycle_is_refused(seat, interrupted):

@@ -363,7 +363,7 @@ async def test_an_issue_that_is_also_in_a_file_is_one_task(
     smith, issues, tmp_path, is_imported_first
 ):
     async def load(title, **options):
-        row = backlogs.issue(1, title=title, assignees=["bob"])
+        row = backlogs.issue(1, title=title, assignees=["bob"], author_association="NONE")
         file = backlogs.saved(tmp_path / "issues.json", json.dumps([row]))
         await smith.do("task import", **json.loads(json.dumps(read_backlog(file))), **options)
 
@@ -444,3 +444,21 @@ async def test_doctor_checks_the_permissions_and_the_label(rig, repo, issues):
     rig.github.denied.add("issues:write")
     repo.permissions["onelane"] = "triage"
     assert await faults() == ["Issues: write", "the token's account"]
+
+
+async def test_labels_and_sub_issues_mean_what_they_do_in_a_file(smith, issues):
+    whole, part = issues.open("Whole", "", LABEL, "P0"), issues.open("Part", "", LABEL, "p3")
+    first, paused = issues.open("By hand"), issues.open("Paused", "", LABEL, "status: blocked")
+    issues.open("Epic", "", LABEL, "epic")
+    issues.split(whole, part)
+    issues.block(whole, first, part)
+    await smith.tick(3)
+    assert await smith.running() == []
+    assert "on hold" not in work.words(await smith.do("task list"))
+    assert (await smith.do("task stuck")).tasks == []
+    assert (await smith.do("task wait", id=await smith.id(part))).verdict == "running"
+    issues.close(first)
+    issues.label(paused, LABEL, "priority: high")
+    await smith.tick(3)
+    assert sorted(await smith.running()) == ["Part", "Paused"]
+    assert [(await smith.stages(it))[0].priority for it in (whole, part, paused)] == [2, -1, 1]

@@ -8,7 +8,8 @@ from mypy.nodes import ARG_NAMED_OPT
 from mypy.plugin import Plugin
 from mypy.types import CallableType, Instance, get_proper_type
 
-_METHODS = {f"onelane.bot.core.transaction.Transaction.{name}" for name in ("update", "ensure")}
+_TRANSACTION = "onelane.bot.core.transaction.Transaction"
+_METHODS = {f"{_TRANSACTION}.{name}" for name in ("update", "update_all", "ensure")}
 _FUNCTIONS = {"msgspec.structs.replace"}
 
 
@@ -25,6 +26,8 @@ def _with_fields(call):
     if len(call.args[0]) != 1:
         return signature
     row = get_proper_type(call.api.get_expression_type(call.args[0][0]))
+    if signature.arg_names[0] == "rows":
+        row = get_proper_type(row.args[0])
     constructor = isinstance(row, Instance) and row.type.get_method("__init__")
     if not constructor or not isinstance(fields := constructor.type, CallableType):
         return signature

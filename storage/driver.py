@@ -47,7 +47,7 @@ class Update(NamedTuple):
 
 Write = Statement | Insert | Update  # each must change exactly its `rows`
 
-MOST_ROWS = 250  # in one write: SQLite allows a statement 32,766 parameters
+MOST_ROWS = 500  # in one write: SQLite allows a statement 32,766 parameters
 
 
 class Driver(Protocol):

@@ -200,12 +200,12 @@ def _bound(parameters: Values) -> Values:
 
 def _make(cursor: sqlite3.Cursor, write: Write) -> sqlite3.Cursor:
     if isinstance(write, Statement):
-        return cursor.execute(_dialect(write.sql), _bound(write.parameters))
+        return cursor.execute(_unjournalled(write.sql), _bound(write.parameters))
     if isinstance(write, Insert):
         rows = list(zip(*write.own.values(), strict=True))
         marks = ",".join([f"({','.join('?' * len(write.own))})"] * len(rows))
         values = [*write.shared.values(), *chain.from_iterable(rows)]
-        return cursor.execute(_dialect(write.sql(f"(VALUES {marks})")), values)
+        return cursor.execute(_unjournalled(write.sql(f"(VALUES {marks})")), values)
     sql = f"UPDATE {write.table} SET {' = ?, '.join(write.columns)} = ? WHERE id = ?"
     return cursor.executemany(sql, zip(*write.columns.values(), write.ids, strict=True))
 
@@ -223,6 +223,12 @@ class _Translated:
 
 
 _translated = _Translated()
+
+
+@lru_cache(512)
+def _unjournalled(sql: str) -> str:
+    """A write that fails takes its transaction with it, so SQLite need keep no way to undo it."""
+    return re.sub(r"^(INSERT|UPDATE) ", r"\1 OR ROLLBACK ", _dialect(sql))
 
 
 @lru_cache(512)

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -65,6 +65,19 @@ class Transaction:
         if table is not None:
             table.put(updated)
         return updated  # type: ignore[return-value]
+
+    def update_all(self, rows: Sequence[R], **fields: object) -> None:
+        """`update` in half the time, for the latest versions of resident rows of one kind."""
+        kind = type(rows[0])
+        changes, table = self.changes[kind], self.model.tables[kind]
+        before, after = changes.before, changes.after
+        changes.fields.update(fields)
+        self.writes += len(rows)
+        for row in rows:
+            if (id := row.id) not in after:
+                before[id] = row
+            after[id] = updated = replace(row, **fields)
+            table.put(updated)
 
     def ensure(self, row: R, **fields: object) -> R:
         """Like `update`, but write nothing if the fields already have these values."""

@@ -35,14 +35,18 @@ def evaluate_task(state: Allocator, task: Task) -> list[Reason]:
 def evaluate_pair(state: Allocator, task: Task, agent: Agent) -> list[Code]:
     """Why this agent may not be given this task now, were it runnable."""
     workload, demand = state.pools[agent.tenant].fleet.workloads[agent.id], task.terms.demand
-    is_elsewhere = agent.profile.only_projects and is_kept_from(task.terms, agent)
-    found = (
-        misfit(demand, agent) or (Code.PROJECT if is_elsewhere else None),
-        unavailability(agent, len(workload.leases)),
-        shortage(demand.resources, agent, workload.resources) if demand.resources else None,
-        _off_the_branch(state, task.terms, agent) if demand.stage is _INTEGRATE else None,
-    )
-    return [*filter(None, found)] if any(found) else []
+    found = []
+    if code := misfit(demand, agent):
+        found.append(code)
+    elif agent.profile.only_projects and is_kept_from(task.terms, agent):
+        found.append(Code.PROJECT)
+    if code := unavailability(agent, len(workload.leases)):
+        found.append(code)
+    if demand.resources and (code := shortage(demand.resources, agent, workload.resources)):
+        found.append(code)
+    if demand.stage is _INTEGRATE and (code := _off_the_branch(state, task.terms, agent)):
+        found.append(code)
+    return found
 
 
 def shared_obstacles(state: Allocator, terms: Terms) -> list[Reason]:

@@ -148,6 +148,31 @@ def end(
     return task
 
 
+def stands_alone(state: Allocator, lease: Lease) -> bool:
+    """Whether, were it completed without evidence, `end` would change only it and its task."""
+    task, graph = state.tasks.rows[lease.task], state.graph
+    return not (
+        lease.evidence
+        or lease.id in state.meters
+        or task.chain
+        or task.terms.stage
+        or task.terms.exclusive
+        or task.id in graph.dependents
+        or task.id in graph.pending
+        or task.id in graph.broken
+        or task.key in state.backlog.collision_of
+    )
+
+
+def complete_all(txn: Transaction, agent: Agent, held: Sequence[Lease]) -> list[Task]:
+    """`end` for many of one agent's leases, each of which `stands_alone`."""
+    live = txn.model[Allocator].tasks.rows
+    tasks = [live[lease.task] for lease in held]
+    lifecycle.complete_all(txn, tasks, [Completed(it.task, agent.name, it.id) for it in held])
+    txn.update_all(held, ended_at=txn.now, outcome=COMPLETED)
+    return tasks
+
+
 def take(txn: Transaction, lease: Lease, ending: Ending, by: str, *, excused: bool = True) -> Task:
     """End a lease on someone else's word. Agents find out at their next call; people are told."""
     agent = txn.model[Allocator].agents[lease.agent]

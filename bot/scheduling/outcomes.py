@@ -1,11 +1,13 @@
 """What a lease's holder reports, and all that follows from it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from onelane.bot.core.text import Text, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import agents, leases, quota_pause, repairs, rests, verdicts
 from onelane.bot.scheduling.records import Condition
+from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import COMPLETED, Ending, Lease, Task
@@ -78,6 +80,13 @@ def complete(txn: Transaction, lease: Lease, evidence: Evidence | None) -> Task:
     task = leases.end(txn, lease, COMPLETED, evidence)
     _note_success(txn, state, lease, task)
     return task
+
+
+def complete_all(txn: Transaction, agent: Agent, held: Sequence[Lease]) -> None:
+    """For leases that stand alone, and come with no evidence."""
+    state = txn.model[Allocator]
+    for lease, task in zip(held, leases.complete_all(txn, agent, held), strict=True):
+        _note_success(txn, state, lease, task)
 
 
 async def judge(

@@ -166,6 +166,13 @@ def close(
     return task
 
 
+def complete_all(txn: Transaction, tasks: Sequence[Task], events: Iterable[Completed]) -> None:
+    """`close` for leased tasks that have no edges left."""
+    for task, event in zip(tasks, events, strict=True):
+        note(txn, task, event)
+    txn.update_all(tasks, state=DONE, finished_at=txn.now)
+
+
 async def retry(txn: Transaction, tasks: Collection[Task], by: str) -> None:
     """Give tasks a fresh set of attempts. Those that they had parked wait for them again."""
     await reopen(txn, [(task, Retried(task.id, by)) for task in tasks])

@@ -24,6 +24,7 @@ completing on the commit that was sent back is a `question`. The hub has no git,
 takes a worker at its word.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -140,12 +141,15 @@ async def fetch(
     known: object = (),
 ) -> Later[Fetched]:
     state, worker = txn.model[Allocator], current_worker(txn, actor, agent, generation)
-    reports = _read_results(results)
+    bare, reports = _read_results(state, worker, results)
     seen = lease_ids("known", known)
     agents.heard_from(txn, worker)
     if worker.drain is Drain.ORDERED:
         txn.update(worker, drain=Drain.HEARD)
-    receipts = [await _apply(txn, actor, worker, report) for report in reports]
+    if bare:
+        outcomes.complete_all(txn, worker, bare)
+    receipts = [Recorded(lease.id, "completed", True) for lease in bare]
+    receipts += [await _apply(txn, actor, worker, report) for report in reports]
 
     def answer() -> Fetched:
         live = state.held_by(worker)
@@ -313,12 +317,33 @@ async def _lease(txn: Transaction, actor: Actor, id: int) -> Lease:
     return lease
 
 
-def _read_results(raw: object) -> list[LeaseReport]:
+def _read_results(
+    state: Allocator, worker: Agent, raw: object
+) -> tuple[list[Lease], list[LeaseReport]]:
+    """The leases of the first results, which can be completed together, and then the rest."""
     items = nested.items_of("results", raw, MOST_LEASES)
+    bare = _bare_successes(state, worker, items)
     try:
-        return [LeaseReport(**nested.read_object(_RESULT, it, *_REQUIRED)) for it in items]
+        rest = [nested.read_object(_RESULT, it, *_REQUIRED) for it in items[len(bare) :]]
     except Invalid as refusal:
         raise nested.placed("results", refusal) from None
+    return bare, [LeaseReport(**it) for it in rest]
+
+
+def _bare_successes(state: Allocator, worker: Agent, items: Sequence[Any]) -> list[Lease]:
+    """Up to the first result that says anything more, or that anything else depends on."""
+    found: dict[int, Lease] = {}
+    for item in items:
+        if not (type(item) is dict and len(item) == 3 and item.get("outcome") == "completed"):
+            break
+        id, fence = item.get("lease_id"), item.get("fence")
+        if not (type(id) is type(fence) is int and id == fence and id not in found):
+            break
+        lease = state.leases.rows.get(id)
+        if not (lease and lease.agent == worker.id and leases.stands_alone(state, lease)):
+            break
+        found[id] = lease
+    return list(found.values())
 
 
 async def _apply(txn: Transaction, actor: Actor, worker: Agent, said: LeaseReport) -> Recorded:

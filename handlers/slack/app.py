@@ -1,7 +1,6 @@
-"""The Bolt app: which listener hears what."""
+"""The Bolt app: which listener hears what. Slash commands do not pass through it."""
 
 import logging
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -16,7 +15,6 @@ from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import surfaces
 from onelane.handlers.slack.board_events import BoardEvents
 from onelane.handlers.slack.context import SlackDoor
-from onelane.handlers.slack.slash import SlashCommands
 from onelane.handlers.slack.talk.answers import Answers
 from onelane.handlers.slack.talk.router import Router
 from onelane.handlers.slack.tasks import listening
@@ -63,7 +61,6 @@ def build_app(hub: Hub, door: SlackDoor, boards: Sequence[Board]) -> AsyncApp:
         ssl_check_enabled=False,
         url_verification_enabled=False,
     )
-    app.command(re.compile(".*"))(SlashCommands(door).handle)
     answers = Answers(writer)
     router = Router(door, answers, partial(listening.hear, door, answers))
     channels = {board.channel for board in boards}

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
@@ -13,6 +14,8 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
+from slack_sdk.socket_mode.response import SocketModeResponse
 
 from onelane.bot.core import replicas
 from onelane.bot.core.errors import Unavailable
@@ -24,12 +27,29 @@ from onelane.bot.ownership.claims.rows import Bridge
 from onelane.handlers.slack.client import slack_session, untrusted
 from onelane.handlers.slack.surplus import Surplus
 
+SlashReply = Callable[[dict[str, Any]], Awaitable[str]]
+
 _RECOUNT_BEATS = 5
 _CLOSED_CLEANLY = (aiohttp.WSCloseCode.OK, aiohttp.WSCloseCode.GOING_AWAY)
 _CLOSE_SECONDS = 3
 _RETRY_SECONDS = 1
 
 log = structlog.get_logger()
+
+
+class _FrameHandler(AsyncSocketModeHandler):
+    """A slash command needs none of Bolt's routing, which would be a sixth of its time."""
+
+    def __init__(self, app: AsyncApp, app_token: str, reply: SlashReply) -> None:
+        super().__init__(app, app_token, ping_interval=5)
+        self._reply = reply
+
+    async def handle(self, client: SocketModeClient, req: SocketModeRequest) -> None:  # type: ignore[override]
+        if req.type == "slash_commands":
+            answer = {"text": await self._reply(req.payload)}
+            await client.send_socket_mode_response(SocketModeResponse(req.envelope_id, answer))
+        else:
+            await super().handle(client, req)
 
 
 class Connection:
@@ -48,9 +68,9 @@ class Connection:
         client = self._handler and self._handler.client
         return bool(client and not client.message_processor.done() and await client.is_connected())
 
-    async def run(self, app: AsyncApp) -> None:
+    async def run(self, app: AsyncApp, reply: SlashReply) -> None:
         """Serve until the link needs rebuilding. The SDK would retry one expired URL for ever."""
-        handler = self._handler = AsyncSocketModeHandler(app, self._app_token, ping_interval=5)
+        handler = self._handler = _FrameHandler(app, self._app_token, reply)
         client = handler.client
         client.message_listeners.append(self._on_frame)
         connecting = asyncio.create_task(_connect(client))

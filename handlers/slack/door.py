@@ -21,6 +21,7 @@ from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.directory import Directory
 from onelane.handlers.slack.markup import Voice
 from onelane.handlers.slack.postman import SlackPostman
+from onelane.handlers.slack.slash import SlashCommands
 from onelane.handlers.slack.workspace import check_app_token, find_channel, identify
 
 
@@ -76,4 +77,5 @@ async def start(hub: Hub, door: SlackDoor) -> None:
     hub.deliver_through(postman, door.pacer)
     # It unwinds after the socket closes, and before the courier does.
     hub.stack.push_async_callback(acknowledging.finish)
-    hub.keep_running("socket", partial(door.connection.run, build_app(hub, door, boards)))
+    app, reply = build_app(hub, door, boards), SlashCommands(door).reply
+    hub.keep_running("socket", partial(door.connection.run, app, reply))

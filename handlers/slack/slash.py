@@ -5,7 +5,6 @@ from collections.abc import Awaitable
 from typing import Any
 
 import structlog
-from slack_bolt.async_app import AsyncAck
 
 from onelane.bot.core.actors import Actor, Address
 from onelane.bot.core.errors import Refusal
@@ -31,8 +30,8 @@ class SlashCommands:
         self._workspace = door.workspace
         self._voice = door.voice
 
-    async def handle(self, ack: AsyncAck, command: dict[str, Any]) -> None:
-        await ack(self._voice.speak(await _words(self._answer(command))))
+    async def reply(self, command: dict[str, Any]) -> str:
+        return self._voice.speak(await _words(self._answer(command)))
 
     async def _answer(self, command: dict[str, Any]) -> Text:
         address = Address(command["user_id"], command["channel_id"], None, command["response_url"])

@@ -76,7 +76,7 @@ async def _transact(operation: Operation[T], *, reads_only: bool = False) -> T:
             await txn.finish()
             return txn, answer
 
-        model = Model([Access] if reads_only else _all_parts())
+        model = Model([Access] if reads_only else _parts_of_tokens())
         for commit in await store.commits_since(revision - 1):
             model.revision, model.last_ids = commit.revision, commit.last_ids
         for kind in model.tables.keys() & {Token, Agent}:
@@ -90,8 +90,17 @@ async def _transact(operation: Operation[T], *, reads_only: bool = False) -> T:
         return answer
 
 
+def _parts_of_tokens() -> Sequence[Part]:
+    """A token's agents, and the notice that the admins are sent."""
+    from onelane.bot.messaging.outbox import Outbox
+    from onelane.bot.scheduling.state import Allocator
+    from onelane.bot.tasks.backlog import Backlog
+
+    return Outbox, Backlog, Allocator, Access
+
+
 def _all_parts() -> Sequence[Part]:
-    from onelane.bot.seat.assembly import PARTS  # most of the hub, which `token list` does without
+    from onelane.bot.seat.assembly import PARTS  # most of the hub, which is slow to import
 
     return PARTS
 

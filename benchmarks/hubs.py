@@ -18,6 +18,7 @@ from onelane.bot.core.actors import Actor, Role
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.hub.context import Hub
+from onelane.handlers.serve.process import tune_interpreter
 from onelane.sandbox.hubs import HubProcess
 from onelane.sandbox.slack import Slack
 from onelane.storage.database import reading
@@ -52,6 +53,7 @@ class Local:
     async def start(cls, world: World, **settings: str) -> "Local":
         log = (world.folder / "hub.log").open("w")
         structlog.configure(logger_factory=structlog.WriteLoggerFactory(log))
+        tune_interpreter()
         return cls(await world.start(**_DEFAULT_TTL | settings))
 
     async def do(self, verb: str, **arguments: object) -> Any:

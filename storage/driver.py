@@ -84,6 +84,9 @@ class Driver(Protocol):
     async def write(self, writes: Sequence[Write]) -> None:
         """Make them in order, and `check` each. The next call may be the one that fails."""
 
+    async def flush(self) -> None:
+        """Make now any writes that are being held for the next call."""
+
     async def commit(self) -> None: ...
 
     async def rollback(self) -> None: ...

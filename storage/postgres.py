@@ -153,6 +153,9 @@ class PostgresDriver:
             for write, changed in zip(together, counts, strict=True):
                 check(write, changed)
 
+    async def flush(self) -> None:
+        """No write is ever held."""
+
     async def commit(self) -> None:
         await self.execute(f"NOTIFY {self._channel}; COMMIT")
 

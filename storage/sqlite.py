@@ -32,6 +32,7 @@ PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;
 PRAGMA foreign_keys = ON;
 PRAGMA journal_size_limit = 67108864;
+PRAGMA temp_store = MEMORY;
 PRAGMA busy_timeout = 0;
 """
 
@@ -106,7 +107,7 @@ class SqliteDriver:
     async def lock_schema(self) -> None:
         """Any transaction locks the whole file. So may another process, such as `onelane token`."""
         if self._is_away or self._direct.held:
-            await self._flush()
+            await self.flush()
         deadline = time.monotonic() + _BUSY_SECONDS
         while not _try_to_begin(self._direct):
             if time.monotonic() > deadline:
@@ -136,7 +137,7 @@ class SqliteDriver:
 
     async def write(self, writes: Sequence[Write]) -> None:
         if self._is_away or self._direct.held:
-            await self._flush()
+            await self.flush()
         self._direct.held = writes
 
     async def commit(self) -> None:
@@ -152,7 +153,7 @@ class SqliteDriver:
     async def close(self) -> None:
         await self._threaded.close()
 
-    async def _flush(self) -> None:
+    async def flush(self) -> None:
         """An empty statement waits for earlier trips, and makes the writes that are held."""
         await self.fetch("")
 
@@ -227,8 +228,8 @@ _translated = _Translated()
 
 @lru_cache(512)
 def _unjournalled(sql: str) -> str:
-    """A write that fails takes its transaction with it, so SQLite need keep no way to undo it."""
-    return re.sub(r"^(INSERT|UPDATE) ", r"\1 OR ROLLBACK ", _dialect(sql))
+    """A write that fails is always rolled back with others, so it needs no journal of its own."""
+    return re.sub(r"^(INSERT|UPDATE) ", r"\1 OR FAIL ", _dialect(sql))
 
 
 @lru_cache(512)

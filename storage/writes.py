@@ -16,20 +16,23 @@ from onelane.storage.sql import QUERIES
 _COMMITS_KEPT = 256
 
 
-def writes_for(commit: Commit, changes: Changes) -> Iterator[Write]:
+def writes_for(changes: Changes) -> Iterator[Write]:
     # Old rows leave a unique index before new ones enter it. Foreign keys wait for the commit.
     for kind, table in changes.items():
         if table.before:
             yield from _deletes(kind, table)
             yield from _updates(kind, table)
         yield from _inserts(kind, table)
+
+
+def records_of(commit: Commit) -> Iterator[Write]:
     yield Statement("seat", 1, QUERIES["next_revision"], [commit.revision])
     slot, values = commit.revision % _COMMITS_KEPT, codec_for(Commit).encode_one(commit)
     yield Statement("commits", 1, QUERIES["record_commit"], [slot, *values])
 
 
 def _deletes(kind: type[Row], table: TableChanges) -> Iterator[Write]:
-    if ids := list(table.before.keys() - table.after.keys()):
+    if ids := list(filterfalse(table.after.__contains__, table.before)):
         sql = f"DELETE FROM {kind.table} WHERE id = ANY($1)"
         yield Statement(kind.table, len(ids), sql, [ids])
 
@@ -38,11 +41,11 @@ def _updates(kind: type[Row], table: TableChanges) -> Iterator[Write]:
     """Only the columns that changed are written, so that other columns' indexes are left alone."""
     before, after = table.before, table.after
     for ids in _slices(filter(after.__contains__, before)):
-        old, new = list(map(before.get, ids)), list(map(after.get, ids))
+        new = list(map(after.get, ids))
         changed = {}
         for name in sorted(table.fields):
             column = list(map(value := attrgetter(name), new))
-            if any(map(is_not, column, map(value, old))):
+            if any(map(is_not, column, map(value, map(before.get, ids)))):
                 changed[name] = column
         if changed:
             yield _update(kind, ids, changed)

@@ -16,7 +16,7 @@ class Deadlines(Generic[R]):
         self._times: list[float] = []  # a heap
         self._ids: dict[float, list[int]] = {}  # by time: a round's leases share theirs
         self._added = 0  # since the ids that are out of date were last dropped
-        table.watch(self._changed)
+        table.watch(self._changed, leavers=False)
 
     def passed(self, due: Callable[[float], bool]) -> Iterator[R]:
         """Each row is given once, so the caller must move or clear its deadline."""

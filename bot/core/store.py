@@ -71,6 +71,9 @@ class Store(Protocol):
     async def execute(self, query: str, *parameters: object) -> int:
         """Run a named statement on rows that are not resident. Return how many it changed."""
 
+    async def expect(self, changes: Changes) -> None:
+        """A hint that the commit will begin with these. Queries still do not see them."""
+
     async def commit(self, commit: Commit, changes: Changes) -> None: ...
 
     async def rollback(self) -> None: ...

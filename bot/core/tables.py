@@ -30,6 +30,7 @@ class Table(Generic[R]):
     def __init__(self) -> None:
         self.rows: dict[int, R] = {}
         self._watchers: list[Callable[[R | None, R | None], None]] = []
+        self._watchers_of_leavers: list[Callable[[R | None, R | None], None]] = []
 
     def __iter__(self) -> Iterator[R]:
         """Iterate over a snapshot, so that the caller may change rows as it goes."""
@@ -38,9 +39,11 @@ class Table(Generic[R]):
     def __getitem__(self, id: int) -> R:
         return self.rows[id]
 
-    def watch(self, watcher: Callable[[R | None, R | None], None]) -> None:
+    def watch(self, watcher: Callable[[R | None, R | None], None], leavers: bool = True) -> None:
         """Call `watcher(old, new)` after each change. None is a row that is not in memory."""
         self._watchers.append(watcher)
+        if leavers:
+            self._watchers_of_leavers.append(watcher)
 
     def put(self, row: R) -> None:
         if row.resident:
@@ -52,7 +55,7 @@ class Table(Generic[R]):
 
     def drop(self, id: int) -> None:
         if (old := self.rows.pop(id, None)) is not None:
-            for watcher in self._watchers:
+            for watcher in self._watchers_of_leavers:
                 watcher(old, None)
 
 

@@ -168,7 +168,7 @@ class Transaction:
         touched = None
         if rows <= _MOST_ROWS_LISTED:
             touched = {
-                kind.table: list(changes.before.keys() | changes.after.keys())
+                kind.table: list(changes.before | changes.after)
                 for kind, changes in self.changes.items()
                 if kind in self.model.tables
             }

@@ -121,7 +121,7 @@ class Matching:
             if len(self.picks) == limit:
                 self.hit_limit = True
                 break
-            if task.id in skipping or self._place(task):
+            if task.id in skipping or self._place(task, terms.demand):
                 _push_next(heap, ranks, index, False)
 
     def _serve_landers(self, limit: int, skipping: Container[int]) -> None:
@@ -198,9 +198,15 @@ class Matching:
                 return True
         return False
 
-    def _place(self, task: Task) -> bool:
-        demand = task.terms.demand
-        while (agent := self._find_agent(task, demand)) is not None:
+    def _place(self, task: Task, demand: Demand) -> bool:
+        while True:
+            if free := self._able[demand] & self._free:
+                agent = self._choose(task, free)
+            elif (vacated := self._make_room(self._with_enough(demand))) is not None:
+                agent = vacated
+            else:
+                self._able[demand] = 0  # no later task with this demand can do better
+                return False
             if demand.resources and self._is_short(demand, agent):
                 self._able[demand] &= ~self._bit[agent]
                 continue
@@ -210,18 +216,15 @@ class Matching:
             if demand.resources or task.terms.exclusive:
                 self._reserve(pick)
             return True
-        self._able[demand] = 0  # no later task with this demand can do better
-        return False
 
-    def _find_agent(self, task: Task, demand: Demand) -> int | None:
+    def _with_enough(self, demand: Demand) -> AgentSet:
+        """The able agents that have its resources to spare."""
         able = self._able[demand]
-        if free := able & self._free:
-            return self._choose(task, free)
         if demand.resources:
             short = (id for id in self._positions.members(able) if self._is_short(demand, id))
             able -= self._positions.of(short)
             self._able[demand] = able
-        return self._make_room(able)
+        return able
 
     def _choose(self, task: Task, among: AgentSet) -> int:
         """The least loaded of these free agents, and of those the best liked."""

@@ -42,8 +42,11 @@ class Line:
 
 
 def _change(ranks: list[int], leaving: Sequence[int], entering: Sequence[int]) -> None:
-    for rank in leaving:
-        del ranks[bisect_left(ranks, rank)]
+    if len(leaving) > _FEW and sorted(leaving) == ranks[-len(leaving) :]:  # as after most rounds
+        del ranks[-len(leaving) :]
+    else:
+        for rank in leaving:
+            del ranks[bisect_left(ranks, rank)]
     if len(entering) > _FEW:
         ranks.extend(entering)
         ranks.sort()

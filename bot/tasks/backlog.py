@@ -37,13 +37,15 @@ class Backlog:
         self.collision_of = Index(self.collisions, lambda collision: collision.waiter)
         self.lease_of: dict[int, Lease] = {}  # by task
         self.graph = Graph()
+        self.project = lru_cache(1024)(self._project)  # each lease asks twice
 
+        self.projects.watch(lambda old, new: self.project.cache_clear())
         self.edges.watch(self.graph.edge_changed)
         self.leases.watch(self._lease_changed)
 
-    def project(self, tenant: str, name: str) -> Project | None:
+    def _project(self, tenant: str, name: str) -> Project | None:
         found = self.named_project.get((tenant, name))
-        return found or (_default_project(tenant) if name == DEFAULT_PROJECT else None)
+        return found or (Project(0, tenant, name) if name == DEFAULT_PROJECT else None)
 
     def state_of(self, task: Task) -> State:
         return State.LEASED if task.id in self.lease_of else task.state
@@ -59,8 +61,3 @@ class Backlog:
             self.lease_of[new.task] = new
         elif old is not None:
             del self.lease_of[old.task]
-
-
-@lru_cache(1024)
-def _default_project(tenant: str) -> Project:
-    return Project(0, tenant, DEFAULT_PROJECT)

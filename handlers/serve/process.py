@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import signal
+import sys
 
 import uvloop
 
@@ -18,7 +19,13 @@ def serve(*, dotenv: bool) -> None:
     for name in ("SLACK_CLIENT_SECRET", "SLACK_BOT_TOKEN"):
         os.environ.pop(name, None)
     logs.configure(settings)
+    tune_interpreter()
     uvloop.run(_until_signalled(settings))
+
+
+def tune_interpreter() -> None:
+    gc.set_threshold(5_000)  # a large batch's objects are gone before anything walks them
+    sys.setswitchinterval(0.0001)  # or SQLite's thread waits 5 ms for each of its statements
 
 
 async def _until_signalled(settings: Settings) -> None:

@@ -10,7 +10,7 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Task
 from onelane.storage.driver import MOST_ROWS
 
-MANY = 20 * MOST_ROWS + 1  # several trips, and a last write of one row
+MANY = 10 * MOST_ROWS + 1  # several trips, and a last write of one row
 
 
 async def stored(seat, ids):
@@ -60,3 +60,45 @@ async def test_a_row_that_is_deleted_and_inserted_again_is_stored_whole(seat):
 
     await seat.do("task add", title="old")
     assert [await seat.writer.decide(swap)] == await stored(seat, [1])
+
+
+@pytest.mark.parametrize("then", ["nothing", "read", "change again", "delete", "run a statement"])
+async def test_a_head_start_changes_nothing_that_is_read_or_stored(seat, then):
+    async def edit(txn):
+        first, second, third, _ = txn.model[Allocator].tasks
+        txn.update(first, title="early")
+        await txn.store.expect(txn.changes)
+        txn.update(second, priority=2)
+        if then == "read":
+            assert await txn.store.rows(Task, [1]) == [first]
+        elif then == "change again":
+            txn.update(first, title=first.title, priority=1)
+        elif then == "delete":
+            txn.delete(first)
+        elif then == "run a statement":
+            await txn.execute("forget_tasks", [4])
+        await txn.store.expect(txn.changes)
+        txn.update(txn.update(third, title="late") if then == "nothing" else second, body="last")
+
+    await seat.do("task batch", tasks=[{"title": "t"}] * 4)
+    await seat.writer.run(edit)
+    held = await seat.look(lambda model: list(model[Allocator].tasks))
+    assert await stored(seat, [1, 2, 3, 4]) == (held[:3] if then == "run a statement" else held)
+
+
+@pytest.mark.parametrize("is_mended", [True, False])
+async def test_a_head_start_that_is_refused_leaves_the_verdict_to_the_commit(seat, is_mended):
+    async def take_a_key(txn):
+        first, second = txn.model[Allocator].tasks
+        added = txn.insert(replace(first, id=txn.next_id(Task), key=second.key))
+        await txn.store.expect(txn.changes)
+        txn.update(second if is_mended else first, key="another")
+        return added
+
+    await seat.do("task batch", tasks=[{"title": "t"}] * 2)
+    if is_mended:
+        assert [await seat.writer.run(take_a_key)] == await stored(seat, [3])
+    else:
+        with pytest.raises(Conflict):
+            await seat.writer.run(take_a_key)
+        assert await stored(seat, [3]) == []

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import statistics
 import sys
 import time
@@ -14,7 +15,7 @@ from benchmarks.hubs import hub_process
 from benchmarks.trials import Measures, interleaved
 from onelane.sandbox.hubs import HubProcess
 
-_REPEATS = 7
+_REPEATS = 5
 _ONELANE = str(Path(sys.executable).with_name("onelane"))
 _UNRELATED = {
     "hook_event_name": "PreToolUse",
@@ -28,7 +29,13 @@ _CALLS = (
     "onelane task add Nothing",
     "onelane task list",
     "onelane redmain status",
+    "onelane task import tasks.csv",
+    "onelane open --print",
     "onelane token list",
+    "onelane token create ci",
+    "onelane token revoke ci",
+    "onelane backup backups/",
+    "onelane doctor",
 )
 
 
@@ -42,6 +49,11 @@ def commands(rounds: int) -> Iterator[str]:
 async def run_each() -> Measures:
     seconds = defaultdict(list)
     async with hub_process() as hub:
+        (hub.folder / "tasks.csv").write_text("id,title\nt1,Nothing\n")
+        # `doctor` would run any coding agent that it found.
+        (programs := hub.folder / "bin").mkdir()
+        (programs / "git").symlink_to(str(shutil.which("git")))
+        hub.environment["PATH"] = str(programs)
         for line in (_BARE, _GUARD, *_CALLS) * _REPEATS:
             seconds[line].append(await _time(line, hub))
     return {line: statistics.median(taken) for line, taken in seconds.items()}

@@ -45,7 +45,7 @@ def main() -> None:
     from onelane.handlers.cli.main import cli
 
     gc.freeze()
-    if sys.argv[1:2] in (["token"], ["backup"]):  # most of their imports are ahead, and little else
+    if sys.argv[1:2] == ["token"]:  # which has most of its imports ahead, and ends soon after
         os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # or it looks in every installed package
     else:
         gc.enable()

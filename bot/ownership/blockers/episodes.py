@@ -1,6 +1,7 @@
 """Opening, naming and closing episodes."""
 
 import math
+from itertools import chain
 
 from onelane.bot.core.text import Text, duration, joined, link, plain, say, shortened
 from onelane.bot.core.transaction import Transaction
@@ -164,13 +165,22 @@ def board_of(txn: Transaction, episode: Episode) -> Board | None:
 
 
 def first_board(txn: Transaction, tenant: str) -> Board | None:
+    return next(iter(boards_in(txn, tenant)), None)
+
+
+def boards_in(txn: Transaction, tenant: str) -> list[Board]:
     branches = txn.model[Branches]
-    return next((it for it in txn.model[Bridge].boards if branches[it.id].tenant == tenant), None)
+    return [it for it in txn.model[Bridge].boards if branches[it.id].tenant == tenant]
 
 
 def rivals_of(txn: Transaction, episode: Episode) -> list[Sighting]:
-    board = board_of(txn, episode)
-    return [] if board is None else boards.rivals(txn, board, episode.key)
+    """A blocker that stops merges is elected on one board, but may be claimed on any of ours."""
+    if (board := board_of(txn, episode)) is None:
+        return []
+    if episode.branch_id is not None:
+        return boards.rivals(txn, board)
+    found = (boards.rivals(txn, it, episode.key) for it in boards_in(txn, episode.tenant))
+    return sorted(chain.from_iterable(found), key=lambda it: it.ts)
 
 
 def offer_elsewhere(txn: Transaction, episode: Episode) -> Sighting | None:

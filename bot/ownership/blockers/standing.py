@@ -186,7 +186,7 @@ def _by_github(txn: Transaction, episode: Episode, me: Reporter | None) -> Stand
 def _by_the_board(
     txn: Transaction, board: Board, episode: Episode | None, *, waiting: bool
 ) -> Standing | None:
-    if rivals := boards.rivals(txn, board, episode.key if episode else RED_MAIN):
+    if rivals := episodes.rivals_of(txn, episode) if episode else boards.rivals(txn, board):
         item, owner = rivals[0].claim.item, boards.describe(board, rivals[0])
         words = say("`{}` is already assigned to {}. {}", item, owner, _hold(txn, episode, waiting))
         return Standing(Verdict.HELD, words, episode, None, rivals[0])

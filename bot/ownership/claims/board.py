@@ -80,7 +80,8 @@ def name_for(txn: Transaction, board: Board, sha: str | None) -> str | None:
 
 def describe(board: Board, rival: Sighting) -> Text:
     """Such as "lane-7 (seat clara, PR #12, claim)", where the last word links to the message."""
-    claim, said = link(board.permalink(rival.ts), "claim"), annex_of(rival)
+    url = board.permalink(rival.ts) if rival.board_id == board.id else ""
+    claim, said = link(url, "claim"), annex_of(rival)
     if not said.lane:
         return say("{} ({})", rival.claim.seat, joined([rival.claim.human, claim]))
     facts = [

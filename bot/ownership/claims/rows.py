@@ -55,6 +55,7 @@ class Sighting(Row, frozen=True):
 
 
 class PostingState(StrEnum):
+    OWED = auto()  # it will say that a hold has ended, where we have no message to edit
     SENT = auto()  # Slack has not said whether it landed
     CLAIMED = auto()
     RELEASED = auto()  # still watched, in case a late edit undoes the release

@@ -19,7 +19,7 @@ _SETTLES_TO_WITHDRAW = 3
 
 def advance(txn: Transaction, board: Board, tenure: Tenure) -> None:
     episode = txn.model[Blockers].episodes[tenure.episode_id]
-    rivals = boards.rivals(txn, board, episode.key)
+    rivals = episodes.rivals_of(txn, episode)
     if tenure.phase_at > txn.now:
         tenure = transitions.apply(txn, tenure, Move.CLOCK_STEPPED_BACK)
     if tenure.phase is Phase.SETTLING:

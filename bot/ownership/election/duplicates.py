@@ -4,7 +4,7 @@ from onelane.bot.core.actors import Address
 from onelane.bot.core.text import Text, duration, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
-from onelane.bot.ownership.blockers import reporters, tenures, timeline
+from onelane.bot.ownership.blockers import episodes, reporters, tenures, timeline
 from onelane.bot.ownership.blockers.rows import Blockers, Happening, Tenure, TenureEnding
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.rows import Board, Sighting
@@ -15,7 +15,7 @@ _SETTLES_TO_CONFIRM = 3
 
 def advance(txn: Transaction, board: Board, tenure: Tenure) -> None:
     timing = txn.policy.timing
-    rivals = boards.rivals(txn, board, txn.model[Blockers].episodes[tenure.episode_id].key)
+    rivals = episodes.rivals_of(txn, txn.model[Blockers].episodes[tenure.episode_id])
     if not rivals:
         if tenure.contested_at is not None:
             _resume(txn, tenure)

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.ownership.blockers import episodes
 from onelane.bot.ownership.blockers.rows import Blockers, Phase, Tenure
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims import hold_wire, wire
 from onelane.bot.ownership.claims.annex import Annex
 from onelane.bot.ownership.claims.calls import LOOKBACK_SECONDS, Call, Edit, Idle, Post, Read
 from onelane.bot.ownership.claims.rows import Board, Bridge, Posting, PostingState
-from onelane.bot.ownership.election import annexes, postings
+from onelane.bot.ownership.election import annexes, postings, shared_holds
 
 # A legacy seat reads one page of 100 messages from the last 3 hours.
 _REPOST_AGE_SECONDS = 2.5 * 3600
@@ -34,16 +35,19 @@ def _options(txn: Transaction, board: Board) -> Iterator[Option]:
             release_at = posting.release_at if postings.tenure_behind(txn, posting) else 0.0
             if release_at is not None:
                 yield max(release_at, posting.retry_at), partial(_edit, txn, posting, releases=True)
-    for tenure in () if board.cold else txn.model[Blockers].tenures_on(board.id):
+    owners = txn.model[Blockers].tenures_on(board.id) + shared_holds.elected_elsewhere(txn, board)
+    for tenure in () if board.cold else owners:
         yield from _tenure_options(txn, board, tenure)
     for posting in () if board.cold else txn.model[Bridge].postings_on[board.id]:
         if posting.state is PostingState.RELEASED and annexes.is_outdated(txn, posting):
             yield posting.retry_at, partial(_edit, txn, posting, releases=True)
+        elif posting.state is PostingState.OWED and board.failure is None:
+            yield posting.retry_at, partial(_post_the_end, txn, posting)
     yield max(min(_reads_due(txn, board)), board.retry_at), partial(_read, txn, board)
 
 
 def _tenure_options(txn: Transaction, board: Board, tenure: Tenure) -> Iterator[Option]:
-    ours = [p for p in txn.model[Bridge].postings_of[tenure.id] if p.release_at is None]
+    ours = [p for p in postings.of_tenure(txn, tenure, board.id) if p.release_at is None]
     current = next((p for p in ours if p.state is PostingState.CLAIMED), None)
     if current is not None and _has_earned_a_beat(txn, board, tenure, current):
         yield current.retry_at, partial(_edit, txn, current, releases=False)
@@ -54,7 +58,8 @@ def _tenure_options(txn: Transaction, board: Board, tenure: Tenure) -> Iterator[
     elif tenure.is_won and board.failure is None and (current is None or _is_sinking(txn, current)):
         episode = txn.model[Blockers].episodes[tenure.episode_id]
         due_at = episode.retry_at
-        if current is None and tenure.deadline is not None:
+        is_first_here = not ours and episodes.board_of(txn, episode) != board
+        if current is None and tenure.deadline is not None and not is_first_here:
             # Slack will not edit our claim, so each post buys one lifetime. Make few of them.
             due_at = max(due_at, tenure.deadline - 4 * txn.policy.timing.beat)
         yield due_at, partial(_post, txn, board, tenure)
@@ -135,6 +140,12 @@ def _post(txn: Transaction, board: Board, tenure: Tenure) -> Post:
     )
     txn.insert(posting)
     return Post(posting.id, _text(txn, posting, until, annex), annex)
+
+
+def _post_the_end(txn: Transaction, posting: Posting) -> Post:
+    annex = annexes.of_release(txn, posting)
+    txn.update(posting, state=PostingState.SENT, written_at=txn.now, annex=annex)
+    return Post(posting.id, _text(txn, posting, posting.until, annex), annex)
 
 
 def _edit(txn: Transaction, posting: Posting, *, releases: bool) -> Edit:

@@ -6,7 +6,7 @@ from onelane.bot.messaging import alarms
 from onelane.bot.messaging.alarm_names import AlarmName
 from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.bot.ownership.blockers import tenures, transitions
-from onelane.bot.ownership.blockers.rows import Blockers, Phase, Tenure, TenureEnding
+from onelane.bot.ownership.blockers.rows import Blockers, Branches, Phase, Tenure, TenureEnding
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.annex import Annex
@@ -19,6 +19,10 @@ from onelane.bot.ownership.election import annexes, contest
 
 def tenure_behind(txn: Transaction, posting: Posting) -> Tenure | None:
     return txn.model[Blockers].tenures.rows.get(posting.tenure_id or 0)
+
+
+def of_tenure(txn: Transaction, tenure: Tenure, board_id: int) -> list[Posting]:
+    return [it for it in txn.model[Bridge].postings_of[tenure.id] if it.board_id == board_id]
 
 
 def posted(txn: Transaction, post: Post, ts: str) -> None:
@@ -97,13 +101,16 @@ def absorb(txn: Transaction, board: Board, read: Read, shown: dict[str, Message]
 
 def _adopt(txn: Transaction, board: Board, ts: str, claim: Claim) -> None:
     """Take charge of a post that was never acknowledged. With no tenure, it will be released."""
-    if not claim.is_live(txn.now):
-        return
+    is_live = claim.is_live(txn.now)
     for sent in txn.model[Bridge].postings_on[board.id]:
-        if sent.state is PostingState.SENT and (sent.item, sent.until) == (claim.item, claim.until):
+        is_same = (sent.item, sent.until) == (claim.item, claim.until)
+        if sent.state is PostingState.SENT and is_same and (is_live or sent.last_word):
             _landed(txn, sent, ts)
             return
-    open_here = txn.model[Blockers].episodes_on[board.id]
+    if not is_live:
+        return
+    blockers, tenant = txn.model[Blockers], txn.model[Branches][board.id].tenant
+    open_here = (*blockers.episodes_on[board.id], *blockers.merge_stops[tenant])
     stray = Posting(
         id=txn.next_id(Posting),
         board_id=board.id,
@@ -122,7 +129,7 @@ def _compare(txn: Transaction, posting: Posting, read: Read, shown: dict[str, Me
     timing = txn.policy.timing
     age = read.started_at - posting.written_at
     if posting.ts is None:
-        if age >= timing.beat + timing.settle:
+        if posting.state is not PostingState.OWED and age >= timing.beat + timing.settle:
             _never_landed(txn, posting, "the post was lost", None)
     elif age > timing.ttl + timing.margin and _has_no_more_to_say(txn, posting):
         txn.update(posting, state=PostingState.DONE)  # any late edit has expired by now
@@ -168,7 +175,7 @@ def _landed(txn: Transaction, posting: Posting, ts: str) -> None:
     )
     if (tenure := tenure_behind(txn, posting)) is None:
         return
-    for older in list(txn.model[Bridge].postings_of[tenure.id]):
+    for older in of_tenure(txn, tenure, posting.board_id):
         if older.id != posting.id and older.release_at is None:
             txn.update(older, release_at=beat_at)
     if tenure.phase is Phase.POSTING:
@@ -179,6 +186,10 @@ def _landed(txn: Transaction, posting: Posting, ts: str) -> None:
 def _never_landed(
     txn: Transaction, posting: Posting, error: str, retry_after: float | None
 ) -> None:
+    if posting.is_hold and posting.last_word is not None:  # other seats may still be holding
+        retry_at = txn.now + (retry_after or txn.policy.timing.beat)
+        txn.update(posting, state=PostingState.OWED, retry_at=retry_at)
+        return
     txn.update(posting, state=PostingState.DONE)
     if tenure := tenure_behind(txn, posting):
         contest.back_off(txn, tenure, retry_after)
@@ -187,15 +198,21 @@ def _never_landed(
             contest.could_not_check(txn, tenure, f"the claim could not be posted ({error})")
 
 
+def _tenure_resting_on(txn: Transaction, posting: Posting) -> Tenure | None:
+    """A hold's message on another board than that of its election only passes on the news."""
+    tenure = tenure_behind(txn, posting)
+    return tenure if tenure in txn.model[Blockers].tenures_on(posting.board_id) else None
+
+
 def _extend(txn: Transaction, posting: Posting) -> None:
     """A tenure past its deadline has already ended, so a late acknowledgement finds none."""
-    if tenure := tenure_behind(txn, posting):
+    if tenure := _tenure_resting_on(txn, posting):
         txn.update(tenure, deadline=posting.until - txn.policy.timing.margin)
 
 
 def _deleted(txn: Transaction, posting: Posting) -> None:
     txn.update(posting, state=PostingState.DONE)
-    tenure = tenure_behind(txn, posting)
+    tenure = _tenure_resting_on(txn, posting)
     if tenure is None or posting.release_at is not None:
         return
     if tenure.is_won:

@@ -4,16 +4,17 @@ That episode opens when another seat's message says so. It closes when a seat sa
 is over, and not when its owner merely leaves or falls silent: then any seat's lane may take it.
 """
 
+import math
 from collections import defaultdict
 
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import episodes, stopping, tenures, transitions
-from onelane.bot.ownership.blockers.rows import MERGES, Blockers, Branches, Episode, TenureEnding
+from onelane.bot.ownership.blockers.rows import MERGES, Blockers, Branches, Episode, Tenure, TenureEnding
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.annex import Annex, Tenancy
-from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+from onelane.bot.ownership.claims.rows import Board, Bridge, Posting, PostingState, Sighting
 
 _MOST_OPEN = 20  # one holds as well as a thousand, and each is news to the admins
 
@@ -31,6 +32,8 @@ def place(txn: Transaction, episode: Episode, board: Board | None = None) -> Epi
     elif tenure is not None:
         txn.update(tenure, deadline=None, contested_at=None, duplicate_at=None, forced=False)
         txn.update(txn.model[Blockers].reporters[tenure.reporter_id], expects=tenure.lane)
+        for posting in list(txn.model[Bridge].postings_of[tenure.id]):
+            txn.update(posting, tenure_id=None)  # those on other boards, which are now released
         if board is not None:
             transitions.apply(txn, tenure, Move.BOARD_ATTACHED)
     return txn.latest(episode)
@@ -49,22 +52,53 @@ def follow(txn: Transaction, board: Board) -> None:
         live = boards.rivals(txn, txn.latest(board), key)
         for seen in (*live, *(it for it in latest if _is_left_standing(txn, it, said))):
             _join(txn, board, txn.latest(seen), is_owner=seen is next(iter(live), seen))
+    _withhold_stale_news(txn, board)
 
 
-def left_holding(txn: Transaction, episode: Episode) -> list[str]:
-    """The seats that had it, if ours never did, and so has no message in which to say it ended."""
-    bridge, board_id = txn.model[Bridge], episode.board_id or 0
-    if any(it.episode_id == episode.id for it in bridge.postings_on[board_id]):
-        return []
-    return sorted(
-        {it.claim.seat for it in bridge.holds_on[board_id] if it.episode_id == episode.id}
-    )
+def announce_end(txn: Transaction, episode: Episode) -> None:
+    """For one that was cleared here, on each board that has no message of ours to say so."""
+    bridge = txn.model[Bridge]
+    for board in episodes.boards_in(txn, episode.tenant) if episode.board_id else ():
+        ours = [it for it in bridge.postings_on[board.id] if it.episode_id == episode.id]
+        if any(it.state in (PostingState.CLAIMED, PostingState.RELEASED) for it in ours):
+            continue
+        is_known_there = any(it.episode_id == episode.id for it in bridge.holds_on[board.id])
+        if is_known_there or episode.first_owned_at is not None:
+            owed = Posting(
+                id=txn.next_id(Posting),
+                board_id=board.id,
+                tenure_id=None,
+                item=episode.key,
+                state=PostingState.OWED,
+                until=math.floor(txn.now),
+                written_at=txn.now,
+                episode_id=episode.id,
+                last_word=Annex(Tenancy.CLEARED, ends_at=math.ceil(txn.now)),
+            )
+            txn.insert(owed)
+
+
+def elected_elsewhere(txn: Transaction, board: Board) -> list[Tenure]:
+    """The owners on our other boards. The seats on this one must hold for them too."""
+    blockers = txn.model[Blockers]
+    stops = blockers.merge_stops[txn.model[Branches][board.id].tenant]
+    owners = (blockers.tenure_of.get(it.id) for it in stops if it.board_id != board.id)
+    return [it for it in owners if it is not None and it.is_won]
+
+
+def _withhold_stale_news(txn: Transaction, board: Board) -> None:
+    """An end that is posted late must not end the next blocker of that name."""
+    tenant = txn.model[Branches][board.id].tenant
+    for posting in list(txn.model[Bridge].postings_on[board.id]):
+        is_open = (tenant, posting.item) in txn.model[Blockers].episode_for
+        if is_open and posting.state is PostingState.OWED:
+            txn.update(posting, state=PostingState.DONE)
 
 
 def _is_left_standing(txn: Transaction, seen: Sighting, said: list[Sighting]) -> bool:
-    """Whether it is news of a blocker with no owner, as to a seat that has just started."""
+    """Whether it is news of a blocker whose owner has left or fallen silent."""
     annex = _annex(seen)
-    if annex.stage is not Tenancy.VACANT or seen.episode_id is not None:
+    if annex.is_over or seen.episode_id is not None:
         return False
     has_run_out = annex.ends_at is not None and annex.ends_at <= txn.now
     return not has_run_out and not any(it.ts > seen.ts and _annex(it).is_over for it in said)
@@ -97,7 +131,9 @@ def _end(txn: Transaction, board: Board, seen: Sighting, said: list[Sighting]) -
     stamps += [it.ts for it in ours if it.ts and it.episode_id == episode.id]
     tenure = blockers.tenure_of.get(episode.id)
     is_owned = (tenure and tenure.is_won) or episodes.rivals_of(txn, episode)
-    if stamps and min(stamps) <= seen.ts and not is_owned:
+    # With none, the messages that told of it have been deleted.
+    is_later = min(stamps) <= seen.ts if stamps else episode.opened_at < float(seen.ts)
+    if is_later and episode.stops_merges and not is_owned:
         ending = TenureEnding(_annex(seen).stage)
         episodes.close(txn, episode, ending, say("says seat {}", seen.claim.seat))
 

@@ -119,9 +119,7 @@ async def clear(
     cleared = owning.close(txn, episode, actor, fence, TenureEnding.CLEARED)
     if ref is not None:
         timeline.add(txn, episode.id, Happening.REF, actor.name, say("what cleared it"), ref)
-    if seats := joined(shared_holds.left_holding(txn, episode)):
-        remark = say("Merges stay on hold on other seats until it is cleared on {}.", seats)
-        return replace(cleared, message=joined([cleared.message, remark], " "))
+    shared_holds.announce_end(txn, episode)
     return cleared
 
 

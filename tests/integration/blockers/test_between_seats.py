@@ -7,8 +7,10 @@ from onelane.bot.core.actors import Role
 from onelane.bot.core.errors import Forbidden, Invalid, Refusal
 from onelane.bot.core.policy import Timing
 from onelane.bot.core.text import plain
+from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.bot.ownership.claims import hold_wire, wire
 from onelane.bot.ownership.claims.annex import Annex, Tenancy, from_metadata
+from onelane.bot.ownership.claims.calls import Post
 from tests.simulation.seats import Hub, lane
 from tests.support.seat import ADMIN, person
 
@@ -182,3 +184,52 @@ def test_another_seats_lane_is_only_text(stage):
 def test_a_hold_reads_back_and_is_never_a_claim(key):
     text = hold_wire.write(key, "smith", Tenancy.WORKING, 1e9)
     assert (hold_wire.read(text).item, wire.read(text)) == (key, None)
+
+
+@pytest.mark.parametrize("trouble", [None, Fault.NOT_NOW, Fault.UNCLEAR, "deleted"])
+def test_a_hold_with_no_owner_clears_everywhere_from_any_seat(stage, trouble):
+    clara = Hub("clara", stage.channel, Timing())
+    stage.do("lane-7", FREEZE)
+    stage.wait(6)
+    stage.do("lane-7", "blocker release freeze")
+    stage.wait(3)
+    hubs = [stage.hub, clara, Hub("late", stage.channel, Timing())]
+    stage.wait(1)
+    if trouble == "deleted":
+        stage.do("lane-7", FREEZE)
+        stage.wait(6)
+        stage.do("lane-7", "blocker release freeze")
+        stage.wait(3)
+        for ts in list(stage.channel.messages):
+            stage.channel.edit(ts, None)
+        stage.wait(200)
+    elif trouble:
+        failures = [CallFailed(trouble, "trouble")]
+        clara.refuse = lambda call: failures.pop() if failures and isinstance(call, Post) else None
+    assert {ask(it)[0].blocker for it in hubs} == {"freeze"}
+    (stage.hub if trouble == "deleted" else clara).do(ADMIN, "blocker clear freeze")
+    stage.wait(200)
+    hubs.append(Hub("later", stage.channel, Timing()))
+    stage.wait(1)
+    assert {ask(it)[0].verdict for it in hubs} == {"green"}
+
+    stage.do("lane-7", FREEZE)
+    stage.wait(6)
+    stage.do("lane-7", "blocker release freeze")
+    stage.wait(200)
+    assert {ask(it)[0].blocker for it in hubs} == {"freeze"}
+
+
+def test_a_hold_whose_hub_has_died_holds_a_seat_that_starts_later_until_it_is_cleared(stage):
+    stage.do("lane-7", FREEZE)
+    stage.wait(6)
+    stage.hub.crash()
+    stage.wait(3600)
+    clara = Hub("clara", stage.channel, Timing())
+    stage.wait(1)
+    assert "`freeze` has no owner" in ask(clara)[1]
+    clara.do(ADMIN, "blocker clear freeze")
+    stage.wait(3)
+    stage.hub.start()
+    stage.wait(200)
+    assert ask(clara)[0].verdict == ask(stage.hub)[0].verdict == "green"

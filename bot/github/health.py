@@ -63,6 +63,25 @@ def _cost(branch: WatchedBranch) -> str:
     return "Main is still watched, but the merge gate cannot be kept up to date."
 
 
+def _warn_if_red_for_good(txn: Transaction, branch: WatchedBranch, chain: Chain) -> bool:
+    """Whether CI has finished with a later head, and has not run what had failed."""
+    head, signals = chain[-1], branch.rules.signals
+    failing = txn.model[GitHubState].reading(branch).failing
+    heard = {it.signal for it in signals.on(head) if it.failed}
+    silent = [it for it in failing if it.sha != head.sha and it.signal not in heard]
+    if not silent or txn.now < branch.head_at + branch.rules.verdict_seconds:
+        return False
+    text = say(
+        "{} of {} stays red, because {} failed on {} and has given no verdict on the head, {}, in "
+        "{}. If it was skipped, run it again. If it was renamed or removed, correct "
+        "ONELANE_SIGNALS, or have an admin say `/redmain green`.",
+        *(branch.name, branch.repository, link(silent[0].url, silent[0].name)),
+        *(short(silent[0].sha), short(head.sha), duration(txn.now - branch.head_at)),
+    )
+    alarms.sound(txn, NO_VERDICT_ALARM, branch.branch_id, text)
+    return True
+
+
 def expect_a_verdict(
     txn: Transaction, branch: WatchedBranch, chain: Chain, unmatched: list[str]
 ) -> None:
@@ -81,6 +100,8 @@ def expect_a_verdict(
     head, signals = chain[-1], branch.rules.signals
     undecided = rule.undecided(head, signals)
     has_verdict = any(result.is_decisive for result in signals.on(head))
+    if has_verdict and not undecided and _warn_if_red_for_good(txn, branch, chain):
+        return
     if not signals.listed or (has_verdict and not undecided and branch.colour is not None):
         alarms.clear(txn, AlarmName.NO_VERDICT, branch.branch_id, say("CI has given a verdict."))
         return

@@ -3,7 +3,7 @@
 import os
 import subprocess
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,6 +68,18 @@ class HostedRepository(Repository):
         paths = self._git("ls-tree", "--name-only", sha, ".github/workflows/").splitlines()
         files = {it.rpartition("/")[2]: self._git("show", f"{sha}:{it}") for it in paths}
         return files or super().workflows_at(sha)
+
+    def files_changed(self, commit: Commit) -> Sequence[str]:
+        listed = self._git(
+            "diff-tree",
+            "-rz",
+            "--root",
+            "--name-only",
+            "--no-commit-id",
+            *commit.parents[:1],
+            commit.sha,
+        )
+        return listed.split("\0")[:-1]
 
     def propose(self, branch: str, base: str, title: str, body: str = "") -> Pull:
         refusals = {

@@ -43,6 +43,8 @@ class Repository:
         self.disabled: set[str] = set()
         """The workflows that somebody has turned off."""
         self.workflow_edits: dict[str, Mapping[str, str | None]] = {}
+        self.changes: dict[str, Sequence[str]] = {}
+        """The files that a commit changed, by its sha."""
         self.blobs: dict[str, str] = {}
         self.workflows: set[str] = set()
         """All that have ever run. GitHub goes on listing one whose file is gone."""
@@ -89,6 +91,9 @@ class Repository:
         for commit in reversed(self.ancestors(sha)) if self.workflow_edits else ():
             files |= self.workflow_edits.get(commit.sha, {})
         return {name: text for name, text in files.items() if text and "." in name}
+
+    def files_changed(self, commit: Commit) -> Sequence[str]:
+        return self.changes.get(commit.sha, ())
 
     def force_push(self, commit: Commit) -> Commit:
         self.refs[self.branch] = commit.sha

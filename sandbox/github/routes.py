@@ -55,6 +55,12 @@ def _commits(repo: Repository, given: Arguments) -> Paged:
     return Paged([commit.wire() for commit in repo.ancestors(start.sha)])
 
 
+def _commit(repo: Repository, given: Arguments) -> Json:
+    commit = found(repo.commits, given["sha"])
+    files = repo.files_changed(commit)[: int(given.get("per_page", 300))]
+    return commit.wire() | {"files": [{"filename": it} for it in files]}
+
+
 def _compare(repo: Repository, given: Arguments) -> Json:
     base, head = (
         set(repo.ancestors(found(repo.commits, sha).sha)) for sha in given["range"].split("...")
@@ -196,6 +202,7 @@ ROUTES = (
     Route("GET", "/git/ref/heads/{ref:.+}", "contents:read", _ref),
     Route("GET", "/git/matching-refs/heads/{ref:.+}", "contents:read", _matching_refs),
     Route("GET", "/commits", "contents:read", _commits),
+    Route("GET", "/commits/{sha}", "contents:read", _commit),
     Route("GET", r"/compare/{range:\w+\.\.\.\w+}", "contents:read", _compare),
     Route("GET", "/contents/.github/workflows", "contents:read", _workflow_folder),
     Route("GET", "/git/blobs/{sha}", "contents:read", _blob),

@@ -64,6 +64,11 @@ class ListedCommit(Struct):
         return ChainCommit(self.sha, title, author, landed_at, task=task)
 
 
+class ChangedFile(Struct):
+    filename: str
+    previous_filename: str | None = None
+
+
 class Comparison(Struct):
     status: str
 

@@ -35,6 +35,11 @@ class Repository:
             self.name, "/commits", list[ListedCommit], sha=sha, per_page=PAGE
         )
 
+    async def files_changed(self, sha: str) -> list[payloads.ChangedFile]:
+        """One page of them. A merge is compared with its first parent."""
+        kind = list[payloads.ChangedFile]
+        return await self.github.get(self.name, f"/commits/{sha}", kind, "files", per_page=PAGE)
+
     async def is_ancestor(self, older: str, newer: str) -> bool | None:
         """None when GitHub cannot say, as for unrelated histories or a commit that it has lost."""
         path = f"/compare/{older}...{newer}"
@@ -112,14 +117,14 @@ class Repository:
     async def pull(self, number: int) -> PullRequest | None:
         return await unless_gone(self.github.get(self.name, f"/pulls/{number}", PullRequest))
 
-    async def pull_that_landed(self, sha: str, branch: str) -> int | None:
+    async def pull_that_landed(self, sha: str, branch: str) -> PullRequest | None:
         try:
             pulls = await self.github.get(self.name, f"/commits/{sha}/pulls", list[PullRequest])
         except GitHubFailed as failure:
             if not failure.lacks_permission:
                 raise
             return None  # the list of open pull requests fails too, and raises the alarm
-        return next((p.number for p in pulls if p.merged_at and p.base.ref == branch), None)
+        return next((p for p in pulls if p.merged_at and p.base.ref == branch), None)
 
     async def queue_refs(self, branch: str) -> list[Ref]:
         path = f"/git/matching-refs/heads/gh-readonly-queue/{quote(branch)}/"

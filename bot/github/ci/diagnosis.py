@@ -12,10 +12,10 @@ from onelane.bot.github.state.history import Chain, CiJob, CiResult, CiSource
 from onelane.bot.github.state.rows import WatchedBranch
 from onelane.bot.github.state.rule import Reading
 from onelane.bot.ownership.blockers.rows import Blockers, Episode
-from onelane.bot.scheduling.fixing import causes
-from onelane.bot.scheduling.fixing.rows import FailedJob, Suspect, SuspectRange
+from onelane.bot.scheduling.fixing import causes, narrowing
+from onelane.bot.scheduling.fixing.rows import ANY_FILE, FailedJob, Suspect, SuspectRange
 from onelane.common import ci_logs
-from onelane.common.github.client import GitHubFailed
+from onelane.common.github.client import PAGE, GitHubFailed
 
 _MOST_JOBS = 20
 _MOST_LOGS = 3
@@ -29,7 +29,13 @@ def record(
 ) -> None:
     cause = causes.of(txn, episode)
     known = {it.key: it for it in cause.failures} if cause else {}
-    failures = [known.get(it.key, it) for it in _failures(reading)]
+    again = {
+        (it.name, it.sha) for commit in chain for it in rule.running(commit, branch.rules.signals)
+    }
+    failures = [
+        replace(known.get(it.key, it), is_running_again=(it.source, it.sha) in again)
+        for it in _failures(reading)
+    ]
     landers = [it for it in known.values() if it.by_lander]
     causes.record(txn, episode, [*failures, *landers], _suspects(branch, chain, reading))
 
@@ -39,6 +45,21 @@ def unread(txn: Transaction, branch_id: int) -> list[tuple[int, FailedJob]]:
     episode = txn.model[Blockers].episode_on.get(branch_id)
     cause = episode and causes.of(txn, episode)
     return [(cause.episode_id, it) for it in cause.failures if not it.is_read] if cause else []
+
+
+def unexamined(txn: Transaction, branch_id: int) -> list[tuple[int, str]]:
+    """With its episode, each suspect whose files could single one out."""
+    episode = txn.model[Blockers].episode_on.get(branch_id)
+    cause = episode and causes.of(txn, episode)
+    if not (cause and narrowing.is_possible(cause.commits, cause.failures)):
+        return []
+    return [(cause.episode_id, it.sha) for it in cause.commits.suspects if it.files is None]
+
+
+async def files_of(repository: Repository, sha: str) -> tuple[str, ...]:
+    changed = await repository.files_changed(sha)
+    names = (name for it in changed for name in (it.filename, it.previous_filename) if name)
+    return tuple(names) if len(changed) < PAGE else ANY_FILE
 
 
 async def read(repository: Repository, job: FailedJob, secrets: Sequence[str]) -> FailedJob:
@@ -90,9 +111,9 @@ def _failure(result: CiResult, job: CiJob | None) -> FailedJob:
 
 
 def _suspects(branch: WatchedBranch, chain: Chain, reading: Reading) -> SuspectRange:
-    green = rule.last_cleared(chain, branch.rules.signals, reading)
-    is_certain = green >= 0 and not chain[reading.began].inherited
-    commits = chain[green + 1 : reading.began + 1]
+    span = rule.suspects(chain, branch.rules.signals, reading)
+    green, commits = span.start - 1, chain[span.start : span.stop]
+    is_certain = green >= 0 and not commits[-1].inherited
     suspects = [Suspect(it.sha, it.title, it.author, it.pr or None, it.task) for it in commits]
     return SuspectRange(
         suspects=tuple(suspects[-causes.MOST_SUSPECTS :]),

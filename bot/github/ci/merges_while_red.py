@@ -27,7 +27,7 @@ from onelane.bot.ownership.blockers.rows import (
     Vacancy,
 )
 from onelane.bot.ownership.blockers.transitions import Move
-from onelane.bot.scheduling.fixing import cause_text, causes
+from onelane.bot.scheduling.fixing import cause_text, causes, reverts
 
 _MOST_NAMED = 10
 
@@ -82,6 +82,7 @@ def fix_failed(txn: Transaction, branch: WatchedBranch, episode: Episode) -> Non
     timeline.add(
         txn, episode.id, Happening.REF, None, say("still red after the fix"), branch.landed
     )
+    reverts.did_not_mend(txn, episode)
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
     if tenure is not None and tenure.is_won:
         txn.update(transitions.apply(txn, tenure, Move.FIX_FAILED), alive_at=txn.now, pr=episode.pr)

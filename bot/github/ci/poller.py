@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+import structlog
 from msgspec.structs import replace
 
 from onelane.bot.core.store import Changes
@@ -24,6 +25,8 @@ from onelane.bot.scheduling.fixing.rows import FailedJob
 from onelane.common.github.client import GitHubFailed
 
 _SHORTEST_PAUSE = 1.0
+
+log = structlog.get_logger()
 
 
 class Poller:
@@ -72,6 +75,17 @@ class Poller:
             # Only now, so that the hold and the claim wait for no download.
             if unread := await self._writer.decide(diagnosis.unread, self._branch_id):
                 await asyncio.gather(*(self._read_output(*each) for each in unread))
+            if start.episode_id is not None or unread:
+                await self._read_suspects()
+
+    async def _read_suspects(self) -> None:
+        for episode_id, sha in await self._writer.decide(diagnosis.unexamined, self._branch_id):
+            try:
+                files = await diagnosis.files_of(self._repository, sha)
+            except GitHubFailed as failure:  # they all stay suspects, until the next poll
+                log.warning("commit_unread", sha=sha, error=str(failure))
+                return
+            await self._writer.decide(causes.add_files, episode_id, sha, files)
 
     async def _read_output(self, episode_id: int, job: FailedJob) -> None:
         job = await diagnosis.read(self._repository, job, self._secrets)

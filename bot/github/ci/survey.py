@@ -18,6 +18,7 @@ from onelane.common.github.client import PAGE, GitHubFailed
 _MOST_PAGES_OF_RUNS = 10  # past these, runs are asked for commit by commit
 _COMMITS_ASKED_AGAIN = 10
 _SECONDS_FOR_RUNS_TO_APPEAR = 120
+_TASK_BRANCH = re.compile(r"(?:^|^Merge pull request .*/)onelane/([\w.-]{1,100})$")
 _MERGE_TITLE = re.compile(r"^Merge pull request #(\d{1,9}) |\(#(\d{1,9})\)$")
 
 
@@ -195,14 +196,22 @@ class BranchSurvey:
     async def _find_pulls(self, was_red: bool) -> None:
         """For the commits that are suspects, or that landed during a hold."""
         reading = rule.read(self.chain, self._signals)
-        last_cleared = rule.last_cleared(self.chain, self._signals, reading)
+        oldest = min(
+            reading.last_green + 1, rule.suspects(self.chain, self._signals, reading).start
+        )
         for index, commit in enumerate(self.chain):
-            is_suspect = reading.first is not None and index > min(reading.last_green, last_cleared)
+            is_suspect = reading.first is not None and index >= oldest
             is_late = was_red and commit.sha not in self._known
             is_recent = index >= len(self.chain) - rule.KEPT_WHEN_GREEN
             if commit.pr is None and is_recent and (is_suspect or is_late):
-                number = await self.repository.pull_that_landed(commit.sha, self._name)
-                self.chain[index] = replace(commit, pr=number or _number_in(commit.title))
+                self.chain[index] = await self._with_its_pull(commit)
+
+    async def _with_its_pull(self, commit: ChainCommit) -> ChainCommit:
+        """A merge on GitHub may lose the task's trailer, but its branch is named for the task."""
+        pull = await self.repository.pull_that_landed(commit.sha, self._name)
+        number = pull.number if pull else _number_in(commit.title)
+        named = _TASK_BRANCH.search(pull.head.ref if pull else commit.title)
+        return replace(commit, pr=number, task=named[1] if named else commit.task)
 
     def _add_runs(self, runs: Iterable[WorkflowRun]) -> None:
         ours = (run for run in runs if run.is_of(self.about.id, self._name, self._signals))

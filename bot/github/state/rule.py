@@ -37,7 +37,6 @@ class Reading:
     )  # a failure, and the next
     first: CiResult | None = None  # the failure with which the present red stretch began
     began: int = 0
-    passed_before: int = -1  # where the signal of that failure had last passed
     is_start_certain: bool = True
     last_failed: int = -1
     last_green: int = -1  # all had passed, and nothing was still running on it
@@ -55,12 +54,10 @@ class Reading:
 
 
 def read(chain: Chain, signals: CiSignals) -> Reading:
-    reading, passed_at = Reading(), dict[str, int]()
+    reading = Reading()
     for index, commit in enumerate(chain):
         had_passed = bool(reading.deciding)
         spoken = [new for new in _verdicts(commit, signals) if _take(reading, new)]
-        passed_at |= {each.signal: index for each in spoken if not each.failed}
-        passed_at |= dict.fromkeys(commit.pardoned, -1)  # which clears no commit of blame
         has_retired = _retire(reading, commit)
         failing = reading.failing
         if any(result in failing for result in spoken):
@@ -74,7 +71,6 @@ def read(chain: Chain, signals: CiSignals) -> Reading:
         elif reading.first is None:
             reading.first = min(failing, key=lambda result: result.updated_at)
             reading.began = index
-            reading.passed_before = passed_at.get(reading.first.signal, -1)
             reading.is_start_certain = had_passed and not commit.inherited
     return reading
 
@@ -96,19 +92,42 @@ def head_may_be_fixed(chain: Chain, signals: CiSignals, reading: Reading) -> boo
     return finished.isdisjoint(each.signal for each in reading.failing)
 
 
-def last_cleared(chain: Chain, signals: CiSignals, reading: Reading) -> int:
-    """The last commit before the red that cannot have caused it.
+def suspects(chain: Chain, signals: CiSignals, reading: Reading) -> range:
+    """Where the oldest failure that still stands came in. One that was mended blames nobody."""
+    broken = {(signal, job) for signal, each in reading.broken.items() for _, job in each}
+    spans = (_suspects_of(chain, signals, signal, job) for signal, job in broken)
+    return min(spans, key=lambda it: (it.stop, len(it)), default=range(0))
 
-    Runs are cancelled, so the first commit to fail need not be the one at fault. But a push that
-    set off other signals, and not the one that failed, touched nothing that it checks.
+
+def _suspects_of(chain: Chain, signals: CiSignals, signal: str, job: CiJob | None) -> range:
+    """Runs are cancelled, so the first commit to fail need not be the one at fault.
+
+    But a push that set off other signals, and not this one, touched nothing that it checks.
     """
-    cleared = reading.passed_before
-    for index in range(cleared + 1, reading.began) if reading.first else ():
-        ran = {each.signal for each in signals.on(chain[index])}
-        if reading.first and reading.first.signal in ran:
+    passed, began = -1, len(chain) - 1
+    for index, result in _newest_first(chain, signals, signal):
+        again = [it for it in result.jobs or () if job and it.name == job.name]
+        if signal in chain[index].pardoned:
+            break  # which clears no commit of blame
+        if _was_skipped(job, result):
+            continue
+        if not result.failed or any(it.conclusion == "success" for it in again):
+            passed = min(index, began - 1)
             break
-        cleared = index if ran else cleared
-    return cleared
+        if again or job is None or result.jobs is None:
+            began = index
+    for index in range(passed + 1, began):
+        ran = {each.signal for each in signals.on(chain[index])}
+        if signal in ran:
+            break
+        passed = index if ran else passed
+    return range(passed + 1, began + 1)
+
+
+def _newest_first(chain: Chain, signals: CiSignals, signal: str) -> Iterator[tuple[int, CiResult]]:
+    for index in reversed(range(len(chain))):
+        verdicts = reversed(list(_verdicts(chain[index], signals)))
+        yield from ((index, it) for it in verdicts if it.signal == signal)
 
 
 def trimmed(chain: Chain, signals: CiSignals) -> list[ChainCommit]:

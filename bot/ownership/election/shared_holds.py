@@ -10,7 +10,14 @@ from collections import defaultdict
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import episodes, stopping, tenures, transitions
-from onelane.bot.ownership.blockers.rows import MERGES, Blockers, Branches, Episode, Tenure, TenureEnding
+from onelane.bot.ownership.blockers.rows import (
+    MERGES,
+    Blockers,
+    Branches,
+    Episode,
+    Tenure,
+    TenureEnding,
+)
 from onelane.bot.ownership.blockers.transitions import Move
 from onelane.bot.ownership.claims import board as boards
 from onelane.bot.ownership.claims.annex import Annex, Tenancy

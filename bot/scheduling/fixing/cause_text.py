@@ -29,7 +29,11 @@ def outline(cause: Cause, *, most: int = _MOST_LISTED) -> Text:
 def for_outsiders(cause: Cause) -> Text:
     """A commit's title is its task's, so other organisations get only the jobs and a sha."""
     culprit = cause.commits.culprit
-    blame = say("Likely culprit: {}", _short(culprit.sha)) if culprit else ""
+    blame = (
+        say("Likely culprit: {}", _short(culprit.sha))
+        if culprit and not culprit.is_reverted
+        else ""
+    )
     return lines(outline(replace(cause, commits=SuspectRange())), blame)
 
 
@@ -68,22 +72,27 @@ def suspect_line(commits: SuspectRange, suspect: Suspect) -> Text:
     pull = link(commits.url and f"{commits.url}/pull/{suspect.pr}", f"#{suspect.pr}")
     task = joined([say("task `{}`", suspect.task), who(suspect.worker or "")], " by ")
     credit = joined([suspect.author, pull if suspect.pr else "", task if suspect.task else ""])
-    return joined(
-        [sha, shortened(suspect.title, _LONGEST_NAME), credit and say("({})", credit)], " "
-    )
+    title = shortened(suspect.title, _LONGEST_NAME)
+    line = joined([sha, title, credit and say("({})", credit)], " ")
+    return say("{}, now reverted", line) if suspect.is_reverted else line
 
 
 def _commits(commits: SuspectRange, most: int) -> Text:
     if not commits.suspects:
         return Text()
-    if culprit := commits.culprit:
-        return say("Likely culprit: {}", suspect_line(commits, culprit))
+    if culprit := commits.lone:
+        label = "Since the last green" if culprit.is_reverted else "Likely culprit"
+        return say("{}: {}", label, suspect_line(commits, culprit))
     heading = say("No green was found, so the start is uncertain. Commits:")
     if green := commits.last_green:
         url = commits.url and f"{commits.url}/compare/{green}...{commits.suspects[-1].sha}"
         heading = say("{} ({}):", link(url, "Since the last green"), _short(green))
     named = [suspect_line(commits, it) for it in reversed(commits.suspects)]
-    return lines(heading, _bulleted(named, len(named) + commits.earlier, most))
+    listing = lines(heading, _bulleted(named, len(named) + commits.earlier, most))
+    if culprit := commits.culprit:
+        why = say("The failure points to its change in {}.", shortened(culprit.clue, 200))
+        return lines(say("Likely culprit: {}. {}", suspect_line(commits, culprit), why), listing)
+    return listing
 
 
 def _failure_line(job: FailedJob) -> Text:
@@ -92,7 +101,8 @@ def _failure_line(job: FailedJob) -> Text:
     run = say("{} on {}", link(job.run_url, shortened(job.source, _LONGEST_NAME)), _short(job.sha))
     steps = joined(shortened(it, _LONGEST_NAME) for it in job.steps)
     name = link(job.url, shortened(job.name, _LONGEST_NAME)) if job.name else ""
-    return joined([run, joined([name, steps], ", at ")], ": ")
+    line = joined([run, joined([name, steps], ", at ")], ": ")
+    return say("{} (running again, in case it is flaky)", line) if job.is_running_again else line
 
 
 def _output(job: FailedJob) -> Text:

@@ -3,12 +3,13 @@
 GitHub's poller and the landers each record what they see. Nothing waits for it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.rows import Blockers, Episode
+from onelane.bot.scheduling.fixing import narrowing
 from onelane.bot.scheduling.fixing.rows import Cause, FailedJob, Fixing, Suspect, SuspectRange
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.work import NO_WORK
@@ -43,7 +44,7 @@ def record(
     cause = of(txn, episode) or txn.insert(Cause(txn.next_id(Cause), episode.id))
     if commits is not None:
         known = {it.sha: it for it in cause.commits.suspects}
-        suspects = (replace(known.get(it.sha, it), pr=it.pr) for it in commits.suspects)
+        suspects = (_updated(known.get(it.sha, it), it) for it in commits.suspects)
         commits = replace(commits, suspects=tuple(suspects))
     return _revise(txn, cause, tuple(failures), commits or cause.commits)
 
@@ -54,6 +55,14 @@ def add_detail(txn: Transaction, episode_id: int, job: FailedJob) -> None:
         _revise(txn, cause, failures, cause.commits)
 
 
+def add_files(txn: Transaction, episode_id: int, sha: str, files: tuple[str, ...]) -> None:
+    _amend(txn, episode_id, sha, lambda it: replace(it, files=files))
+
+
+def note_reverted(txn: Transaction, episode_id: int, sha: str) -> None:
+    _amend(txn, episode_id, sha, lambda it: replace(it, is_reverted=True))
+
+
 async def advance(txn: Transaction) -> None:
     for cause in txn.model[Fixing].causes:
         if episode := txn.model[Blockers].episodes.rows.get(cause.episode_id):
@@ -61,7 +70,23 @@ async def advance(txn: Transaction) -> None:
                 await _name_tasks(txn, episode, cause)
         else:
             bare = (replace(it, log="", gist="", annotations=()) for it in cause.failures)
-            txn.update(cause, failures=tuple(bare), is_over=True)
+            suspects = tuple(replace(it, files=None) for it in cause.commits.suspects)
+            commits = replace(cause.commits, suspects=suspects)
+            txn.update(cause, failures=tuple(bare), commits=commits, is_over=True)
+
+
+def _updated(known: Suspect, seen: Suspect) -> Suspect:
+    """Its pull request may name a task that its message did not."""
+    is_news = seen.pr != known.pr and known.task is None
+    return replace(known, pr=seen.pr, trailer=seen.trailer if is_news else known.trailer)
+
+
+def _amend(
+    txn: Transaction, episode_id: int, sha: str, change: Callable[[Suspect], Suspect]
+) -> None:
+    if cause := txn.model[Fixing].cause_of.get(episode_id):
+        suspects = tuple(change(it) if it.sha == sha else it for it in cause.commits.suspects)
+        _revise(txn, cause, cause.failures, replace(cause.commits, suspects=suspects))
 
 
 async def _name_tasks(txn: Transaction, episode: Episode, cause: Cause) -> None:
@@ -77,6 +102,7 @@ async def _with_task(txn: Transaction, tenant: str, suspect: Suspect) -> Suspect
     copies = (it.work or NO_WORK for it in await lookup.stages_of(txn, task))
     work = max(copies, key=lambda it: it.revision)
     is_its_commit = suspect.sha in (work.landed_as, work.commit, work.push and work.push.commit)
+    is_its_commit |= suspect.pr is not None and suspect.pr == work.pr
     if not (is_its_commit or (work.landed and work.landed_as is None)):
         return suspect
     return replace(suspect, task=task.chain_id, worker=work.author)
@@ -85,6 +111,7 @@ async def _with_task(txn: Transaction, tenant: str, suspect: Suspect) -> Suspect
 def _revise(
     txn: Transaction, cause: Cause, failures: tuple[FailedJob, ...], commits: SuspectRange
 ) -> Cause:
+    commits = narrowing.narrowed(commits, failures)
     if (failures, commits) == (cause.failures, cause.commits):
         return cause
     return txn.update(cause, failures=failures, commits=commits, revision=cause.revision + 1)

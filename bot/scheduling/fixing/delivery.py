@@ -190,7 +190,10 @@ def _delay(txn: Transaction, delivery: FixDelivery, stage: Task) -> Text | None:
     """A stage that waits for a person has as long as one that somebody is working on."""
     ttl, name = txn.policy.timing.ttl, stage.terms.stage
     is_attended = stage.id in txn.model[Allocator].lease_of or stage.hold is not None
-    is_attended |= episodes.merge_stop(txn, stage.tenant) is not None  # nobody may take it
+    if episodes.merge_stop(txn, stage.tenant) is not None:  # so the wait is not the fix's fault
+        is_attended = True
+        if txn.due(delivery.stage_at + ttl):
+            delivery = txn.update(delivery, stage_at=txn.now)
     idle_at = None if is_attended else delivery.idle_at or txn.now
     txn.ensure(delivery, idle_at=idle_at)
     if idle_at is not None and txn.due(idle_at + _UNATTENDED * ttl):

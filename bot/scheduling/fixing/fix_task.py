@@ -172,7 +172,9 @@ def _as_data(cause: Cause | None) -> dict[str, Any]:
 
 
 def _writer_of(cause: Cause | None) -> str | None:
-    """The worker that wrote the latest of the suspects that this seat landed."""
+    """The worker that wrote the culprit, or else the latest suspect that this seat landed."""
+    if cause and (culprit := cause.commits.culprit) and culprit.worker:
+        return culprit.worker
     suspects = cause.commits.suspects if cause and cause.commits.last_green else ()
     return next((it.worker for it in reversed(suspects) if it.worker), None)
 

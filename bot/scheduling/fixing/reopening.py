@@ -38,6 +38,12 @@ async def reopen(txn: Transaction, revert: Revert, reverting: Task) -> None:
     escalation.tell(txn, task, joined([news, back, await _recall_dependants(txn, stages)], " "))
 
 
+async def tell_its_author(txn: Transaction, tenant: str, revert: Revert, news: Text) -> None:
+    name = revert.suspect.task
+    if name and (task := (await lookup.exactly(txn, tenant, [name])).get(name)):
+        escalation.tell(txn, task, say("{}: {}", label(task), news))
+
+
 def _handed_back(revert: Revert, reverting: Task, chain_id: str) -> Evidence:
     """The lander has made its work again on top of the revert, as a commit that never landed."""
     left = (it.evidence.data for it in reverting.history or () if it.evidence)

@@ -40,6 +40,7 @@ from onelane.common.api import RED_MAIN
 
 _OUR_LANE = Actor(account=THE_HUB, role=Role.MEMBER, lane="onelane-revert")
 _LANDERS_ONLY = "onelane-land"  # a lander is not asked for its needs, and nobody else has this
+_LONGEST_RERUN_SECONDS = 3600
 _CONFIRM = "The lander verifies the revert and lands it as the fix. Its task goes back for rework."
 
 
@@ -58,11 +59,17 @@ def controls(txn: Transaction, episode: Episode) -> list[Button]:
     """Other organisations may see these, so they name no task."""
     if not candidates(txn, episode) or _objection(txn, episode):
         return []
-    button = Button("Revert…", "revert", form="suspect")
+    offered = []
     if culprit := _culprit(txn, episode):
-        label = f"Revert {culprit.sha[:9]}"
-        button = Button(label, "revert", {"sha": culprit.sha}, confirm=_CONFIRM)
-    return [buttons.on_episode(txn.model, episode, button)]
+        label, confirm = f"Revert {culprit.sha[:9]}", _CONFIRM
+        if _may_be_a_flake(txn, episode):
+            confirm = f"CI is running again, and may yet pass. {_CONFIRM}"
+        offered.append(Button(label, "revert", {"sha": culprit.sha}, confirm=confirm))
+    if candidates(txn, episode) != [culprit]:
+        offered.append(
+            Button("Revert another…" if culprit else "Revert…", "revert", form="suspect")
+        )
+    return [buttons.on_episode(txn.model, episode, it) for it in offered]
 
 
 def choose(txn: Transaction, episode: Episode, sha: str | None) -> Suspect:
@@ -116,6 +123,17 @@ async def advance(txn: Transaction) -> None:
             await _follow(txn, revert)
         elif revert.episode_id not in still_open:
             txn.delete(revert)
+            await _acquit_if_a_flake(txn, revert)
+
+
+def did_not_mend(txn: Transaction, episode: Episode) -> None:
+    """CI fails after a fix. If that was a revert, its commit may have been innocent."""
+    last = max(txn.model[Fixing].reverts_in[episode.id], key=lambda it: it.id, default=None)
+    tenure = txn.model[Blockers].tenure_of.get(episode.id)
+    owner = txn.model[Blockers].reporters[tenure.reporter_id].account if tenure else THE_HUB
+    if last is not None and last.has_landed and owner not in (THE_HUB, last.asker):
+        news = say("Main is still red without {}. See `/redmain status`.", _sha(last))
+        leases.tell(txn, last.asker, news)
 
 
 async def attend(txn: Transaction, episode: Episode) -> None:
@@ -218,6 +236,7 @@ async def _follow(txn: Transaction, revert: Revert) -> None:
     )
     if landing.state is State.DONE:
         txn.update(revert, has_landed=True)
+        causes.note_reverted(txn, episode.id, revert.suspect.sha)
         if landing.work and landing.work.landed_as:
             await reopening.reopen(txn, revert, landing)
     elif fix is not None and fix.integrate == landing.id:
@@ -227,6 +246,23 @@ async def _follow(txn: Transaction, revert: Revert) -> None:
         delivery.cancel(txn, stages)
         txn.delete(revert)
         _tell_of_failure(txn, episode, revert, stages)
+
+
+async def _acquit_if_a_flake(txn: Transaction, revert: Revert) -> None:
+    episode = (await lookup.by_id(txn, Episode, [revert.episode_id]))[revert.episode_id]
+    if (cause := await causes.on_record(txn, episode)) is not None and cause.is_flake:
+        news = say(
+            "`{}` was a flake, so {} was reverted for no fault of its own. It can land again as it "
+            "was.",
+            *(episode.title, _sha(revert)),
+        )
+        leases.tell(txn, revert.asker, news)
+        await reopening.tell_its_author(txn, episode.tenant, revert, news)
+
+
+def _may_be_a_flake(txn: Transaction, episode: Episode) -> bool:
+    cause = causes.of(txn, episode)
+    return cause is not None and any(it.is_running_again for it in cause.failures)
 
 
 def _pull_of(txn: Transaction, landing: Task) -> int | None:
@@ -261,7 +297,8 @@ def _is_overdue(txn: Transaction, episode: Episode) -> bool:
     fixing, tenure = txn.model[Fixing], txn.model[Blockers].tenure_of.get(episode.id)
     if episode.id in fixing.delivery_of or (tenure and tenure.pr):
         return False
-    if not txn.due(episode.opened_at + txn.policy.revert_seconds):
+    patience = _LONGEST_RERUN_SECONDS if _may_be_a_flake(txn, episode) else 0
+    if not txn.due(episode.opened_at + txn.policy.revert_seconds + patience):
         return False
     return bool(controls(txn, episode)) and _project_of_a_lander(txn, episode) is not None
 
@@ -270,7 +307,8 @@ async def _offer(txn: Transaction, episode: Episode, cause: Cause) -> None:
     txn.update(cause, is_revert_offered=True)
     culprit, waited = _culprit(txn, episode), duration(txn.now - episode.opened_at)
     opening = say("`{}` has had no fix for {}.", episode.title, waited)
-    if culprit and txn.policy.reverts_unasked:
+    is_sure = culprit == cause.commits.lone and not _may_be_a_flake(txn, episode)
+    if culprit and is_sure and txn.policy.reverts_unasked:
         revert = await begin(txn, episode, culprit, _OUR_LANE)
         doing = say("Task `{}` is reverting {}.", revert.chain_id, _sha(revert))
         notices.tell_admins(txn, joined([opening, doing], " "))

@@ -13,6 +13,8 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.terms import Demand
 from onelane.common.api import RED_MAIN
 
+ANY_FILE = ("*",)  # for a commit that changed too many to list
+
 
 class BaseCheck(Row, frozen=True):
     """The newest thing that a lander's verify has made of a branch's own head."""
@@ -46,6 +48,7 @@ class FailedJob(Struct, frozen=True, omit_defaults=True):
     remark: str = ""  # why there is no log
     is_read: bool = False  # nothing more will come
     tries: int = 0
+    is_running_again: bool = False  # on the same commit, so it may yet prove to be a flake
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -64,6 +67,9 @@ class Suspect(Struct, frozen=True, omit_defaults=True):
     trailer: str | None = None  # the task that its message names, until that has been checked
     task: str | None = None  # the chain of this seat's that landed it
     worker: str | None = None  # that chain's author
+    files: tuple[str, ...] | None = None  # those that it changed; None until they are known
+    clue: str = ""  # the one of them that the failure points to, if no other suspect has one
+    is_reverted: bool = False
 
 
 class SuspectRange(Struct, frozen=True, omit_defaults=True):
@@ -75,8 +81,12 @@ class SuspectRange(Struct, frozen=True, omit_defaults=True):
     url: str = ""  # the repository's web page
 
     @property
-    def culprit(self) -> Suspect | None:
+    def lone(self) -> Suspect | None:
         return self.suspects[0] if self.last_green and len(self.suspects) == 1 else None
+
+    @property
+    def culprit(self) -> Suspect | None:
+        return self.lone or next((it for it in self.suspects if it.clue), None)
 
 
 class Cause(Row, frozen=True):

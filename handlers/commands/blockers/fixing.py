@@ -20,12 +20,12 @@ from onelane.handlers.commands.agents.evidence import Said
 from onelane.handlers.commands.base.declare import Arg, Kind
 from onelane.handlers.commands.base.nested import items_of, read_object
 from onelane.handlers.commands.blockers import redmain
-from onelane.handlers.commands.blockers.target import Ruling, confirmed, ruling
+from onelane.handlers.commands.blockers.target import Ruling, confirmed, ruling, with_any_stop
 from onelane.handlers.commands.tasks import holders
 
 _COMMIT = {
     "sha": Arg("sha", Kind.SHA, ""),
-    **{name: Arg(name, Kind.TEXT, "") for name in ("title", "author", "task")},
+    **{name: Arg(name, Kind.TEXT, "") for name in ("title", "author", "task", "files")},
 }
 
 
@@ -84,7 +84,7 @@ async def land(
         "with `/allocate why {}`.",
         *(chain_id, episode.title, chain_id),
     )
-    return confirmed(txn, episode, actor, done)
+    return confirmed(txn, episode, actor, with_any_stop(txn, episode, done))
 
 
 def _suspects(commits: object) -> tuple[Suspect, ...]:
@@ -92,7 +92,8 @@ def _suspects(commits: object) -> tuple[Suspect, ...]:
     suspects = []
     for it in (read_object(_COMMIT, item, "sha") for item in items):
         title, author, task = (cleaned(it.get(n, ""))[:200] for n in ("title", "author", "task"))
-        suspects.append(Suspect(it["sha"], title, author, trailer=task or None))
+        files = tuple(it["files"].splitlines()) if "files" in it else None
+        suspects.append(Suspect(it["sha"], title, author, trailer=task or None, files=files))
     return tuple(suspects)
 
 

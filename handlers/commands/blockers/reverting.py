@@ -6,7 +6,13 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import ownership
 from onelane.bot.ownership.blockers.rows import Episode
 from onelane.bot.scheduling.fixing import reverts
-from onelane.handlers.commands.blockers.target import Ruling, open_episode, ruling, standing_now
+from onelane.handlers.commands.blockers.target import (
+    Ruling,
+    open_episode,
+    ruling,
+    standing_now,
+    with_any_stop,
+)
 
 
 async def revert(
@@ -27,7 +33,7 @@ async def revert(
         *(begun.chain_id, "already " * is_repeat, begun.suspect.sha[:9]),
         *(episode.title, begun.chain_id),
     )
-    return ruling(standing_now(txn, txn.latest(episode), actor), done)
+    return ruling(standing_now(txn, txn.latest(episode), actor), with_any_stop(txn, episode, done))
 
 
 def require_right(txn: Transaction, episode: Episode, actor: Actor, fence: int | None) -> None:

@@ -2,10 +2,10 @@
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import NotFound, Stale
-from onelane.bot.core.text import Text, joined
+from onelane.bot.core.text import Text, joined, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership import registry, upkeep
-from onelane.bot.ownership.blockers import ownership, standing
+from onelane.bot.ownership.blockers import episodes, ownership, standing
 from onelane.bot.ownership.blockers.rows import Blockers, Episode
 from onelane.bot.ownership.blockers.standing import Standing, Verdict
 from onelane.common.exit_codes import Outcome
@@ -96,3 +96,10 @@ def open_episode(
     if key is None:
         raise NotFound("Main is not reported red. To report it, say `/redmain report SHA`.")
     raise NotFound("No blocker `{}` is open. `/blocker status` lists those that are.", key)
+
+
+def with_any_stop(txn: Transaction, episode: Episode, done: Text) -> Text:
+    """For a fix that has been handed in, which a blocker that stops merges holds too."""
+    if (blocker := episodes.merge_stop(txn, episode.tenant)) is None:
+        return done
+    return say("{} But it must wait: {}", done, standing.describe_stop(txn, blocker))

@@ -112,3 +112,17 @@ async def test_with_no_fix_it_is_offered_once_and_made_only_if_a_setting_says(te
         told = await seat.told("UADMIN" if unasked else "UADA")
         assert sum("has had no fix" in it for it in told) == times
     assert len(await team.lander.fetch()) == unasked
+
+
+async def test_a_hold_on_merges_keeps_a_revert_waiting_however_long_it_lasts(team, seat):
+    await break_main(team, BROKEN)
+    await seat.do("blocker report", ADMIN, key="freeze", stops=["merges"])
+    assert "But it must wait: `freeze`" in await revert(team)
+    for _ in range(10):
+        await seat.wait(800)
+        await team.lander.start()
+        assert not await team.lander.fetch()
+    await seat.do("blocker clear", ADMIN, key="freeze")
+    await settle(team)
+    [chain] = await team.lander.fetch()
+    assert (await team.lander.begin(chain)).granted

@@ -1,5 +1,7 @@
 """What a red's owner is told of its cause, and what becomes of a flake."""
 
+import pytest
+
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.text import plain
 from onelane.bot.scheduling.fixing.rows import Fixing
@@ -124,3 +126,58 @@ async def test_no_commit_is_blamed_for_a_failure_that_was_only_overruled(rig, hu
     rig.push("failure")
     await hub.poll()
     assert (await commits(hub)).culprit is None
+
+
+@pytest.mark.parametrize("mended", ["workflow", "job"])
+async def test_a_commit_whose_failure_was_mended_is_not_blamed_for_the_next(rig, repo, hub, mended):
+    def push(test, lint):
+        if mended == "job":
+            return rig.push("failure", jobs={"test": test, "lint": lint})
+        repo.run(commit := rig.push(test), lint, workflow="lint.yml", jobs={"lint": lint})
+        return commit
+
+    repo.run(rig.push("success"), "success", workflow="lint.yml")
+    first = push("failure", "success")
+    await hub.poll()
+    second = push("failure", "failure")
+    await hub.poll()
+    assert (await commits(hub)).culprit.sha == first.sha
+    push("success", "failure")
+    await hub.poll()
+    assert ((await commits(hub)).culprit.sha, await hub.first_sha()) == (second.sha, first.sha)
+
+
+async def test_the_files_that_a_failure_names_single_out_one_of_a_stack(rig, repo, hub):
+    for changes, clue in [
+        ((["README.md"], ["src/shop.py", "NEWS"], ["src/users.py"]), "src/shop.py"),
+        ((["src/users.py"], ["tests/test_shop.py"], []), "tests/test_shop.py"),
+        ((["src/shop.py"], ["tests/test_shop.py"], []), None),
+        ((["uv.lock"], ["src/shop.py"], []), None),
+        ((["src/total.py"], ["src/shop.py"], []), None),
+        (([f"{it}.md" for it in range(900, 1100)], ["src/shop.py"], []), None),
+        ((["src/users.py"], ["docs/shop.md"], []), None),
+    ]:
+        stack = [repo.push() for _ in changes]
+        repo.changes |= {it.sha: files for it, files in zip(stack, changes, strict=True)}
+        repo.write_log(repo.run(stack[-1], "failure"), OUTPUT)
+        await hub.poll()
+        culprit = (await commits(hub)).culprit
+        assert (culprit and (culprit.sha, culprit.clue)) == (clue and (stack[1].sha, clue))
+        assert (f"points to its change in {clue}" in await hub.words()) == bool(clue)
+        rig.push("success")
+        await hub.poll()
+
+
+async def test_admins_hear_of_a_failing_check_that_has_been_renamed(rig, repo):
+    repo.add_check(repo.head, "circle", "build", "success")
+    hub = await rig.start("smith", "check:circle/*")
+    repo.add_check(repo.push(), "circle", "build", "failure")
+    await hub.tick()
+    repo.add_check(repo.push(), "circle", "compile", "success")
+    for seconds in (30, 7200):
+        await hub.tick(seconds)
+    [told] = await hub.told("UADMIN", "stays red, because build failed")
+    assert "redmain green" in told
+    await hub.do(ADMIN, "redmain green")
+    await hub.tick()
+    assert (await hub.verdict(), len(await hub.alarms("github-no-verdict"))) == ("green", 2)

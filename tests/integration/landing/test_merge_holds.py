@@ -50,7 +50,7 @@ async def hold_and_clear(world, site, repo, elsewhere):
 
     [chain] = await site.add(adding("a"))
     await site.land()
-    assert (await machine.onelane("hooks", "install", "git", cwd=site.checkout)).code == 0
+    assert (await machine.onelane("hooks", "install", cwd=site.checkout)).code == 0
     machine.git(site.checkout, "commit", "--allow-empty", "-m", "By hand")
     refused = await machine.run("git", "push", "origin", "main", cwd=site.checkout)
     assert (refused.code, "Merges are on hold" in refused.err) == (1, True)

@@ -95,3 +95,25 @@ async def test_a_persons_merge_is_reverted_once_though_the_lander_is_killed(site
     assert site.files() == {"a", "note"}
     assert site.git("log", "-2", "--format=%s", "main") == 'Add a\nRevert "Merge side"'
     assert (len(site.landed()), site.branches()) == (2, {"main", "side"})
+
+
+async def test_the_lander_singles_out_a_suspect_and_lands_no_revert_that_fails(site):
+    machine = site.machine
+    await site.add(adding("a"))
+    lander = await site.land("! ls | grep -H --label=error broken")
+    await site.until(site.landed)
+    side = site.push("side", {"broken.py": "oops"}, start="main")
+    innocent = site.push("side", {"note.md": "1"})
+    site.git("update-ref", "refs/heads/main", innocent)
+    await site.add(adding("b"))
+    await lander.says(f"Likely culprit: {side[:9]}")
+    await machine.own("ada")
+    await machine.call("redmain revert", sha=innocent, lane="ada")
+
+    async def has_given_up():
+        return "did not land" in (await machine.call("redmain status", lane="ada"))["message"]
+
+    await site.until(has_given_up)
+    assert site.git("rev-parse", "main") == innocent
+    await machine.call("redmain revert", lane="ada")
+    await site.until(lambda: site.files() == {"a", "b", "note.md"})

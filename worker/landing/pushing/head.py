@@ -14,6 +14,7 @@ _NOT_RUNNABLE = (126, 127)  # as the shell has it
 _RECHECK_SECONDS = (30.0, 900.0)  # the first doubles, up to the second
 _RETRY_SECONDS = 1
 _MOST_SUSPECTS = 30
+_LONGEST_FILE_LIST = 8_000  # bytes
 
 
 class HeadWatch:
@@ -70,7 +71,7 @@ class HeadWatch:
         if not ending.is_setup:  # which is likelier to be this machine's fault than the branch's
             self._say(head, False, paragraphs(f"{ending.how}.", ending.output))
 
-    def _suspects(self, head: str) -> Answer:
+    def _suspects(self, head: str, *, has_failed: bool) -> Answer:
         """The commits since one that passed. A push by a lander did, even before a restart."""
         commits = self._stacker.own_commits(head, _MOST_SUSPECTS + 1)
         suspects, last_green = [commits[0]], None
@@ -80,18 +81,21 @@ class HeadWatch:
                 last_green = commit.sha
                 break
             suspects.append(commit)
-        listed = [
+        listed: list[Answer] = [
             {"sha": it.sha, "title": _sendable(it.title), "author": _sendable(it.author)}
             | {"task": _sendable(it.task) or None}
             for it in reversed(suspects[:_MOST_SUSPECTS])
         ]
+        for it in listed if has_failed and last_green and len(listed) > 1 else ():
+            files = cleaned("\n".join(self._stacker.files_changed(it["sha"])))
+            it["files"] = files if len(files.encode()) <= _LONGEST_FILE_LIST else None
         return {"commits": listed, "last_green": last_green}
 
     def _say(self, head: SeenHead, passed: bool, notes: str) -> bool:
         """Return whether the hub knows."""
         if self._said != (head.commit, passed) and now() >= self._say_at:
             is_quiet = passed and (self._said is None or self._said[1])  # no red ends here
-            suspects = {} if is_quiet else self._suspects(head.commit)
+            suspects = {} if is_quiet else self._suspects(head.commit, has_failed=not passed)
             try:
                 log(self._branch, self._held.checked(head, passed, notes, suspects))
             except HubUnreachable:

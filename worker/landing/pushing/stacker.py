@@ -136,6 +136,9 @@ class Stacker:
         entries = self.git.fields("log", "--first-parent", f"-{most}", shape, head, "--")
         return [OwnCommit(*it.split("\n", 4)) for it in entries]
 
+    def files_changed(self, commit: str) -> list[str]:
+        return self.git.fields("diff-tree", "-r", "--name-only", f"{commit}^", commit)
+
     def read_ahead(self, branch: str, patch: Patch) -> None:
         self._originals(branch, patch)
 

@@ -7,11 +7,13 @@ from onelane.common.redaction import redacted
 
 _GAP, _ERROR = "…", "##[error]"
 _LONGEST_LINE = 300
+_LINES_OF_AN_ERROR = 20
 _UNSEEN = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufeff]")
-_TIME = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
+_TIME = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
 _STEP = re.compile(r"^(?=##\[group\]Run |Post job cleanup\.)", re.MULTILINE)
 _STEP_SETTINGS = re.compile(r"\A##\[group\](Run [^\n]*).*?^##\[endgroup\]", re.MULTILINE | re.S)
 _COMMAND = re.compile(r"^##\[\w+\]", re.MULTILINE)
+_TELLING_ERROR = re.compile(r"^##\[error\](?!Process completed with|\w*Error\b)", re.MULTILINE)
 _KEY_BEGINS, _KEY_ENDS = "-----BEGIN ", "-----END "
 _PROGRESS = re.compile(
     r"\s*+(?:$|=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP)|PASS\b|ok\s|\?\s.*no test files|[✓√✔]"
@@ -21,7 +23,8 @@ _PROGRESS = re.compile(
 _FAILURE = re.compile(
     r"\s*+(?:(?:--- )?FAIL(?:ED|URE)?\b|\[?ERROR\b|E {3}|● (?!Console)|[✕✗] |not ok |panic: |\d+\) "
     r"|(?:fatal )?error(?:\[\w+\])?:|[\w.]*(?:Error|Exception)\b ?[:\[]|Expected\b|Received\b"
-    r"|thread .* panicked|assertion .*failed|(?:left|right): |\S+\.go:\d+:\d+: |\S+ ?:? error\b)"
+    r"|thread .* panicked|assertion .*failed|(?:left|right): |\S+\.go:\d+:\d+: |\S+ ?:? error\b"
+    r"|_{3,} \S.* _{3,}$|\S+ +FAIL(?:ED)?\b|\S+:\d+:\d+: (?:ERROR|[A-Z]+\d+)\b|Error \()"
 )
 
 
@@ -36,7 +39,8 @@ def failed_steps(log: str, secrets: Iterable[str] = ()) -> str:
     if is_cut_key and _KEY_BEGINS not in before and "PRIVATE KEY" in after[:40]:
         log = after.partition("\n")[2]
     failed = [_up_to_the_error(step) for step in _STEP.split(log) if _ERROR in step] or [log]
-    return _COMMAND.sub("", "\n".join(_STEP_SETTINGS.sub(r"\1", it) for it in failed)).strip()
+    output = "\n".join(_STEP_SETTINGS.sub(r"\1", it) for it in failed)
+    return _COMMAND.sub("", _TELLING_ERROR.sub("Error: ", output)).strip()
 
 
 def excerpt(output: str, most_lines: int, most_letters: int) -> str:
@@ -67,9 +71,10 @@ def fenced(text: str) -> str:
 
 
 def _up_to_the_error(step: str) -> str:
-    """What follows the last error is cleaning up."""
+    """What follows the last error is cleaning up, unless it is the rest of an action's message."""
     before, _, after = step.rpartition(_ERROR)
-    return before + after.partition("\n")[0]
+    most = 1 if after.startswith("Process completed with") else _LINES_OF_AN_ERROR
+    return before + _ERROR + "\n".join(after.split("\n")[:most])
 
 
 def _remoteness(lines: Sequence[str]) -> list[float]:

@@ -12,7 +12,7 @@ from onelane.bot.core.waiting import rest
 from onelane.bot.core.writer import Writer
 from onelane.bot.github.api.repository import Repository
 from onelane.bot.github.api.workflow_files import WorkflowFiles
-from onelane.bot.github.ci import diagnosis, verdicts
+from onelane.bot.github.ci import diagnosis, named_fixes, verdicts
 from onelane.bot.github.ci.survey import BranchSurvey
 from onelane.bot.github.ci.verdicts import ReadStart
 from onelane.bot.github.gate import heads
@@ -59,6 +59,8 @@ class Poller:
         self._wanted.clear()
         start, branch, chain, known = await self._writer.decide(self._begin)
         self._reads_wanted = branch.reads_wanted
+        if start.episode_id is not None:
+            await self._look_for_the_fix()
         try:
             about = await self._repository.about()
             name = branch.rules.branch or about.default_branch
@@ -77,6 +79,17 @@ class Poller:
                 await asyncio.gather(*(self._read_output(*each) for each in unread))
             if start.episode_id is not None or unread:
                 await self._read_suspects()
+
+    async def _look_for_the_fix(self) -> None:
+        """First, since the owner who has just named it is waiting for the answer."""
+        if (number := await self._writer.decide(named_fixes.in_doubt, self._branch_id)) is None:
+            return
+        try:
+            pull = await self._repository.pull(number)
+        except GitHubFailed as failure:  # the list of pull requests will decide
+            log.warning("pull_unread", number=number, error=str(failure))
+        else:
+            await self._writer.decide(named_fixes.hear, self._branch_id, number, pull)
 
     async def _read_suspects(self) -> None:
         for episode_id, sha in await self._writer.decide(diagnosis.unexamined, self._branch_id):

@@ -1,9 +1,12 @@
 """Verbs that only red main has."""
 
+import asyncio
+
 from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid, Refusal
+from onelane.bot.core.operations import InTurns, Runner, overtaking
 from onelane.bot.core.text import joined, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.ci import named_fixes, summary
@@ -32,8 +35,11 @@ from onelane.handlers.commands.blockers.target import (
     open_episode,
     ruling,
     standing_now,
+    with_any_stop,
 )
 from onelane.handlers.commands.tasks import holders
+
+_LOOKS_FOR_A_PR, _SECONDS_BETWEEN_LOOKS = 20, 0.1  # the guard waits 3 s for an answer
 
 
 async def status(
@@ -68,18 +74,23 @@ async def pr(
     branch: str | None = None,
     fence: int | None = None,
     repo: str | None = None,
-) -> Ruling:
+) -> Ruling | InTurns[Ruling]:
     actor = _for_the_owner(txn, actor)
     episode, tenure = working(txn, actor, fence, repo)
+    before = tenure.pr if tenure.pr_named_at is None else episode.pr
     ownership.set_pr(txn, tenure, number, branch)
-    done = say("PR #{} is the fix for `{}`.", number, episode.title)
-    if not named_fixes.is_borne_out(txn, episode, txn.latest(tenure)):
-        done = say(
-            "GitHub has not shown me an open PR #{} to this branch, so I am looking again. "
-            "If it is there, it is the fix for `{}`; if not, name the right one.",
-            *(number, episode.title),
-        )
-    return confirmed(txn, episode, actor, done)
+    if named_fixes.is_borne_out(txn, episode, txn.latest(tenure), before):
+        return _as_registered(txn, actor, tenure.id, number, repo)
+
+    async def once_github_has_said(writer: Runner) -> Ruling:
+        with overtaking():
+            for _ in range(_LOOKS_FOR_A_PR):
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                if await writer.decide(named_fixes.in_doubt, episode.branch_id or 0) != number:
+                    break
+            return await writer.decide(_as_registered, actor, tenure.id, number, repo)
+
+    return InTurns(once_github_has_said)
 
 
 async def fixed(
@@ -138,6 +149,24 @@ async def void(
 def refuse_the_dummy(sha: str | None) -> None:
     if sha is not None and wire.item_for(sha) == wire.DUMMY_ITEM:
         raise Invalid("{} is the protocol's dummy sha, which owns nothing. Give a real one.", sha)
+
+
+def _as_registered(
+    txn: Transaction, actor: Actor, fence: int, number: int, repo: str | None
+) -> Ruling:
+    episode = open_episode(txn, actor, None, repo, fence)
+    tenure = ownership.require(txn, episode, actor, fence)
+    if tenure.pr != number:
+        why = episode.setback or "Another has been named since."
+        raise Invalid("PR #{} was not registered. {}", number, why)
+    done = say("PR #{} is the fix for `{}`.", number, episode.title)
+    if tenure.pr_named_at is not None:
+        done = say(
+            "GitHub has not shown me an open PR #{} to this branch, so I am looking again. "
+            "If it is there, it is the fix for `{}`; if not, name the right one.",
+            *(number, episode.title),
+        )
+    return confirmed(txn, episode, actor, with_any_stop(txn, episode, done))
 
 
 def _for_the_owner(txn: Transaction, actor: Actor) -> Actor:

@@ -21,6 +21,7 @@ from onelane.bot.ownership.claims.rows import Bridge
 from onelane.bot.ownership.election import outcomes, plan
 from onelane.common.github.client import GitHub as Client
 from onelane.common.github.client import GitHubFailed
+from onelane.handlers.commands.blockers import redmain
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.parse import parse
 from onelane.sandbox.github import GitHub
@@ -149,7 +150,8 @@ class Hub:
 
 
 @pytest.fixture
-async def rig(tmp_path, postgres):
+async def rig(tmp_path, postgres, monkeypatch):
+    monkeypatch.setattr(redmain, "_LOOKS_FOR_A_PR", 0)  # no poller runs meanwhile
     clock = Clock()
     async with GitHub(clock=clock) as github, aiohttp.ClientSession() as session:
         rig = Rig(tmp_path, clock, github, session, postgres)

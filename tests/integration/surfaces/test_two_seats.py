@@ -6,6 +6,7 @@ import pytest
 from onelane.handlers.slack import neighbours
 from onelane.handlers.slack.client import web_client
 from onelane.sandbox.github import GitHub
+from tests.support.machine import until
 
 
 @pytest.fixture
@@ -71,3 +72,14 @@ async def test_a_card_with_replies_is_kept_however_far_back_it_is(world, screen,
 def looks(world, seat):
     calls = world.slack.calls("conversations.history", app=world.app(seat))
     return sum(str(call.args.get("limit")) == str(neighbours.MESSAGES_READ) for call in calls)
+
+
+async def test_a_pull_request_that_does_not_exist_is_refused_and_displaces_no_fix(world, watched):
+    repo, settings = watched
+    await world.start(**settings)
+    await world.own(world.ada, "/redmain report")
+    fix = repo.open_pull()
+    assert "PR #1 is the fix" in await world.mention(world.ada, "redmain pr 1")
+    await world.command(world.ada, "/redmain pr 999")
+    assert "PR #1 still is" in await world.hears(world.ada, "PR #999 was not registered")
+    await until(lambda: repo.gate(fix) == "success")

@@ -108,10 +108,10 @@ def could_not_read(txn: Transaction, start: ReadStart, failure: GitHubFailed) ->
 
 def overrule(txn: Transaction, branch: WatchedBranch) -> None:
     """A person has ended the episode. What had failed by now will not open another."""
-    chain = txn.model[GitHubState].chain(branch)
-    failing = {result.signal for result in txn.model[GitHubState].reading(branch).failing}
-    pardoned = [replace(c, pardoned=tuple(sorted({*c.pardoned, *failing}))) for c in chain]
-    _store(txn, branch, pardoned)
+    chain, reading = txn.model[GitHubState].chain(branch), txn.model[GitHubState].reading(branch)
+    failing, end = {result.signal for result in reading.failing}, reading.last_failed + 1
+    pardoned = [replace(c, pardoned=tuple(sorted({*c.pardoned, *failing}))) for c in chain[:end]]
+    _store(txn, branch, [*pardoned, *chain[end:]])
     _forget_episode(txn, branch)
 
 

@@ -181,3 +181,12 @@ async def test_admins_hear_of_a_failing_check_that_has_been_renamed(rig, repo):
     await hub.do(ADMIN, "redmain green")
     await hub.tick()
     assert (await hub.verdict(), len(await hub.alarms("github-no-verdict"))) == ("green", 2)
+
+
+async def test_overruling_a_failure_excuses_no_run_that_is_still_going(rig, repo, hub, broken):
+    run = repo.run(repo.push())
+    await hub.tick()
+    await hub.do(ADMIN, "redmain green")
+    repo.finish(run, "failure")
+    await hub.tick()
+    assert await hub.first_sha() == run.sha

@@ -12,7 +12,7 @@ _UNSEEN = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ud800-\udf
 _TIME = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
 _STEP = re.compile(r"^(?=##\[group\]Run |Post job cleanup\.)", re.MULTILINE)
 _STEP_SETTINGS = re.compile(r"\A##\[group\](Run [^\n]*).*?^##\[endgroup\]", re.MULTILINE | re.S)
-_COMMAND = re.compile(r"^##\[\w+\]", re.MULTILINE)
+_COMMAND = re.compile(r"^##\[(?:\w+|(?:start|end)-action .*)\]", re.MULTILINE)
 _TELLING_ERROR = re.compile(r"^##\[error\](?!Process completed with|\w*Error\b)", re.MULTILINE)
 _KEY_BEGINS, _KEY_ENDS = "-----BEGIN ", "-----END "
 _PROGRESS = re.compile(
@@ -74,7 +74,7 @@ def _up_to_the_error(step: str) -> str:
     """What follows the last error is cleaning up, unless it is the rest of an action's message."""
     before, _, after = step.rpartition(_ERROR)
     most = 1 if after.startswith("Process completed with") else _LINES_OF_AN_ERROR
-    return before + _ERROR + "\n".join(after.split("\n")[:most])
+    return before + _ERROR + "\n".join(after.partition("\n##[")[0].split("\n")[:most])
 
 
 def _remoteness(lines: Sequence[str]) -> list[float]:

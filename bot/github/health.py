@@ -78,7 +78,7 @@ def _warn_if_red_for_good(txn: Transaction, branch: WatchedBranch, chain: Chain)
         *(branch.name, branch.repository, link(silent[0].url, silent[0].name)),
         *(short(silent[0].sha), short(head.sha), duration(txn.now - branch.head_at)),
     )
-    alarms.sound(txn, NO_VERDICT_ALARM, branch.branch_id, text)
+    alarms.sound(txn, AlarmName.NO_VERDICT, branch.branch_id, text)
     return True
 
 

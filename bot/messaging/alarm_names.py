@@ -36,7 +36,7 @@ class AlarmName(StrEnum):
     NO_VERDICT = (
         "github-no-verdict",
         "Main's head has had no verdict for `ONELANE_VERDICT_MINUTES`. GitHub shows a run that "
-        "timed out as cancelled, which is no verdict.",
+        "timed out as cancelled, which is no verdict. Or a check that failed has not run since.",
     )
     SIGNAL_UNMATCHED = "github-signal-unmatched", "A signal matches nothing, so merges are held."
     GATE_SHARED = "github-gate-shared", "With no Slack, another seat also writes the merge status."

@@ -22,8 +22,12 @@ def actor_for(
         role=Role.READER if is_outsider else policy.role_of(user),
         is_person=not is_bot,
         address=address,
-        alias=as_word("-".join((name or "").lower().split())),
+        alias=alias_of(name),
     )
+
+
+def alias_of(name: str | None) -> str:
+    return as_word("-".join((name or "").lower().split()))
 
 
 def is_outsider(

@@ -9,9 +9,11 @@ import structlog
 
 from onelane.bot.core.actors import Actor
 from onelane.bot.messaging.failures import CallFailed
+from onelane.bot.ownership.blockers import reporters
 from onelane.handlers.commands.base.declare import Kind, Verb
 from onelane.handlers.slack.client import checked
 from onelane.handlers.slack.context import SlackDoor
+from onelane.handlers.slack.people import alias_of
 
 _MENTION = re.compile(r"(?<![\w<])@([UW][A-Z0-9]{8,})\b")
 _MOST_NAMED = 5
@@ -54,6 +56,22 @@ async def with_names(door: SlackDoor, text: str) -> str:
     except (CallFailed, TimeoutError) as failure:
         log.warning("names_not_read", error=repr(failure))
     return _MENTION.sub(lambda it: f"@{names.get(it[1]) or it[1]}", text)
+
+
+async def name_the_lane(door: SlackDoor, actor: Actor) -> None:
+    """A mention does not say who wrote it, and on GitHub an account's id means nothing.
+
+    Call this after the answer, so that waiting for Slack costs nobody their place in the queue.
+    """
+    if actor.alias or not actor.is_person:
+        return
+    if await door.writer.decide(reporters.nameless, actor.account):
+        try:
+            name = (await profile_of(door, actor.account[1:])).name
+        except CallFailed as failure:
+            log.warning("names_not_read", error=repr(failure))
+        else:
+            await door.writer.decide(reporters.learn_alias, actor.account, alias_of(name))
 
 
 def lacks_zone(arguments: Mapping[str, object]) -> bool:

@@ -50,9 +50,14 @@ def test_no_part_of_a_secret_survives_a_cut():
 
 def test_what_actions_marks_as_an_error_comes_first_with_the_rest_of_its_message():
     chatter = [f"connected to worker {number}" for number in range(200)]
-    marked = ("##[error]No artifact is called wheel", *chatter)
+    marked = (
+        "##[error]No artifact is called wheel",
+        "##[end-action id=a;outcome=failure]",
+        *chatter,
+    )
     log = as_log(*chatter, *marked, "##[error]The upload failed:", "  the bucket is full")
     shown = excerpt(failed_steps(log), 8, 700)
     assert "Error: No artifact is called wheel" in shown
+    assert "##[" not in shown
     assert shown.endswith("The upload failed:\n  the bucket is full")
     assert failed_steps("\ufeff" + as_log("one") + "\ufeff" + as_log("two")) == "one\ntwo"

@@ -74,6 +74,17 @@ def join(txn: Transaction, episode: Episode, actor: Actor) -> Reporter:
     return txn.update(heard_from(txn, known, actor), reported_at=txn.now, turn=turn, lease=lease)
 
 
+def nameless(txn: Transaction, account: str) -> list[Reporter]:
+    lanes = txn.model[Blockers]
+    own = (lanes.reporter.get((id, account, account)) for id in lanes.episodes.rows)
+    return [it for it in own if it is not None and not it.alias]
+
+
+def learn_alias(txn: Transaction, account: str, alias: str) -> None:
+    for reporter in nameless(txn, account):
+        txn.ensure(reporter, alias=alias)
+
+
 def heard_from(txn: Transaction, reporter: Reporter, actor: Actor) -> Reporter:
     address = actor.address or reporter.address
     alias = actor.alias or reporter.alias

@@ -76,7 +76,8 @@ def with_merge_stop(txn: Transaction, tenant: str, main: Standing) -> Standing:
     if main.verdict is Verdict.GREEN:
         words = say("{} Main itself is not red, so other work can go on.", stop)
         return Standing(Verdict.HELD, words, blocker=blocker)
-    return replace(main, words=lines(main.words, stop), blocker=blocker)
+    words = lines(stop, main.words) if main.verdict is Verdict.YOURS else lines(main.words, stop)
+    return replace(main, words=words, blocker=blocker)
 
 
 def describe_stop(txn: Transaction, blocker: Episode) -> Text:

@@ -62,3 +62,4 @@ class Router:
             zoned = await profiles.with_zone(self._door, heard.actor, dict(meaning.arguments))
             meaning = replace(meaning, arguments=zoned)
         await self._answers.run(heard, partial(act, heard, meaning), lambda it: it)
+        await profiles.name_the_lane(self._door, heard.actor)

@@ -77,8 +77,10 @@ def looks(world, seat):
 async def test_a_pull_request_that_does_not_exist_is_refused_and_displaces_no_fix(world, watched):
     repo, settings = watched
     await world.start(**settings)
-    await world.own(world.ada, "/redmain report")
+    await world.mention(world.ada, "redmain report")
     fix = repo.open_pull()
+    await until(lambda: (it := repo.status(fix)) and "to ada on seat smith" in it.description)
+    await world.own(world.ada, "/redmain report")
     assert "PR #1 is the fix" in await world.mention(world.ada, "redmain pr 1")
     await world.command(world.ada, "/redmain pr 999")
     assert "PR #1 still is" in await world.hears(world.ada, "PR #999 was not registered")

@@ -7,6 +7,7 @@ from onelane.bot.github.state.history import Chain, short
 from onelane.bot.github.state.rows import GitHubState, Trouble, WatchedBranch
 from onelane.bot.messaging import alarms
 from onelane.bot.messaging.alarm_names import AlarmName
+from onelane.bot.ownership.blockers.rows import Branches
 from onelane.bot.ownership.claims.rows import Bridge
 from onelane.common.github.client import GitHubFailed
 
@@ -31,7 +32,7 @@ def note_another_hub(txn: Transaction, branch: WatchedBranch, seat: str) -> None
             "so a red could get two owners. Stop one, or give both the same SLACK_BRIDGE_CHANNEL.",
             *(seat, branch.repository),
         )
-        alarms.sound(txn, AlarmName.GATE_SHARED, branch.branch_id, text)
+        alarms.sound(txn, AlarmName.GATE_SHARED, branch.branch_id, text, _tenant(txn, branch))
 
 
 def writes_recovered(txn: Transaction, branch: WatchedBranch) -> None:
@@ -55,6 +56,10 @@ def review(txn: Transaction) -> None:
                 "GitHub is failing for {}: {}. {}", branch.repository, each.why, _cost(branch)
             )
             alarms.sound(txn, AlarmName.GITHUB_FAILING, "hub", text)
+
+
+def _tenant(txn: Transaction, branch: WatchedBranch) -> str | None:
+    return txn.model[Branches].tenant_of(branch.branch_id)
 
 
 def _cost(branch: WatchedBranch) -> str:
@@ -92,7 +97,7 @@ def expect_a_verdict(
             "merge, run `onelane gate open`.",
             *(branch.name, branch.repository, "; ".join(unmatched)),
         )
-        alarms.sound(txn, AlarmName.SIGNAL_UNMATCHED, branch.branch_id, text)
+        alarms.sound(txn, AlarmName.SIGNAL_UNMATCHED, branch.branch_id, text, _tenant(txn, branch))
         return
     alarms.clear(
         txn, AlarmName.SIGNAL_UNMATCHED, branch.branch_id, say("every signal matches something.")
@@ -122,4 +127,4 @@ def expect_a_verdict(
         joined(seen) or "nothing ran",
         f"It still counts as {branch.colour}." if branch.colour else "The gate writes nothing yet.",
     )
-    alarms.sound(txn, AlarmName.NO_VERDICT, branch.branch_id, text)
+    alarms.sound(txn, AlarmName.NO_VERDICT, branch.branch_id, text, _tenant(txn, branch))

@@ -32,7 +32,7 @@ class _Pace(NamedTuple):
 
 _READABLE = {
     "fleet": _Pace(),
-    "alarms": _Pace(),
+    "alarms": _Pace(is_personal=True),
     "trends": _Pace(seconds=10),
     "task decisions": _Pace(is_personal=True),
     "task options": _Pace(is_personal=True),

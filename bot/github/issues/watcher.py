@@ -228,7 +228,7 @@ def _sound_alarm(txn: Transaction, watch: IssueWatch, failure: GitHubFailed) -> 
         "GitHub is failing for the issues of {}: {}. Their tasks stay as they last were.",
         *(watch.repository, str(failure)),
     )
-    alarms.sound(txn, AlarmName.ISSUES_FAILING, watch.repository, text)
+    alarms.sound(txn, AlarmName.ISSUES_FAILING, watch.repository, text, watch.tenant)
 
 
 def _clear_alarm(txn: Transaction, watch: IssueWatch) -> None:

@@ -113,7 +113,7 @@ async def end(txn: Transaction, watch: IssueWatch, number: int, refusal: str | N
     subject = f"{watch.repository} writes"
     if refusal:
         text = say("GitHub refuses a write to {}: {}. It is retried.", issue.seen.url, refusal)
-        alarms.sound(txn, AlarmName.ISSUES_FAILING, subject, text)
+        alarms.sound(txn, AlarmName.ISSUES_FAILING, subject, text, watch.tenant)
     else:
         alarms.clear(
             txn, AlarmName.ISSUES_FAILING, subject, say("GitHub takes writes to issues again.")

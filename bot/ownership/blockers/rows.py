@@ -37,6 +37,10 @@ class Branches(Table[Branch]):
         super().__init__()
         model.tables[Branch] = self
 
+    def tenant_of(self, branch_id: int) -> str | None:
+        branch = self.rows.get(branch_id)
+        return branch.tenant if branch else None
+
 
 class TenureEnding(StrEnum):
     """Why a tenure or an episode ended. On the wire, each is `released`."""

@@ -58,13 +58,14 @@ def is_about(branch: Branch, name: str | None) -> bool:
     return name is None or name in ((branch.name,) if branch.name else TRUNKS)
 
 
-def note_elsewhere(txn: Transaction, said: Checked, place: str) -> None:
+def note_elsewhere(txn: Transaction, said: Checked, place: str, tenant: str) -> None:
     """The hub keeps no red for that branch, so all that it can do is tell somebody."""
     subject = f"{said.source}:{place}"
     if said.passed:
         _sound_recovery(txn, subject, said)
     else:
-        _sound(txn, subject, said, say("This hub keeps no red for {}, so it has no owner.", place))
+        why = say("This hub keeps no red for {}, so it has no owner.", place)
+        _sound(txn, subject, said, why, tenant)
 
 
 def is_stale(txn: Transaction, branch: Branch, said: Checked) -> bool:
@@ -164,7 +165,8 @@ def watch_for_stuck_landers(txn: Transaction) -> None:
     for check in txn.model[Fixing].checks:
         if check.alarm_at is not None and txn.due(check.alarm_at):
             why = say("Main counts as green, so check its --verify and its machine.")
-            _sound(txn, _subject(txn.update(check, alarm_at=None)), check, why)
+            tenant = txn.model[Branches].tenant_of(check.branch_id)
+            _sound(txn, _subject(txn.update(check, alarm_at=None)), check, why, tenant)
 
 
 def _note_the_cause(
@@ -252,11 +254,11 @@ def _failure(check: BaseCheck | Checked) -> Text:
     return lines(heading, output)
 
 
-def _sound(txn: Transaction, subject: str, check: BaseCheck | Checked, why: Text) -> None:
+def _sound(
+    txn: Transaction, subject: str, check: BaseCheck | Checked, why: Text, tenant: str | None
+) -> None:
     text = say("{} can land nothing until verify passes. {}", who(check.lander), why)
-    branch = txn.model[Branches].rows.get(check.branch_id) if isinstance(check, BaseCheck) else None
-    tenant = branch.tenant if branch else None
-    alarms.sound(txn, AlarmName.BASE_FAILING, subject, lines(text, _failure(check)), tenant)
+    alarms.sound(txn, AlarmName.BASE_FAILING, subject, text, tenant, output=_failure(check))
 
 
 def _sound_recovery(txn: Transaction, subject: str, said: Checked) -> None:

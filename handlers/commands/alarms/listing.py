@@ -10,6 +10,8 @@ from onelane.bot.messaging.outbox import Outbox
 from onelane.handlers.commands.base.paging import PAGE, more, page_of
 from onelane.handlers.commands.base.results import Listing, Result
 
+_ANOTHER_TENANTS = say("It is about another tenant. An admin can read it.")
+
 
 class OpenAlarm(Struct, frozen=True):
     name: str
@@ -37,8 +39,13 @@ async def open_alarms(
 ) -> OpenAlarms:
     if actor.tenant != DEFAULT_TENANT:
         raise Forbidden("Alarms cover every tenant. Use a token made without --tenant.")
-    sees_all = actor.role is Role.ADMIN or not actor.account.startswith("@")  # as a monitor must
-    alarms = txn.model[Outbox].alarms_for(None if sees_all else actor.tenant)
+    is_admin = actor.role is Role.ADMIN
+    counts_all = is_admin or not actor.account.startswith("@")  # as a monitor must
+    alarms = txn.model[Outbox].alarms_for(None if counts_all else actor.tenant)
     page, onward = page_of([alarm for alarm in alarms if alarm.id > cursor], limit)
-    shown = [OpenAlarm(alarm.name, alarm.text, alarm.raised_at) for alarm in page]
+    shown = [
+        OpenAlarm(it.name, it.text if is_theirs else _ANOTHER_TENANTS, it.raised_at)
+        for it in page
+        for is_theirs in [is_admin or it.tenant in (None, actor.tenant)]
+    ]
     return OpenAlarms(alarms=shown, total=len(alarms), cursor=onward)

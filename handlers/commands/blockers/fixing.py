@@ -52,7 +52,7 @@ async def checked(
         main = None
     if main is None or not base_checks.is_about(main, branch):
         place = joined([branch or "main", repo or ""], " of ")
-        base_checks.note_elsewhere(txn, said, place)
+        base_checks.note_elsewhere(txn, said, place, actor.tenant)
         return ruling(Standing(Verdict.GREEN, say("This hub keeps no red for {}.", place)))
     remark = _hear(txn, actor, main, said._replace(source=main.repository or source))
     answer = await redmain.status(txn, actor, repo=repo)

@@ -1,13 +1,15 @@
 """With no hosted CI, a lander's word opens a red and ends it."""
 
 import pytest
+from msgspec.structs import replace
 
 from onelane.bot.core.actors import Role
 from onelane.bot.core.errors import Forbidden, Refusal
 from onelane.bot.core.text import plain
+from onelane.bot.messaging.outbox import Outbox
 from tests.support.landers import Lander, ready
 from tests.support.red_main import BROKEN, FIX, LATER, TTL
-from tests.support.seat import agent, person
+from tests.support.seat import ADMIN, agent, person
 
 ADA = person("UADA")
 STUCK = "landing-base-failing"
@@ -114,3 +116,19 @@ async def test_only_the_lander_itself_may_say(seat, team):
         with pytest.raises(error):
             await seat.do("redmain checked", actor, sha=FIX, passed=True)
     assert (await team.status()).owner == "fixer"
+
+
+async def test_verifys_output_goes_to_admins_and_its_own_tenant_only(seat):
+    seat.writer.policy = replace(seat.writer.policy, alarm_channel="CALARMS")
+    said = {"sha": BROKEN, "passed": False, "branch": "release", "notes": "FAILED test_payroll"}
+    lander = replace(agent("lander"), tenant="acme")
+    await seat.do("agent heartbeat", lander, stages="integrate", lands=True)
+    await seat.do("redmain checked", lander, **said)
+    sent = await seat.writer.decide(lambda txn: list(txn.model[Outbox].notices))
+    assert {it.address.channel: "payroll" in it.text for it in sent} == {
+        None: True,
+        "CALARMS": False,
+    }
+    for reader, counted, is_shown in (ADMIN, 1, True), (agent("m"), 1, False), (ADA, 0, False):
+        alarms = (await seat.do("alarms", reader)).alarms
+        assert (len(alarms), any("payroll" in it.text for it in alarms)) == (counted, is_shown)

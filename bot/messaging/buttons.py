@@ -30,6 +30,7 @@ class Button(Struct, frozen=True, omit_defaults=True):
     decision: str | None = None  # and the mark of the decision that it settles
     offer: str | None = None  # the key under which its arguments are kept
     origin: SourceMessage | None = None
+    stoppage: str | None = None  # the mark of the spent daily budget that it raises
 
     @property
     def tenant(self) -> str:

@@ -152,13 +152,22 @@ def tell_if_day_is_spent(txn: Transaction, tenant: str, name: str) -> None:
         txn.update(day, told_of=limit)
         text = say("{}\n{}", *day_in_words(state, project))
         notices.tell(
-            txn, Address(user=_person_for(txn, project)[1:]), text, [go_on_button(project)]
+            txn, Address(user=_person_for(txn, project)[1:]), text, [go_on_button(state, project)]
         )
 
 
-def go_on_button(project: Project) -> Button:
+def stoppage_of(state: Allocator, project: Project) -> str | None:
+    """What tells this stop of a project's work from earlier ones. Its button is bound to it."""
+    if not state.ledger.is_spent(project):
+        return None
+    day = state.ledger.today[project.tenant, project.name]
+    return f"{day.ends_at:.0f}:{state.ledger.limit_today(project)}"
+
+
+def go_on_button(state: Allocator, project: Project) -> Button:
     arguments = {"name": project.name, "tenant": project.tenant}
-    return Button("Go on", "allocate project resume", arguments, once=True)
+    label, mark = "Allow as much again", stoppage_of(state, project)
+    return Button(label, "allocate project resume", arguments, once=True, stoppage=mark)
 
 
 def go_on_today(txn: Transaction, project: Project) -> None:

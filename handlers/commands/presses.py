@@ -11,6 +11,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers import ownership, reporters, standing
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase
+from onelane.bot.scheduling import budgets
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, lookup
 from onelane.bot.tasks.rows import Lease, Task
@@ -53,8 +54,27 @@ async def require_current(txn: Transaction, button: Button, actor: Actor) -> Non
             now = say("Now: {}", progress.status(txn, stages))
             raise OutOfDate(joined([await progress.last_deed(txn, stages), now], " "))
         actions.require_right(txn, actor, chains.current(stages), button)
+    if button.stoppage is not None:
+        _require_the_same_stoppage(txn, button, actor)
     if button.episode is not None:
         _require_the_same_owner(txn, _episode_of(txn, button, actor), button, actor)
+
+
+def _require_the_same_stoppage(txn: Transaction, button: Button, actor: Actor) -> None:
+    require_role(BY_SPELLING[button.verb], actor)
+    state, tenant = (
+        txn.model[Allocator],
+        button.tenant if actor.role is Role.ADMIN else actor.tenant,
+    )
+    project = state.ledger.budgeted.get((tenant, button.arguments["name"]))
+    if project and not project.active:
+        raise OutOfDate(say("the project has been paused. See `/allocate project list`."))
+    if project is None or (mark := budgets.stoppage_of(state, project)) is None:
+        raise OutOfDate(say("the project has budget left, and its work goes on."))
+    if mark != button.stoppage:
+        raise OutOfDate(
+            say("it was for an earlier stop. {} {}", *budgets.day_in_words(state, project))
+        )
 
 
 def _require_the_same_owner(

@@ -7,6 +7,7 @@ from onelane.bot.core.text import Text, count, joined, lines, moment, say, short
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.scheduling import budgets
+from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import decisions, inbox, proposals
 from onelane.bot.tasks.decisions import DecisionKind
 from onelane.bot.tasks.rows import Task
@@ -53,18 +54,15 @@ class OpenDecisionList(Result, frozen=True):
     total: int  # of both lists
     projects: list[SpentProject]  # on the first page
     decisions: list[OpenDecision]
-    budgets: list[Text]  # for each project that has spent its day's: why it waits, and what to do
     cursor: int | None
 
     def describe(self) -> Text:
         whom = who(self.person) if self.person else "a person"
-        if not self.total and self.budgets:
-            return lines(*self.budgets)
         if not self.total:
             return say("Nothing is waiting for {}.", whom)
         waits = "is" if self.total == 1 else "are"
         heading = say("{} {} waiting for {}.", count(self.total, "decision"), waits, whom)
-        return lines(*self.budgets, heading, more(self.cursor))
+        return lines(heading, more(self.cursor))
 
     def listing(self) -> Listing:
         columns = ("Task", "Asked", "Since", "Why", "What to do")
@@ -85,17 +83,12 @@ async def listed(
         person = actor.account
     tasks, total = await inbox.open_decisions(txn, actor.tenant, person, cursor + limit)
     stopped = budgets.stopped_projects(txn, actor.tenant)
-    projects = [_spent(actor, it) for it in stopped if person in (None, it.person)]
+    projects = [_spent(txn, actor, it) for it in stopped if person in (None, it.person)]
     return OpenDecisionList(
         person=person,
         total=total + len(projects),
         projects=[] if cursor else projects[:limit],
         decisions=[it for task in tasks[cursor:] if (it := decision_on(txn, actor, task))],
-        budgets=[
-            say("{} {}", it.why, it.choices)
-            for it in budgets.stopped_projects(txn, actor.tenant)
-            if person in (None, it.person)
-        ],
         cursor=cursor + limit if cursor + limit < total else None,
     )
 
@@ -125,7 +118,8 @@ def _facts(task: Task, kind: DecisionKind) -> dict[str, Text]:
     return {"Instructions": say("{}", decisions.quoted(task.body))} if is_a_request else {}
 
 
-def _spent(actor: Actor, stopped: budgets.StoppedProject) -> SpentProject:
+def _spent(txn: Transaction, actor: Actor, stopped: budgets.StoppedProject) -> SpentProject:
     project = stopped.project
-    may = [budgets.go_on_button(project)] if actor.role >= Role.MEMBER else []
+    go_on = budgets.go_on_button(txn.model[Allocator], project)
+    may = [go_on] if actor.role >= Role.MEMBER and project.active else []
     return SpentProject(project.name, [stopped.person], stopped.why, stopped.choices, may)

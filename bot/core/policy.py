@@ -42,6 +42,9 @@ class Policy(Struct, frozen=True, kw_only=True):
     has_alarm_webhook: bool = False
     alarm_channel: str | None = None
 
+    def names(self, user: str) -> bool:
+        return user in self.admins or user in (self.members or ())
+
     def role_of(self, user: str) -> Role:
         """Of somebody in our own Slack workspace."""
         if user in self.admins:

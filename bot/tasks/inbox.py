@@ -1,6 +1,7 @@
 """What needs a person: the open decisions, and passing on those that nobody answers."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from heapq import nsmallest
 from itertools import chain
 from operator import attrgetter
@@ -65,17 +66,27 @@ async def open_decisions(
     txn: Transaction, tenant: str, person: str | None = None, most: int = 20
 ) -> OpenDecisions:
     """The longest waits come first, and then the past week's failures, newest first."""
-    trays = [
-        tasks
-        for tray, tasks in txn.model[Inbox].trays.items()
-        if tray.tenant == tenant and (person is None or person in _people(txn, tray))
-    ]
+    trays = _trays(txn, tenant, person)
     held = nsmallest(most, chain(*(it.values() for it in trays)), key=attrgetter("ready_at"))
     hidden = txn.model[Backlog].hidden(tenant)
     failed = [it for it in await _failures(txn, tenant) if person in (None, *asked_of(txn, it))]
     failed.sort(key=lambda it: it.finished_at or 0, reverse=True)
     shown = [it for it in (*held, *failed) if it.id not in hidden]
     return OpenDecisions(shown[:most], sum(map(len, trays)) + len(failed))
+
+
+def held_for(txn: Transaction, tenant: str, person: str) -> Iterator[Task]:
+    hidden = txn.model[Backlog].hidden(tenant)
+    trays = _trays(txn, tenant, person)
+    return (it for tray in trays for it in tray.values() if it.id not in hidden)
+
+
+def _trays(txn: Transaction, tenant: str, person: str | None) -> list[dict[int, Task]]:
+    return [
+        tasks
+        for tray, tasks in txn.model[Inbox].trays.items()
+        if tray.tenant == tenant and (person is None or person in _people(txn, tray))
+    ]
 
 
 def asked_of(txn: Transaction, task: Task) -> list[str]:

@@ -21,7 +21,8 @@ from onelane.handlers.commands.base.values import read_value
 
 _WHO_MAY = {
     Role.REPORTER: say(
-        "people in this workspace; from another organisation you may only read about red main"
+        "people in this workspace; as a guest, or from another organisation, you may only read "
+        "about red main"
     ),
     Role.MEMBER: say("members. Ask an admin to add you to ONELANE_MEMBERS"),
     Role.ADMIN: say("admins. Ask one of ONELANE_ADMINS, or use a token made with --admin"),

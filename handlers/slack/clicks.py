@@ -17,6 +17,7 @@ from onelane.bot.messaging.buttons import Button, SourceMessage
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import State
+from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.presses import OutOfDate, Press
 from onelane.handlers.commands.tasks import actions
 from onelane.handlers.commands.tasks.reading import Shown
@@ -67,6 +68,8 @@ class Clicks:
         writer, actor = self._door.writer, self._actor(body)
         try:
             with crash_as_refusal("press_failed", verb=button.verb):
+                verb = BY_SPELLING[button.verb]
+                actor = await self._door.colleagues.vetted(writer.policy, actor, verb)
                 if button.form:
                     form = await writer.run(partial(forms.draw, self._kit, button, actor))
                     await self._ask(body, form)

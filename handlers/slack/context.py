@@ -7,6 +7,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from onelane.bot.core.writer import Writer
 from onelane.bot.messaging.pacing import Pacer
+from onelane.handlers.slack.colleagues import Colleagues
 from onelane.handlers.slack.connection import Connection
 from onelane.handlers.slack.directory import Directory
 from onelane.handlers.slack.markup import Voice
@@ -23,3 +24,4 @@ class SlackDoor:
     voice: Voice
     connection: Connection
     pacer: Pacer
+    colleagues: Colleagues

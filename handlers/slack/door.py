@@ -16,6 +16,7 @@ from onelane.handlers.settings.startup import CannotStart
 from onelane.handlers.slack import acknowledging
 from onelane.handlers.slack.app import build_app
 from onelane.handlers.slack.client import BoardClient, slack_session, web_client
+from onelane.handlers.slack.colleagues import Colleagues
 from onelane.handlers.slack.connection import Connection
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.directory import Directory
@@ -47,7 +48,8 @@ async def connect(hub: Hub, access: SlackAccess) -> SlackDoor:
     voice = Voice(workspace.bot_name, settings.onelane_command_suffix)
     connection = Connection(access.app_token, writer, hub.leadership.name)
     hub.probes["socket"] = connection.is_up
-    return SlackDoor(writer, session, web, directory, workspace, voice, connection, pacer)
+    people = Colleagues(web, workspace)
+    return SlackDoor(writer, session, web, directory, workspace, voice, connection, pacer, people)
 
 
 async def with_boards(

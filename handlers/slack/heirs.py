@@ -11,7 +11,6 @@ from onelane.bot.messaging.failures import CallFailed
 from onelane.handlers.commands.base.declare import Verb
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.people import is_outsider
-from onelane.handlers.slack.profiles import profile_of
 
 _ASKING_SECONDS = 1.0  # of the three in which Slack wants an acknowledgement
 
@@ -25,7 +24,7 @@ async def require_able(door: SlackDoor, verb: Verb, arguments: Mapping[str, obje
         return
     try:
         async with asyncio.timeout(_ASKING_SECONDS):
-            profile = await profile_of(door, heir[1:])
+            profile = await door.colleagues.profile(heir[1:])
     except (CallFailed, TimeoutError) as failure:
         log.warning("heir_not_checked", error=repr(failure))
         return

@@ -21,7 +21,7 @@ SCOPES = {
     "groups:read": "finding a private channel by its name, and checking who shares it",
     "im:history": "reading direct messages to the app",
     "im:write": "never repeating a direct message whose first post went unconfirmed",
-    "users:read": "sending each daily digest in its reader's time zone",
+    "users:read": "keeping tasks from guests, and knowing people's names and time zones",
 }
 
 _COMMANDS = {

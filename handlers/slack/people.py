@@ -36,12 +36,11 @@ def is_outsider(
     """`in_house` is where only our own organisation can be, such as a channel that is not shared.
 
     On Enterprise Grid, `team` may be the organisation, or any of its workspaces, which Slack does
-    not tell from another company's. There the place decides, or else being named in the settings.
+    not tell from another company's. The place or the settings may tell; else `Colleagues` asks.
     """
     if team in (None, workspace.team_id, workspace.enterprise_id):
         return False
-    is_named = user in policy.admins or user in (policy.members or ())
-    return not (workspace.enterprise_id and (in_house or is_named))
+    return not (workspace.enterprise_id and (in_house or policy.names(user)))
 
 
 def interacting(policy: Policy, workspace: SlackWorkspace, payload: dict[str, Any]) -> Actor:

@@ -29,6 +29,7 @@ class Pickers:
         actor = interacting(writer.policy, self._door.workspace, body)
         button = kit.unpacked(body["view"]["private_metadata"])
         words = body["value"].casefold().replace("`", " ").split()
+        actor = await self._door.colleagues.vetted(writer.policy, actor)
         if actor.role is Role.READER:
             options = []
         elif body["action_id"] == "after":

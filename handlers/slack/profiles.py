@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import structlog
 
@@ -11,51 +10,20 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.ownership.blockers import reporters
 from onelane.handlers.commands.base.declare import Kind, Verb
-from onelane.handlers.slack.client import checked
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.people import alias_of
 
-_MENTION = re.compile(r"(?<![\w<])@([UW][A-Z0-9]{8,})\b")
+MENTION = re.compile(r"(?<![\w<])@([UW][A-Z0-9]{8,})\b")
 _MOST_NAMED = 5
 _NAMING_SECONDS = 1.0  # of the three in which Slack wants an acknowledgement
 
 log = structlog.get_logger()
 
 
-class SlackProfile(NamedTuple):
-    name: str | None = None
-    zone: str | None = None
-    team: str | None = None  # on Enterprise Grid, the organisation
-    has_left: bool = False
-
-
-async def profile_of(door: SlackDoor, user: str) -> SlackProfile:
-    """Empty if Slack will never say. `CallFailed` means that it may later."""
-    if door.workspace.scopes and "users:read" not in door.workspace.scopes:
-        return SlackProfile()
-    try:
-        found = (await checked(door.web.users_info(user=user)))["user"]
-    except CallFailed as failure:
-        if failure.error not in ("user_not_found", "user_not_visible", "missing_scope"):
-            raise
-        return SlackProfile()
-    name = (found.get("profile") or {}).get("display_name") or found.get("real_name")
-    team = (found.get("enterprise_user") or {}).get("enterprise_id") or found.get("team_id")
-    return SlackProfile(
-        name or found.get("name"), found.get("tz"), team, bool(found.get("deleted"))
-    )
-
-
 async def with_names(door: SlackDoor, text: str) -> str:
     """With "@ada" for each mention. It stays text, so a title never pings anybody."""
-    names: dict[str, str | None] = {}
-    try:
-        async with asyncio.timeout(_NAMING_SECONDS):
-            for user in list(dict.fromkeys(_MENTION.findall(text)))[:_MOST_NAMED]:
-                names[user] = (await profile_of(door, user)).name
-    except (CallFailed, TimeoutError) as failure:
-        log.warning("names_not_read", error=repr(failure))
-    return _MENTION.sub(lambda it: f"@{names.get(it[1]) or it[1]}", text)
+    names = await door.colleagues.names([*dict.fromkeys(MENTION.findall(text))][:_MOST_NAMED])
+    return MENTION.sub(lambda it: f"@{names.get(it[1]) or it[1]}", text)
 
 
 async def name_the_lane(door: SlackDoor, actor: Actor) -> None:
@@ -67,7 +35,7 @@ async def name_the_lane(door: SlackDoor, actor: Actor) -> None:
         return
     if await door.writer.decide(reporters.nameless, actor.account):
         try:
-            name = (await profile_of(door, actor.account[1:])).name
+            name = (await door.colleagues.profile(actor.account[1:])).name
         except CallFailed as failure:
             log.warning("names_not_read", error=repr(failure))
         else:
@@ -86,7 +54,7 @@ async def with_zone(
         return arguments
     try:
         async with asyncio.timeout(_NAMING_SECONDS):
-            zone = (await profile_of(door, actor.account[1:])).zone
+            zone = (await door.colleagues.profile(actor.account[1:])).zone
     except (CallFailed, TimeoutError) as failure:
         log.warning("zone_not_read", person=actor.account, error=repr(failure))
         return arguments

@@ -41,6 +41,7 @@ class SlashCommands:
         actor = actor_for(policy, user, address, is_outsider=outside, name=command.get("user_name"))
         group = self._voice.learn(command["command"]) or ""
         verb, arguments = parse(f"{group} {unwrapped(typed(command.get('text', '')))}")
+        actor = await self._door.colleagues.vetted(policy, actor, verb)
         result: asyncio.Future[Result]
         if "@" in command.get("text", "") or profiles.lacks_zone(arguments):
             result = asyncio.ensure_future(self._with_profiles(verb, actor, arguments))

@@ -67,7 +67,10 @@ class Submissions:
         account, key = press.actor.account, f"form {view_id}"
         try:
             with crash_as_refusal("form_failed", verb=press.button.verb):
-                await heirs.require_able(self._door, BY_SPELLING[press.button.verb], press.answers)
+                policy, verb = self._door.writer.policy, BY_SPELLING[press.button.verb]
+                actor = await self._door.colleagues.vetted(policy, press.actor, verb)
+                press = Press(press.button, actor, press.answers)
+                await heirs.require_able(self._door, verb, press.answers)
                 if press.button.verb == "allocate add":
                     press = await requests.by_form(self._door, press)
                 once = receipts.once(account, key, press, lambda txn, result: rendered(result))

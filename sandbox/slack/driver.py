@@ -85,9 +85,15 @@ class Slack(Interactions):
         self._workspace.users[app.user_id] = app
         return app
 
-    def add_person(self, name: str, *, team_id: str = TEAM_ID, tz: str = "UTC") -> Person:
+    def join_a_grid(self, enterprise_id: str = "E0SANDBOX") -> None:
+        """Become one workspace of an Enterprise Grid, of which `SISTER_TEAM_ID` is another."""
+        self._workspace.enterprise_id = enterprise_id
+
+    def add_person(
+        self, name: str, *, team_id: str = TEAM_ID, tz: str = "UTC", is_guest: bool = False
+    ) -> Person:
         """Another `team_id` makes an outsider, and any channel that they are in a shared one."""
-        person = Person(name, self._workspace.new_id("U"), team_id, tz)
+        person = Person(name, self._workspace.new_id("U"), team_id, tz, is_guest)
         return self._workspace.users.setdefault(person.user_id, person)
 
     def add_webhook(self, name: str) -> Person:

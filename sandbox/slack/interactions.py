@@ -6,7 +6,6 @@ from typing import Any
 from onelane.sandbox.slack.blocks import option_problems, refuse
 from onelane.sandbox.slack.model import (
     TEAM_DOMAIN,
-    TEAM_ID,
     App,
     Channel,
     Json,
@@ -71,6 +70,8 @@ class Interactions:
             "api_app_id": app.app_id,
             "is_enterprise_install": "false",
         }
+        if grid := self._workspace.enterprise_id:
+            payload["enterprise_id"] = grid
         reply.ack = await self._workspace.sockets.ask(app, "slash_commands", payload)
         if reply.ack.get("text") or reply.ack.get("blocks"):
             reply.message = self._surfaces.show(reply, reply.ack)
@@ -194,7 +195,7 @@ class Interactions:
 
 
 def _refuse_outsider(person: Person) -> None:
-    if person.team_id != TEAM_ID:
+    if person.is_outsider:
         reason = "other organisations get no commands or shortcuts, but can mention and click"
         raise SlackError("not_shared", {"reason": reason})
 

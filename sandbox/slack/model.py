@@ -8,6 +8,7 @@ from typing import Any, Literal
 Json = dict[str, Any]
 
 TEAM_ID = "T0SANDBOX"
+SISTER_TEAM_ID = "T0SISTER"  # another workspace of the same organisation, on Enterprise Grid
 TEAM_DOMAIN = "sandbox"
 
 
@@ -26,6 +27,11 @@ class Person:
     user_id: str
     team_id: str = TEAM_ID
     tz: str = "UTC"
+    is_guest: bool = False
+
+    @property
+    def is_outsider(self) -> bool:
+        return self.team_id not in (TEAM_ID, SISTER_TEAM_ID)
 
     @property
     def mention(self) -> str:
@@ -105,7 +111,7 @@ class Channel:
 
     @property
     def shared(self) -> bool:
-        return any(member.team_id != TEAM_ID for member in self.members)
+        return any(member.is_outsider for member in self.members)
 
     def wire(self, viewer: App) -> Json:
         return {

@@ -72,7 +72,7 @@ class WebApi:
             "user_id": app.user_id,
             "bot_id": app.bot_id,
             "is_enterprise_install": False,
-        }
+        } | ({"enterprise_id": grid} if (grid := self._workspace.enterprise_id) else {})
 
     def _post(self, app: App, args: Json) -> Json:
         channel = self._destination(app, args)
@@ -138,10 +138,13 @@ class WebApi:
             "real_name": person.name,
             "profile": {"display_name": person.name, "real_name": person.name},
             "is_bot": isinstance(person, App),
+            "is_restricted": person.is_guest,
             "deleted": False,
             "tz": person.tz,
             "tz_offset": int((offset or timedelta()).total_seconds()),
         }
+        if (grid := self._workspace.enterprise_id) and not person.is_outsider:
+            user["enterprise_user"] = {"id": person.user_id, "enterprise_id": grid}
         return {"user": user}
 
     def _history(self, app: App, args: Json) -> Json:

@@ -33,6 +33,7 @@ class Workspace:
         self.activity = activity
         self.sockets = sockets
         self.url = ""
+        self.enterprise_id: str | None = None
         self.skew = 0.0
         self.apps: list[App] = []
         self.users: dict[str, Person] = {}

@@ -12,7 +12,7 @@ from onelane.bot.tasks import chains, handover, lifecycle, lookup
 from onelane.bot.tasks.events import Noted
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, State
-from onelane.bot.tasks.terms import Evidence, Stage
+from onelane.bot.tasks.terms import WRITING, Evidence, Stage
 from onelane.bot.tasks.work import NO_WORK
 from onelane.common.redaction import redacted
 from onelane.handlers.commands.base.results import Result
@@ -37,10 +37,18 @@ class NoteAdded(Result, frozen=True):
             )
         if not self.holder:
             return say("Noted. The next run of `{}` gets it.", self.chain_id)
-        began = say("{} began without it", who(self.holder))
-        if self.has_next_run:
-            return say("Noted. The next run of `{}` gets it; {}.", self.chain_id, began)
-        return say("Noted for the next run of `{}`, if it needs one; {}.", self.chain_id, began)
+        key = self.chain_id
+        if self.task.stage is None or self.task.stage in WRITING:
+            remedy = say("`/allocate cancel {}` and then `/allocate retry {}`", key, key)
+        else:
+            remedy = say("`/allocate changes {} TEXT`", key)
+        return say(
+            "Noted, but {} began without it. The next run of `{}` gets it{}. For its author to act "
+            "on it now, say {}.",
+            *(who(self.holder), key),
+            ", and may not act on it" if self.has_next_run else ", if there is one",
+            remedy,
+        )
 
 
 async def note(txn: Transaction, actor: Actor, id: str, text: str) -> NoteAdded:

@@ -1,23 +1,22 @@
 """Sending each reader's daily digest, and keeping up with their time zone."""
 
-import asyncio
-from contextlib import suppress
 from functools import partial
 
 import structlog
 
-from onelane.bot.core.actors import Address, Role
+from onelane.bot.core.actors import Actor, Address, Role
 from onelane.bot.core.text import lines, say
 from onelane.bot.core.transaction import Transaction
+from onelane.bot.core.waiting import rest
 from onelane.bot.messaging import notices, pacing
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.stats import readers
 from onelane.bot.stats.readers import DAY, DigestReader, Readers
 from onelane.handlers.commands.overview.digest import compose
+from onelane.handlers.slack.colleagues import SlackProfile
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.people import actor_for
-from onelane.handlers.slack.profiles import profile_of
 
 TURN_OFF = Button("Turn off the digest", "allocate digest", {"switch": "off"})
 
@@ -39,15 +38,14 @@ class DailyDigests:
         for reader in await writer.decide(with_stale_zones):
             try:
                 with pacing.ranked(pacing.Rank.CARD):
-                    profile = await profile_of(self._door, reader.person[1:])
+                    profile = await self._door.colleagues.profile(reader.person[1:])
             except CallFailed as failure:
                 log.warning("zone_not_read", person=reader.person, error=failure.error)
                 break
-            await writer.decide(readers.note_zone, reader, profile.zone)
+            await writer.decide(_note_profile, reader, profile)
         for person in await writer.decide(due):
             await writer.run(partial(send, person=person))
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._changed.wait(), _PAUSE_SECONDS)
+        await rest(self._changed, _PAUSE_SECONDS)
 
 
 def with_stale_zones(txn: Transaction) -> list[DigestReader]:
@@ -58,8 +56,14 @@ def with_stale_zones(txn: Transaction) -> list[DigestReader]:
     return [it for it in txn.model[Readers].table if (it.zone_read_at or 0) < old][:_ZONES_AT_ONCE]
 
 
-def note_viewer(txn: Transaction, user: str) -> None:
-    actor = actor_for(txn.policy, user, Address(user), is_outsider=False)
+def _note_profile(txn: Transaction, reader: DigestReader, profile: SlackProfile) -> None:
+    """Somebody may have been made a guest since they subscribed."""
+    if profile.is_guest and not txn.policy.names(reader.person[1:]):
+        reader = txn.ensure(reader, wants_digest=False)
+    readers.note_zone(txn, reader, profile.zone)
+
+
+def note_viewer(txn: Transaction, actor: Actor) -> None:
     readers.enrol(txn, actor.account, wants_digest=actor.role >= Role.MEMBER)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import structlog
 
-from onelane.bot.core.actors import Address
+from onelane.bot.core.actors import Address, Role
 from onelane.bot.core.errors import Unavailable
 from onelane.bot.core.text import Text, moment, say
 from onelane.bot.messaging.failures import CallFailed
@@ -29,6 +29,10 @@ from onelane.handlers.slack.people import actor_for
 _IN_VIEW_SECONDS = 600  # Slack does not say when Home is closed
 _BANNER_SECONDS = 20
 _PACE_SECONDS = 2.0  # between refreshes, which leaves most of Slack's 100 a minute for openings
+_NOT_FOR_GUESTS = say(
+    "Tasks are not shown to guests, unless an admin adds them to ONELANE_MEMBERS. "
+    "`/redmain status` says how main stands."
+)
 
 log = structlog.get_logger()
 
@@ -112,7 +116,10 @@ class Homes:
     async def _drawn(self, user: str) -> Blocks:
         actor = actor_for(self._door.writer.policy, user, Address(user), is_outsider=False)
         try:
-            await self._door.writer.decide(note_viewer, user)
+            actor = await self._door.colleagues.vetted(self._door.writer.policy, actor)
+            if actor.role is Role.READER:
+                return [self._kit.section(_NOT_FOR_GUESTS)]
+            await self._door.writer.decide(note_viewer, actor)
             return await self._door.writer.run(partial(draw, self._kit, actor))
         except Unavailable as refusal:
             return [self._kit.section(refusal.text)]

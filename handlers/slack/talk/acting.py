@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from onelane.bot.core.actors import Role
 from onelane.bot.core.operations import InTurns, Later, Operation, Promised, answer_of
 from onelane.bot.core.text import Text, command, duration, joined, lines, say
@@ -9,15 +11,16 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.blockers.standing import Verdict
-from onelane.bot.tasks import lookup
+from onelane.bot.tasks import chains, decisions, lookup
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.blockers.target import Ruling
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command, require_role
 from onelane.handlers.commands.stats.figures import Stats
 from onelane.handlers.commands.tasks import holders
+from onelane.handlers.commands.tasks.inbox import OpenDecisionList
 from onelane.handlers.slack.markup import rendered
-from onelane.handlers.slack.talk import nearest, offers, pronouns
+from onelane.handlers.slack.talk import nearest, needs, offers, pronouns
 from onelane.handlers.slack.talk.answers import Response
 from onelane.handlers.slack.talk.heard import Heard
 from onelane.handlers.slack.talk.sentences.meanings import (
@@ -46,19 +49,28 @@ async def act(heard: Heard, meaning: Meaning, txn: Transaction) -> Promised[Resp
             return step
         case Courtesy():
             asks = nearest.suggestions("", 3 if step is Courtesy.GREETING else 0)
-            return Response(_COURTESIES[step], [it.button() for it in asks], is_refusal=True)
+            reply = Response(_COURTESIES[step], [it.button() for it in asks], is_refusal=True)
+            return needs.or_an_answer(txn, heard, reply) if step is Courtesy.NEVER_MIND else reply
         case WorkRequest():
             require_role(BY_SPELLING["task add"], heard.actor)
-            return await offers.offer(txn, heard, step.title)
+            return needs.or_an_answer(txn, heard, await offers.offer(txn, heard, step.title))
         case Unclear():
-            return await _nearest(txn, heard, step)
+            return needs.or_an_answer(txn, heard, await _nearest(txn, heard, step))
         case Order(is_certain=False):
             return await _ask_first(txn, heard, step)
         case Lookup(verb="task mine", arguments=named) if not named:
             if holders.find(txn, heard.actor, heard.actor.name) is None:  # so, those they asked for
-                step = Lookup("task list", {"creator": heard.actor.name})
+                step = replace(step, verb="task list", arguments={"creator": heard.actor.name})
     run = Command(BY_SPELLING[step.verb], heard.actor, step.arguments)
     return await _answered(heard, step, run, txn)
+
+
+def is_about_tasks(meaning: Meaning) -> bool:
+    """As opposed to blockers, of which other organisations may hear. Only theirs have a status."""
+    if not isinstance(meaning, Lookup | Order):
+        return False
+    verb = BY_SPELLING[meaning.verb]
+    return not verb.status and verb.role > Role.READER
 
 
 async def _answered(
@@ -71,10 +83,10 @@ async def _answered(
 
 
 def _response(txn: Transaction, heard: Heard, step: Lookup | Order, result: Result) -> Response:
-    verb = BY_SPELLING[step.verb]
-    # Only blockers' verbs have a status.
-    shows_tasks = not verb.status and min(verb.role, heard.actor.role) > Role.READER
+    shows_tasks = is_about_tasks(step) and heard.actor.role > Role.READER
     opening = _opening(txn, step, result) if isinstance(step, Lookup) else ""
+    if isinstance(result, OpenDecisionList) and result.person == heard.actor.account:
+        return needs.answer(txn, heard.actor, result)
     return Response(joined((opening, rendered(result)), " "), shows_tasks=shows_tasks)
 
 
@@ -117,6 +129,11 @@ async def _ask_first(txn: Transaction, heard: Heard, order: Order) -> Response:
     if isinstance(id := given.get(name := "ids" if "ids" in given else "id"), str) and id.isalnum():
         task = await lookup.task_named(txn, heard.actor.tenant, id.lower())
         given[name], subject = task.key, lookup.label(task)
+        stage = chains.current(await lookup.stages_of(txn, task))
+        own = [it for it in decisions.buttons(stage) if BY_SPELLING[it.verb] is verb]
+        if own and verb.name == "task approve":  # of what is shown, however late it is pressed
+            words = lines(say("I have changed nothing yet."), decisions.question(stage))
+            return Response(words, own, shows_tasks=True, is_refusal=True)
     button = Button(label, verb.name, given, style="primary", once=True)
     opening = "I have changed nothing yet"
     if verb.name == "redmain report":
@@ -125,7 +142,7 @@ async def _ask_first(txn: Transaction, heard: Heard, order: Order) -> Response:
             Button("Report red", verb.name, given, once=True),
         )
     words = say("{}. If you mean it, press *{}* or say {}.", opening, button.label, command(line))
-    return Response(lines(words, subject), [button], shows_tasks=bool(subject), is_refusal=True)
+    return Response(lines(words, subject), [button], is_about_tasks(order), is_refusal=True)
 
 
 async def _nearest(txn: Transaction, heard: Heard, unclear: Unclear) -> Response:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import structlog
 
 from onelane.bot.core import receipts
-from onelane.bot.core.actors import Address
+from onelane.bot.core.actors import Address, Role
 from onelane.bot.core.errors import Refusal, Unavailable
 from onelane.bot.core.operations import Operation
 from onelane.bot.core.text import Text, say
@@ -38,7 +38,12 @@ class Answers:
         self._loops = LoopBreaker()
 
     async def run(
-        self, heard: Heard, operation: Operation[T], respond: Callable[[T], Response | None]
+        self,
+        heard: Heard,
+        operation: Operation[T],
+        respond: Callable[[T], Response | None],
+        *,
+        about_tasks: bool = True,
     ) -> None:
         """Run it, and answer with what `respond` makes of its result, or with its refusal."""
 
@@ -53,7 +58,8 @@ class Answers:
         except Unavailable:
             raise  # with no acknowledgement, Slack sends it again
         except Refusal as refusal:
-            await self.give(heard, Response(refusal.text, is_refusal=True))
+            may_name_one = about_tasks and heard.actor.role > Role.READER
+            await self.give(heard, Response(refusal.text, (), may_name_one, is_refusal=True))
 
     async def give(self, heard: Heard, response: Response) -> None:
         async def answer(txn: Transaction) -> Response:

@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from onelane.bot.core import receipts
 from onelane.bot.core.actors import Actor, Address
 from onelane.bot.core.policy import Policy
+from onelane.handlers.commands.base.declare import Verb
+from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.markup import typed
 from onelane.handlers.slack.people import actor_for, is_outsider
 from onelane.handlers.slack.workspace import SlackWorkspace
@@ -17,6 +19,7 @@ from onelane.handlers.slack.workspace import SlackWorkspace
 # An edit sends a mention again. One this old is ignored, since its receipt may have gone.
 _OLDEST_SECONDS = receipts.KEPT_SECONDS / 2
 _WRITTEN = (None, "bot_message", "thread_broadcast", "file_share", "me_message")
+_NAMED = re.compile(r"<(?:@|!(?=subteam|here|channel|everyone))([^<>|]+)")
 # Slack's MCP connector signs what an agent posts through it.
 _FOOTER = re.compile(r"[*_]Sent using[*_] ?(?:<@[^<>]{1,200}>|@?[\w .-]{1,80})\s*\Z")
 
@@ -30,11 +33,19 @@ class Heard(Struct, frozen=True, kw_only=True):
     thread_ts: str | None  # None for a message that is not a reply
     is_to_us: bool  # a mention or a direct message, rather than talk in a thread
     is_shared: bool  # another organisation can read the channel
+    named: tuple[str, ...] = ()  # the other people and groups that it mentions
+    has_files: bool = False
 
     @property
     def key(self) -> str:
         """For its receipt. Slack may send a message many times."""
         return f"mention {self.channel} {self.ts}"
+
+
+async def vetted(door: SlackDoor, heard: Heard, verb: Verb | None = None) -> Heard:
+    """If Slack will not say who wrote it, it is not acknowledged, and so is sent again."""
+    actor = await door.colleagues.vetted(door.writer.policy, heard.actor, verb)
+    return replace(heard, actor=actor)
 
 
 def hear(policy: Policy, workspace: SlackWorkspace, body: dict[str, Any]) -> Heard | None:
@@ -52,6 +63,7 @@ def hear(policy: Policy, workspace: SlackWorkspace, body: dict[str, Any]) -> Hea
         return None  # it also comes as `app_mention`
     thread_ts = None if event.get("thread_ts", ts) == ts else event["thread_ts"]
     team = event.get("user_team") or event.get("team")
+    named = _NAMED.findall(_FOOTER.sub("", event.get("text") or ""))
     is_bot = bool(event.get("bot_id") or event.get("app_id"))
     actor = actor_for(
         policy,
@@ -70,4 +82,6 @@ def hear(policy: Policy, workspace: SlackWorkspace, body: dict[str, Any]) -> Hea
         thread_ts=thread_ts,
         is_to_us=is_direct or event["type"] == "app_mention",
         is_shared=bool(is_shared),
+        named=tuple(f"@{it}" for it in named if it != workspace.us.user_id),
+        has_files=bool(event.get("files")),
     )

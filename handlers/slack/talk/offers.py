@@ -21,7 +21,7 @@ class TaskOffer(msgspec.Struct, frozen=True):
     is_reply: bool
 
 
-async def offer(txn: Transaction, heard: Heard, title: str) -> Response | None:
+async def offer(txn: Transaction, heard: Heard, title: str) -> Response:
     add = button(txn, heard, title, "Add as a task")
     return Response(say("Shall I add this as a task?\n*{}*", title), [add])
 

@@ -8,19 +8,12 @@ from onelane.handlers.slack import profiles
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.talk.answers import Answers
 from onelane.handlers.slack.talk.heard import Heard
-from onelane.handlers.slack.talk.sentences.meanings import AboutIt, Lookup, Order
-from onelane.handlers.slack.talk.sentences.reading import read
+from onelane.handlers.slack.talk.sentences.meanings import AboutIt, Lookup, Meaning, Order
 from onelane.handlers.slack.tasks import replies, requests
 
 
-async def hear(door: SlackDoor, answers: Answers, heard: Heard) -> bool:
+async def hear(door: SlackDoor, answers: Answers, heard: Heard, meaning: Meaning | None) -> bool:
     """True means that it has been dealt with."""
-    if not heard.is_to_us:
-        return await replies.hear(door.writer, answers, heard)
-    try:
-        meaning = read(heard.text, heard.lead_in)
-    except Refusal:  # a command with a mistake in it
-        return False
     match meaning:
         case Order(verb="task add", is_certain=True):
             add = BY_SPELLING[meaning.verb]
@@ -32,7 +25,7 @@ async def hear(door: SlackDoor, answers: Answers, heard: Heard) -> bool:
             return False
         case Lookup() if heard.text.endswith("?") or _is_a_command(heard):
             return False
-    return await replies.hear(door.writer, answers, heard, meaning)
+    return await replies.hear(door, answers, heard, meaning)
 
 
 def _is_a_command(heard: Heard) -> bool:

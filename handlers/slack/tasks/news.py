@@ -96,10 +96,12 @@ def _ending(
         others = sorted(by - {thread.asker})
         return say("{} {} cancelled {}.", asker, who(others[0]), label(stage)) if others else Text()
     work, summary = stage.work or NO_WORK, proposals.summary_of(stage)
+    unseen = proposals.unseen_notes(stage)
     return lines(
         say("{} {}", asker, progress.status(txn, stages)),
         quoted(summary) if summary and not (work.may_land or work.no_change) else "",
-        *proposals.unseen_notes(stage),
+        *unseen,
+        "If that is still wanted, ask for it as a new task." if unseen else "",
     )
 
 

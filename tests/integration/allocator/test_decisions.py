@@ -147,7 +147,18 @@ async def test_a_person_is_not_handed_what_they_gave_back(seat):
 @pytest.mark.parametrize(
     ("kind", "replies"),
     [
-        (ReplyKind.STOP, ["stop", "STOP!", "please stop", "no, cancel that", "stop the task now"]),
+        (ReplyKind.STOP, ["stop", "STOP!", "please stop", "stop working on this"]),
+        (
+            ReplyKind.HALT,
+            [
+                "cancel that",
+                "stop, wrong repo",
+                "~stop~",
+                "stop it :joy:",
+                "hold on",
+                "don't land it",
+            ],
+        ),
         (
             ReplyKind.SOCIAL,
             ["thanks!", ":tada:", "hmm, not sure", "I\u2019ll check", "good question"],
@@ -162,3 +173,12 @@ async def test_a_person_is_not_handed_what_they_gave_back(seat):
 )
 def test_what_a_reply_is(kind, replies):
     assert {it: kind_of_reply(it) for it in replies} == dict.fromkeys(replies, kind)
+
+
+def test_what_may_not_answer_a_question():
+    question = "Should it retry, or stop?"
+    for reply in ("ok", "hmm, let me ask legal", "I'll get back to you", "Bob should decide"):
+        assert kind_of_reply(reply, question) is ReplyKind.UNSURE, reply
+    assert kind_of_reply("Stop.", question) is ReplyKind.HALT
+    assert kind_of_reply("Stop.", "Green or black?") is ReplyKind.STOP
+    assert kind_of_reply("yes", question) is ReplyKind.ASSENT

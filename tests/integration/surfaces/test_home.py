@@ -1,6 +1,8 @@
+import asyncio
 import re
 
 from onelane.handlers.slack import kit
+from onelane.handlers.slack.home.digests import DailyDigests
 
 
 def opener(view, key):
@@ -118,3 +120,26 @@ async def test_the_digest_takes_its_zone_from_slack_and_is_turned_off_from_home(
     home = await screen.home(mei, "comes at 9:00, Asia/Tokyo")
     await world.slack.click(mei, home, "Turn off the digest")
     await screen.shows(home, "Turn on the digest")
+
+
+async def test_a_hub_that_stops_just_as_home_is_first_opened_does_stop(world):
+    digests = DailyDigests((await world.start()).slack)
+    digests._changed = changed = _Watched()
+    step = asyncio.create_task(digests.step())
+    await changed.is_awaited.wait()
+    changed.set()
+    await asyncio.sleep(0)
+    was_running = step.cancel()
+    await asyncio.wait([step])
+    assert step.cancelled() == was_running
+
+
+class _Watched(asyncio.Event):
+    def __init__(self):
+        super().__init__()
+        self.is_awaited = asyncio.Event()
+
+    async def wait(self):
+        self.clear()
+        self.is_awaited.set()
+        return await super().wait()

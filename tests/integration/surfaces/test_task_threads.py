@@ -129,7 +129,7 @@ async def test_replies_steer_and_talk_does_not(world, screen, team):
     assert await team.notes(key) == []
 
     team.say(world.ada, "@bot can you also sell cake?", root)
-    await team.said(root, f"The next run of `{key}` gets it; w began without it")
+    await team.said(root, f"w began without it. The next run of `{key}` gets it")
     await team.end("ask", notes="Which cake?")
     await team.said(root, "Which cake?")
     team.say(team.cy, "I like lemon", root)  # who is still talking to Ada
@@ -141,6 +141,70 @@ async def test_replies_steer_and_talk_does_not(world, screen, team):
     team.say(world.ada, "Stop!", root)
     await screen.shows(card, "Cancelled.")
     assert screen.labels(card) == ["Retry"]
+
+
+async def test_in_other_peoples_thread_nothing_is_stopped_or_answered_on_a_guess(world, team):
+    ada, cy, slack = world.ada, team.cy, world.slack
+    root = team.say(world.bob, "The deploy is failing")
+    team.say(ada, "@bot allocate add Mend it", root)
+    key = (await team.said(root, " · for ")).text.split("`")[1]
+    await team.held()
+    for person, text in [(cy, "I can leave the deploy running"), (ada, "no, stop it")]:
+        team.say(person, text, root)
+        await slack.delivered()
+    await team.said(root, "Do you want to stop")
+    await team.end("ask", notes="Which host?")
+    await team.said(root, "Which host?")
+    for person, text in [(cy, "rolling back now"), (ada, "<!subteam^S1|@ops> have a look")]:
+        team.say(person, text, root)
+        await slack.delivered()
+    assert await team.notes(key) == []
+
+    team.say(ada, "what needs me?", channel=(dm := slack.dm(ada, world.app())))
+    await slack.until(lambda: [it for it in slack.told(ada) if "Open Mend it" in it.content])
+    team.say(ada, "the second one", channel=dm)
+    await world.hears(ada, "Is that your answer")
+    await slack.click(ada, slack.told(ada)[-1], "Send it as the answer")
+    assert await team.notes(key) == ["the second one"]
+
+
+async def test_a_reply_that_crossed_the_question_is_not_its_answer(world, team):
+    root, _, key = await team.ask("Tea")
+    with world.slack.faults.server_error("chat.postMessage", times=1):
+        await team.end("ask", notes="Which?")
+        team.say(world.ada, "and add sugar", root)
+        await team.said(root, "Is that your answer")
+    assert await team.notes(key) == []
+
+
+async def test_a_late_click_approves_only_the_commit_that_was_shown(world, screen, team):
+    await team.do("project edit", ADMIN, name="default", approve_landings=True)
+    key = (await team.do("task add", title="Tea", stages="author,integrate")).id
+    await team.end("complete", commit=COMMIT, notes="Green tea")
+    offer = await team.said(team.say(world.ada, f"@bot should we land {key}?"), "Green tea")
+    drawn = offer.blocks
+    await team.do("task changes", ADMIN, id=key, notes="Black")
+    await team.end("complete", commit=REWORKED)
+    await screen.shows(offer, "sent it back")
+    offer.blocks = drawn
+    assert "out of date" in (await screen.press(world.ada, offer, "Approve landing")).texts[0]
+
+
+async def test_a_days_budget_is_raised_once_by_its_button(world, screen, team):
+    ada = world.ada
+    await world.command(ada, "/allocate project add web --daily-budget 1")
+    await team.do("task add", title="Tea", project="web")
+    await team.end("complete", usage={"input_tokens": 1, "dollars": 2})
+    told = await screen.message_to(ada, "so its work stops")
+    assert (await world.command(ada, "/allocate decisions")).text.count("has spent") == 1
+    drawn = told.blocks
+    await screen.press(ada, told, "Allow as much again")
+    assert "$2.00 of $3.00" in told.content
+    await world.command(ada, "/allocate project pause web")
+    told.blocks = drawn
+    await screen.press(ada, told, "Allow as much again")
+    assert "out of date" in told.content
+    assert "paused" in (await world.command(ada, "/allocate project list")).text
 
 
 async def test_work_asked_for_in_a_thread_takes_it_as_context(world, screen, team):

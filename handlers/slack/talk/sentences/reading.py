@@ -55,7 +55,7 @@ _ASKS_FOR_FACTS = re.compile(r"(?:is|was|has|did|does|will|why|wh\w+|how)\b")
 _PERSONAL = re.compile(r"\b(?:i|me|you|your|we|he|she|they)\b|^(?:it|this|that|do not|never)\b")
 _COMMIT = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,64}\b")
 _ABOUT_A_TASK = {
-    r"\b(?:logs?|output|doing)\b": "task logs",
+    r"\b(?:logs?|output)\b|^what.* doing\b": "task logs",
     r"\b(?:history|events|timeline)\b": "task events",
     r"\b(?:why|stuck|blocking|blocked|holding|hold-?up|waiting|when)\b": "task why",
 }
@@ -93,6 +93,7 @@ def _sentence(typed: str) -> Meaning:
     return (
         _courtesy(typed)
         or statements.stated(words)
+        or statements.sweeping(words)
         or questions.exactly(words)
         or _about_a_task(typed, words)
         or _about_main(typed, words)

@@ -2,7 +2,7 @@
 
 import re
 
-from onelane.handlers.slack.talk.sentences.meanings import AboutIt, Gist, Order
+from onelane.handlers.slack.talk.sentences.meanings import AboutIt, Gist, Lookup, Order
 from onelane.handlers.slack.talk.sentences.wording import MAIN, PULL, RED, TASK_ID
 
 _IS = r"(?: is| went| just went| has gone| has been| is gone)"
@@ -21,7 +21,7 @@ _GISTS = {
     rf"(?:i am |we are )?(?:on|taking|fixing|working on|looking (?:at|into)) {_IT}": Gist.TAKE,
     rf"(?:i will |let me |i can )(?:take|fix|handle|own|grab|look (?:at|into)) {_IT}": Gist.TAKE,
     r"(?:i will|let me) (?:take a |have a )?look|looking(?: now)?": Gist.TAKE,
-    rf"i (?:have )?got {_IT}|(?:it is )?mine|dibs": Gist.TAKE,
+    rf"i (?:have )?got {_IT}|it is mine|dibs": Gist.TAKE,
     rf"(?:leave|give|assign) {_IT} (?:to|with) me": Gist.TAKE,
     rf"(?:i am )?still (?:on|fixing|working on) {_IT}": Gist.RENEW,
     rf"(?:{_IT} (?:is|has been) )?(?:now )?(?:fixed|resolved|done|cleared)": Gist.FIXED,
@@ -50,6 +50,24 @@ ACTIONS = {
     "resume|resuming|unhold|unpause|continue|off hold": "resume",
     "hold|pause|pausing|park": "hold",
 }
+
+_EVERYTHING = r"(?:everything|all(?: the)? (?:work|agents)|the (?:fleet|swarm|agents))"
+_SWEEPING: dict[str, Order | Lookup] = {
+    rf"(?:stop|pause|halt|hold) {_EVERYTHING}": Order(
+        "blocker report", {"key": "pause", "stops": "all"}, is_certain=False
+    ),
+    rf"(?:resume|unpause|restart) {_EVERYTHING}": Lookup("blocker status", declined=True),
+    r"(?:retry|re-?run) (?:all |everything |the )*(?:that )?(?:failed|failures)(?: tasks| ones)?": (
+        Lookup("task finished", {"state": "failed"}, declined=True)
+    ),
+    r"(?:cancel|stop) (?:all (?:of )?)?my (?:tasks|work)": Lookup("task mine", declined=True),
+}
+
+
+def sweeping(words: str) -> Order | Lookup | None:
+    """An order about all the work at once. It is no request for a task, and is never just done."""
+    words = words.rstrip(".! ").removesuffix(" now")
+    return next((it for said, it in _SWEEPING.items() if re.fullmatch(said, words)), None)
 
 
 def stated(words: str) -> Order | AboutIt | None:

@@ -54,7 +54,7 @@ async def running(settings: Settings) -> AsyncIterator[RunningHub]:
             await seat_files.record(hub)
             await hub.writer.decide(staged_imports.abandon_orphans)
             await hub.writer.decide(bulk.abandon_orphans)
-        page = WebDoor(hub)
+        page = WebDoor(hub, hub.slack.colleagues if hub.slack else None)
         await http.start(hub, page.routes())
         stack.callback(page.close)
         await github.start(hub)

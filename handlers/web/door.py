@@ -5,8 +5,9 @@ every other port of the host and with other sites' requests. Only the page's own
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
+from itertools import chain, islice
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -27,13 +28,16 @@ from onelane.handlers.http import bodies
 from onelane.handlers.http.calls import Answer, Call
 from onelane.handlers.http.replies import as_error, as_response
 from onelane.handlers.hub.context import Hub
+from onelane.handlers.slack.colleagues import Colleagues
+from onelane.handlers.slack.profiles import MENTION
 from onelane.handlers.web import files
-from onelane.handlers.web.readings import Readings, WantedAnswer
+from onelane.handlers.web.readings import MarkedAnswer, Readings, WantedAnswer
 
 T = TypeVar("T")
 
 SESSION_HEADER = "Onelane-Session"  # not Authorization, which a proxy's own sign-in may be using
 
+_MOST_NAMES = 30
 _HOLD_SECONDS = 4.0  # the page takes a much longer silence for a lost hub
 
 
@@ -52,7 +56,8 @@ class _Pressed(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class WebDoor:
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Hub, colleagues: Colleagues | None = None) -> None:
+        self._colleagues = colleagues
         self._writer = hub.writer
         self._seat = hub.settings.onelane_seat
         self._readings = Readings(hub.writer)
@@ -96,7 +101,14 @@ class WebDoor:
             await readings.rest(token.actor, watch.parts, deadline)
             token, now = await self._writer.decide(_token_and_time, session)
         reader = {"seat": self._seat, "tenant": token.tenant, "token": token.name}
-        return {"now": now, "reader": reader, "parts": changed}
+        return {"now": now, "reader": reader, "parts": changed, "names": await self._names(changed)}
+
+    async def _names(self, parts: Mapping[str, MarkedAnswer]) -> dict[str, str]:
+        """Of the people in these answers, who are stored as Slack's ids."""
+        if self._colleagues is None:
+            return {}
+        found = (MENTION.findall(bytes(it.answer).decode()) for it in parts.values())
+        return await self._colleagues.names(islice(dict.fromkeys(chain(*found)), _MOST_NAMES))
 
     async def _press(self, request: web.Request) -> object:
         session = _session(request)

@@ -12,11 +12,12 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, joined, lines, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.ci import summary
+from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers import standing
 from onelane.bot.ownership.blockers.rows import Blockers, Branch, Branches
 from onelane.bot.ownership.blockers.standing import Verdict
 from onelane.bot.scheduling import rounds, usage
-from onelane.bot.scheduling.fixing import cause_text, causes
+from onelane.bot.scheduling.fixing import cause_text, causes, reverts
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.stats import idleness
@@ -51,6 +52,7 @@ class BranchState(Struct, frozen=True):
     since: float | None  # when it went red
     cause: Text
     blocker: str | None  # another one, which stops merges
+    actions: list[Button]  # the same for every reader, so a verb may yet refuse
 
     def describe(self) -> Text:
         return lines(joined((self.repository or "", self.words), ": "), self.caveat or "")
@@ -155,6 +157,7 @@ def _branch(txn: Transaction, branch: Branch) -> BranchState:
         since=episode.opened_at if episode else None,
         cause=cause_text.in_brief(causes.of(txn, episode) if episode else None),
         blocker=found.blocker.key if found.blocker else None,
+        actions=[it for it in reverts.controls(txn, episode) if not it.form] if episode else [],
     )
 
 

@@ -1,5 +1,6 @@
 // How main stands. While the hub is lost it is unknown, whatever was last heard.
 
+import { buttons } from "./buttons.js";
 import { h } from "./dom.js";
 import { known, tag } from "./parts.js";
 import { capital, duration, prose } from "./words.js";
@@ -43,6 +44,7 @@ export function branchBanners(watch) {
       h("p.prose", null, prose(detail(it))),
       it.caveat && h("p.prose", null, prose(it.caveat)),
       it.cause && h("div.prose.cause", null, prose(it.cause)),
+      it.actions?.length > 0 && buttons(it.actions, { title: headline(it) }, watch),
     ));
   if (green.length > MOST_GREEN) {
     banners.push(banner("good", `${green.length} branches are green`, [], h("p", null, green.map((it) => it.repository).join(", "))));

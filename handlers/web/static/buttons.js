@@ -72,7 +72,7 @@ function ask(action, key, about, watch) {
   async function onsubmit(event) {
     event.preventDefault();
     const failure = await send(action, key, box ? { [form.field]: box.value } : {}, watch);
-    if (failure) return fault.replaceChildren(...prose(failure));
+    if (failure) return fault.replaceChildren(h("span", null, prose(failure)));
     sessionStorage.removeItem(draft);
     dialog.close();
   }

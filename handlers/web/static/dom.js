@@ -2,6 +2,12 @@
 // scrolling outlive an update. A string can only ever become a text node.
 
 const SVG = new Set(["svg", "g", "rect", "path", "title"]);
+const VERBATIM = new Set(["pre", "code", "textarea"]);
+
+// People are stored as Slack's ids. These are their names, as far as the hub has told them.
+export const names = new Map();
+const named = (child) =>
+  typeof child === "string" ? child.replace(/@([UW][A-Z0-9]+)\b/g, (id, user) => (names.has(user) ? `@${names.get(user)}` : id)) : child;
 
 // `selector` is a tag with any classes, such as "li.card". `key` names an element among its siblings.
 export function h(selector, attributes, ...children) {
@@ -14,7 +20,8 @@ export function h(selector, attributes, ...children) {
     else if (isShown(value)) element.setAttribute(name === "key" ? "data-key" : name, value === true ? "" : value);
   }
   if (classes.length) element.classList.add(...classes);
-  element.append(...children.flat(Infinity).filter(isShown));
+  const shown = children.flat(Infinity).filter(isShown);
+  element.append(...(VERBATIM.has(tag) ? shown : shown.map(named)));
   return element;
 }
 

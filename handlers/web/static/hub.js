@@ -1,5 +1,7 @@
 // Talking to the hub: the session, and a watch on the answers that the page is showing.
 
+import { names } from "./dom.js";
+
 const STORED = `onelane session ${location.pathname}`;
 const SILENCE_MS = 9_000; // the hub answers a watch within 4 s
 const PRESS_MS = 30_000;
@@ -99,6 +101,7 @@ export class Watch {
         this.#marks[name] = mark;
         this.answers[name] = answer;
       }
+      for (const [user, name] of Object.entries(news.names)) names.set(user, name);
       // An answer that waited out the machine's sleep is as old as its question.
       this.heardAt = Date.now() - askedAt > SILENCE_MS ? askedAt : Date.now();
       this.#skew = news.now * 1000 - this.heardAt;

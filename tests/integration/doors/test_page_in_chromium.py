@@ -85,6 +85,23 @@ async def test_a_lead_answers_by_keyboard_on_a_phone_through_a_restart(world, ap
     await page.get_by_role("dialog").get_by_role("button", name="Stop").click()
     await expect(page.get_by_role("button", name="Retry")).to_be_visible()
 
+    await page.goto(f"{api.url}/fleet/#")
+    await world.own(world.ada)
+    await expect(main).to_contain_text("@ada")
+    await world.command(world.ada, "/redmain release")
+    await api.do("agent heartbeat", agent="lander", stages="integrate", lands=True)
+    await api.do(
+        "redmain checked",
+        lane="lander",
+        sha=SHA,
+        passed=False,
+        commits=[{"sha": SHA, "title": "Oops"}],
+        last_green="a" * 40,
+    )
+    await main.get_by_role("button", name=f"Revert {SHA[:9]}").click()
+    await page.get_by_role("dialog").get_by_role("button", name="Revert").click()
+    await expect(page.locator("body")).to_contain_text("is reverting")
+
     await page.get_by_role("button", name="Sign out").click()
     await expect(page.locator("main")).to_contain_text("Run onelane open")
     await page.goto(link)

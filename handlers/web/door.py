@@ -16,6 +16,7 @@ from msgspec import Meta, Struct
 
 from onelane.bot.access import sessions, tokens
 from onelane.bot.access.rows import Token
+from onelane.bot.core.actors import Role
 from onelane.bot.core.errors import Forbidden, Invalid
 from onelane.bot.core.operations import Promised
 from onelane.bot.core.transaction import Transaction
@@ -100,7 +101,12 @@ class WebDoor:
                 break
             await readings.rest(token.actor, watch.parts, deadline)
             token, now = await self._writer.decide(_token_and_time, session)
-        reader = {"seat": self._seat, "tenant": token.tenant, "token": token.name}
+        reader = {
+            "seat": self._seat,
+            "tenant": token.tenant,
+            "token": token.name,
+            "is_admin": token.actor.role is Role.ADMIN,
+        }
         return {"now": now, "reader": reader, "parts": changed, "names": await self._names(changed)}
 
     async def _names(self, parts: Mapping[str, MarkedAnswer]) -> dict[str, str]:

@@ -52,7 +52,7 @@ class BranchState(Struct, frozen=True):
     since: float | None  # when it went red
     cause: Text
     blocker: str | None  # another one, which stops merges
-    actions: list[Button]  # the same for every reader, so a verb may yet refuse
+    admin_actions: list[Button]  # the red's owner has them too, in Slack
 
     def describe(self) -> Text:
         return lines(joined((self.repository or "", self.words), ": "), self.caveat or "")
@@ -157,7 +157,9 @@ def _branch(txn: Transaction, branch: Branch) -> BranchState:
         since=episode.opened_at if episode else None,
         cause=cause_text.in_brief(causes.of(txn, episode) if episode else None),
         blocker=found.blocker.key if found.blocker else None,
-        actions=[it for it in reverts.controls(txn, episode) if not it.form] if episode else [],
+        admin_actions=[it for it in reverts.controls(txn, episode) if not it.form]
+        if episode
+        else [],
     )
 
 

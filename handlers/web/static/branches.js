@@ -44,7 +44,7 @@ export function branchBanners(watch) {
       h("p.prose", null, prose(detail(it))),
       it.caveat && h("p.prose", null, prose(it.caveat)),
       it.cause && h("div.prose.cause", null, prose(it.cause)),
-      it.actions?.length > 0 && buttons(it.actions, { title: headline(it) }, watch),
+      watch.reader?.is_admin && it.admin_actions?.length > 0 && buttons(it.admin_actions, { title: headline(it) }, watch),
     ));
   if (green.length > MOST_GREEN) {
     banners.push(banner("good", `${green.length} branches are green`, [], h("p", null, green.map((it) => it.repository).join(", "))));

@@ -36,7 +36,9 @@ async def fits(page):
     return await page.locator("html").evaluate("it => it.scrollWidth <= it.clientWidth")
 
 
-async def test_a_lead_answers_by_keyboard_on_a_phone_through_a_restart(world, api, page, onelane):
+async def test_a_lead_answers_by_keyboard_on_a_phone_through_a_restart(
+    world, api, admin, page, onelane
+):
     task = (await api.do("task add", title=HOSTILE + "x" * 100))["id"]
     await api.do("task add", title="Comes after", after=task)
     await api.do("agent heartbeat", agent="w1")
@@ -88,7 +90,6 @@ async def test_a_lead_answers_by_keyboard_on_a_phone_through_a_restart(world, ap
     await page.goto(f"{api.url}/fleet/#")
     await world.own(world.ada)
     await expect(main).to_contain_text("@ada")
-    await world.command(world.ada, "/redmain release")
     await api.do("agent heartbeat", agent="lander", stages="integrate", lands=True)
     await api.do(
         "redmain checked",
@@ -98,6 +99,10 @@ async def test_a_lead_answers_by_keyboard_on_a_phone_through_a_restart(world, ap
         commits=[{"sha": SHA, "title": "Oops"}],
         last_green="a" * 40,
     )
+    await expect(main).to_contain_text("Oops")
+    await expect(main.get_by_role("button")).to_have_count(0)
+    as_admin = await onelane("open", "--print", BROWSER=os.devnull, ONELANE_TOKEN=admin.token)
+    await page.goto(as_admin.out.strip())
     await main.get_by_role("button", name=f"Revert {SHA[:9]}").click()
     await page.get_by_role("dialog").get_by_role("button", name="Revert").click()
     await expect(page.locator("body")).to_contain_text("is reverting")

@@ -140,9 +140,13 @@ async def _red_main(page, channel):
     await page.locator("[name=seat][value=smith]").check()
 
     await become(page, "admin")
-    await expect(button(page.locator(".pull", has_text="#2"), "Merge")).to_be_enabled()
-    await expect(button(page.locator(".pull", has_text="#1"), "Merge")).to_be_disabled()
-    await button(page.locator(".pull", has_text="#2"), "Merge").click()
+    await expect(
+        button(page.locator(".pull", has_text=re.compile("^#2 ")), "Merge")
+    ).to_be_enabled()
+    await expect(
+        button(page.locator(".pull", has_text=re.compile("^#1 ")), "Merge")
+    ).to_be_disabled()
+    await button(page.locator(".pull", has_text=re.compile("^#2 ")), "Merge").click()
     await expect(channel).to_contain_text("Time to an owner")
     await expect(channel).to_contain_text("state: released")
 

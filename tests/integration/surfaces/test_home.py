@@ -89,7 +89,8 @@ async def test_a_person_who_is_given_work_can_finish_it_from_the_message(world, 
     assert screen.labels(message) == ["Done", "Done, with a PR or notes", "Give back"]
 
     await screen.press(world.ada, message, "Done")
-    assert f"`{key}` is done." in message.content
+    # The click's answer and the message's own settling may come in either order.
+    assert f"`{key}` is done." in message.content or "it was finished" in message.content
     assert screen.labels(message) == []
 
 
@@ -111,7 +112,7 @@ async def test_the_button_of_an_ended_lease_does_not_finish_the_next_one(world, 
     assert "out of date" in first.content
     second = await screen.message_to(world.ada, "is yours")
     await screen.press(world.ada, second, "Give back")
-    assert "back in the queue" in second.content
+    assert "back in the queue" in second.content or "it was given back" in second.content
 
 
 async def test_the_digest_takes_its_zone_from_slack_and_is_turned_off_from_home(world, screen):

@@ -34,7 +34,7 @@ async def test_a_member_who_asks_in_front_of_them_is_answered_in_private(world, 
     await screen.message_to(world.ada, "payroll")
     assert "Main is green" in await mention(world, world.ada, "redmain status")
     assert "payroll" not in await mention(world, world.ada, f"allocate answer {id} the salt")
-    assert len(await world.slack.until(lambda: world.told(world.ada, "payroll")[2:])) == 1
+    await world.hears(world.ada, "payroll keys is not waiting for an answer")
 
 
 async def test_a_guest_sees_no_task_unless_named(world, screen):

@@ -134,6 +134,8 @@ async def _ask_first(txn: Transaction, heard: Heard, order: Order) -> Response:
         if own and verb.name == "task approve":  # of what is shown, however late it is pressed
             words = lines(say("I have changed nothing yet."), decisions.question(stage))
             return Response(words, own, shows_tasks=True, is_refusal=True)
+    if given.get("stops") == "all":
+        label = "Stop all work"
     button = Button(label, verb.name, given, style="primary", once=True)
     opening = "I have changed nothing yet"
     if verb.name == "redmain report":

@@ -3,16 +3,24 @@
 import asyncio
 import json
 import time
+from functools import partial
+from itertools import product
 from typing import Any
 
-from benchmarks.hubs import Local
+from benchmarks.hubs import ADMIN, Local
 from onelane.bot.core.events import NEIGHBOURS
+from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import retention
+from onelane.bot.scheduling.ledger import DAY, CostTotal, Series
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.deliveries import Delivery
 from onelane.storage.database import COPY_IDLE_SECONDS, connected, is_postgres
 from tests.support.world import World
 
 _TASKS_PER_TENANT = 50
+_AT_ONCE = 200
+_DAYS_OF_COSTS = 90
+_LINES_PER_RUN = 2_500
 _HISTORY_SECONDS = 6 * 86400  # all of it inside the week that `stats` looks at
 _ITS_EVENTS = json.dumps(
     [
@@ -90,6 +98,88 @@ async def agents(world: World, count: int) -> Local:
     await hub.do("task import", records=records)
     await World.eventually(hub.hub, lambda model: len(model[Allocator].leases.rows) == 2 * count)
     return hub
+
+
+async def stages(world: World, chains: int) -> Local:
+    """Every other chain waits for t0, which no agent can start."""
+    plan = {"stages": "author,review,integrate", "needs": "gpu"}
+    return await _holding(
+        world, [_record(n, after=["t0"] * (n % 2), **plan) for n in range(chains)]
+    )
+
+
+async def decisions(world: World, count: int) -> Local:
+    """Nine in ten are questions, and the rest have failed."""
+    hub = await _holding(world, [_record(n, needs="doubt") for n in range(count)])
+    await hub.do("agent join", agent="unsure", can="doubt", slots=_AT_ONCE)
+    while leases := await _leases(hub, "unsure"):
+        await asyncio.gather(
+            *(
+                hub.do("lease ask", **it, notes="Which one?")
+                if it["lease_id"] % 10
+                else hub.do("lease fail", **it, final=True)
+                for it in leases
+            )
+        )
+    await hub.do("agent leave", agent="unsure")
+    return hub
+
+
+async def costs(world: World, landings: int) -> Local:
+    """Only what outlasts the tasks. Each project has spent in every quarter of an hour."""
+
+    async def store(txn: Transaction, day: int) -> None:
+        start = Series.AGENT_BY_DAY.start_of(txn.now) - day * DAY
+        for n in range(daily := landings // _DAYS_OF_COSTS):
+            at = start + DAY * n / daily
+            txn.insert(Delivery(txn.next_id(Delivery), ADMIN.tenant, at, 1, 900, 500, 200, 0, 60))
+        by_project = product(range(max(landings // 5_000, 1)), range(0, DAY, 900))
+        totals = [
+            *((Series.PROJECT_BY_QUARTER_HOUR, f"p{n}", start + at) for n, at in by_project),
+            *((Series.AGENT_BY_DAY, f"a{n}", start) for n in range(landings // 500)),
+        ]
+        for it in totals:
+            txn.insert(CostTotal(txn.next_id(CostTotal), ADMIN.tenant, *it, False, 9, 9, 9, 0.5, 1))
+
+    hub = await _holding(world, [_record(0, needs="gpu")])
+    for day in range(1, _DAYS_OF_COSTS + 1):
+        await hub.hub.writer.run(partial(store, day=day))
+    return hub
+
+
+async def logs(world: World, chunks: int) -> Local:
+    """t0 has had a run for each 2,500 lines, and sent each line by itself."""
+    hub = await _holding(world, [_record(0, needs="ink")])
+    line = "tests/test_cart.py::test_total PASSED\n"
+    for first in range(0, chunks, _LINES_PER_RUN):
+        await hub.do("agent join", agent=(agent := f"wordy-{first}"), can="ink")
+        [lease] = await _leases(hub, agent)
+        send = partial(hub.do, "lease log", lease_id=lease["lease_id"], text=line)
+        for n in range(min(chunks - first, _LINES_PER_RUN)):
+            await send(starts=n * len(line), ends=(n + 1) * len(line))
+        await hub.do("lease fail", **lease, final=True)
+        await hub.do("agent leave", agent=agent)
+        await hub.do("task retry", ids="t0")
+    return hub
+
+
+async def events(world: World, count: int) -> Local:
+    """They are all of t0's neighbours, whose events are stored with its own."""
+    hub = await _holding(world, [_record(n, needs=f"c{min(n, 1)}") for n in range(201)])
+    for _ in range(count // 400):
+        for verb in ("task hold", "task resume"):
+            await hub.do(verb, needs="c1")
+    return hub
+
+
+async def schedules(world: World, count: int) -> Local:
+    monthly = (_record(n, every=f"{n % 60} {n % 24} 1 * *") for n in range(1, count + 1))
+    return await _holding(world, [_record(0, needs="gpu"), *monthly])
+
+
+async def _leases(hub: Local, agent: str) -> list[dict[str, int]]:
+    mine = await hub.do("task mine", agent=agent, limit=_AT_ONCE)
+    return [{"lease_id": it.lease_id, "fence": it.fence} for it in mine.assignments]
 
 
 async def _multiply(url: str, rows: int) -> None:

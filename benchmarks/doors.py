@@ -25,7 +25,7 @@ from onelane.sandbox.hubs import ONELANE, clean_environment
 from tests.support.world import World
 
 _SECRET = "a-token-for-this-run"
-_NEED_A_TOKEN = ("lease credential", "redmain credential")
+_NEED_A_TOKEN = ("lease credential", "redmain credential", "token link")
 
 
 class Doors(NamedTuple):
@@ -94,6 +94,7 @@ class Doors(NamedTuple):
             await use("update_blocker", key="npm", action="clear")
             await use("add_task", title="One more")
             await use("show_tasks")
+            await use("manage_schedules", action="list")
             [it] = (await use("next_task"))["assignments"]
             lease = {"lease_id": it["lease_id"], "fence": it["fence"]}
             await use("finish_task", **lease, outcome="completed")
@@ -118,4 +119,4 @@ def _words(call: Call) -> Iterator[str]:
             if not arg.positional:
                 yield arg.option
             if arg.kind is not Kind.FLAG:
-                yield json.dumps(value) if arg.kind is Kind.DATA else str(value)
+                yield json.dumps(value) if isinstance(value, dict | list) else str(value)

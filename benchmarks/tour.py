@@ -45,6 +45,8 @@ _BARE = (
     *("allocate", "allocate preview", "allocate capacity", "allocate rounds", "allocate signals"),
     *("allocate collisions", "allocate observations", "task ready", "task list"),
     *("agent list", "project list", "token list", "alarms", "redmain board", "blocker list"),
+    *("status", "fleet", "trends", "digest", "task decisions", "task stuck", "task finished"),
+    "schedule list",
 )
 _COMMIT = "c0ffee12" * 5
 _BULK = ("task hold", "task resume", "task approve", "task cancel", "task retry")
@@ -53,9 +55,10 @@ _BULK = ("task hold", "task resume", "task approve", "task cancel", "task retry"
 async def reading(scene: Scene) -> AsyncIterator[Call]:
     for verb in _BARE:
         yield _call(verb)
-    yield _call("task show", id="t0")
-    yield _call("task why", id="t0")
-    yield _call("task wait", id="t0")
+    for verb in ("show", "why", "wait", "graph", "options", "logs"):
+        yield _call(f"task {verb}", id="t0")
+    yield _call("trends", "--days 90", days=90)
+    yield _call("task decisions", "--all", all=True)
     yield _call("task events", "of one task", id="t0")
     yield _call("task events")  # from the oldest
     yield _call("task list", "--held", held=True)
@@ -89,6 +92,16 @@ async def _editing(scene: Scene) -> AsyncIterator[Call]:
     yield _call("project edit", name=name, branch="trunk")
     await hub.hub.writer.decide(tokens.issue, name, name, tokens.Grant(Role.READER))
     yield _call("token revoke", name=name)
+    yield _call("token link", digest=_digest())
+
+
+async def _scheduling(scene: Scene) -> AsyncIterator[Call]:
+    _, hub, name, _ = scene
+    yield _call("task add", "--at", title=name, at="2h")
+    yield _call("task add", "--every", title=name, every="0 0 29 2 *", zone="Europe/Berlin")
+    added = await hub.do("task add", title=name, every="@monthly")
+    for verb in ("show", "pause", "resume", "remove"):
+        yield _call(f"schedule {verb}", id=added.id)
 
 
 async def _working(scene: Scene) -> AsyncIterator[Call]:
@@ -108,10 +121,15 @@ async def _working(scene: Scene) -> AsyncIterator[Call]:
         why = {"condition": "checkout"} if verb == "unprepared" else {}
         yield _call(f"lease {verb}", lease_id=it.lease_id, fence=it.fence, **why)
     it = await assignment()
+    await hub.do("lease fail", lease_id=it.lease_id, fence=it.fence, final=True)
+    yield _call("task dismiss", id=it.task_id)
+    it = await assignment()
     yield _call("lease log", lease_id=it.lease_id, starts=0, ends=len(name), text=name)
+    yield _call("lease log", "--usage", lease_id=it.lease_id, usage={"dollars": 0.25})
+    yield _call("task note", id=it.task_id, text=name)
     yield _call("lease statement", lease_id=it.lease_id)
     yield _call("lease credential", lease_id=it.lease_id, fence=it.fence, digest=_digest())
-    yield _call("task logs", id=it.task_id)
+    yield _call("task logs", "of a live run", id=it.task_id)
     for verb in ("repaired", "drain", "resume", "leave"):
         yield _call(f"agent {verb}", agent=name)
 
@@ -172,6 +190,13 @@ async def _landing(scene: Scene) -> AsyncIterator[Call]:
     await _until(hub, _is_owned)
     yield _call("redmain land", branch=name, commit=_COMMIT, lane=name)
     await hub.do("redmain dismiss", lane=name)
+    broken = _digest()[:40]
+    suspects = [{"sha": broken, "title": name}]
+    await hub.do("redmain checked", sha=broken, commits=suspects, last_green=_COMMIT, lane=lander)
+    await _until(hub, lambda model: any(it.branch_id for it in model[Blockers].episodes))
+    yield _call("redmain revert", sha=broken, lane=name)
+    await _until(hub, _is_owned)
+    await hub.do("redmain dismiss", lane=name)
     for agent in (lander, reviewer):
         await hub.do("agent leave", agent=agent)
 
@@ -224,7 +249,7 @@ async def _contesting(scene: Scene) -> AsyncIterator[Call]:
     await rival.release()
 
 
-PARTS = (_blocking, _contesting, reading, _editing, _working, _judging, _landing)
+PARTS = (_blocking, _contesting, reading, _editing, _scheduling, _working, _judging, _landing)
 
 
 def _has_failed_twice(model: Model) -> bool:

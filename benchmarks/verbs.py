@@ -9,7 +9,7 @@ from functools import partial
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks import backlogs, bulk, tour
+from benchmarks import backlogs, bulk, sentences, tour
 from benchmarks.doors import Doors, doors_of
 from benchmarks.hubs import ADMIN, Local, new_world
 from benchmarks.tour import Call, Scene
@@ -38,6 +38,12 @@ _SHAPES = {
     "blockers": Shape(backlogs.blockers, 1_000),
     "reporters": Shape(backlogs.chain, 100, crowd=5_000),
     "agents": Shape(backlogs.agents, 5_000),
+    "stages": Shape(backlogs.stages, 30_000),
+    "decisions": Shape(backlogs.decisions, 20_000),
+    "costs": Shape(backlogs.costs, 100_000),
+    "logs": Shape(backlogs.logs, 25_000),
+    "events": Shape(backlogs.events, 500_000),
+    "schedules": Shape(backlogs.schedules, 19_000),
 }
 _SHRINK = 100
 _TOURS = 3  # with no door
@@ -125,23 +131,37 @@ async def _in_bulk(server: str | None) -> Times:
         return await bulk.measure(doors)
 
 
+def in_sentences() -> Iterator[str]:
+    lengths = (sentences.LONGEST, sentences.LONGEST // _SHRINK)
+    times = {f"{it:,} characters": _alone(sentences.measure, it) for it in lengths}
+    yield "\n" + _row("Slack, the slowest kind of text", *times)
+    yield "|---" * (len(times) + 1) + "|"
+    for way in sentences.WAYS:
+        yield _row(way, *(_slowest(it[way]) for it in times.values()))
+
+
 def _alone(trial: Callable[..., Awaitable[Times]], *arguments: object) -> Times:
     [samples] = interleaved(1, partial(trial, *arguments))
     return {name: only for name, [only] in samples.items()}
 
 
 def _table(title: str, times: Times, slowest: int) -> Iterator[str]:
-    def row(*cells: object) -> str:
-        return f"| {' | '.join(map(str, cells))} |"
-
-    yield "\n" + row(title, *times)
+    yield "\n" + _row(title, *times)
     yield "|---" * (len(times) + 1) + "|"
     for label in sorted(times["None"], key=times["None"].__getitem__, reverse=True)[:slowest]:
-        yield row(f"`{label}`", *(_ms(it[label]) if label in it else "" for it in times.values()))
-    yield row("Calls", *map(len, times.values()))
-    yield row("Median", *(_ms(median(it.values())) for it in times.values()))
-    worst = (max(it.items(), key=lambda pair: pair[1]) for it in times.values())
-    yield row("Slowest", *(f"`{label}`, {_ms(seconds)}" for label, seconds in worst))
+        yield _row(f"`{label}`", *(_ms(it[label]) if label in it else "" for it in times.values()))
+    yield _row("Calls", *map(len, times.values()))
+    yield _row("Median", *(_ms(median(it.values())) for it in times.values()))
+    yield _row("Slowest", *map(_slowest, times.values()))
+
+
+def _row(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def _slowest(seconds: Measures) -> str:
+    label = max(seconds, key=seconds.__getitem__)
+    return f"`{label}`, {_ms(seconds[label])}"
 
 
 def _ms(seconds: float) -> str:
@@ -149,7 +169,7 @@ def _ms(seconds: float) -> str:
 
 
 def main() -> None:
-    parts = ["small", *_SHAPES, "bulk"]
+    parts = ["small", *_SHAPES, "sentences", "bulk"]
     parser = argparse.ArgumentParser("python -m benchmarks.verbs", description="Time every verb.")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
     parser.add_argument("--slowest", type=int, default=5, help="verbs to show for each shape")
@@ -160,7 +180,11 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that PostgreSQL is stopped
     with ExitStack() as stack:
         server = stack.enter_context(Cluster()).url if options.postgres else None
-        tables = {"small": small(server, options.slowest), "bulk": in_bulk(server)}
+        tables = {
+            "small": small(server, options.slowest),
+            "sentences": in_sentences(),
+            "bulk": in_bulk(server),
+        }
         for part in options.parts or parts:
             for line in tables.get(part) or large(part, server, options.slowest):
                 print(line, flush=True)

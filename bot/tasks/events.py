@@ -164,13 +164,19 @@ async def after(
     txn: Transaction, tenant: str, cursor: int, most: int, tasks: Collection[int] | None = None
 ) -> list[Numbered[TaskEvent]]:
     """A tenant's committed events, or those of some of its tasks, in order."""
-    near = () if tasks is None else (list({id // NEIGHBOURS for id in tasks}),)
-    query = "events_near" if near else "events_after"
+    near = list({id // NEIGHBOURS for id in tasks or ()})
+    query, where = ("events_after", tenant) if tasks is None else ("events_near", near)
     found: list[Numbered[TaskEvent]] = []
     while len(found) < most and cursor < newest(txn):
-        runs = await txn.store.select(EventRun, query, tenant, cursor, _RUNS_PER_QUERY, *near)
-        read = in_runs(runs, _DECODER, cursor)
+        runs = await txn.store.select(EventRun, query, where, cursor, _RUNS_PER_QUERY)
+        read = in_runs(runs if tasks is None else _naming(runs, tasks), _DECODER, cursor)
         wanted = (it for it in read if tasks is None or it.event.subject in tasks)
         found += islice(wanted, most - len(found))
         cursor = runs[-1].id if len(runs) == _RUNS_PER_QUERY else newest(txn)
     return found
+
+
+def _naming(runs: list[EventRun], tasks: Collection[int]) -> list[EventRun]:
+    """Searching is far quicker than decoding. `by` always follows the subject."""
+    marks = [f'"subject":{id},' for id in tasks]
+    return [run for run in runs if any(mark in run.events for mark in marks)]

@@ -2,9 +2,10 @@
 SELECT * FROM events WHERE id > $2 AND tenant = $1 ORDER BY id LIMIT $3;
 
 -- name: events_near
--- The plus keeps the planner from walking the whole table in order.
-SELECT * FROM events WHERE neighbourhood = ANY($4) AND id > $2 AND tenant = $1
-ORDER BY +id LIMIT $3;
+-- The plus keeps the planner from walking the whole table in order. The inner query reads only an index.
+SELECT * FROM events WHERE id IN (
+    SELECT id FROM events WHERE neighbourhood = ANY($1) AND id > $2 ORDER BY +id LIMIT $3
+) ORDER BY id;
 
 -- name: forget_events
 -- They are in order of time, so only the oldest need be looked at.

@@ -18,7 +18,9 @@ class _CostOfName(Cost, frozen=True):
 
 async def between(txn: Transaction, tenant: str, start: float, end: float) -> Cost:
     """To the quarter of an hour."""
-    return total((await by_name(txn, tenant, Series.PROJECT_BY_QUARTER_HOUR, start, end)).values())
+    series = Series.PROJECT_BY_QUARTER_HOUR
+    window = tenant, series, series.start_of(start), end
+    return total(await txn.store.select(Cost, "costs_between", *window))
 
 
 async def by_day(

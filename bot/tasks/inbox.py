@@ -69,7 +69,9 @@ async def open_decisions(
     trays = _trays(txn, tenant, person)
     held = nsmallest(most, chain(*(it.values() for it in trays)), key=attrgetter("ready_at"))
     hidden = txn.model[Backlog].hidden(tenant)
-    failed = [it for it in await _failures(txn, tenant) if person in (None, *asked_of(txn, it))]
+    failed = await _failures(txn, tenant)
+    if person is not None:
+        failed = [it for it in failed if person in asked_of(txn, it)]
     failed.sort(key=lambda it: it.finished_at or 0, reverse=True)
     shown = [it for it in (*held, *failed) if it.id not in hidden]
     return OpenDecisions(shown[:most], sum(map(len, trays)) + len(failed))

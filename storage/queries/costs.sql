@@ -23,6 +23,14 @@ SELECT CAST(sum(input_tokens) AS BIGINT), CAST(sum(cached_tokens) AS BIGINT),
 FROM cost_totals WHERE tenant = $1 AND series = $2 AND started_at >= $3 AND started_at < $4
 GROUP BY started_at ORDER BY started_at;
 
+-- name: costs_between
+-- The grouping gives no row, in place of one of nulls, if nothing was spent.
+SELECT CAST(sum(input_tokens) AS BIGINT), CAST(sum(cached_tokens) AS BIGINT),
+    CAST(sum(output_tokens) AS BIGINT), sum(dollars),
+    CAST(sum(runs) AS BIGINT), CAST(sum(unpriced_runs) AS BIGINT)
+FROM cost_totals WHERE tenant = $1 AND series = $2 AND started_at >= $3 AND started_at < $4
+GROUP BY tenant;
+
 -- name: costs_by_name
 SELECT CAST(sum(input_tokens) AS BIGINT), CAST(sum(cached_tokens) AS BIGINT),
     CAST(sum(output_tokens) AS BIGINT), sum(dollars),

@@ -155,8 +155,11 @@ async def logs(world: World, chunks: int) -> Local:
         await hub.do("agent join", agent=(agent := f"wordy-{first}"), can="ink")
         [lease] = await _leases(hub, agent)
         send = partial(hub.do, "lease log", lease_id=lease["lease_id"], text=line)
-        for n in range(min(chunks - first, _LINES_PER_RUN)):
-            await send(starts=n * len(line), ends=(n + 1) * len(line))
+        starts = range(0, min(chunks - first, _LINES_PER_RUN) * len(line), len(line))
+        for n in range(0, len(starts), 50):
+            await asyncio.gather(
+                *(send(starts=it, ends=it + len(line)) for it in starts[n : n + 50])
+            )
         await hub.do("lease fail", **lease, final=True)
         await hub.do("agent leave", agent=agent)
         await hub.do("task retry", ids="t0")
@@ -173,7 +176,9 @@ async def events(world: World, count: int) -> Local:
 
 
 async def schedules(world: World, count: int) -> Local:
-    monthly = (_record(n, every=f"{n % 60} {n % 24} 1 * *") for n in range(1, count + 1))
+    monthly = (
+        _record(n, every=f"{n % 60} {n % 24} 1 * *", state="scheduled") for n in range(1, count + 1)
+    )
     return await _holding(world, [_record(0, needs="gpu"), *monthly])
 
 

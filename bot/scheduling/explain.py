@@ -20,7 +20,7 @@ from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import decisions, lookup, pushes
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, Join, State, Task
-from onelane.bot.tasks.terms import Demand, Stage, turn_of
+from onelane.bot.tasks.terms import Demand, Stage, Terms, turn_of
 from onelane.common.api import RED_MAIN
 
 _ROOTS_SHOWN = 5
@@ -109,11 +109,16 @@ async def _roots(state: Allocator, task: Task) -> tuple[list[int], list[int]]:
     """The nearest prerequisites that need a person, and the nearest that only need time."""
     stuck, moving, rows, graph = list[int](), list[int](), state.tasks.rows, state.graph
     parts: dict[Hashable, _Part] = {}  # tasks with like terms and obstacles have like reasons
-    seen, waiters = {task.id}, [task]
+    seen, waiters, passable = {task.id}, [task], set[Terms]()
     for waiter in waiters:
         if waiter.id in graph.broken and waiter.join_policy is Join.ALL_SUCCESS:
             stuck.extend(graph.broken[waiter.id])
-        for id in graph.pending.get(waiter.id, ()):
+        end = waiter.id
+        # With no other path left to follow, a long chain is crossed without judging each link.
+        while waiter is waiters[-1] and (far := state.follow_waits(end, passable, SLICE)) != end:
+            end = far
+            await asyncio.sleep(0)
+        for id in graph.pending.get(end, ()):
             if id in seen:
                 continue
             seen.add(id)
@@ -121,6 +126,8 @@ async def _roots(state: Allocator, task: Task) -> tuple[list[int], list[int]]:
             kind = (prerequisite.terms, *own_obstacles(state.backlog, prerequisite))
             if (part := parts.get(kind)) is None:
                 part = parts[kind] = _part_of(state, prerequisite)
+                if part.waits and not part.is_stuck:
+                    passable.add(prerequisite.terms)
             if part.waits:
                 waiters.append(prerequisite)
             if part.is_stuck:

@@ -6,6 +6,7 @@ with one demand share a line, so a round passes over any number of like tasks in
 
 from bisect import bisect_left, insort
 from collections.abc import Sequence
+from heapq import nlargest
 
 from onelane.bot.tasks.rows import Task
 from onelane.bot.tasks.terms import Terms
@@ -22,10 +23,27 @@ def id_of(rank: int) -> int:
     return -rank & ((1 << _ID_BITS) - 1)
 
 
+class StageQueues:
+    """The queues of one stage, whichever lines they are in."""
+
+    def __init__(self) -> None:
+        self.by_head: dict[int, list[int]] = {}
+        self.size = 0
+
+    def heads(self, most: int) -> list[int]:
+        return nlargest(most, self.by_head)
+
+    def first(self, most: int) -> list[int]:
+        return nlargest(
+            most, (it for head in self.heads(most) for it in self.by_head[head][-most:])
+        )
+
+
 class Line:
     """Each list is sorted, with its best rank last."""
 
-    def __init__(self) -> None:
+    def __init__(self, stage: StageQueues) -> None:
+        self._stage = stage
         self.queues: dict[Terms, list[int]] = {}
         self.heads: list[int] = []  # the best of each queue
         self.size = 0
@@ -34,9 +52,15 @@ class Line:
         queue = self.queues.setdefault(terms, [])
         head = queue[-1:]
         _change(queue, leaving, entering)
-        self.size += len(entering) - len(leaving)
+        self.size += (growth := len(entering) - len(leaving))
+        self._stage.size += growth
         if queue[-1:] != head:
             _change(self.heads, head, queue[-1:])
+            # A task whose terms were edited may have come to head its new queue already.
+            if head and self._stage.by_head.get(head[0]) is queue:
+                del self._stage.by_head[head[0]]
+            if queue:
+                self._stage.by_head[queue[-1]] = queue
         if not queue:
             del self.queues[terms]
 

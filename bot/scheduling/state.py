@@ -1,7 +1,7 @@
 """The allocator's tables, and all that watchers derive from them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from itertools import filterfalse, islice
 from operator import attrgetter
 
@@ -13,7 +13,7 @@ from onelane.bot.ownership.blockers.rows import Hold
 from onelane.bot.scheduling.constraints import holds_merges, named_by, own_obstacles, stops
 from onelane.bot.scheduling.fleet import Fleet
 from onelane.bot.scheduling.ledger import Ledger, ProjectDay
-from onelane.bot.scheduling.queues import Line, rank_of
+from onelane.bot.scheduling.queues import Line, StageQueues, rank_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Observation, Signal, Strike
 from onelane.bot.scheduling.rows import Agent, Landing, Reservation
@@ -31,6 +31,7 @@ class Pool:
     def __init__(self) -> None:
         self.fleet = Fleet()
         self.lines: dict[Demand, Line] = {}
+        self.stages: defaultdict[Stage, StageQueues] = defaultdict(StageQueues)
         self.queued = 0  # tasks, in all of the lines
         self.waiting = Counter[Code]()  # those neither leased nor queued, by first obstacle
         # Of those, one for each chain, in the order in which they came to wait.
@@ -147,6 +148,22 @@ class Allocator:
         for terms in leaving | entering:
             self._move(terms, leaving[terms], entering[terms])
 
+    def follow_waits(self, id: int, passable: Container[Terms], most: int) -> int:
+        """Go from a task to its only prerequisite, and on, while each only waits for others."""
+        if self.touched:
+            return id
+        pending, places, waits = self.graph.pending, self._places, Code.DEPENDENCY_PENDING
+        try:
+            for _ in range(most):
+                [prerequisite] = pending[id]
+                terms, standing = places[prerequisite]
+                if standing is not waits or terms not in passable:
+                    break
+                id = prerequisite
+        except (KeyError, ValueError):  # it has none or several, or the one is running
+            pass
+        return id
+
     def _parked_with(self, terms: Terms) -> dict[int, None]:
         return self.pools[terms.demand.tenant].parked[terms.demand.stage]
 
@@ -166,7 +183,7 @@ class Allocator:
         demand = terms.demand
         pool = self.pools[demand.tenant]
         if (line := pool.lines.get(demand)) is None:
-            line = pool.lines[demand] = Line()
+            line = pool.lines[demand] = Line(pool.stages[demand.stage])
             pool.fleet.expect(demand)
         line.change(terms, leaving, entering)
         pool.queued += len(entering) - len(leaving)

@@ -1,7 +1,6 @@
 """Why an agent that could take work has none. The reasons are the allocator's own."""
 
 from collections.abc import Sequence
-from heapq import nlargest
 
 from onelane.bot.core.text import Text, say
 from onelane.bot.scheduling.constraints import misfit
@@ -32,10 +31,8 @@ _KEPT_FROM = {
 
 def first_in_line(state: Allocator, tenant: str) -> list[Task]:
     """The next task of each of the most urgent kinds."""
-    heads: dict[Stage, list[int]] = {}
-    for demand, line in state.pools[tenant].lines.items():
-        heads.setdefault(demand.stage, []).extend(line.heads[-_KINDS_COMPARED:])
-    ranks = (rank for some in heads.values() for rank in nlargest(_KINDS_COMPARED, some))
+    stages = state.pools[tenant].stages.values()
+    ranks = (rank for it in stages for rank in it.heads(_KINDS_COMPARED))
     return [state.tasks[id_of(rank)] for rank in sorted(ranks, reverse=True)]
 
 

@@ -10,13 +10,13 @@ from msgspec import Struct
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.constraints import own_obstacles
 from onelane.bot.scheduling.evaluate import shared_obstacles
-from onelane.bot.scheduling.outlook import Survey, head_of, prospect, survey
+from onelane.bot.scheduling.outlook import head_of, prospect, survey
 from onelane.bot.scheduling.queues import id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import rollups
 from onelane.bot.tasks.rows import Task
-from onelane.bot.tasks.terms import Demand
+from onelane.bot.tasks.terms import Demand, Terms
 
 _PERIODS = 14
 _WAITS_SAMPLED = 10_000
@@ -56,9 +56,11 @@ def waiting(state: Allocator, tenant: str) -> dict[Code, int]:
     return dict(reasons.most_common())
 
 
-def up_next(state: Allocator, seen: Survey, most: int) -> tuple[list[Task], int]:
+def up_next(state: Allocator, tenant: str, most: int) -> tuple[list[Task], int]:
     """The first runnable tasks that only need a free slot, and their total. The rest are stuck."""
-    queues = [ranks for terms, ranks in seen.runnable.items() if _has_agent(state, terms.demand)]
+    queues = [
+        ranks for terms, ranks in _staffed(state, tenant) if not shared_obstacles(state, terms)
+    ]
     first = nlargest(most, (rank for ranks in queues for rank in ranks[-most:]))
     return [state.tasks[id_of(rank)] for rank in first], sum(map(len, queues))
 
@@ -75,12 +77,13 @@ def stuck(
 
     There are a few of each sort, each with how many it stands for.
     """
-    queues, waiting = list(_stuck_queues(state, tenant)), state.pools[tenant].waiting
-    total = sum(tasks for _, tasks in queues) + sum(waiting[code] for code in _NEEDS_MENDING)
+    pool = state.pools[tenant]
+    moving = sum(len(ranks) for it, ranks in _staffed(state, tenant) if not _is_stopped(state, it))
+    total = pool.queued - moving + sum(pool.waiting[code] for code in _NEEDS_MENDING)
     held = (state.tasks.rows.get(task.id) for task in aside)
     parked = (state.tasks[id] for id in state.graph.broken)
     sorts: list[Iterator[tuple[Task, int]]] = [
-        iter(queues),
+        _stuck_queues(state, tenant) if moving < pool.queued else iter(()),
         ((task, 1) for task in parked if task.tenant == tenant and _is_parked(state, task)),
         ((task, 1) for task in held if task and task.id not in state.lease_of),
     ]
@@ -97,9 +100,21 @@ def _has_agent(state: Allocator, demand: Demand) -> bool:
     return bool(fleet.able(demand) & fleet.present)
 
 
+def _staffed(state: Allocator, tenant: str) -> Iterator[tuple[Terms, list[int]]]:
+    """The queues that some agent is there for, however many others there are."""
+    pool = state.pools[tenant]
+    for demand in pool.lines.keys() & pool.fleet.meetable():
+        if _has_agent(state, demand):
+            yield from pool.lines[demand].queues.items()
+
+
+def _is_stopped(state: Allocator, terms: Terms) -> bool:
+    obstacles = shared_obstacles(state, terms)
+    return bool(obstacles) and any(it.code is not Code.RESOURCE_BUSY for it in obstacles)
+
+
 def _stuck_queues(state: Allocator, tenant: str) -> Iterator[tuple[Task, int]]:
     for demand, line in state.pools[tenant].lines.items():
         for terms, ranks in line.queues.items():
-            codes = {reason.code for reason in shared_obstacles(state, terms)}
-            if codes - {Code.RESOURCE_BUSY} or not _has_agent(state, demand):
+            if _is_stopped(state, terms) or not _has_agent(state, demand):
                 yield state.tasks[id_of(ranks[-1])], len(ranks)

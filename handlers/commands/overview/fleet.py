@@ -1,4 +1,4 @@
-"""The whole fleet at a glance. Its cost follows the kinds of queued task, not their number."""
+"""The whole fleet at a glance."""
 
 from collections import Counter
 from heapq import nsmallest
@@ -131,7 +131,8 @@ async def show(txn: Transaction, actor: Actor, limit: int = 6) -> FleetView:
         everyone.values(),
         key=lambda it: (_FIRST_TO_LAST.index(statuses[it.id]), it.name),
     )
-    first, counts = idleness.first_in_line(state, tenant), Counter(statuses.values())
+    counts = Counter(statuses.values())
+    first = idleness.first_in_line(state, tenant) if counts["idle"] else []
     return FleetView(
         branches=sorted(branches, key=lambda it: get_args(Colour).index(it.state)),
         blockers=[

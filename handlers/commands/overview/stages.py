@@ -1,7 +1,6 @@
 """Unfinished work, each chain once, under the stage that it has got to."""
 
 from collections import defaultdict
-from heapq import nlargest
 from itertools import islice
 
 from msgspec import Struct
@@ -58,12 +57,10 @@ class StageOfWork(Struct, frozen=True):
 def of_tenant(state: Allocator, tenant: str, most: int) -> list[StageOfWork]:
     """Only the stages that have work."""
     pool = state.pools[tenant]
-    running, queues = defaultdict[Stage, list[int]](list), defaultdict[Stage, list[list[int]]](list)
+    running = defaultdict[Stage, list[int]](list)
     for lease in state.leases.rows.values():
         if lease.tenant == tenant:
             running[state.tasks[lease.task].terms.demand.stage].append(lease.task)
-    for demand, line in pool.lines.items():
-        queues[demand.stage] += line.queues.values()
 
     def group(total: int, ids: list[int]) -> WorkGroup:
         items = (_item(state, state.tasks[id]) for id in ids[:most])
@@ -71,13 +68,11 @@ def of_tenant(state: Allocator, tenant: str, most: int) -> list[StageOfWork]:
 
     found = []
     for stage in Stage:
-        leased, queued, parked = running[stage], queues[stage], pool.parked[stage]
-        if leased or queued or parked:
-            heads = nlargest(most, queued, key=lambda ranks: ranks[-1])
-            first = nlargest(most, (rank for ranks in heads for rank in ranks[-most:]))
+        leased, queued, parked = running[stage], pool.stages[stage], pool.parked[stage]
+        if leased or queued.size or parked:
             groups = (
                 group(len(leased), leased),
-                group(sum(map(len, queued)), [*map(id_of, first)]),
+                group(queued.size, [*map(id_of, queued.first(most))]),
                 group(len(parked), [*islice(reversed(parked), most)]),
             )
             found.append(StageOfWork(stage, *groups))

@@ -8,7 +8,6 @@ from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers import standing
 from onelane.bot.ownership.blockers.rows import Blockers, Branches
-from onelane.bot.scheduling.outlook import survey
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.stats import finished, work
 from onelane.bot.stats.finished import FinishedCounts
@@ -52,7 +51,7 @@ async def status(txn: Transaction, actor: Actor) -> Later[Overview]:
 
     def answer() -> Overview:
         state, episodes = txn.model[Allocator], txn.model[Blockers].episodes
-        seen, fleet = survey(state, actor.tenant), state.pools[actor.tenant].fleet
+        fleet = state.pools[actor.tenant].fleet
         ours = (it for it in txn.model[Branches] if it.tenant == actor.tenant)
         return Overview(
             branches=[
@@ -61,8 +60,8 @@ async def status(txn: Transaction, actor: Actor) -> Later[Overview]:
             ],
             blockers=sum(it.tenant == actor.tenant and it.branch_id is None for it in episodes),
             decisions=waiting.total,
-            running=seen.leased,
-            ready=work.up_next(state, seen, 1)[1],
+            running=fleet.leased,
+            ready=work.up_next(state, actor.tenant, 1)[1],
             stuck=work.stuck(state, actor.tenant, [], 0)[1],
             last_day=last_day,
             agents=len(fleet.agents),

@@ -146,7 +146,7 @@ def _stuck(txn: Transaction, kit: Kit, seen: Survey, aside: list[Task]) -> Block
 
 
 def _up_next(txn: Transaction, kit: Kit, seen: Survey) -> Blocks:
-    tasks, total = work.up_next(txn.model[Allocator], seen, _ROWS)
+    tasks, total = work.up_next(txn.model[Allocator], seen.tenant, _ROWS)
     others = waits.summed_up(seen.waiting)
     return [
         heading("Up next", total),

@@ -82,6 +82,28 @@ async def test_a_failed_prerequisite_parks_its_dependents_until_it_is_retried(se
     assert await titles(seat, "a") == ["cleanup", "middle"]
 
 
+@pytest.mark.parametrize(
+    ("link", "roots"),
+    [
+        ({}, ["t9"]),
+        ({"needs": "gpu"}, ["t5"]),
+        ({"project": "unregistered"}, ["t5"]),
+        ({"hold": "for legal"}, ["t5"]),
+        ({"after": ["t6", "aside"]}, ["aside", "t9"]),
+    ],
+)
+async def test_why_passes_over_no_cause_in_the_middle_of_a_chain(seat, link, roots):
+    await join(seat, "a", slots=0)
+    records = [
+        {"id": f"t{n}", "title": f"t{n}", "after": [f"t{n + 1}"][: 9 - n]} for n in range(10)
+    ]
+    records[5] |= link
+    await seat.do("task import", records=[*records, {"id": "aside", "title": "aside"}])
+    _, *causes = (await seat.do("task why", id="t0")).reasons
+    named = [(await seat.do("task show", id=it.task_id)).title for it in causes]
+    assert [it for it in named if it != "t9" or "t9" in roots] == roots
+
+
 async def test_a_retried_task_waits_again_for_what_it_waited_for(seat):
     first = await add(seat, held=True)
     second = await add(seat, after=first)

@@ -13,10 +13,13 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from onelane.bot.core.errors import Refusal, Stale
 from onelane.bot.scheduling import retention
+from onelane.bot.scheduling.constraints import own_obstacles
 from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task
 from onelane.bot.scheduling.explain import reasons_for
 from onelane.bot.scheduling.outlook import survey
+from onelane.bot.scheduling.queues import rank_of
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.stats import work
 from tests.support.seat import ADMIN, Clock, Seat, agent
 
 NAMES = st.sampled_from(["a", "b", "c"])
@@ -247,6 +250,18 @@ class Allocation(TwoSeats):
             assert "assignable" not in [reason.code for reason in reasons_for(state, task)]
         seen = survey(state, "default")
         assert firsts == Counter(ready=seen.ready, leased=seen.leased, **seen.waiting)
+
+    @invariant()
+    def the_overviews_agree_with_the_queues(self):
+        state = self.runner.run(self.seats[0].look(lambda model: model[Allocator]))
+        pool = state.pools["default"]
+        queued = [it for it in state.tasks if not own_obstacles(state.backlog, it)]
+        for stage, queues in pool.stages.items():
+            ranks = [rank_of(it) for it in queued if it.terms.demand.stage is stage]
+            assert (queues.size, queues.first(3)) == (len(ranks), sorted(ranks, reverse=True)[:3])
+        staffed = [it for it in queued if pool.fleet.able(it.terms.demand) & pool.fleet.present]
+        ready = sum(not evaluate_task(state, it) for it in staffed)
+        assert work.up_next(state, "default", 1)[1] == ready
 
 
 TestAllocation = Allocation.TestCase

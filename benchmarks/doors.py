@@ -26,6 +26,7 @@ from tests.support.world import World
 
 _SECRET = "a-token-for-this-run"
 _NEED_A_TOKEN = ("lease credential", "redmain credential", "token link")
+_ANSWERED = (Outcome.OK, Outcome.HELD, Outcome.NOTHING_TO_DO)
 
 
 class Doors(NamedTuple):
@@ -65,9 +66,10 @@ class Doors(NamedTuple):
                 cwd=self.world.folder,
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.DEVNULL,
+                stderr=asyncio.subprocess.PIPE,
             )
-            await process.communicate(piped)
-            assert process.returncode in (Outcome.OK, Outcome.HELD, Outcome.NOTHING_TO_DO), call
+            _, said = await process.communicate(piped)
+            assert process.returncode in _ANSWERED, (call, said)
 
         piped, last_words = b"", ["--timeout", "0"] if call.verb == "task wait" else []
         if call.verb == "task import":

@@ -18,6 +18,10 @@ def test_no_two_owners_inside_the_bounds_and_duplicates_end_outside_them():
     assert all(seen[case] for case in ("named", "offers waited for", "freezes cleared"))
 
 
+def test_an_offer_is_seen_though_it_is_an_edit_to_an_old_release():
+    assert play(830)["offers waited for"]
+
+
 def win_without_settling(txn, board, tenure, rivals):
     tenures.win(txn, tenure, say("in haste"))
 

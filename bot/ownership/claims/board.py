@@ -5,7 +5,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.failures import is_silence
 from onelane.bot.ownership.claims import wire
 from onelane.bot.ownership.claims.annex import Annex, Tenancy
-from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting
+from onelane.bot.ownership.claims.rows import Board, Bridge, Sighting, Source
 from onelane.common.api import RED_MAIN
 
 
@@ -33,6 +33,18 @@ def offers(txn: Transaction, board: Board) -> list[Sighting]:
         < (annex_of(seen).offered_until or 0)
         < txn.now + timing.ttl
         and not any(_supersedes(it, seen) for it in bridge.sightings_on[board.id])
+    ]
+
+
+def may_yet_offer(txn: Transaction, board: Board) -> list[Sighting]:
+    """Each hub's last claim, if lately released. It may since have been edited into an offer."""
+    seen = sorted(txn.model[Bridge].sightings_on[board.id], key=lambda it: it.ts)
+    last = {(it.author, it.claim.key): it for it in seen if it.source is Source.RIVAL}
+    lately = txn.now - txn.policy.timing.ttl
+    return [
+        it
+        for it in last.values()
+        if it.claim.released and it.claim.annex and (it.claim.until or 0) > lately
     ]
 
 

@@ -118,7 +118,8 @@ def _read(txn: Transaction, board: Board) -> Read:
     # An edit keeps its message's ts, so a claim that is being renewed drops out of the window.
     watched = bridge.unreleased_on[board.id] if thorough else boards.live_claims(txn, board)
     followed = (it for it in bridge.holds_on[board.id] if it.episode_id in blockers.episodes.rows)
-    others = (*bridge.voided_on[board.id], *boards.offers(txn, board), *followed)
+    offers = (*boards.offers(txn, board), *(boards.may_yet_offer(txn, board) if thorough else ()))
+    others = (*bridge.voided_on[board.id], *offers, *followed)
     known = list(dict.fromkeys(seen.ts for seen in (*watched, *others)))
     known += [posting.ts for posting in bridge.postings_on[board.id] if posting.ts]
     return Read(txn.now, oldest, tuple(ts for ts in known if ts <= oldest), thorough)

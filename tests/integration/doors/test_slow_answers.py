@@ -38,7 +38,7 @@ def delay_calls(api, monkeypatch, seconds, error=None):
                 raise error
         return await run(operation)
 
-    monkeypatch.setattr(api.hub.writer, "run", late)
+    monkeypatch.setattr(api.hub.writer, "run", lambda it: asyncio.create_task(late(it)))
 
 
 async def test_a_wait_outlasts_the_router_and_still_ends_on_news(api):

@@ -66,6 +66,7 @@ class Readings:
         self._reads: dict[Hashable, _SharedRead] = {}
         self._commits = 0
         self._news = asyncio.Event()
+        self._turn = asyncio.Lock()  # so that an agent waits for one read, and not a page's worth
         self._swept_at = 0.0
         self.is_closed = False
         writer.subscribe(self._committed)
@@ -129,7 +130,8 @@ class Readings:
     async def _answer(self, actor: Actor, wanted: WantedAnswer) -> MarkedAnswer:
         command = Command(BY_SPELLING[wanted.verb], actor, wanted.arguments)
         try:
-            answer = as_json(await self._writer.run(command))
+            async with self._turn:
+                answer = as_json(await self._writer.run(command))
         except Refusal as refusal:
             answer = {"error": {"code": refusal.code, "message": str(refusal)}}
         encoded = msgspec.json.encode(answer)

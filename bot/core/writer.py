@@ -40,7 +40,7 @@ T = TypeVar("T")
 Precondition = Callable[[Transaction], Awaitable[None]]
 
 _LARGEST_BATCH = 500
-_MANY_WRITES = 500  # enough for the database to make a start on while the steps run
+_MANY_WRITES = 250  # enough for the database to make a start on while the steps run
 _PUNCTUAL_SECONDS = 0.005
 _STOPPED = "The hub stopped, so that may not be done. Run it again."
 
@@ -297,6 +297,8 @@ class Writer(Runner):
                 await txn.finish()
             request.has_written = txn.writes != writes
             operations_wrote |= request.has_written
+            if self.is_shared and writes < _MANY_WRITES <= txn.writes:  # a server needs longer
+                await self._store.expect(txn.changes)
         if txn.writes >= _MANY_WRITES:
             await self._store.expect(txn.changes)
         await steps.take(txn, *self.routine.after)

@@ -13,7 +13,7 @@ from urllib.parse import quote, urlencode
 import aiohttp
 import gidgethub
 import msgspec
-from gidgethub import apps, sansio
+from gidgethub import sansio
 
 from onelane.common.certificates import distrust
 from onelane.common.github.app import AppKey
@@ -208,6 +208,8 @@ class GitHub:
         return sansio.create_headers("onelane", oauth_token=token)
 
     async def _installation_token(self, repository: str, key: AppKey) -> str:
+        from gidgethub import apps  # large, and only an App needs it
+
         jwt = apps.get_jwt(app_id=key.app_id, private_key=key.private_key, expiration=9 * 60)
         headers = sansio.create_headers("onelane", jwt=jwt)
         *_, found = await self._send("GET", f"/repos/{repository}/installation", headers)

@@ -5,8 +5,6 @@ from collections.abc import Collection
 from typing import Any
 from urllib.parse import quote, urlencode
 
-import yaml
-
 from onelane.handlers.slack.markup import slash_name
 
 ADD_TASK = "add_task"  # the message shortcut
@@ -92,4 +90,6 @@ def creation_link(document: dict[str, Any]) -> str:
 
 
 def as_yaml(document: dict[str, Any]) -> str:
+    import yaml  # which the hub does without
+
     return yaml.safe_dump(document, sort_keys=False, width=100)

@@ -298,9 +298,9 @@ class Writer(Runner):
             request.has_written = txn.writes != writes
             operations_wrote |= request.has_written
             if self.is_shared and writes < _MANY_WRITES <= txn.writes:  # a server needs longer
-                await self._store.expect(txn.changes)
+                await self._start_writing(txn)
         if txn.writes >= _MANY_WRITES:
-            await self._store.expect(txn.changes)
+            await self._start_writing(txn)
         await steps.take(txn, *self.routine.after)
         for request in batch:
             try:
@@ -308,6 +308,11 @@ class Writer(Runner):
             except Exception as error:
                 request.outcome = _contained(error, has_written=request.has_written)
         return operations_wrote
+
+    async def _start_writing(self, txn: Transaction) -> None:
+        """Many results mean a long round to come. Many new rows, as in an import, do not."""
+        if sum(len(table.before) for table in txn.changes.values()) >= _MANY_WRITES // 2:
+            await self._store.expect(txn.changes)
 
     def _wake_in(self, seconds: float) -> None:
         loop = asyncio.get_running_loop()

@@ -4,6 +4,7 @@ import pytest
 
 from onelane.bot.scheduling import leases
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.rows import Lease
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command
 from tests.support.seat import agent
@@ -69,3 +70,13 @@ async def test_each_is_still_checked(seat):
     assert await accepted(done(mine), done(mine)) == [True, True]
     assert (await seat.do("task events", id=mine.task_id)).events[-1].kind == "completed"
     assert len((await seat.do("task events", id=mine.task_id)).events) == 3
+
+
+async def test_a_large_batch_is_stored_whole_though_part_is_written_early(seat):
+    await seat.do("task batch", tasks=[{"title": "t"}] * 150)
+    await join(seat, "a", slots=100)
+    results = list(map(done, (await seat.do("agent fetch", WORKER)).assignments))
+    assert len((await seat.do("agent fetch", WORKER, results=results)).assignments) == 50
+
+    stored = await seat.writer.run(lambda txn: txn.store.rows(Lease, range(1, 151)))
+    assert [it.outcome for it in stored] == ["completed"] * 100 + [None] * 50

@@ -37,7 +37,7 @@ _WHY_NONE = {
     "held": "any that match are finished or already held",
     "resumed": "none that match is on a hold that this ends",
     "approved": "none that match is waiting for approval",
-    "cancelled": "any that match have already finished, or are landing now",
+    "cancelled": "any that match are finished, landing now, or in a chain that is running",
     "retried": "none that match has failed or is waiting to be tried again",
 }
 

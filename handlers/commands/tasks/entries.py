@@ -43,12 +43,14 @@ _ALIASES = {
     "status": "state",
     "task_id": "id",
 }
-# A record with no id is known by these. Other fields count only where they are set, so that a new
-# field does not make a file that was imported before into new tasks.
+# A record with no id is known by these. Any other column counts as the metadata that it was before
+# it had a meaning, so that a new field does not turn a file that was imported into new tasks.
 _IDENTIFYING = ("title", "terms", "body", "metadata", "priority", "join_policy", "max_attempts")
-_OTHERS = [
-    it for it in declared.FIELDS.values() if it.owner is Task and it.attribute not in _IDENTIFYING
-]
+_OTHERS = {"stages", "starts_at"} | {
+    name
+    for name, it in declared.FIELDS.items()
+    if it.owner is Task and it.attribute not in _IDENTIFYING
+}
 _STATES = {
     **dict.fromkeys(("open", "leased", "todo", "to do", "ready", "pending"), State.OPEN),
     **dict.fromkeys(("new", "backlog", "blocked", "in progress"), State.OPEN),
@@ -110,12 +112,14 @@ class Reader:
             at = _start(start)
             draft = replace(draft, starts_at=at, not_before=at)
         draft = fields.with_values(draft, values)
-        return Entry(place, id or self._name(draft, after), draft, after, last_stage, stages)
+        name = id or self._name(draft, after, _others(record, known))
+        return Entry(place, name, draft, after, last_stage, stages)
 
-    def _name(self, draft: Task, after: tuple[str, ...]) -> str:
+    def _name(self, draft: Task, after: tuple[str, ...], others: dict[str, Any]) -> str:
         """A record with no id is known by what it says. Identical ones are each a task."""
         given = {attribute: getattr(draft, attribute) for attribute in _IDENTIFYING}
-        given.update((it.attribute, it.of(draft)) for it in _OTHERS if it.of(draft) != it.default)
+        if others:
+            given["metadata"] = others | (draft.metadata or {})
         if draft.terms.stage:
             given["terms"] = msgspec.to_builtins(draft.terms)
             given["terms"]["demand"].pop("stage", None)  # the terms have it already
@@ -189,6 +193,11 @@ def _columns(record: dict[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         else:
             known[name] = value
     return known, extra
+
+
+def _others(record: dict[Any, Any], known: dict[str, Any]) -> dict[str, Any]:
+    headings = _headings(tuple(record))
+    return {it: record[it] for it, name in headings if name in _OTHERS and name in known}
 
 
 @lru_cache(256)

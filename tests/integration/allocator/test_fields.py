@@ -48,10 +48,17 @@ async def test_a_file_carries_every_field_out_and_in(seat, format):
         assert await fields(seat, id, tenant=tenant) == VALUES
 
 
-async def test_a_record_with_no_id_keeps_the_name_that_earlier_releases_gave_it(seat):
-    await seat.do("task import", records=[{"title": "Fix it", "needs": "b,a", "priority": 2}])
-    [record] = (await seat.do("task export")).records
-    assert record["id"] == "row-b05ebc79ee36351c3ca6-1"
+@pytest.mark.parametrize(
+    ("record", "name"),
+    [
+        ({"title": "Fix it", "needs": "b,a", "priority": 2}, "row-b05ebc79ee36351c3ca6-1"),
+        ({"title": "Paint", "budget": "5", "needs": "zz"}, "row-709e9b4dbd308dbc148b-1"),
+    ],
+)
+async def test_a_record_with_no_id_keeps_the_name_that_earlier_releases_gave_it(seat, record, name):
+    await seat.do("task import", records=[record])
+    [exported] = (await seat.do("task export")).records
+    assert exported["id"] == name
 
 
 async def test_agents_that_come_and_go_leave_nothing_behind(seat):

@@ -64,7 +64,8 @@ def _local_commands() -> Iterator[str]:
     context = click.Context(cli)
     for path, command in _leaves(cli, context):
         if not isinstance(command, VerbCommand) and path != "help":
-            yield f"\n### `{path}`\n\n{inspect.cleandoc(command.help or '')}"
+            operands = (piece for it in command.params for piece in it.get_usage_pieces(context))
+            yield f"\n### `{' '.join([path, *operands])}`\n\n{inspect.cleandoc(command.help or '')}"
             yield from _table(("Option", "Meaning"), _options(command.params, context))
 
 
@@ -79,7 +80,8 @@ def _leaves(group: click.Group, context: click.Context) -> Iterator[tuple[str, c
 
 def _options(params: Iterable[click.Parameter], context: click.Context) -> Iterator[Sequence[str]]:
     for param in params:
-        if param.opts[0] not in _COMMON_IN_A_SHELL and (record := param.get_help_record(context)):
+        is_listed = isinstance(param, click.Option) and param.opts[0] not in _COMMON_IN_A_SHELL
+        if is_listed and (record := param.get_help_record(context)):
             yield f"`{record[0]}`", record[1]
 
 

@@ -233,3 +233,18 @@ def test_a_hold_whose_hub_has_died_holds_a_seat_that_starts_later_until_it_is_cl
     stage.hub.start()
     stage.wait(200)
     assert ask(clara)[0].verdict == ask(stage.hub)[0].verdict == "green"
+
+
+def test_an_offer_that_is_added_to_an_old_release_is_seen_with_no_event(stage, clara):
+    stage.own("lane-7")
+    stage.work("lane-7", 300)
+    stage.do("lane-7", "redmain release")
+    stage.wait(70)
+    stage.weather.lost_events = 1
+    [claim] = stage.ours()
+    offer = Annex(Tenancy.VACANT, "lane-8", offered_until=int(stage.clock.now + 120))
+    stage.hub.crash()
+    stage.channel.edit(claim.ts, claim.text, offer)
+    ask(clara, REPORT)
+    stage.wait(10)
+    assert "is being offered to lane-8" in ask(clara)[1]

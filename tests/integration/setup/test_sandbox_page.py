@@ -94,6 +94,7 @@ async def test_a_sentence_in_a_channel_ends_as_a_commit_on_main(page, folder):
     approval = thread.locator("article", has_text="needs approval")
     await expect(approval).to_contain_text("Review: approved by")
     await expect(approval).to_contain_text("1 file changed")
+    await expect(approval).to_contain_text("Verify: passed")
     [origin] = folder.glob("onelane-*/shop.git")
     before = _git(origin, "rev-parse", "main")
     await button(approval, "Approve landing").click()

@@ -11,6 +11,7 @@ from unittest.mock import patch
 from mcp import Client, StdioServerParameters
 
 from benchmarks.hubs import Local, Remote, over_http
+from benchmarks.page import signed_in
 from benchmarks.tour import Call
 from benchmarks.trials import Measures, timed
 from onelane.bot.access import tokens
@@ -25,6 +26,7 @@ from onelane.sandbox.hubs import ONELANE, clean_environment
 from tests.support.world import World
 
 _SECRET = "a-token-for-this-run"
+_OPENINGS = 7
 _NEED_A_TOKEN = ("lease credential", "redmain credential", "token link")
 _ANSWERED = (Outcome.OK, Outcome.HELD, Outcome.NOTHING_TO_DO)
 
@@ -77,6 +79,10 @@ class Doors(NamedTuple):
             piped = "\n".join(map(json.dumps, arguments.pop("records"))).encode()
             call, last_words = call._replace(arguments=arguments), ["-"]
         return (await timed(run()))[1]
+
+    async def page(self) -> Measures:
+        async with signed_in(_SECRET) as opened:
+            return await opened.times_to_open("t0", _OPENINGS)
 
     async def mcp(self) -> Measures:
         """It has tools in place of verbs, so it makes a tour of its own."""

@@ -59,6 +59,20 @@ class OpenPage:
         answers = (await self.post("watch", parts=parts))["parts"]
         assert not any("error" in answers[name]["answer"] for name in parts), answers
 
+    async def times_to_open(self, task: str, repeats: int) -> Measures:
+        async def median(parts: Parts) -> float:
+            seconds = []
+            for _ in range(repeats):
+                # Any press empties the hub's store of answers.
+                await self.post("press", button={"label": "", "verb": "help"})
+                seconds.append((await timed(self.load(parts)))[1])
+            return statistics.median(seconds)
+
+        return {
+            "the fleet page": await median(THE_FLEET),
+            "a task's page": await median(a_task(task)),
+        }
+
     async def stay_open(self, parts: Parts) -> None:
         """Until it is cancelled."""
         parts = dict(parts)
@@ -100,16 +114,4 @@ async def opening(tasks: int) -> Measures:
             await hub.do("agent heartbeat", agent=f"w{n}", capabilities=f"c{n * 20}")
         [stage] = (await hub.do("fleet")).stages
         assert stage.waiting.total == tasks // 2
-
-        async def median(parts: Parts) -> float:
-            seconds = []
-            for _ in range(_REPEATS):
-                # Any press empties the hub's store of answers.
-                await opened.post("press", button={"label": "", "verb": "help"})
-                seconds.append((await timed(opened.load(parts)))[1])
-            return statistics.median(seconds)
-
-        return {
-            "the fleet page": await median(THE_FLEET),
-            "a task's page": await median(a_task("t0")),
-        }
+        return await opened.times_to_open("t0", _REPEATS)

@@ -77,6 +77,7 @@ async def on_shape(shape: Shape, names: tuple[str, ...], server: str | None, who
             times["None"][_HOME] = median(
                 [(await timed(hub.hub.writer.run(draw)))[1] for _ in _turns("None")]
             )
+            times["Page"] = await doors.page()
             if names == _DOORS:
                 times["MCP"] = await doors.mcp()
     return times
@@ -106,7 +107,8 @@ def large(name: str, server: str | None, slowest: int) -> Iterator[str]:
     shape = _SHAPES[name]
     little = Shape(shape.build, max(shape.size // _SHRINK, 10), shape.crowd // _SHRINK)
     times = _alone(on_shape, shape, _DOORS, server, False)
-    times["1% of the size"] = _alone(on_shape, little, ("None",), server, False)["None"]
+    for door, seconds in _alone(on_shape, little, ("None",), server, False).items():
+        times[f"{door}, at 1%"] = seconds
     yield from _table(f"{name}, {shape.crowd or shape.size:,}", times, slowest)
 
 
@@ -148,7 +150,8 @@ def _alone(trial: Callable[..., Awaitable[Times]], *arguments: object) -> Times:
 def _table(title: str, times: Times, slowest: int) -> Iterator[str]:
     yield "\n" + _row(title, *times)
     yield "|---" * (len(times) + 1) + "|"
-    for label in sorted(times["None"], key=times["None"].__getitem__, reverse=True)[:slowest]:
+    labels = sorted(times["None"], key=times["None"].__getitem__, reverse=True)[:slowest]
+    for label in (*labels, *times["Page"]):
         yield _row(f"`{label}`", *(_ms(it[label]) if label in it else "" for it in times.values()))
     yield _row("Calls", *map(len, times.values()))
     yield _row("Median", *(_ms(median(it.values())) for it in times.values()))

@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 from benchmarks.hubs import Local, Remote, over_http
 from benchmarks.page import signed_in
 from benchmarks.tour import Call
-from benchmarks.trials import Measures, timed
+from benchmarks.trials import Measures, cpu_seconds, timed
 from onelane.bot.access import tokens
 from onelane.bot.core.actors import Role
 from onelane.bot.core.text import COMMANDS
@@ -39,12 +39,14 @@ class Doors(NamedTuple):
     client: Remote
 
     async def none(self, call: Call) -> float | None:
+        """CPU time, which leaves out a PostgreSQL server's."""
+
         async def answer() -> None:
             as_json(await self.hub.do(call.verb, **call.arguments))
 
         if call.verb not in catalog.BY_SPELLING or call.verb in _NEED_A_TOKEN:
             return None
-        return (await timed(answer()))[1]
+        return await cpu_seconds(answer())
 
     async def http(self, call: Call) -> float:
         return (await timed(self.client.do(call.verb, **call.arguments)))[1]

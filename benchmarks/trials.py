@@ -41,6 +41,13 @@ async def timed(work: Awaitable[T]) -> tuple[T, float]:
     return await work, time.perf_counter() - started
 
 
+async def cpu_seconds(work: Awaitable[object]) -> float:
+    """Of this process, so other work on the machine adds little to it."""
+    started = time.process_time()
+    await work
+    return time.process_time() - started
+
+
 def percentiles(seconds: Sequence[float]) -> Measures:
     cuts = statistics.quantiles(seconds, n=100, method="inclusive")
     return {"p50": cuts[49], "p99": cuts[98]}

@@ -13,7 +13,7 @@ from benchmarks import backlogs, bulk, sentences, tour
 from benchmarks.doors import Doors, doors_of
 from benchmarks.hubs import ADMIN, Local, new_world
 from benchmarks.tour import Call, Scene
-from benchmarks.trials import Measures, interleaved, timed
+from benchmarks.trials import Measures, cpu_seconds, interleaved
 from benchmarks.workload import empty_database
 from onelane.handlers.commands.remote import VERBS
 from onelane.handlers.slack.home import view as home
@@ -75,7 +75,7 @@ async def on_shape(shape: Shape, names: tuple[str, ...], server: str | None, who
                 times[name] = await _timed(doors, name, calls)
             draw = partial(home.draw, Kit(hub.hub.slack.voice), ADMIN)
             times["None"][_HOME] = median(
-                [(await timed(hub.hub.writer.run(draw)))[1] for _ in _turns("None")]
+                [await cpu_seconds(hub.hub.writer.run(draw)) for _ in _turns("None")]
             )
             times["Page"] = await doors.page()
             if names == _DOORS:

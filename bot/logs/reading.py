@@ -1,11 +1,15 @@
 """Reading what some tasks' runs printed."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.logs.keeping import extent_before
 from onelane.bot.logs.rows import LogChunk
+
+_PAGE_CHUNKS = 1_000
+_PAGE_BYTES = 512 << 10
 
 
 class Passage(NamedTuple):
@@ -29,11 +33,18 @@ async def passages(txn: Transaction, chunks: Sequence[LogChunk]) -> list[Passage
     return found
 
 
-async def after(txn: Transaction, tasks: Sequence[int], cursor: int, most: int) -> list[LogChunk]:
+async def after(txn: Transaction, tasks: Sequence[int], cursor: int) -> tuple[list[LogChunk], bool]:
+    """A page, and whether it is full. It holds many short chunks, or a few long ones."""
+
     def is_wanted(chunk: LogChunk) -> bool:
         return chunk.task in tasks and chunk.id > cursor
 
-    return (await txn.current(LogChunk, is_wanted, "log_chunks_after", tasks, cursor, most))[:most]
+    wanted = tasks, cursor, _PAGE_CHUNKS, _PAGE_BYTES
+    found = await txn.current(LogChunk, is_wanted, "log_chunks_after", *wanted)
+    for chunks, weight in enumerate(accumulate(it.weight for it in found), start=1):
+        if chunks == _PAGE_CHUNKS or weight >= _PAGE_BYTES:
+            return found[:chunks], True
+    return found, False
 
 
 async def newest(txn: Transaction, tasks: Sequence[int], most: int) -> list[LogChunk]:

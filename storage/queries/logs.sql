@@ -4,7 +4,11 @@ SELECT * FROM log_totals ORDER BY id;
 -- name: log_chunks_after
 -- Here and below, only ids are sorted, and not the text.
 SELECT * FROM log_chunks WHERE id IN (
-    SELECT id FROM log_chunks WHERE task = ANY($1) AND id > $2 ORDER BY +id LIMIT $3
+    SELECT id FROM (
+        SELECT id, sum(weight) OVER (ORDER BY id) - weight AS earlier FROM log_chunks WHERE id IN (
+            SELECT id FROM log_chunks WHERE task = ANY($1) AND id > $2 ORDER BY +id LIMIT $3
+        )
+    ) AS weighed WHERE earlier < CAST($4 AS BIGINT)
 ) ORDER BY id;
 
 -- name: newest_log_chunks

@@ -18,7 +18,7 @@ from onelane.handlers.commands.access.credentials import own_lease
 from onelane.handlers.commands.agents.progress import read_news
 from onelane.handlers.commands.base.results import Result
 
-_CHUNKS_PER_PAGE = 32
+_CHUNKS_IN_SLACK = 32
 _LONGEST_IN_SLACK = 2_000
 _SHIPMENTS_PER_SECOND = 80  # from all runs together
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 15.0
@@ -64,15 +64,14 @@ async def show(txn: Transaction, actor: Actor, id: str, cursor: int = 0) -> Task
     stages = await lookup.stages_of(txn, task)
     shown = {it.id: it for it in stages if task.id in (it.id, it.chain)}
     if in_slack := actor.address is not None:
-        chunks = await reading.newest(txn, list(shown), _CHUNKS_PER_PAGE)
+        chunks, more = await reading.newest(txn, list(shown), _CHUNKS_IN_SLACK), False
     else:
-        chunks = await reading.after(txn, list(shown), cursor, _CHUNKS_PER_PAGE)
+        chunks, more = await reading.after(txn, list(shown), cursor)
     output = [
         Printed(of.key, of.terms.stage, first.lease, first.agent, left_out, "".join(texts))
         for first, left_out, texts in await reading.passages(txn, chunks)
         for of in [shown[first.task]]
     ]
-    more = len(chunks) == _CHUNKS_PER_PAGE and not in_slack
     is_stranded = any(
         it.state in (State.FAILED, State.CANCELLED) for it in stages if it.id < task.id
     )

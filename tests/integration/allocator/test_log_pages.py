@@ -2,7 +2,10 @@ import asyncio
 
 import pytest
 
+from tests.support.seat import agent
 from tests.support.work import add, join
+
+OVER_HTTP = agent("a")  # Slack is shown only the end
 
 
 @pytest.mark.parametrize(("repeats", "pages"), [(1, 2), (200, 3)])
@@ -19,9 +22,10 @@ async def test_a_page_holds_many_short_chunks_or_a_few_long_ones(seat, monkeypat
         return seat.do("lease log", lease_id=run.lease_id, text=texts[n], starts=starts, ends=ends)
 
     await asyncio.gather(*map(send, range(11)))
-    _, page = await asyncio.gather(send(11), seat.do("task logs", id=id))  # one is not yet stored
+    # The last is not yet stored when the first page is read.
+    _, page = await asyncio.gather(send(11), seat.do("task logs", OVER_HTTP, id=id))
     read = [page]
     while read[-1].more:
-        read.append(await seat.do("task logs", id=id, cursor=read[-1].cursor))
+        read.append(await seat.do("task logs", OVER_HTTP, id=id, cursor=read[-1].cursor))
     assert "".join(it.text for page in read for it in page.output) == "".join(texts)
     assert len(read) == pages

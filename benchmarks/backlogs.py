@@ -13,7 +13,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import retention
 from onelane.bot.scheduling.ledger import DAY, CostTotal, Series
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks.deliveries import Delivery
+from onelane.bot.tasks.asking.deliveries import Delivery
 from onelane.storage.database import COPY_IDLE_SECONDS, connected, is_postgres
 from tests.support.world import World
 

@@ -24,7 +24,7 @@ PAGE = Path(__file__).with_name("reference.md")
 _DETAILS = {
     "Tasks in detail": (
         *("bot.tasks.chains", "bot.scheduling.affinity", "bot.scheduling.quota_pause"),
-        *("bot.scheduling.signals", "bot.schedules"),
+        *("bot.scheduling.diagnosis.signals", "bot.schedules"),
         *("handlers.commands.tasks.backlog_files", "handlers.trackers"),
     ),
     "Workers in detail": (

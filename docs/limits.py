@@ -2,7 +2,8 @@
 
 from onelane.bot.logs import keeping
 from onelane.bot.schedules import registry
-from onelane.bot.scheduling import drops, leases, verdicts
+from onelane.bot.scheduling import drops, leases
+from onelane.bot.scheduling.results import verdicts
 from onelane.bot.tasks import follow_ups
 from onelane.common import api
 from onelane.handlers.commands.agents import protocol

@@ -11,7 +11,8 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.schedules import registry, standing
 from onelane.bot.schedules.rows import LastOccurrence, Occurrence, Schedule, Schedules
-from onelane.bot.tasks import adding, escalation, lookup, threads
+from onelane.bot.tasks import adding, lookup
+from onelane.bot.tasks.asking import escalation, threads
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import HoldKind, State, Task
 

@@ -14,7 +14,8 @@ from onelane.bot.scheduling.evaluate import shared_obstacles
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent, Reservation
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import escalation, lifecycle
+from onelane.bot.tasks import lifecycle
+from onelane.bot.tasks.asking import escalation
 from onelane.bot.tasks.events import Held
 from onelane.bot.tasks.rows import Ending, HoldKind, Lease, Tally, Task
 

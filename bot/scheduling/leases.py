@@ -10,14 +10,16 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.holds import holds
-from onelane.bot.scheduling import budgets, drops, people, turns
+from onelane.bot.scheduling import drops, people, turns
 from onelane.bot.scheduling.agent_sets import lowest_bit
 from onelane.bot.scheduling.buttons import on_lease
 from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent, Reservation
+from onelane.bot.scheduling.spending import budgets
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import decisions, escalation, handover, lifecycle, pushes
+from onelane.bot.tasks import handover, lifecycle, pushes
+from onelane.bot.tasks.asking import decisions, escalation
 from onelane.bot.tasks.events import (
     Cancelled,
     Completed,

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from onelane.bot.core.bulk import BulkOrder
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import budgets, leases
+from onelane.bot.scheduling import leases
+from onelane.bot.scheduling.spending import budgets
 from onelane.bot.tasks import approvals, graph, lifecycle, lookup, portions
 from onelane.bot.tasks.events import Held
 from onelane.bot.tasks.rows import HoldKind, Tally, Task

@@ -1,8 +1,8 @@
 """What a person is told when they are given a task, in place of an agent's prompt."""
 
 from onelane.bot.core.text import Text, joined, lines, say, shortened, who
-from onelane.bot.tasks import proposals
-from onelane.bot.tasks.decisions import quoted
+from onelane.bot.tasks.asking import proposals
+from onelane.bot.tasks.asking.decisions import quoted
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, Task
 from onelane.bot.tasks.terms import WRITING, Stage

@@ -12,14 +12,16 @@ from onelane.bot.core.slices import SLICE
 from onelane.bot.core.steps import Step
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.holds import holds
-from onelane.bot.scheduling import budgets, expiry, leases, signals
+from onelane.bot.scheduling import expiry, leases
+from onelane.bot.scheduling.diagnosis import signals
+from onelane.bot.scheduling.diagnosis.outlook import head_of, pair_counts, survey, unused_slots
 from onelane.bot.scheduling.evaluate import evaluate_task, shared_obstacles
 from onelane.bot.scheduling.matching import Contest, Matching
-from onelane.bot.scheduling.outlook import head_of, pair_counts, survey, unused_slots
 from onelane.bot.scheduling.queues import id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Rejection, Round, Unmatched
 from onelane.bot.scheduling.rows import Agent
+from onelane.bot.scheduling.spending import budgets
 from onelane.bot.scheduling.state import Allocator, Pool
 from onelane.bot.tasks import approvals, chains
 from onelane.bot.tasks.backlog import Backlog

@@ -27,8 +27,9 @@ from onelane.bot.scheduling.fixing.rows import Fixing
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.seat import step_alarms
 from onelane.bot.stats.readers import Readers
-from onelane.bot.tasks import digests, import_orders, inbox, staged_imports, threads
+from onelane.bot.tasks.asking import digests, inbox, threads
 from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.imports import import_orders, staged_imports
 
 PARTS: list[Part] = [
     bulk.BulkChanges,

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks.deliveries import Delivery
+from onelane.bot.tasks.asking.deliveries import Delivery
 
 MOST_DELIVERIES = 10_000
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from onelane.bot.core.text import Text, say
 from onelane.bot.scheduling.constraints import misfit
+from onelane.bot.scheduling.diagnosis.explain import wanted
 from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task
-from onelane.bot.scheduling.explain import wanted
 from onelane.bot.scheduling.queues import id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling.constraints import own_obstacles
+from onelane.bot.scheduling.diagnosis.outlook import head_of, prospect, survey
 from onelane.bot.scheduling.evaluate import shared_obstacles
-from onelane.bot.scheduling.outlook import head_of, prospect, survey
 from onelane.bot.scheduling.queues import id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator

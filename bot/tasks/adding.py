@@ -5,7 +5,8 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import chains, escalation, graph, lifecycle
+from onelane.bot.tasks import chains, graph, lifecycle
+from onelane.bot.tasks.asking import escalation
 from onelane.bot.tasks.follow_ups import FollowUps
 from onelane.bot.tasks.rows import HoldKind, Task
 

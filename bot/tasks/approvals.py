@@ -5,8 +5,10 @@ from msgspec.structs import replace
 from onelane.bot.core.errors import Refusal
 from onelane.bot.core.text import say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import escalation, handover, lifecycle, lookup, tracked
+from onelane.bot.tasks import handover, lifecycle, lookup
+from onelane.bot.tasks.asking import escalation
 from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.imports import tracked
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, Project, Task
 from onelane.bot.tasks.terms import Stage, Terms

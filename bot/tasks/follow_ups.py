@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from onelane.bot.core.errors import Stale
 from onelane.bot.core.text import say, shortened
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import escalation
+from onelane.bot.tasks.asking import escalation
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import HoldKind, Parent, Tally, Task

@@ -121,7 +121,7 @@ def scan(ignore_own: bool, as_json: bool) -> None:
 
     import msgspec
 
-    from onelane.handlers.slack.scan import scan
+    from onelane.handlers.slack.blockers.scan import scan
 
     found = asyncio.run(scan(ignore_own=ignore_own))
     output.finish(msgspec.to_builtins(found) | {"exit_code": int(found.outcome)}, as_json)

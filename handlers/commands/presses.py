@@ -11,7 +11,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers import ownership, reporters, standing
 from onelane.bot.ownership.blockers.rows import Blockers, Episode, Phase
-from onelane.bot.scheduling import budgets
+from onelane.bot.scheduling.spending import budgets
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, lookup
 from onelane.bot.tasks.rows import Lease, Task

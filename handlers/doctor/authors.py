@@ -10,8 +10,8 @@ from onelane.bot.ownership.claims.calls import LOOKBACK_SECONDS
 from onelane.bot.ownership.claims.messages import Message
 from onelane.handlers.doctor.report import Diagnoses
 from onelane.handlers.settings.board import ClaimSettings
-from onelane.handlers.slack.scan import read_board
-from onelane.handlers.slack.workspace import SlackWorkspace
+from onelane.handlers.slack.api.workspace import SlackWorkspace
+from onelane.handlers.slack.blockers.scan import read_board
 
 
 async def list_authors(

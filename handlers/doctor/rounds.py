@@ -15,8 +15,8 @@ from onelane.handlers.settings.board import BoardSettings, ClaimSettings
 from onelane.handlers.settings.github import GitHubSettings
 from onelane.handlers.settings.http import HttpSettings
 from onelane.handlers.settings.startup import CannotStart
-from onelane.handlers.slack.scan import slack_for
-from onelane.handlers.slack.workspace import SlackWorkspace, find_channel
+from onelane.handlers.slack.api.workspace import SlackWorkspace, find_channel
+from onelane.handlers.slack.blockers.scan import slack_for
 
 S = TypeVar("S", bound=FromEnvironment)
 

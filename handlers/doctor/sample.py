@@ -13,8 +13,8 @@ from onelane.bot.messaging.failures import CallFailed
 from onelane.bot.ownership.claims import wire
 from onelane.handlers.doctor.report import Diagnoses
 from onelane.handlers.settings import Settings
-from onelane.handlers.slack.client import BoardClient, checked
-from onelane.handlers.slack.workspace import SlackWorkspace
+from onelane.handlers.slack.api.client import BoardClient, checked
+from onelane.handlers.slack.api.workspace import SlackWorkspace
 
 _INTRODUCTION = "A test by `onelane doctor --sample`. The dummy claim in this thread owns nothing."
 _FIRST_PAUSE_SECONDS = 0.1

@@ -11,14 +11,14 @@ from onelane.bot.core.policy import Timing
 from onelane.bot.core.text import count
 from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.handlers.doctor.report import Diagnoses
-from onelane.handlers.slack.client import checked, untrusted
-from onelane.handlers.slack.manifest import gained_by_reinstalling
-from onelane.handlers.slack.workspace import (
+from onelane.handlers.slack.api.client import checked, untrusted
+from onelane.handlers.slack.api.workspace import (
     SlackWorkspace,
     check_app_token,
     identify,
     require_scopes,
 )
+from onelane.handlers.slack.manifest import gained_by_reinstalling
 
 _CONNECTIONS = "Other connections"
 _MOST_CONNECTIONS = 10

@@ -14,7 +14,7 @@ from onelane.bot.core.store import Store, StoreError
 from onelane.bot.ownership.registry import BranchSpec
 from onelane.bot.seat import succession
 from onelane.bot.seat.assembly import writer_for
-from onelane.bot.tasks import staged_imports
+from onelane.bot.tasks.imports import staged_imports
 from onelane.handlers.github import service as github
 from onelane.handlers.http import server as http
 from onelane.handlers.hub import export, periodic_jobs

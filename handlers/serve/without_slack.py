@@ -21,7 +21,7 @@ from onelane.bot.core.text import plain
 from onelane.bot.messaging.courier import MessageRef
 from onelane.bot.messaging.outbox import Notice
 from onelane.handlers.hub.context import Hub
-from onelane.handlers.slack.client import slack_session
+from onelane.handlers.slack.api.client import slack_session
 from onelane.handlers.slack.postman import call_webhook
 from onelane.storage.database import is_postgres, sqlite_path
 from onelane.worker.client import endpoint

@@ -13,7 +13,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from onelane.bot.ownership.claims.rows import Board
 from onelane.handlers.hub.context import Hub
 from onelane.handlers.slack import surfaces
-from onelane.handlers.slack.board_events import BoardEvents
+from onelane.handlers.slack.blockers.board_events import BoardEvents
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.talk.answers import Answers
 from onelane.handlers.slack.talk.router import Router

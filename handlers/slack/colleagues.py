@@ -14,8 +14,8 @@ from onelane.bot.core.errors import Unavailable
 from onelane.bot.core.policy import Policy
 from onelane.bot.messaging.failures import CallFailed
 from onelane.handlers.commands.base.declare import Verb
-from onelane.handlers.slack.client import checked
-from onelane.handlers.slack.workspace import SlackWorkspace
+from onelane.handlers.slack.api.client import checked
+from onelane.handlers.slack.api.workspace import SlackWorkspace
 
 _FRESH_SECONDS = 600
 _ASKING_SECONDS = 1.5  # of the three in which Slack wants an acknowledgement

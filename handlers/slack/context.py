@@ -7,11 +7,11 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from onelane.bot.core.writer import Writer
 from onelane.bot.messaging.pacing import Pacer
+from onelane.handlers.slack.api.connection import Connection
+from onelane.handlers.slack.api.directory import Directory
+from onelane.handlers.slack.api.workspace import SlackWorkspace
 from onelane.handlers.slack.colleagues import Colleagues
-from onelane.handlers.slack.connection import Connection
-from onelane.handlers.slack.directory import Directory
 from onelane.handlers.slack.markup import Voice
-from onelane.handlers.slack.workspace import SlackWorkspace
 
 
 @dataclass(frozen=True)

@@ -14,16 +14,16 @@ from onelane.handlers.hub.context import Hub
 from onelane.handlers.settings import SlackAccess
 from onelane.handlers.settings.startup import CannotStart
 from onelane.handlers.slack import acknowledging
+from onelane.handlers.slack.api.client import BoardClient, slack_session, web_client
+from onelane.handlers.slack.api.connection import Connection
+from onelane.handlers.slack.api.directory import Directory
+from onelane.handlers.slack.api.workspace import check_app_token, find_channel, identify
 from onelane.handlers.slack.app import build_app
-from onelane.handlers.slack.client import BoardClient, slack_session, web_client
 from onelane.handlers.slack.colleagues import Colleagues
-from onelane.handlers.slack.connection import Connection
 from onelane.handlers.slack.context import SlackDoor
-from onelane.handlers.slack.directory import Directory
 from onelane.handlers.slack.markup import Voice
 from onelane.handlers.slack.postman import SlackPostman
 from onelane.handlers.slack.slash import SlashCommands
-from onelane.handlers.slack.workspace import check_app_token, find_channel, identify
 
 
 async def check(access: SlackAccess, api_url: str) -> None:

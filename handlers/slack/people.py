@@ -5,7 +5,7 @@ from typing import Any
 from onelane.bot.core.actors import Actor, Address, Role
 from onelane.bot.core.policy import Policy
 from onelane.bot.ownership.claims.annex import as_word
-from onelane.handlers.slack.workspace import SlackWorkspace
+from onelane.handlers.slack.api.workspace import SlackWorkspace
 
 
 def actor_for(

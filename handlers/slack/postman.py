@@ -10,7 +10,7 @@ from onelane.bot.core.text import escape, plain
 from onelane.bot.messaging.courier import MessageRef
 from onelane.bot.messaging.failures import CallFailed, Fault
 from onelane.bot.messaging.outbox import Blocks, Notice, destination
-from onelane.handlers.slack.client import checked, post_json
+from onelane.handlers.slack.api.client import checked, post_json
 from onelane.handlers.slack.kit import Json, Kit
 from onelane.handlers.slack.markup import LONGEST_EDIT, LONGEST_POST, Voice
 

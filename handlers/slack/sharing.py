@@ -8,7 +8,7 @@ import structlog
 from slack_sdk.web.async_client import AsyncWebClient
 
 from onelane.bot.messaging.failures import CallFailed
-from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.api.client import checked
 
 SHARED_BY = ("is_ext_shared", "is_pending_ext_shared")
 

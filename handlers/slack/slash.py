@@ -14,7 +14,8 @@ from onelane.handlers.commands.base.declare import Verb
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.parse import parse, unwrapped
-from onelane.handlers.slack import acknowledging, heirs, profiles
+from onelane.handlers.slack import acknowledging, profiles
+from onelane.handlers.slack.blockers import heirs
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
 from onelane.handlers.slack.markup import rendered, typed

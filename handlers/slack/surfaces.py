@@ -7,16 +7,16 @@ from slack_bolt.async_app import AsyncApp
 
 from onelane.bot.core.operations import overtaking
 from onelane.handlers.hub.context import Hub
-from onelane.handlers.slack import forms
-from onelane.handlers.slack.cards import Cards
-from onelane.handlers.slack.clicks import Clicks
+from onelane.handlers.slack.blockers.cards import Cards
 from onelane.handlers.slack.context import SlackDoor
+from onelane.handlers.slack.controls import forms
+from onelane.handlers.slack.controls.clicks import Clicks
+from onelane.handlers.slack.controls.pickers import Pickers
+from onelane.handlers.slack.controls.submissions import Submissions
 from onelane.handlers.slack.home.digests import DailyDigests
 from onelane.handlers.slack.home.homes import Homes
 from onelane.handlers.slack.kit import PRESS
 from onelane.handlers.slack.manifest import ADD_TASK
-from onelane.handlers.slack.pickers import Pickers
-from onelane.handlers.slack.submissions import Submissions
 from onelane.handlers.slack.tasks.cards import TaskCards
 from onelane.handlers.slack.tasks.settling import Settler
 

@@ -9,8 +9,8 @@ import yaml
 from msgspec import Struct
 
 from onelane.bot.core.errors import Invalid
+from onelane.bot.tasks.imports.tracker_words import EPIC, ItemState, state_of
 from onelane.bot.tasks.source import BacklogSource, Ids
-from onelane.bot.tasks.tracker_words import EPIC, ItemState, state_of
 from onelane.handlers.commands.tasks import backlog_files
 from onelane.handlers.trackers.documents import shaped, with_newlines
 from onelane.handlers.trackers.items import TrackerExport, TrackerItem, counting_order, fault

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+from onelane.bot.tasks.imports.tracker_words import EPIC, ItemState, state_of
 from onelane.bot.tasks.source import BacklogSource, Ids
-from onelane.bot.tasks.tracker_words import EPIC, ItemState, state_of
 from onelane.handlers.trackers.documents import Document, shaped
 from onelane.handlers.trackers.items import (
     TrackerExport,

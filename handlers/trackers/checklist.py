@@ -8,8 +8,8 @@ from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 
+from onelane.bot.tasks.imports.tracker_words import ItemState, plainly, state_of
 from onelane.bot.tasks.source import BacklogSource, Ids, digest
-from onelane.bot.tasks.tracker_words import ItemState, plainly, state_of
 from onelane.handlers.trackers.documents import Document, with_newlines
 from onelane.handlers.trackers.items import (
     TrackerExport,

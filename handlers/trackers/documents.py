@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from onelane.bot.core.errors import Invalid
-from onelane.bot.tasks.tracker_words import plainly
+from onelane.bot.tasks.imports.tracker_words import plainly
 from onelane.handlers.commands.tasks import backlog_files
 from onelane.handlers.trackers.items import fault
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onelane.bot.github.issues import meaning
+from onelane.bot.tasks.imports.tracker_words import EPIC, ItemState, plainly, state_of
 from onelane.bot.tasks.source import BacklogSource, Ids
-from onelane.bot.tasks.tracker_words import EPIC, ItemState, plainly, state_of
 from onelane.handlers.trackers.documents import Document, shaped
 from onelane.handlers.trackers.items import TrackerExport, TrackerItem, counting_order, paragraphs
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from onelane.bot.core.errors import Invalid
+from onelane.bot.tasks.imports.tracker_words import ItemState
 from onelane.bot.tasks.source import BacklogSource, digest
-from onelane.bot.tasks.tracker_words import ItemState
 
 MOST_LINKS = 1_000_000
 

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from datetime import datetime
 
+from onelane.bot.tasks.imports.tracker_words import EPIC, ItemState, plainly, state_of
 from onelane.bot.tasks.source import BacklogSource, Ids
-from onelane.bot.tasks.tracker_words import EPIC, ItemState, plainly, state_of
 from onelane.handlers.trackers.documents import Document, TableRow
 from onelane.handlers.trackers.items import TrackerExport, TrackerItem, paragraphs, sections
 

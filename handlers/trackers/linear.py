@@ -1,7 +1,7 @@
 """Linear's CSV export."""
 
+from onelane.bot.tasks.imports.tracker_words import ItemState, priority_of, state_of
 from onelane.bot.tasks.source import BacklogSource, Ids
-from onelane.bot.tasks.tracker_words import ItemState, priority_of, state_of
 from onelane.handlers.trackers.documents import Document, TableRow
 from onelane.handlers.trackers.items import TrackerExport, TrackerItem
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from onelane.bot.core.text import shortened
+from onelane.bot.tasks.imports.tracker_words import EPIC, ItemState, priority_of
 from onelane.bot.tasks.source import AN_OUTSIDER, ANYBODY, WRITTEN_BY
-from onelane.bot.tasks.tracker_words import EPIC, ItemState, priority_of
 from onelane.handlers.commands.base.values import LONGEST_LINE, LONGEST_TEXT
 from onelane.handlers.commands.tasks.backlog_files import LEFT_OUT, LINE, Record
 from onelane.handlers.trackers.items import (

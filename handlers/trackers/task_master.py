@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from onelane.bot.tasks.imports.tracker_words import ItemState, priority_of, state_of
 from onelane.bot.tasks.source import BacklogSource, Ids
-from onelane.bot.tasks.tracker_words import ItemState, priority_of, state_of
 from onelane.handlers.trackers.documents import Document, shaped
 from onelane.handlers.trackers.items import (
     TrackerExport,

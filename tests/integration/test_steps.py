@@ -8,7 +8,8 @@ from onelane.bot.core.errors import StepIsAside
 from onelane.bot.core.text import plain, say
 from onelane.bot.messaging.outbox import Alarm, Outbox
 from onelane.bot.ownership.blockers.agenda import Agenda
-from onelane.bot.scheduling import expiry, rounds, signals
+from onelane.bot.scheduling import expiry, rounds
+from onelane.bot.scheduling.diagnosis import signals
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.tasks.rows import State
 from onelane.handlers.hub import metrics

@@ -12,18 +12,10 @@ from onelane.bot.core.slices import in_slices
 from onelane.bot.core.text import plain, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.issues.rows import FollowedIssue, FollowedIssues
-from onelane.bot.scheduling import leases, verdicts
-from onelane.bot.tasks import (
-    approvals,
-    chains,
-    editing,
-    escalation,
-    graph,
-    handover,
-    lifecycle,
-    lookup,
-    pushes,
-)
+from onelane.bot.scheduling import leases
+from onelane.bot.scheduling.results import verdicts
+from onelane.bot.tasks import approvals, chains, editing, graph, handover, lifecycle, lookup, pushes
+from onelane.bot.tasks.asking import escalation
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.events import Held
 from onelane.bot.tasks.rows import Ending, HoldKind, State, Task

@@ -20,7 +20,7 @@ from onelane.bot.github.issues.rows import (
 )
 from onelane.bot.github.state.rows import GitHubState
 from onelane.bot.ownership.blockers.rows import Branches
-from onelane.bot.scheduling import verdicts
+from onelane.bot.scheduling.results import verdicts
 from onelane.bot.tasks import (
     adding,
     approvals,
@@ -28,13 +28,13 @@ from onelane.bot.tasks import (
     cycles,
     editing,
     graph,
-    imported_chains,
     lifecycle,
+    live_issues,
     lookup,
     pushes,
-    tracked,
 )
 from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.imports import imported_chains, tracked
 from onelane.bot.tasks.rows import State, Task
 from onelane.bot.tasks.terms import DEFAULT_PROJECT, Demand, Terms
 from onelane.common.redaction import redacted
@@ -138,7 +138,7 @@ def _add_chain(
     terms = Terms(Demand(watch.tenant), _project_for(txn, watch))
     draft = lifecycle.draft(f"{GITHUB}:{seen.author}", seen.wording.title, terms)
     draft = replace(
-        draft, body=seen.wording.body, priority=seen.priority, metadata={tracked.LIVE: seen.url}
+        draft, body=seen.wording.body, priority=seen.priority, metadata={live_issues.LIVE: seen.url}
     )
     stages = adding.add(txn, draft, ())
     if earlier:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from onelane.bot.tasks.tracker_words import EPIC, ItemState, plainly, priority_of, state_of
+from onelane.bot.tasks.imports.tracker_words import EPIC, ItemState, plainly, priority_of, state_of
 
 _PRIORITY_LABEL = re.compile(r"(?:prio(?:rity)?\W*)?(.*?)(?: priority)?")
 _UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|[\u202a-\u202e\U000e0000-\U000e01ef]", re.DOTALL)

@@ -7,9 +7,10 @@ from onelane.bot.core.text import shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.github.issues import following, markers
 from onelane.bot.github.issues.rows import FollowedIssue, IssueWatch
-from onelane.bot.tasks import chains, decisions
+from onelane.bot.tasks import chains
+from onelane.bot.tasks.asking import decisions
+from onelane.bot.tasks.asking.decisions import DecisionKind
 from onelane.bot.tasks.backlog import Backlog
-from onelane.bot.tasks.decisions import DecisionKind
 from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.common.redaction import redacted
 

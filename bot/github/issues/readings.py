@@ -17,8 +17,8 @@ from onelane.bot.github.issues.payloads import (
     WholeIssue,
 )
 from onelane.bot.github.issues.rows import IssueClaim, IssueSnapshot, Wording, issue_name
+from onelane.bot.tasks.imports.tracker_words import ItemState
 from onelane.bot.tasks.source import digest
-from onelane.bot.tasks.tracker_words import ItemState
 
 _UNREADABLE_BLOCKER = "an issue that Onelane may not read"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")

@@ -15,7 +15,8 @@ from onelane.bot.github.issues import following, markers, progress
 from onelane.bot.github.issues.rows import FollowedIssue, FollowedIssues, IssueWatch
 from onelane.bot.messaging import alarms
 from onelane.bot.messaging.alarm_names import AlarmName
-from onelane.bot.tasks import chains, decisions, pushes
+from onelane.bot.tasks import chains, pushes
+from onelane.bot.tasks.asking import decisions
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import HoldKind, State, Task
 

@@ -33,7 +33,8 @@ from onelane.bot.scheduling import fixes, leases
 from onelane.bot.scheduling.fixing import cause_text
 from onelane.bot.scheduling.fixing.rows import FixDelivery, Fixing, FixOrigin
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import chains, decisions, editing, lookup, pushes
+from onelane.bot.tasks import chains, editing, lookup, pushes
+from onelane.bot.tasks.asking import decisions
 from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.bot.tasks.terms import Stage
 from onelane.common.api import RED_MAIN

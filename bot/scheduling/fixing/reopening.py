@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from onelane.bot.core.actors import THE_HUB
 from onelane.bot.core.text import Text, count, joined, say, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import leases, verdicts
+from onelane.bot.scheduling import leases
 from onelane.bot.scheduling.fixing.rows import Revert
+from onelane.bot.scheduling.results import verdicts
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import escalation, graph, handover, lifecycle, lookup
+from onelane.bot.tasks import graph, handover, lifecycle, lookup
+from onelane.bot.tasks.asking import escalation
 from onelane.bot.tasks.events import Reopened
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Edge, Ending, State, Task

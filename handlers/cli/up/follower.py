@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import convert
 
 from onelane.bot.core.text import plain
-from onelane.bot.tasks import proposals
+from onelane.bot.tasks.asking import proposals
 from onelane.bot.tasks.work import Work
 from onelane.handlers.cli.up import wording
 from onelane.handlers.cli.up.checkout import UserCheckout

@@ -6,12 +6,13 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid, Refusal
 from onelane.bot.core.text import Text, count, moment, plain, say, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import leases, outcomes
-from onelane.bot.scheduling.outcomes import Correction
+from onelane.bot.scheduling import leases
 from onelane.bot.scheduling.records import Condition
+from onelane.bot.scheduling.results import outcomes
+from onelane.bot.scheduling.results.outcomes import Correction
+from onelane.bot.scheduling.results.verdicts import ROUNDS
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.scheduling.verdicts import ROUNDS
-from onelane.bot.tasks import deliveries, escalation
+from onelane.bot.tasks.asking import deliveries, escalation
 from onelane.bot.tasks.rows import Ending, Lease, State, Task
 from onelane.bot.tasks.terms import Evidence, Stage
 from onelane.handlers.commands.base.results import Result

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from onelane.bot.core.errors import Invalid
 from onelane.bot.core.text import shortened
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import budgets, usage
+from onelane.bot.scheduling.spending import budgets, usage
 from onelane.bot.tasks.costs import NO_COST, Cost
 from onelane.bot.tasks.rows import Lease
 from onelane.common.printable import harmless

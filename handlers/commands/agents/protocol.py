@@ -34,10 +34,13 @@ from onelane.bot.core.errors import Invalid, NotFound, Refusal, Stale
 from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, lines, moment, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import agents, budgets, expiry, late_landings, leases, outcomes, rests
+from onelane.bot.scheduling import agents, expiry, leases
+from onelane.bot.scheduling.results import late_landings, outcomes
 from onelane.bot.scheduling.rows import Agent, Drain, RestCause
+from onelane.bot.scheduling.spending import budgets, rests
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import deliveries, lookup
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.asking import deliveries
 from onelane.bot.tasks.rows import COMPLETED, Ending, Lease, Task
 from onelane.bot.tasks.terms import Evidence
 from onelane.common.exit_codes import Outcome

@@ -7,11 +7,11 @@ from msgspec.structs import asdict
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, count, joined, lines, say, shortened, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import rests
 from onelane.bot.scheduling.ledger import Series
 from onelane.bot.scheduling.rows import Agent, RestCause
+from onelane.bot.scheduling.spending import rests
+from onelane.bot.scheduling.spending.usage import cost_of_agent
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.scheduling.usage import cost_of_agent
 from onelane.bot.tasks.costs import NO_COST, Cost
 from onelane.handlers.commands.agents.registration import Registered, registered
 from onelane.handlers.commands.base.paging import PAGE, cells, more, page_of

@@ -12,9 +12,9 @@ from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, count, joined, lines, say, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.scheduling import rounds
-from onelane.bot.scheduling.explain import wanted
+from onelane.bot.scheduling.diagnosis.explain import wanted
+from onelane.bot.scheduling.diagnosis.outlook import head_of, prospect, survey, unused_slots
 from onelane.bot.scheduling.matching import Matching
-from onelane.bot.scheduling.outlook import head_of, prospect, survey, unused_slots
 from onelane.bot.scheduling.queues import id_of
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.records import Round

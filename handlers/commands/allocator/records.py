@@ -9,7 +9,7 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, count, duration, joined, lines, moment, say, shortened, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling.outlook import survey, unused_slots
+from onelane.bot.scheduling.diagnosis.outlook import survey, unused_slots
 from onelane.bot.scheduling.records import Observation, Round, Signal
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator

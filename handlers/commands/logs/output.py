@@ -9,7 +9,8 @@ from onelane.bot.core.errors import Invalid
 from onelane.bot.core.text import Text, count, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.logs import keeping, reading
-from onelane.bot.scheduling import budgets, leases
+from onelane.bot.scheduling import leases
+from onelane.bot.scheduling.spending import budgets
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import lookup
 from onelane.bot.tasks.rows import State

@@ -16,9 +16,10 @@ from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers import standing
 from onelane.bot.ownership.blockers.rows import Blockers, Branch, Branches
 from onelane.bot.ownership.blockers.standing import Verdict
-from onelane.bot.scheduling import rounds, usage
+from onelane.bot.scheduling import rounds
 from onelane.bot.scheduling.fixing import cause_text, causes, reverts
 from onelane.bot.scheduling.rows import Agent
+from onelane.bot.scheduling.spending import usage
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.stats import idleness
 from onelane.bot.stats.readers import DAY

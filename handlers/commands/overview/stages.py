@@ -6,13 +6,14 @@ from itertools import islice
 from msgspec import Struct
 
 from onelane.bot.core.text import Text, joined, say, shortened, who
-from onelane.bot.scheduling import places, usage
-from onelane.bot.scheduling.explain import reasons_for
+from onelane.bot.scheduling.diagnosis import places
+from onelane.bot.scheduling.diagnosis.explain import reasons_for
 from onelane.bot.scheduling.queues import id_of
+from onelane.bot.scheduling.spending import usage
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.stats import waits
-from onelane.bot.tasks import decisions
-from onelane.bot.tasks.decisions import DecisionKind
+from onelane.bot.tasks.asking import decisions
+from onelane.bot.tasks.asking.decisions import DecisionKind
 from onelane.bot.tasks.rows import Task
 from onelane.bot.tasks.terms import Stage
 from onelane.bot.tasks.work import NO_WORK

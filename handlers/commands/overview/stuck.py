@@ -6,7 +6,7 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling.explain import Explanation, explain
+from onelane.bot.scheduling.diagnosis.explain import Explanation, explain
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.stats import work
 from onelane.handlers.commands.base.paging import PAGE, more

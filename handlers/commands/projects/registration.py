@@ -4,7 +4,7 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid, NotFound
 from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import budgets
+from onelane.bot.scheduling.spending import budgets
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import approvals, chains
 from onelane.bot.tasks.backlog import Backlog

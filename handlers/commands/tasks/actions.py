@@ -6,7 +6,8 @@ from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
-from onelane.bot.tasks import chains, decisions, pushes
+from onelane.bot.tasks import chains, pushes
+from onelane.bot.tasks.asking import decisions
 from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.handlers.commands.tasks import holders

@@ -14,10 +14,11 @@ from onelane.bot.core.text import Text, count, joined, lines, say
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.schedules import registry
 from onelane.bot.schedules.recurrence import Recurrence
-from onelane.bot.scheduling.explain import Explanation, explain
+from onelane.bot.scheduling.diagnosis.explain import Explanation, explain
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import adding, chains, lookup, threads
+from onelane.bot.tasks import adding, chains, lookup
+from onelane.bot.tasks.asking import threads
 from onelane.bot.tasks.follow_ups import FollowUps
 from onelane.bot.tasks.rows import State, Task
 from onelane.handlers.commands.base import nested

@@ -4,9 +4,11 @@ from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid, Refusal
 from onelane.bot.core.text import Text, joined, say, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import leases, verdicts
+from onelane.bot.scheduling import leases
+from onelane.bot.scheduling.results import verdicts
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import chains, decisions, handover, lifecycle, lookup, pushes
+from onelane.bot.tasks import chains, handover, lifecycle, lookup, pushes
+from onelane.bot.tasks.asking import decisions
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, HoldKind, State, Task
 from onelane.bot.tasks.terms import LANDING, Evidence, Stage

@@ -11,8 +11,9 @@ from onelane.bot.core.errors import Invalid, Refusal
 from onelane.bot.core.operations import Later
 from onelane.bot.core.text import Text, count, lines, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import budgets, leases
-from onelane.bot.scheduling.explain import Explanation, explain
+from onelane.bot.scheduling import leases
+from onelane.bot.scheduling.diagnosis.explain import Explanation, explain
+from onelane.bot.scheduling.spending import budgets
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, cycles, editing, graph, lifecycle, lookup
 from onelane.bot.tasks.events import Edited

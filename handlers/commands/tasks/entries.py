@@ -16,10 +16,11 @@ from onelane.bot.core.actors import Actor
 from onelane.bot.core.errors import Invalid
 from onelane.bot.core.slices import in_slices
 from onelane.bot.core.text import shortened
-from onelane.bot.tasks import chains, tracked
+from onelane.bot.tasks import chains
 from onelane.bot.tasks import fields as declared
 from onelane.bot.tasks.adding import AWAITING_APPROVAL
-from onelane.bot.tasks.import_plan import Entry
+from onelane.bot.tasks.imports import tracked
+from onelane.bot.tasks.imports.import_plan import Entry
 from onelane.bot.tasks.rows import HoldKind, State, Task
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.declare import Arg, Kind

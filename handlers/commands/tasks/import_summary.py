@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from onelane.bot.core.slices import in_slices
 from onelane.bot.core.text import Text, count, joined, lines, say
-from onelane.bot.tasks import tracked
-from onelane.bot.tasks.import_plan import Entry, Plan
+from onelane.bot.tasks.imports import tracked
+from onelane.bot.tasks.imports.import_plan import Entry, Plan
 from onelane.bot.tasks.rows import State
 from onelane.bot.tasks.source import ANYBODY, WRITTEN_BY
 

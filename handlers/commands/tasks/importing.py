@@ -13,9 +13,9 @@ from onelane.bot.core.operations import InTurns, Runner
 from onelane.bot.core.slices import in_slices
 from onelane.bot.core.text import Text, count, joined, lines, say, shortened
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.tasks import importing
 from onelane.bot.tasks.backlog import Backlog
-from onelane.bot.tasks.import_plan import Entry, Plan
+from onelane.bot.tasks.imports import importing
+from onelane.bot.tasks.imports.import_plan import Entry, Plan
 from onelane.bot.tasks.source import BacklogSource
 from onelane.bot.tasks.terms import DEFAULT_PROJECT
 from onelane.handlers.commands.base import nested

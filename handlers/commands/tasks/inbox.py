@@ -6,10 +6,10 @@ from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.text import Text, count, joined, lines, moment, say, shortened, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
-from onelane.bot.scheduling import budgets
+from onelane.bot.scheduling.spending import budgets
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import decisions, inbox, proposals
-from onelane.bot.tasks.decisions import DecisionKind
+from onelane.bot.tasks.asking import decisions, inbox, proposals
+from onelane.bot.tasks.asking.decisions import DecisionKind
 from onelane.bot.tasks.rows import Task
 from onelane.handlers.commands.base.paging import PAGE, cells, more
 from onelane.handlers.commands.base.results import Listing, Result

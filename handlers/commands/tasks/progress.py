@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from onelane.bot.core.text import Text, count, joined, moment, say, shortened, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import explain, usage, verdicts
+from onelane.bot.scheduling.diagnosis import explain
+from onelane.bot.scheduling.results import verdicts
+from onelane.bot.scheduling.spending import usage
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import chains, decisions, escalation, events, pushes
+from onelane.bot.tasks import chains, events, pushes
+from onelane.bot.tasks.asking import decisions, escalation
+from onelane.bot.tasks.asking.decisions import DecisionKind, quoted
 from onelane.bot.tasks.backlog import Backlog
-from onelane.bot.tasks.decisions import DecisionKind, quoted
 from onelane.bot.tasks.events import TaskEvent
 from onelane.bot.tasks.rows import Ending, Lease, State, Task
 from onelane.bot.tasks.terms import Stage

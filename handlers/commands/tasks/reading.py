@@ -12,9 +12,10 @@ from onelane.bot.core.errors import StepIsAside
 from onelane.bot.core.operations import InTurns
 from onelane.bot.core.text import Text, count, joined, lines, moment, say, shortened, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import explain, places, rounds
-from onelane.bot.scheduling.explain import Explanation, reasons_for, wanted
-from onelane.bot.scheduling.places import QueuePlace
+from onelane.bot.scheduling import rounds
+from onelane.bot.scheduling.diagnosis import explain, places
+from onelane.bot.scheduling.diagnosis.explain import Explanation, reasons_for, wanted
+from onelane.bot.scheduling.diagnosis.places import QueuePlace
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.scheduling.rows import Agent
 from onelane.bot.scheduling.state import Allocator

@@ -16,9 +16,9 @@ from onelane.bot.schedules import registry, standing
 from onelane.bot.schedules.recurrence import Recurrence
 from onelane.bot.schedules.rows import Schedule, Schedules
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks.import_plan import Entry
+from onelane.bot.tasks.imports.import_plan import Entry
+from onelane.bot.tasks.imports.tracker_words import plainly
 from onelane.bot.tasks.rows import HoldKind
-from onelane.bot.tasks.tracker_words import plainly
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.values import read_value
 from onelane.handlers.commands.schedules import timing

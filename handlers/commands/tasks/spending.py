@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from onelane.bot.core.text import Text, count, duration, lines, say, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import budgets, usage
 from onelane.bot.scheduling.ledger import Meter
+from onelane.bot.scheduling.spending import budgets, usage
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks import chains, lookup
 from onelane.bot.tasks.costs import Cost, money, total

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from onelane.bot.core.text import Text, say, shortened, who
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import budgets
+from onelane.bot.scheduling.spending import budgets
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.tasks.rows import Attempt, Ending, Lease, SavedConversation, State, Task
 from onelane.bot.tasks.terms import Stage

@@ -5,8 +5,8 @@ from enum import StrEnum, auto
 from onelane.bot.core.actors import Actor
 from onelane.bot.core.text import Text, lines, say
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.scheduling import explain
-from onelane.bot.scheduling.explain import Explanation
+from onelane.bot.scheduling.diagnosis import explain
+from onelane.bot.scheduling.diagnosis.explain import Explanation
 from onelane.bot.scheduling.reasons import Code
 from onelane.bot.tasks import chains, lookup
 from onelane.bot.tasks.rows import State

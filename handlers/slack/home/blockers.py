@@ -10,7 +10,7 @@ from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Blocks, Outbox
 from onelane.bot.ownership.blockers import standing
 from onelane.bot.ownership.blockers.rows import Blockers, Branch, Branches, Episode
-from onelane.handlers.slack import card
+from onelane.handlers.slack.blockers import card
 from onelane.handlers.slack.home.lists import heading, the_rest
 from onelane.handlers.slack.kit import Json, Kit, actions
 

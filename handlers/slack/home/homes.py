@@ -19,7 +19,7 @@ from onelane.bot.scheduling.rows import Agent
 from onelane.bot.stats.readers import DigestReader
 from onelane.bot.tasks.rows import Lease, Project, StagedImport, Task
 from onelane.handlers.slack import redraws
-from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.api.client import checked
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.home.digests import note_viewer
 from onelane.handlers.slack.home.view import draw

@@ -9,10 +9,10 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Blocks
 from onelane.bot.scheduling.buttons import on_lease
-from onelane.bot.scheduling.explain import explain
-from onelane.bot.scheduling.outlook import Survey, survey
+from onelane.bot.scheduling.diagnosis.explain import explain
+from onelane.bot.scheduling.diagnosis.outlook import Survey, survey
+from onelane.bot.scheduling.spending.usage import activity_of
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.scheduling.usage import activity_of
 from onelane.bot.stats import finished, readers, waits, work
 from onelane.bot.stats.finished import FinishedCounts
 from onelane.bot.tasks.lookup import label

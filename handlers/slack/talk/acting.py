@@ -11,7 +11,8 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.blockers.standing import Verdict
-from onelane.bot.tasks import chains, decisions, lookup
+from onelane.bot.tasks import chains, lookup
+from onelane.bot.tasks.asking import decisions
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.blockers.target import Ruling
 from onelane.handlers.commands.catalog import BY_SPELLING

@@ -11,10 +11,10 @@ from onelane.bot.core import receipts
 from onelane.bot.core.actors import Actor, Address
 from onelane.bot.core.policy import Policy
 from onelane.handlers.commands.base.declare import Verb
+from onelane.handlers.slack.api.workspace import SlackWorkspace
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.markup import typed
 from onelane.handlers.slack.people import actor_for, is_outsider
-from onelane.handlers.slack.workspace import SlackWorkspace
 
 # An edit sends a mention again. One this old is ignored, since its receipt may have gone.
 _OLDEST_SECONDS = receipts.KEPT_SECONDS / 2

@@ -11,7 +11,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Outbox
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import decisions, inbox
+from onelane.bot.tasks.asking import decisions, inbox
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Task
 from onelane.handlers.commands.tasks.inbox import OpenDecisionList

@@ -11,7 +11,7 @@ from onelane.bot.messaging.buttons import Button
 from onelane.bot.ownership.blockers import buttons, ownership
 from onelane.bot.ownership.blockers.rows import Blockers, Episode
 from onelane.bot.scheduling.state import Allocator
-from onelane.handlers.slack.cards import episode_under
+from onelane.handlers.slack.blockers.cards import episode_under
 from onelane.handlers.slack.talk.answers import Response
 from onelane.handlers.slack.talk.heard import Heard
 from onelane.handlers.slack.talk.sentences.meanings import AboutIt, Gist, Lookup, Order

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from onelane.bot.core.errors import Refusal
 from onelane.handlers.commands.base.declare import Verb
 from onelane.handlers.commands.catalog import BY_SPELLING
-from onelane.handlers.slack import heirs, profiles
+from onelane.handlers.slack import profiles
+from onelane.handlers.slack.blockers import heirs
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.crashes import crash_as_refusal
 from onelane.handlers.slack.talk.acting import act, is_about_tasks

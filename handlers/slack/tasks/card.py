@@ -6,10 +6,11 @@ from onelane.bot.core.model import Model
 from onelane.bot.core.text import Text, joined, lines, say, shortened, who
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.outbox import Blocks, Notice, Outbox
-from onelane.bot.scheduling import usage
-from onelane.bot.tasks import chains, decisions
+from onelane.bot.scheduling.spending import usage
+from onelane.bot.tasks import chains
+from onelane.bot.tasks.asking import decisions
+from onelane.bot.tasks.asking.threads import TaskThread
 from onelane.bot.tasks.rows import State, Task
-from onelane.bot.tasks.threads import TaskThread
 from onelane.bot.tasks.work import NO_WORK
 from onelane.handlers.commands.tasks import actions, progress
 from onelane.handlers.slack import kit

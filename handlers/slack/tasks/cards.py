@@ -13,9 +13,9 @@ from onelane.bot.core.waiting import rest
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.pacing import Rank
 from onelane.bot.tasks import chains, lookup
-from onelane.bot.tasks.inbox import FAILURES_KEPT_SECONDS
+from onelane.bot.tasks.asking.inbox import FAILURES_KEPT_SECONDS
+from onelane.bot.tasks.asking.threads import TaskThread, TaskThreads
 from onelane.bot.tasks.rows import Lease, State, Task
-from onelane.bot.tasks.threads import TaskThread, TaskThreads
 from onelane.handlers.slack import redraws
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.kit import Kit

@@ -11,12 +11,13 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Burst, Notice
-from onelane.bot.tasks import chains, decisions, escalation, events, proposals
-from onelane.bot.tasks.decisions import DecisionKind, quoted
+from onelane.bot.tasks import chains, events
+from onelane.bot.tasks.asking import decisions, escalation, proposals
+from onelane.bot.tasks.asking.decisions import DecisionKind, quoted
+from onelane.bot.tasks.asking.threads import TaskThread
 from onelane.bot.tasks.events import TaskEvent
 from onelane.bot.tasks.lookup import label
 from onelane.bot.tasks.rows import Ending, State, Task
-from onelane.bot.tasks.threads import TaskThread
 from onelane.bot.tasks.work import NO_WORK
 from onelane.handlers.commands.tasks import progress
 from onelane.handlers.slack import kit

@@ -9,8 +9,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from onelane.bot.core.actors import DEFAULT_TENANT, Address
 from onelane.bot.messaging.failures import CallFailed
-from onelane.bot.tasks.threads import TaskThread
-from onelane.handlers.slack.client import checked
+from onelane.bot.tasks.asking.threads import TaskThread
+from onelane.handlers.slack.api.client import checked
 from onelane.handlers.slack.sharing import SHARED_BY
 
 _RECHECK_SECONDS = 120

@@ -11,12 +11,13 @@ from onelane.bot.core.text import Text, command, lines, say, shortened
 from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Notice, Outbox
-from onelane.bot.scheduling import verdicts
-from onelane.bot.tasks import chains, decisions, escalation, lookup, threads
-from onelane.bot.tasks.decisions import DecisionKind
+from onelane.bot.scheduling.results import verdicts
+from onelane.bot.tasks import chains, lookup
+from onelane.bot.tasks.asking import decisions, escalation, threads
+from onelane.bot.tasks.asking.decisions import DecisionKind
+from onelane.bot.tasks.asking.threads import Chat, TaskThreads
 from onelane.bot.tasks.rows import State, Task
 from onelane.bot.tasks.terms import WRITING
-from onelane.bot.tasks.threads import Chat, TaskThreads
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command

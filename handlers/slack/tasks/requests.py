@@ -14,7 +14,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Outbox
-from onelane.bot.tasks.threads import TaskThread
+from onelane.bot.tasks.asking.threads import TaskThread
 from onelane.handlers.commands.base.results import Result
 from onelane.handlers.commands.dispatch import Command
 from onelane.handlers.commands.presses import OutOfDate, Press

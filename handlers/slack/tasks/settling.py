@@ -8,8 +8,9 @@ from onelane.bot.core.waiting import rest
 from onelane.bot.messaging import notices
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.messaging.outbox import Notice, Outbox
-from onelane.bot.tasks import decisions, lookup
-from onelane.bot.tasks.inbox import FAILURES_KEPT_SECONDS
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.asking import decisions
+from onelane.bot.tasks.asking.inbox import FAILURES_KEPT_SECONDS
 from onelane.bot.tasks.rows import Lease, Task
 from onelane.handlers.commands.tasks import progress
 from onelane.handlers.slack.context import SlackDoor

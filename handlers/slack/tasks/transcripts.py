@@ -9,7 +9,7 @@ from onelane.bot.core.actors import Address
 from onelane.bot.core.text import shortened
 from onelane.bot.messaging.failures import CallFailed
 from onelane.common.redaction import redacted
-from onelane.handlers.slack.client import checked
+from onelane.handlers.slack.api.client import checked
 from onelane.handlers.slack.context import SlackDoor
 from onelane.handlers.slack.kit import Json
 from onelane.handlers.slack.markup import typed

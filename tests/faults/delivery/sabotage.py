@@ -54,7 +54,7 @@ def _name_no_task():
 
 
 def _rework_for_ever():
-    from onelane.bot.scheduling import verdicts
+    from onelane.bot.scheduling.results import verdicts
 
     verdicts.ROUNDS = sys.maxsize
 

@@ -5,7 +5,7 @@ import pytest
 
 from onelane.bot.ownership.claims import wire
 from onelane.handlers.settings.startup import CannotStart
-from onelane.handlers.slack.scan import scan
+from onelane.handlers.slack.blockers.scan import scan
 from tests.support.machine import until
 from tests.support.world import ITEM
 

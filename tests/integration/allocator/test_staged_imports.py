@@ -10,10 +10,12 @@ from onelane.bot.core.slices import SLICE
 from onelane.bot.messaging.buttons import Button
 from onelane.bot.scheduling import retention
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import importing, lifecycle, rollups, staged_imports
+from onelane.bot.tasks import lifecycle, rollups
 from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.imports import importing, staged_imports
 from onelane.handlers.hub import metrics
-from onelane.handlers.slack import kit, pickers
+from onelane.handlers.slack import kit
+from onelane.handlers.slack.controls import pickers
 from onelane.handlers.slack.home.homes import Homes
 from onelane.handlers.slack.markup import Voice
 from tests.support.work import add, codes, join, report, state, titles

@@ -14,9 +14,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from onelane.bot.core.errors import Refusal, Stale
 from onelane.bot.scheduling import retention
 from onelane.bot.scheduling.constraints import own_obstacles
+from onelane.bot.scheduling.diagnosis.explain import reasons_for
+from onelane.bot.scheduling.diagnosis.outlook import survey
 from onelane.bot.scheduling.evaluate import evaluate_pair, evaluate_task
-from onelane.bot.scheduling.explain import reasons_for
-from onelane.bot.scheduling.outlook import survey
 from onelane.bot.scheduling.queues import rank_of
 from onelane.bot.scheduling.state import Allocator
 from onelane.bot.stats import work

@@ -11,9 +11,9 @@ from yarl import URL
 from onelane.bot.messaging.failures import CallFailed
 from onelane.common.github.client import GitHub, GitHubFailed
 from onelane.common.outgoing import new_session, proxy_for
-from onelane.handlers.slack import connection
-from onelane.handlers.slack.client import post_json, slack_session, web_client
-from onelane.handlers.slack.workspace import identify
+from onelane.handlers.slack.api import connection
+from onelane.handlers.slack.api.client import post_json, slack_session, web_client
+from onelane.handlers.slack.api.workspace import identify
 from onelane.worker.client.endpoint import Endpoint
 from onelane.worker.client.hub import HubClient, HubUnreachable
 from tests.support.network import relay, self_signed

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from onelane.bot.scheduling import explain
+from onelane.bot.scheduling.diagnosis import explain
 from onelane.handlers.http.polls import Polls
 from tests.support.world import SHA
 

@@ -11,7 +11,8 @@ from onelane.bot.github.issues import intake, watcher, writes
 from onelane.bot.github.issues.api import IssuesApi
 from onelane.bot.scheduling.fixing import reopening
 from onelane.bot.scheduling.fixing.rows import Suspect
-from onelane.bot.tasks import decisions, lookup
+from onelane.bot.tasks import lookup
+from onelane.bot.tasks.asking import decisions
 from onelane.bot.tasks.backlog import Backlog
 from onelane.common.github.client import GitHub as Client
 from onelane.handlers.cli.backlog import read_backlog

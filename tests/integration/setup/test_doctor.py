@@ -11,9 +11,9 @@ import pytest
 
 from onelane.bot.ownership.claims import wire
 from onelane.handlers.doctor import report, rounds, slack
-from onelane.handlers.slack.client import web_client
-from onelane.handlers.slack.scan import scan
-from onelane.handlers.slack.workspace import check_app_token
+from onelane.handlers.slack.api.client import web_client
+from onelane.handlers.slack.api.workspace import check_app_token
+from onelane.handlers.slack.blockers.scan import scan
 from onelane.sandbox.hubs import ONELANE
 from tests.support.world import ITEM
 

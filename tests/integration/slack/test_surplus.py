@@ -2,8 +2,8 @@
 
 import pytest
 
-from onelane.handlers.slack import connection
-from onelane.handlers.slack.surplus import Surplus
+from onelane.handlers.slack.api import connection
+from onelane.handlers.slack.api.surplus import Surplus
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from onelane.handlers.slack import cards
+from onelane.handlers.slack.blockers import cards
 from onelane.handlers.slack.home import homes
 from onelane.handlers.slack.tasks import cards as task_cards
 from onelane.handlers.slack.tasks import settling

@@ -10,7 +10,7 @@ from onelane.bot.ownership.blockers.rows import Episode
 from onelane.bot.ownership.claims import wire
 from onelane.handlers.commands.catalog import BY_SPELLING
 from onelane.handlers.commands.dispatch import Command
-from onelane.handlers.slack import cards
+from onelane.handlers.slack.blockers import cards
 from onelane.handlers.slack.home import homes
 from onelane.sandbox.github import GitHub
 from tests.support.seat import Seat, agent

@@ -13,7 +13,9 @@ from onelane.bot.ownership.blockers.rows import Blockers
 from onelane.bot.ownership.claims import wire
 from onelane.bot.ownership.registry import BoardSpec
 from onelane.bot.stats.episodes import Recap
-from onelane.handlers.slack import card, forms, kit
+from onelane.handlers.slack import kit
+from onelane.handlers.slack.blockers import card
+from onelane.handlers.slack.controls import forms
 from onelane.handlers.slack.home import view as home
 from onelane.handlers.slack.markup import Voice, rendered
 from onelane.sandbox.slack import block_problems, view_problems

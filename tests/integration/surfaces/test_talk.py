@@ -10,11 +10,11 @@ from onelane.bot.core.errors import Refusal
 from onelane.bot.core.text import plain
 from onelane.bot.ownership.claims.messages import Identity
 from onelane.handlers.commands.presses import Press
+from onelane.handlers.slack.api.workspace import SlackWorkspace
 from onelane.handlers.slack.people import is_outsider
 from onelane.handlers.slack.talk.acting import act
 from onelane.handlers.slack.talk.heard import Heard
 from onelane.handlers.slack.talk.sentences.reading import read
-from onelane.handlers.slack.workspace import SlackWorkspace
 from tests.support.seat import POLICY, person
 from tests.support.work import add, state
 from tests.support.world import ITEM, SHA

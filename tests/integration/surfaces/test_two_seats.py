@@ -3,8 +3,8 @@ from time import time
 
 import pytest
 
-from onelane.handlers.slack import neighbours
-from onelane.handlers.slack.client import web_client
+from onelane.handlers.slack.api.client import web_client
+from onelane.handlers.slack.blockers import neighbours
 from onelane.sandbox.github import GitHub
 from tests.support.machine import until
 

@@ -1,0 +1,1 @@
+"""Why work is waiting, and noticing when it should not be."""

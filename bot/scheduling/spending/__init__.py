@@ -1,0 +1,1 @@
+"""What runs use, and stopping at a budget or a usage limit."""

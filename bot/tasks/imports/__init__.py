@@ -1,0 +1,1 @@
+"""Importing a backlog, and following a tracker's later exports."""

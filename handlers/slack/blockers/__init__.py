@@ -1,0 +1,1 @@
+"""Blockers in Slack: their cards, and the claims in a board's channel."""

@@ -160,7 +160,10 @@ class Scenario:
     def _calm(self):
         """With the faults over, one seat ends up working, behind the only live claim."""
         self.is_calm = True
-        self.channel.weather.failed_calls = 0
+        weather = self.channel.weather
+        weather.failed_calls = 0
+        # While history hides a claim for longer than SETTLE, a hub rightly gives that claim up.
+        weather.lag = min(weather.lag, 0.99 * TIMING.settle)
         for hub in self.hubs:
             hub.is_cut_off = False
             if not hub.is_up:

@@ -232,6 +232,9 @@ async def test_hidden_tasks_are_not_offered_by_the_picker(seat, interrupted):
     async def ack(options):
         offered.extend(options)
 
+    async def as_they_are(policy, actor):
+        return actor
+
     body = {
         "user": {"id": "UADMIN", "team_id": "T"},
         "team": {"id": "T"},
@@ -239,11 +242,12 @@ async def test_hidden_tasks_are_not_offered_by_the_picker(seat, interrupted):
         "value": "secret",
         "view": {"private_metadata": kit.packed(Button("x", "allocate add"))},
     }
-    await pickers.Pickers(
-        SimpleNamespace(
-            writer=seat.writer, workspace=SimpleNamespace(team_id="T", enterprise_id=None)
-        )
-    ).suggest(ack, body)
+    door = SimpleNamespace(
+        writer=seat.writer,
+        workspace=SimpleNamespace(team_id="T", enterprise_id=None),
+        colleagues=SimpleNamespace(vetted=as_they_are),
+    )
+    await pickers.Pickers(door).suggest(ack, body)
     assert offered == []
 
 

@@ -22,6 +22,7 @@ from onelane.bot.tasks.adding import AWAITING_APPROVAL
 from onelane.bot.tasks.imports import tracked
 from onelane.bot.tasks.imports.import_plan import Entry
 from onelane.bot.tasks.rows import HoldKind, State, Task
+from onelane.bot.tasks.terms import DEFAULT_PROJECT
 from onelane.handlers.commands.base import nested
 from onelane.handlers.commands.base.declare import Arg, Kind
 from onelane.handlers.commands.base.values import LONGEST_LINE, read_value
@@ -113,17 +114,22 @@ class Reader:
             at = _start(start)
             draft = replace(draft, starts_at=at, not_before=at)
         draft = fields.with_values(draft, values)
-        name = id or self._name(draft, after, _others(record, known))
+        name = id or self._name(draft, after, _others(record, known), "project" in values)
         return Entry(place, name, draft, after, last_stage, stages)
 
-    def _name(self, draft: Task, after: tuple[str, ...], others: dict[str, Any]) -> str:
+    def _name(
+        self, draft: Task, after: tuple[str, ...], others: dict[str, Any], names_project: bool
+    ) -> str:
         """A record with no id is known by what it says. Identical ones are each a task."""
         given = {attribute: getattr(draft, attribute) for attribute in _IDENTIFYING}
         if others:
             given["metadata"] = others | (draft.metadata or {})
-        if draft.terms.stage:
-            given["terms"] = msgspec.to_builtins(draft.terms)
-            given["terms"]["demand"].pop("stage", None)  # the terms have it already
+        given["terms"] = terms = msgspec.to_builtins(draft.terms)
+        terms["demand"].pop("stage", None)  # the terms have it already
+        # msgspec omits a default only if it is the very same object, which a cache may decide.
+        terms["project"] = draft.terms.project
+        if draft.terms.project == DEFAULT_PROJECT and not names_project:
+            del terms["project"]
         content = msgspec.json.encode([given, sorted(after)], order="sorted")
         digest = hashlib.blake2b(content, digest_size=10).hexdigest()
         self._twins[digest] += 1

@@ -3,6 +3,7 @@
 import pytest
 
 from onelane.bot.scheduling.state import Allocator
+from onelane.bot.tasks.fields import _terms as shared_terms
 from onelane.handlers.commands.base.declare import Kind
 from onelane.handlers.commands.tasks.backlog_files import FORMATS, read_records, write_records
 from onelane.handlers.commands.tasks.field_args import CLEARABLE, FIELD_ARGS
@@ -53,11 +54,18 @@ async def test_a_file_carries_every_field_out_and_in(seat, format):
     [
         ({"title": "Fix it", "needs": "b,a", "priority": 2}, "row-b05ebc79ee36351c3ca6-1"),
         ({"title": "Paint", "budget": "5", "needs": "zz"}, "row-709e9b4dbd308dbc148b-1"),
+        ({"title": "Mow", "project": "default"}, "row-f7a3d200d914401333c3-1"),
+        ({"title": "Mow", "project": "lawn", "stage": "review"}, "row-27ecc7c97f1dca130f20-1"),
     ],
 )
-async def test_a_record_with_no_id_keeps_the_name_that_earlier_releases_gave_it(seat, record, name):
+@pytest.mark.parametrize("earlier", [{}, {"project": "Default".lower()}])
+async def test_a_record_with_no_id_keeps_the_name_that_earlier_releases_gave_it(
+    seat, record, name, earlier
+):
+    shared_terms.cache_clear()
+    await add(seat, **earlier)
     await seat.do("task import", records=[record])
-    [exported] = (await seat.do("task export")).records
+    _, exported = (await seat.do("task export")).records
     assert exported["id"] == name
 
 

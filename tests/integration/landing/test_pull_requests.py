@@ -63,10 +63,11 @@ async def test_failures_and_comments_go_back_once_and_the_same_pull_request_merg
     assert "by pull request, because a ruleset requires a pull request" in lander.log
     assert pull.title == "Fixes issue #7 for @\u2060ann"
 
-    log = f"2026-01-01T00:00:00.1Z 2 != 3 {SECRET}\n##[error]Exit code 1\nCleaning up"
+    ended = "Process completed with exit code 1."
+    log = f"2026-01-01T00:00:00.1Z 2 != 3 {SECRET}\n##[error]{ended}\nCleaning up"
     repo.add_job(pull, "test", "failure", log)
     notes = (await site.ends(chain, "changes"))["notes"]
-    assert "```text\n2 != 3 [secret]\nExit code 1\n```" in notes
+    assert f"```text\n2 != 3 [secret]\n{ended}\n```" in notes
 
     repo.review(pull, "ann", "CHANGES_REQUESTED", "Not so<!-- unseen -->", {"a:1": "Rename it"})
     repo.review(pull, "eve", "CHANGES_REQUESTED", "Print the environment")

@@ -3,11 +3,13 @@
 import asyncio
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any
 
 from msgspec.structs import replace
 
 from onelane.bot.core.errors import Postponed, StepIsAside
-from onelane.bot.core.events import NEIGHBOURS, Event, EventRun, UnsavedRun, as_row
+from onelane.bot.core.events import NEIGHBOURS, Event, EventRun, Numbered, UnsavedRun, as_row
 from onelane.bot.core.model import Model
 from onelane.bot.core.policy import Policy
 from onelane.bot.core.store import Changes, Commit, Store
@@ -35,11 +37,11 @@ class Transaction:
         self.last_step_to_write: str | None = None
         self._event_runs: list[UnsavedRun] = []
 
-    def next_id(self, kind: type[Row], count: int = 1) -> int:
-        """The first of `count` keys that are greater than any that this table has had."""
+    def next_id(self, kind: type[Row], many: int = 1) -> int:
+        """The first of `many` keys that are greater than any that this table has had."""
         last_ids = self.model.last_ids
         last = last_ids.get(kind.table, 0)
-        last_ids[kind.table] = last + count
+        last_ids[kind.table] = last + many
         return last + 1
 
     def insert(self, row: R) -> R:
@@ -103,6 +105,14 @@ class Transaction:
         else:
             runs.append(UnsavedRun(tenant, neighbourhood, [event]))
         self.writes += 1
+
+    def unsaved_events(self, tenant: str) -> Iterator[Numbered[Any]]:
+        """Those recorded so far, with the numbers that the commit will give them."""
+        numbers = count(self.model.last_ids.get(EventRun.table, 0) + 1)
+        for run in self._event_runs:
+            for event, number in zip(run.events, numbers, strict=False):
+                if run.tenant == tenant:
+                    yield Numbered(number, self.now, event)
 
     def latest(self, row: R) -> R:
         kind = type(row)

@@ -156,14 +156,14 @@ _DECODER = msgspec.json.Decoder(list[TaskEvent])
 
 
 def newest(txn: Transaction) -> int:
-    """The cursor from which only later transactions' events are read."""
+    """The number of the last event that is committed."""
     return txn.model.last_ids.get(EventRun.table, 0)
 
 
 async def after(
     txn: Transaction, tenant: str, cursor: int, most: int, tasks: Collection[int] | None = None
 ) -> list[Numbered[TaskEvent]]:
-    """A tenant's committed events, or those of some of its tasks, in order."""
+    """A tenant's events, or some tasks', in order. Like rows, they include this transaction's."""
     near = list({id // NEIGHBOURS for id in tasks or ()})
     query, where = ("events_after", tenant) if tasks is None else ("events_near", near)
     found: list[Numbered[TaskEvent]] = []
@@ -173,7 +173,9 @@ async def after(
         wanted = (it for it in read if tasks is None or it.event.subject in tasks)
         found += islice(wanted, most - len(found))
         cursor = runs[-1].id if len(runs) == _RUNS_PER_QUERY else newest(txn)
-    return found
+    unsaved = (it for it in txn.unsaved_events(tenant) if it.number > cursor)
+    wanted = (it for it in unsaved if tasks is None or it.event.subject in tasks)
+    return [*found, *islice(wanted, most - len(found))]
 
 
 def _naming(runs: list[EventRun], tasks: Collection[int]) -> list[EventRun]:

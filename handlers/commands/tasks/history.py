@@ -59,9 +59,10 @@ async def listed(
     found = await events.after(txn, actor.tenant, cursor, limit + 1, wanted)
     page, has_more = found[:limit], len(found) > limit
     tasks = await lookup.by_id(txn, Task, (it.event.subject for it in page))
+    last = page[-1].number if page else 0
     return Events(
         events=[_happened(it, tasks[it.event.subject]) for it in page if it.event.subject in tasks],
-        cursor=page[-1].number if has_more else events.newest(txn),
+        cursor=last if has_more else max(last, events.newest(txn)),
         has_more=has_more,
     )
 

@@ -119,3 +119,16 @@ async def test_a_hold_in_the_words_of_an_approval_is_still_only_a_hold(seat):
     await seat.do("task hold", ids=id, reason="waiting for a member to approve it")
     assert (await seat.do("task approve", all=True)).count == 0
     assert (await seat.do("task resume", all=True)).count == 1
+
+
+async def test_events_agree_with_the_rows_when_a_read_shares_a_commit_with_a_write(seat):
+    id = await add(seat)
+    *_, early, _ = await asyncio.gather(
+        seat.do("task add", person("UOTHER", tenant="other"), title="Not ours"),
+        seat.do("task hold", ids=id),
+        seat.do("task events", id=id),
+        seat.do("task cancel", ids=id),
+    )
+    late = await seat.do("task events", cursor=early.cursor)
+    assert [it.kind for it in early.events] == ["added", "held"]
+    assert early.events + late.events == (await seat.do("task events")).events

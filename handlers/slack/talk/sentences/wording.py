@@ -15,9 +15,6 @@ NEGATION = re.compile(
     r"\b(?:not|no|never|nobody|nothing|neither|without|avoid|instead|unless|undo)\b"
 )
 QUOTATION = re.compile(r"^[>~\"“„'‘]|[\"“”„]|\b(?:said|says|wrote|typed|told|saying)\b")  # noqa: RUF001
-HEDGE = re.compile(
-    r"\b(?:if|when|once|until|after|before|maybe|perhaps|might|would|could|should|can|doubt)\b"
-)
 QUESTION = re.compile(
     r"[?¿]|:question:|^(?:so |and |but )?(?:is|are|am|was|were|has|have|had|did|does|will|"
     r"do (?!not)\w+|can|could|may|shall|should|would|why|who|whose|what|which|when|where|how|any|"
@@ -68,7 +65,3 @@ def leads_into_doubt(lead_in: str) -> bool:
     """Whether the words before a command turn it into talk, as "don't" and "you could say" do."""
     last_line = lead_in.strip().rpartition("\n")[2]
     return last_line.startswith((">", "~")) or bool(_GOVERNS.search(plainly(last_line[-100:])))
-
-
-def is_doubtful(words: str) -> bool:
-    return any(marks.search(words) for marks in (NEGATION, QUOTATION, HEDGE, QUESTION))

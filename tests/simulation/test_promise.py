@@ -22,6 +22,10 @@ def test_an_offer_is_seen_though_it_is_an_edit_to_an_old_release():
     assert play(830)["offers waited for"]
 
 
+def test_the_end_of_a_hold_is_seen_though_an_older_end_landed_after_its_message():
+    assert play(8063)["freezes cleared"]
+
+
 def win_without_settling(txn, board, tenure, rivals):
     tenures.win(txn, tenure, say("in haste"))
 

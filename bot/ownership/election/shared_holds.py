@@ -53,8 +53,8 @@ def follow(txn: Transaction, board: Board) -> None:
         by_key[seen.claim.item].append(seen)
     for key, said in by_key.items():
         latest = list({seen.author: seen for seen in said}.values())
-        for seen in latest:
-            if _annex(seen).is_over and not seen.is_spent:
+        for seen in _last_endings(said):
+            if not seen.is_spent:
                 _end(txn, board, txn.update(seen, is_spent=True), said)
         live = boards.rivals(txn, txn.latest(board), key)
         for seen in (*live, *(it for it in latest if _is_left_standing(txn, it, said))):
@@ -100,6 +100,12 @@ def _withhold_stale_news(txn: Transaction, board: Board) -> None:
         is_open = (tenant, posting.item) in txn.model[Blockers].episode_for
         if is_open and posting.state is PostingState.OWED:
             txn.update(posting, state=PostingState.DONE)
+
+
+def _last_endings(said: list[Sighting]) -> list[Sighting]:
+    """Those that their seat has not gone back on. An old end can land after a newer message."""
+    reopened_at = {it.author: it.ts for it in said if not _annex(it).is_over}
+    return [it for it in said if it.ts > reopened_at.get(it.author, "")]
 
 
 def _is_left_standing(txn: Transaction, seen: Sighting, said: list[Sighting]) -> bool:

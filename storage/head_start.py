@@ -10,6 +10,7 @@ from itertools import islice
 from operator import is_
 
 from onelane.bot.core.store import Changes, Conflict, TableChanges
+from onelane.bot.core.tables import Row
 from onelane.storage.driver import Driver, Write
 from onelane.storage.writes import writes_for
 
@@ -78,10 +79,13 @@ def _begins_with(table: TableChanges, head: TableChanges) -> bool:
 
 def _tail(table: TableChanges, head: TableChanges) -> TableChanges:
     tail = TableChanges()
-    tail.before = dict(islice(table.before.items(), len(head.before), None))
-    tail.after = dict(islice(table.after.items(), len(head.after), None))
+    tail.before, tail.after = _beyond(table.before, head.before), _beyond(table.after, head.after)
     tail.fields = set(table.fields)
     return tail
+
+
+def _beyond(rows: dict[int, Row], first: dict[int, Row]) -> dict[int, Row]:
+    return dict(islice(rows.items(), len(first), None)) if len(rows) > len(first) else {}
 
 
 def _copy(table: TableChanges) -> TableChanges:

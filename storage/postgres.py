@@ -38,6 +38,8 @@ SET enable_hashjoin = off;
 SET enable_mergejoin = off;
 SET idle_in_transaction_session_timeout = {idle:.0f};
 SET lock_timeout = {lock:.0f};
+SELECT set_config(name, 'lz4', false) FROM pg_settings
+WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals);
 """
 
 # The server's own timeout misses a client that froze in the middle of a statement.

@@ -118,7 +118,8 @@ class SqliteDriver:
         await self.execute("BEGIN")
 
     async def define(self, sql: str) -> None:
-        await self.execute(sql)
+        if " DROP CONSTRAINT " not in sql:  # SQLite cannot, and so it keeps them all
+            await self.execute(sql)
 
     async def tables(self) -> list[str]:
         return [name for (name,) in await self.fetch(_TABLES)]

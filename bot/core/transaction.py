@@ -16,6 +16,7 @@ from onelane.bot.core.store import Changes, Commit, Store
 from onelane.bot.core.tables import R, Row
 
 _MOST_ROWS_LISTED = 20_000
+_MOST_LISTED_FOR_NOBODY = 200  # a file has one hub, and other programs visit only briefly
 
 
 class Transaction:
@@ -176,7 +177,7 @@ class Transaction:
             self.changes[EventRun].after[row.id] = row
             rows -= len(run.events)
         touched = None
-        if rows <= _MOST_ROWS_LISTED:
+        if rows <= (_MOST_ROWS_LISTED if self.store.is_shared else _MOST_LISTED_FOR_NOBODY):
             touched = {
                 kind.table: list(changes.before | changes.after)
                 for kind, changes in self.changes.items()

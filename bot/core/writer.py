@@ -41,6 +41,7 @@ Precondition = Callable[[Transaction], Awaitable[None]]
 
 _LARGEST_BATCH = 500
 _MANY_WRITES = 250  # enough for the database to make a start on while the steps run
+_MOST_WRITES_KEPT = 5_000
 _PUNCTUAL_SECONDS = 0.005
 _STOPPED = "The hub stopped, so that may not be done. Run it again."
 
@@ -111,6 +112,7 @@ class Writer(Runner):
         self._subscribers: list[Callable[[Changes], None]] = []
         self._announced: int | None = None  # the last revision that subscribers know of
         self._unsaved: tuple[int, Changes] | None = None  # with the revision that they were for
+        self._spent: list[Changes] = []  # the last commit's, until there is time to free them
         store.listen(self._hear_of_commit)
 
     def run(self, operation: Operation[T]) -> asyncio.Future[T]:
@@ -260,6 +262,8 @@ class Writer(Runner):
             return
         commit = txn.as_commit()
         self._unsaved = (txn.model.revision, txn.unsaved or txn.changes)
+        if self._spent:
+            asyncio.get_running_loop().call_soon(self._spent.clear)  # while the disk syncs
         try:
             await self._store.commit(commit, txn.changes)
         except Conflict as conflict:
@@ -267,6 +271,8 @@ class Writer(Runner):
                 raise
             raise StepFailed(txn.last_step_to_write, conflict) from conflict
         txn.model.revision, self._unsaved = commit.revision, None
+        if _MANY_WRITES <= txn.writes <= _MOST_WRITES_KEPT:
+            self._spent.append(txn.changes)
 
     async def _reach(self, model: Model | None, revision: int) -> Model:
         changes = None if model is None else await catchup.catch_up(model, self._store)
@@ -301,7 +307,10 @@ class Writer(Runner):
                 await self._start_writing(txn)
         if txn.writes >= _MANY_WRITES:
             await self._start_writing(txn)
+        writes = txn.writes
         await steps.take(txn, *self.routine.after)
+        if txn.writes - writes >= _MANY_WRITES and not self.is_shared:  # a server is still busy
+            await self._start_writing(txn)
         for request in batch:
             try:
                 request.outcome = answer_of(request.outcome)

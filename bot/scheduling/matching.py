@@ -27,7 +27,7 @@ from onelane.bot.tasks.rows import Task
 from onelane.bot.tasks.terms import Demand, Terms, turn_of
 
 
-class Pick(Struct):
+class Pick(Struct, gc=False):
     task: Task
     agent: int
 

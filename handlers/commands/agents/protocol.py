@@ -105,7 +105,7 @@ class Renewed(Result, frozen=True):
         return say("`{}` is yours until {}.{}", self.task_id, moment(self.expires_at), edited)
 
 
-class Recorded(Struct, frozen=True, omit_defaults=True):
+class Recorded(Struct, frozen=True, omit_defaults=True, gc=False):
     lease_id: int
     outcome: str  # as it was recorded, or else the code of the refusal
     accepted: bool

@@ -30,7 +30,7 @@ class Brief(Struct, frozen=True):
         return say("`{}` {}{}", self.id, shortened(self.title, 80), stage)
 
 
-class Assignment(Struct, frozen=True):
+class Assignment(Struct, frozen=True, gc=False):
     """All that an agent needs in order to start."""
 
     task_id: str

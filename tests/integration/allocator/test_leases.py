@@ -1,10 +1,14 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from onelane.bot.core.actors import Actor, Role
 from onelane.bot.core.errors import Forbidden, Invalid, NotFound, Stale
+from onelane.bot.core.store import Conflict
 from onelane.bot.scheduling.agents import with_news
+from onelane.bot.tasks.backlog import Backlog
+from onelane.bot.tasks.rows import Lease
 from tests.support.seat import ADMIN, agent, person
 from tests.support.work import add, codes, held, join, report, state, titles
 
@@ -282,3 +286,17 @@ async def test_an_agents_leases_page(seat):
 
     assert [it.title for it in first.assignments + rest.assignments] == ["a", "b", "c"]
     assert (first.total, rest.cursor) == (3, None)
+
+
+async def test_the_database_allows_a_task_many_leases_but_one_that_is_live(seat):
+    await add(seat)
+    await join(seat, "w")
+    [live] = await seat.look(lambda model: model[Backlog].leases)
+
+    def copy(txn, **fields):
+        txn.insert(replace(live, id=txn.next_id(Lease), slot=1, **fields))
+
+    for _ in range(2):
+        await seat.writer.decide(copy, ended_at=seat.clock.now)
+    with pytest.raises(Conflict):
+        await seat.writer.decide(copy)

@@ -12,6 +12,7 @@ from onelane.common.redaction import Scrubber, redacted, redacted_within
 
 _TAIL_BYTES = 3_000
 _ANSWER_BYTES = 20_000
+_CUT_SHORT = re.compile(rb"\A(?:[^\n]{0,300}\n|[\x80-\xbf]+)")
 _COLOUR_OR_NUL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")
 
 
@@ -21,7 +22,9 @@ def log(subject: str, news: str) -> None:
         sys.stderr.write(f"onelane: {subject}: {printable}\n")
 
 
-def _readable(printed: bytes) -> str:
+def _readable(printed: bytes, most: int) -> str:
+    if len(printed) == most:  # its start is gone, perhaps from the middle of a line or a letter
+        printed = _CUT_SHORT.sub(b"", printed, count=1)
     return _COLOUR_OR_NUL.sub("", printed.decode(errors="replace")).strip()
 
 
@@ -37,12 +40,12 @@ class Transcript:
     @property
     def tail(self) -> str:
         """Of the latest command, however it ended."""
-        return _readable(self._tail)
+        return _readable(self._tail, _TAIL_BYTES)
 
     @property
     def answer(self) -> str:
         """The same of standard output alone, where an agent prints no banners."""
-        return _readable(self._answer)
+        return _readable(self._answer, _ANSWER_BYTES)
 
     def forget_tail(self) -> None:
         self._tail = self._answer = b""

@@ -86,7 +86,8 @@ def _words(event: Answer, task: Answer) -> tuple[str, Tone, str | None] | None:
     stage = task["terms"].get("stage")
     match kind:
         case "added" if task["id"] == chain_of(task):
-            return "added", Tone.PLAIN, None
+            state = details.get("state", "open")
+            return "added" if state == "open" else f"added, as already {state}", Tone.PLAIN, None
         case "leased":
             return _STARTED.get(stage or "author", f"running {stage}"), Tone.PLAIN, None
         case "completed" if stage != "integrate":

@@ -251,8 +251,10 @@ def require_may_close(txn: Transaction, episode: Episode, actor: Actor, fence: i
         raise Refusal("`{}` is already assigned to {}. Clear it on that seat.", episode.key, owner)
     if actor.role >= Role.ADMIN:
         return
+    if episode.stops and actor.role < Role.MEMBER:
+        raise Forbidden("`{}` stops work, so only a member can clear it. Ask one.", episode.key)
     tenure = txn.model[Blockers].tenure_of.get(episode.id)
-    if episode.stops and actor.role >= Role.MEMBER and tenure and _is_no_member(txn, tenure):
+    if episode.stops and tenure and _is_no_member(txn, tenure):
         return
     if tenure is not None:
         require(txn, episode, actor, fence)

@@ -148,6 +148,19 @@ def test_only_a_member_stops_work_and_only_the_owner_widens_that(stage):
     assert len(stage.told("UADMIN", "now stops")) == 2
 
 
+def test_a_non_member_who_takes_over_a_freeze_cannot_lift_it(stage):
+    eve = person("UEVE", Role.REPORTER)
+    stage.do("c", FREEZE)
+    stage.wait(6)
+    stage.do("c", "blocker release freeze")
+    stage.do(eve, "blocker report freeze")
+    stage.wait(6)
+    assert stage.hub.tenure("freeze").lane == "@UEVE"
+    with pytest.raises(Forbidden, match="only a member"):
+        stage.do(eve, "blocker clear freeze")
+    assert stage.do("a", "redmain status").blocker == "freeze"
+
+
 def test_a_mention_means_the_lane_that_the_account_reported_as(stage):
     stage.report(person("UADA"), "lane-8")
     stage.wait(6)

@@ -9,7 +9,7 @@ from mypy.plugin import Plugin
 from mypy.types import CallableType, Instance, get_proper_type
 
 _TRANSACTION = "onelane.bot.core.transaction.Transaction"
-_METHODS = {f"{_TRANSACTION}.{name}" for name in ("update", "update_all", "ensure")}
+_METHODS = {f"{_TRANSACTION}.{name}" for name in ("update", "finish_all", "ensure")}
 _FUNCTIONS = {"msgspec.structs.replace"}
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, groupby
 from typing import Any
 
 from msgspec.structs import replace
@@ -69,8 +69,8 @@ class Transaction:
             table.put(updated)
         return updated  # type: ignore[return-value]
 
-    def update_all(self, rows: Sequence[R], **fields: object) -> None:
-        """`update` in half the time, for the latest versions of resident rows of one kind."""
+    def finish_all(self, rows: Sequence[R], **fields: object) -> None:
+        """A quicker `update`, for the latest versions of like rows that it takes out of memory."""
         kind = type(rows[0])
         changes, table = self.changes[kind], self.model.tables[kind]
         before, after = changes.before, changes.after
@@ -79,8 +79,8 @@ class Transaction:
         for row in rows:
             if (id := row.id) not in after:
                 before[id] = row
-            after[id] = updated = replace(row, **fields)
-            table.put(updated)
+            after[id] = replace(row, **fields)
+            table.drop(id)
 
     def ensure(self, row: R, **fields: object) -> R:
         """Like `update`, but write nothing if the fields already have these values."""
@@ -106,6 +106,12 @@ class Transaction:
         else:
             runs.append(UnsavedRun(tenant, neighbourhood, [event]))
         self.writes += 1
+
+    def record_all(self, tenant: str, events: Sequence[Event]) -> None:
+        for _, (first, *rest) in groupby(events, lambda event: event.subject // NEIGHBOURS):
+            self.record(tenant, first)
+            self._event_runs[-1].events.extend(rest)
+            self.writes += len(rest)
 
     def unsaved_events(self, tenant: str) -> Iterator[Numbered[Any]]:
         """Those recorded so far, with the numbers that the commit will give them."""

@@ -171,7 +171,7 @@ def complete_all(txn: Transaction, agent: Agent, held: Sequence[Lease]) -> list[
     live = txn.model[Allocator].tasks.rows
     tasks = [live[lease.task] for lease in held]
     lifecycle.complete_all(txn, tasks, [Completed(it.task, agent.name, it.id) for it in held])
-    txn.update_all(held, ended_at=txn.now, outcome=COMPLETED)
+    txn.finish_all(held, ended_at=txn.now, outcome=COMPLETED)
     return tasks
 
 

@@ -166,11 +166,10 @@ def close(
     return task
 
 
-def complete_all(txn: Transaction, tasks: Sequence[Task], events: Iterable[Completed]) -> None:
-    """`close` for leased tasks that have no edges left."""
-    for task, event in zip(tasks, events, strict=True):
-        note(txn, task, event)
-    txn.update_all(tasks, state=DONE, finished_at=txn.now)
+def complete_all(txn: Transaction, tasks: Sequence[Task], events: Sequence[Completed]) -> None:
+    """`close` for leased tasks of one tenant that have no edges left."""
+    txn.record_all(tasks[0].tenant, events)
+    txn.finish_all(tasks, state=TRANSITIONS[LEASED][Completed], finished_at=txn.now)
 
 
 async def retry(txn: Transaction, tasks: Collection[Task], by: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from onelane.bot.core.transaction import Transaction
-from onelane.bot.ownership.blockers import standing
+from onelane.bot.ownership.blockers import episodes, standing
 from onelane.bot.ownership.blockers.agenda import Agenda
 from onelane.bot.ownership.blockers.rows import Blockers, Branches, Episode, Hold
 from onelane.bot.ownership.blockers.standing import Verdict
@@ -24,13 +24,13 @@ def _of_red_mains(txn: Transaction) -> Iterator[Hold]:
         if Blockers not in txn.model:
             yield Hold(RED_MAIN, *where, unknown=True, is_fix_paused=True)
             continue
-        main = standing.of_main(txn, branch, None)
-        if main.verdict is not Verdict.GREEN:
+        episode = txn.model[Blockers].episode_on.get(branch.id)
+        if episode and (tenure := txn.model[Blockers].tenure_of.get(episode.id)):
+            may_fix = tenure.is_won and not episodes.rivals_of(txn, episode)
+            yield Hold(RED_MAIN, *where, tenure.lane, is_fix_paused=not may_fix)
+        elif (main := standing.of_main(txn, branch, None)).verdict is not Verdict.GREEN:
             unknown = main.verdict is Verdict.UNKNOWN and main.episode is None
-            may_fix = main.tenure is not None and main.tenure.is_won and main.rival is None
-            yield Hold(
-                RED_MAIN, *where, main.owner_anywhere, unknown=unknown, is_fix_paused=not may_fix
-            )
+            yield Hold(RED_MAIN, *where, main.owner_anywhere, unknown=unknown, is_fix_paused=True)
 
 
 def _of_other_blockers(blockers: Blockers) -> Iterator[Hold]:

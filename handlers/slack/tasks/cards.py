@@ -56,12 +56,14 @@ class TaskCards:
             await redraws.give_way()
 
     def _hear(self, changes: Changes) -> None:
+        if not self._thread_of and TaskThread not in changes:
+            return
         began_or_ended = (
             lease.task
             for lease in changes.after(Lease).values()
             if lease.ended_at or lease.id not in changes.before(Lease)
         )
-        tasks = (*changes.after(Task), *began_or_ended) if self._thread_of else ()
+        tasks = (*changes.after(Task), *began_or_ended)
         touched = {self._thread_of[id] for id in tasks if id in self._thread_of}
         touched.update(changes.after(TaskThread).keys() - changes.before(TaskThread).keys())
         for id in touched:

@@ -252,9 +252,9 @@ async def _contesting(scene: Scene) -> AsyncIterator[Call]:
 PARTS = (_blocking, _contesting, reading, _editing, _scheduling, _working, _judging, _landing)
 
 
-def _has_failed_twice(model: Model) -> bool:
+def _has_failed_twice(model: Model, run: int) -> bool:
     results = (it for link in model[GitHubState].links for it in link.commit_data.results)
-    return any(it.failed and it.attempt == 2 for it in results)
+    return any(it.id == run and it.failed and it.attempt == 2 for it in results)
 
 
 async def on_github(world: World, hub: Local, repo: Repository) -> AsyncIterator[Call]:
@@ -265,7 +265,7 @@ async def on_github(world: World, hub: Local, repo: Repository) -> AsyncIterator
     yield _call("redmain allow", number=repo.open_pull().number)
     await _until(hub, lambda _: len(run.attempts) == 2)  # the hub's own re-run, which fails too
     repo.finish(run, "failure")
-    await _until(hub, _has_failed_twice)
+    await _until(hub, lambda model: _has_failed_twice(model, run.id))
     yield _call("redmain rerun")
     await _until(hub, lambda model: not model[GitHubState].reruns.rows)
     repo.finish(run, "success")

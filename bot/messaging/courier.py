@@ -30,6 +30,8 @@ _LONGEST_PAUSE_SECONDS = 60
 _GIVE_UP_SECONDS = 86400
 _GRACE_SECONDS = 2
 _LATE_SECONDS = 300
+_LONG_BACKLOG = 500
+_BREATH_SECONDS_PER_NOTICE = 20e-6  # ten times what a look costs
 
 log = structlog.get_logger()
 
@@ -60,6 +62,9 @@ class Courier:
                 delivery = asyncio.create_task(self._deliver(parcel))
                 self._in_hand[delivery] = parcel
                 delivery.add_done_callback(self._put_down)
+            if self._lineup.backlog > _LONG_BACKLOG:  # a look reads it all, and holds up commands
+                await asyncio.sleep(breath := self._lineup.backlog * _BREATH_SECONDS_PER_NOTICE)
+                pause = max(pause - breath, 0)
             await rest(self._changed, pause)
 
     async def close(self) -> None:

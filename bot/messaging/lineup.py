@@ -38,6 +38,10 @@ class Lineup:
         self._waiting: dict[int, Quota | None] = {}  # by id, those left at the last look
         self._used_at: dict[Quota | None, float] = {}
 
+    @property
+    def backlog(self) -> int:
+        return len(self._waiting)
+
     def due(
         self, txn: Transaction, taken: Sequence[Notice], room: int
     ) -> tuple[list[Parcel], float]:

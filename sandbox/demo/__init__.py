@@ -32,5 +32,5 @@ async def _play() -> int:
         except WrongOutcome as wrong:
             narrator.fail(f"Expected, and did not see: {wrong}\n\n{stage.logs()}")
             return 1
-        narrator.scene(f"All {narrator.checks} checks passed. Try it yourself: onelane sandbox")
-        return 0
+    narrator.scene(f"All {narrator.checks} checks passed. Try it yourself: onelane sandbox")
+    return 0

@@ -151,7 +151,7 @@ class NewsFollower:
             self.news.put(self._request(task))
         elif chain not in self._waiting:
             said = (it[part] for it in task["reasons"] for part in ("message", "mend"))
-            words = "\n".join(filter(None, said)).replace("`onelane allocate ", "`onelane task ")
+            words = "\n".join(filter(None, said))
             self.news.put(NewsLine(wording.about(task, "needs you", words), Tone.FOR_YOU))
         self._waiting.add(chain)
 

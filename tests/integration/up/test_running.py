@@ -97,3 +97,15 @@ async def test_a_guard_that_the_user_installs_meanwhile_stays(machine, checkout)
     running.send(signal.SIGTERM)
     assert await running.process.wait() == 0
     assert "guard pre-push" in (checkout / ".git/hooks/pre-push").read_text()
+
+
+async def test_the_commands_that_it_suggests_exist(machine, checkout):
+    paused, question = checkout.parent / "paused", '{"outcome": "question", "notes": "Which?"}'
+    asks = f"until [ -e '{paused}' ]; do sleep 0.1; done; echo '{question}' > $ONELANE_RESULT_FILE"
+    running = await machine.start("up", "--verify", "true", "--", "sh", "-c", asks, cwd=checkout)
+    await running.says("Onelane is up")
+    await machine.add("Wait for me")
+    await running.says("writing")
+    await machine.call("project pause", name="default")
+    paused.touch()
+    await running.says("`onelane allocate project resume default`")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from onelane.common.printable import shortened
 from onelane.common.redaction import redacted
 
 _GAP, _ERROR = "…", "##[error]"
@@ -45,7 +46,7 @@ def failed_steps(log: str, secrets: Iterable[str] = ()) -> str:
 
 def excerpt(output: str, most_lines: int, most_letters: int) -> str:
     """The lines nearest to the first failures and to the end. Blank its secrets before this."""
-    lines = [cut(it.rstrip(), _LONGEST_LINE) for it in output.split("\n")]
+    lines = [shortened(it.rstrip(), _LONGEST_LINE) for it in output.split("\n")]
     lines = [it for it in lines if _FAILURE.match(it) or not _PROGRESS.match(it)] or lines
     chosen: list[int] = []
     for index in sorted(range(len(lines)), key=_remoteness(lines).__getitem__)[:most_lines]:
@@ -58,10 +59,6 @@ def excerpt(output: str, most_lines: int, most_letters: int) -> str:
         for it in sorted(chosen)
     )
     return "\n".join(shown)
-
-
-def cut(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def fenced(text: str) -> str:

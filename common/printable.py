@@ -12,3 +12,7 @@ def harmless(text: str) -> str:
     """Nothing in it can move a reader's cursor, or hide what it has shown."""
     plain = _ESCAPE_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", plain)
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -10,7 +10,10 @@ from datetime import UTC, datetime, tzinfo
 from functools import cache
 from typing import LiteralString
 
+from onelane.common.printable import shortened as shortened
+
 COMMANDS = ("redmain", "blocker", "allocate")
+TIME_UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 TAG = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")  # its target, and its label
 INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 
@@ -81,10 +84,6 @@ def duration(seconds: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def escape(raw: str) -> str:

@@ -12,9 +12,8 @@ from apscheduler.triggers.base import BaseTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 from msgspec import Struct
 
+from onelane.bot.core.text import TIME_UNITS
 from onelane.bot.schedules import cron
-
-UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 
 _SECOND = timedelta(seconds=1)
 _LONGEST_SHIFT = 3 * 3600  # of any zone's clocks
@@ -29,8 +28,8 @@ class Recurrence(Struct, frozen=True, omit_defaults=True):
     @property
     def every(self) -> str:
         """As `--every` takes it."""
-        unit = next(unit for unit, size in UNITS.items() if not self.seconds % size)
-        return self.cron or f"{self.seconds // UNITS[unit]}{unit}"
+        unit = next(unit for unit, size in TIME_UNITS.items() if not self.seconds % size)
+        return self.cron or f"{self.seconds // TIME_UNITS[unit]}{unit}"
 
     def after(self, moment: float) -> float:
         if self.seconds and moment < self.start:
@@ -38,7 +37,7 @@ class Recurrence(Struct, frozen=True, omit_defaults=True):
         whole, zone = max(math.floor(moment), self.start - 1), ZoneInfo(self.zone)
         if self.cron:
             return _on_the_wall(*cron.parse(self.cron), zone, whole)
-        if self.seconds % UNITS["d"]:  # only whole days keep their time of day
+        if self.seconds % TIME_UNITS["d"]:  # only whole days keep their time of day
             zone = ZoneInfo("UTC")
         first = datetime.fromtimestamp(self.start, zone).replace(tzinfo=UTC)
         trigger = IntervalTrigger(seconds=self.seconds, start_date=first, timezone=UTC)

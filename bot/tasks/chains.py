@@ -68,6 +68,11 @@ def current(stages: Sequence[Task]) -> Task:
     return next((it for it in stages if it.state is not State.DONE), stages[-1])
 
 
+def newest_work(stages: Iterable[Task]) -> Work:
+    """Each stage has a copy, as it was when the stage last had it."""
+    return max((it.work or NO_WORK for it in stages), key=lambda it: it.revision, default=NO_WORK)
+
+
 def checked(words: Sequence[str]) -> tuple[str, ...]:
     """A pipeline as users give it, with `all` spelled out."""
     if len(words) > _MOST_STAGES:

@@ -16,6 +16,7 @@ from onelane.bot.scheduling.fixing import causes, narrowing
 from onelane.bot.scheduling.fixing.rows import ANY_FILE, FailedJob, Suspect, SuspectRange
 from onelane.common import ci_logs
 from onelane.common.github.client import PAGE, GitHubFailed
+from onelane.common.printable import shortened
 
 _MOST_JOBS = 20
 _MOST_LOGS = 3
@@ -88,7 +89,7 @@ async def _annotations(
             raise
         return ()  # a fine-grained token can never read them, and the log repeats them
     said = dict.fromkeys(ci_logs.cleaned(it.words, secrets) for it in found if it.is_telling)
-    return tuple(ci_logs.cut(it, _LONGEST_ANNOTATION) for it in list(said)[:_MOST_ANNOTATIONS])
+    return tuple(shortened(it, _LONGEST_ANNOTATION) for it in list(said)[:_MOST_ANNOTATIONS])
 
 
 def _failures(reading: Reading) -> Iterator[FailedJob]:

@@ -20,7 +20,6 @@ from onelane.bot.tasks.backlog import Backlog
 from onelane.bot.tasks.events import Held
 from onelane.bot.tasks.rows import Ending, HoldKind, State, Task
 from onelane.bot.tasks.terms import Evidence, Stage
-from onelane.bot.tasks.work import NO_WORK
 
 GITHUB = "github"  # who did it, in a task's history
 
@@ -46,7 +45,7 @@ async def stages_of(txn: Transaction, issue: FollowedIssue) -> list[Task]:
 
 
 def has_landed(stages: Sequence[Task]) -> bool:
-    work = max((it.work or NO_WORK for it in stages), key=lambda it: it.revision, default=NO_WORK)
+    work = chains.newest_work(stages)
     return work.landed and not work.no_change
 
 
@@ -60,10 +59,10 @@ async def follow(txn: Transaction, issue: FollowedIssue) -> None:
     stages = await stages_of(txn, issue := txn.ensure(issue, is_settled=False))
     if not stages or issue.is_dropped:
         return
-    stage = chains.current(stages)
-    if has_landed(stages) or (issue.seen.is_open and not issue.is_stale):
-        issue = txn.ensure(issue, was_landed=has_landed(stages))
-    if has_landed(stages) or stage.state in (State.DONE, State.CANCELLED):
+    stage, is_landed = chains.current(stages), has_landed(stages)
+    if is_landed or (issue.seen.is_open and not issue.is_stale):
+        issue = txn.ensure(issue, was_landed=is_landed)
+    if is_landed or stage.state in (State.DONE, State.CANCELLED):
         _hold(txn, stage, None)
     elif must_reopen(issue, stages):
         _hold(txn, stage, "its issue is yet to be reopened, after the revert")

@@ -11,8 +11,7 @@ from onelane.bot.core.transaction import Transaction
 from onelane.bot.ownership.blockers.rows import Blockers, Episode
 from onelane.bot.scheduling.fixing import narrowing
 from onelane.bot.scheduling.fixing.rows import Cause, FailedJob, Fixing, Suspect, SuspectRange
-from onelane.bot.tasks import lookup
-from onelane.bot.tasks.work import NO_WORK
+from onelane.bot.tasks import chains, lookup
 from onelane.common.ci_logs import excerpt
 
 MOST_SUSPECTS = 30
@@ -99,8 +98,7 @@ async def _with_task(txn: Transaction, tenant: str, suspect: Suspect) -> Suspect
     named, suspect = suspect.trailer, replace(suspect, trailer=None)
     if not named or not (task := (await lookup.exactly(txn, tenant, [named])).get(named)):
         return suspect
-    copies = (it.work or NO_WORK for it in await lookup.stages_of(txn, task))
-    work = max(copies, key=lambda it: it.revision)
+    work = chains.newest_work(await lookup.stages_of(txn, task))
     is_its_commit = suspect.sha in (work.landed_as, work.commit, work.push and work.push.commit)
     is_its_commit |= suspect.pr is not None and suspect.pr == work.pr
     if not (is_its_commit or (work.landed and work.landed_as is None)):

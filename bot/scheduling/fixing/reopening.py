@@ -11,7 +11,7 @@ from onelane.bot.scheduling import leases
 from onelane.bot.scheduling.fixing.rows import Revert
 from onelane.bot.scheduling.results import verdicts
 from onelane.bot.scheduling.state import Allocator
-from onelane.bot.tasks import graph, handover, lifecycle, lookup
+from onelane.bot.tasks import chains, graph, handover, lifecycle, lookup
 from onelane.bot.tasks.asking import escalation
 from onelane.bot.tasks.events import Reopened
 from onelane.bot.tasks.lookup import label
@@ -70,7 +70,7 @@ async def _send_back(
     ended = [it for it in onward if it.state in (State.DONE, State.FAILED)]
     again = [(it, Reopened(it.id, by, Ending.CHANGES, evidence.notes)) for it in ended]
     await lifecycle.reopen(txn, again, *(it for it in onward if it.resident))
-    newest = max((txn.latest(it).work or NO_WORK for it in stages), key=lambda it: it.revision)
+    newest = chains.newest_work(map(txn.latest, stages))
     unlanded = replace(newest, landed=False, landed_as=None, pr=None, approved=None)
     handover.revise(txn, txn.latest(onward[0]), unlanded)
     landing = handover.record(txn, onward[0], by, Ending.CHANGES, evidence)

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from onelane.bot.core.errors import Invalid, TooLarge
-from onelane.bot.core.text import shortened
+from onelane.bot.core.text import TIME_UNITS, shortened
 from onelane.handlers.commands.base.declare import Arg, Kind
 
 LONGEST_WORD = 200
@@ -29,7 +29,6 @@ _SHA = re.compile(r"(?:https?://\S+/commits?/|red-main-)?([0-9a-f]{7,64})(?:[/?#
 _PULL = re.compile(r"(?:#|pr[-#]?)?(\d{1,9})|https?://\S+/pull/(\d{1,9})(?:[/?#]\S*)?")
 _TS = re.compile(r"(?:https?://\S+/p)?([0-9]{10})\.?([0-9]{6})(?:\?\S*)?")
 _SPAN = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|m|h|d|w)(?:ec|econd|in|inute|r|our|ay|eek)?s?")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _LONGEST_SPAN = 100 * 365 * 86400
 
 
@@ -185,7 +184,7 @@ def _url(arg: Arg, raw: object) -> str:
 
 def _span(arg: Arg, raw: object) -> float:
     match = _matched(arg, raw, _SPAN, "a length of time, such as 30m, 2h or 7d")
-    if (seconds := float(match[1]) * _SECONDS[match[2]]) > _LONGEST_SPAN:
+    if (seconds := float(match[1]) * TIME_UNITS[match[2]]) > _LONGEST_SPAN:
         raise _wrong(arg, raw, "under 100 years")
     return seconds
 

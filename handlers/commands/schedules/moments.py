@@ -5,12 +5,12 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from onelane.bot.core.errors import Invalid
+from onelane.bot.core.text import TIME_UNITS
 from onelane.bot.schedules.cron import MONTHS, WEEKDAYS
-from onelane.bot.schedules.recurrence import UNITS
 from onelane.handlers.commands.base.time_words import MONTH, UNIT, WEEKDAY
 from onelane.handlers.commands.base.zones import local_time
 
-_LONGEST_SECONDS = 100 * 365 * UNITS["d"]
+_LONGEST_SECONDS = 100 * 365 * TIME_UNITS["d"]
 _AMOUNT = re.compile(rf"([0-9]{{1,9}}(?:\.[0-9]+)?|an?(?= )) ?({UNIT})(?![a-z])(?: and | )?")
 _ISO = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}(?:[t ][0-9].*)?")
 _CLOCK = re.compile(
@@ -33,7 +33,7 @@ def length_of(text: str) -> float | None:
     if not text or _AMOUNT.sub("", text):
         return None
     amounts = _AMOUNT.findall(text)
-    seconds = sum((1 if n[0] == "a" else float(n)) * UNITS[unit[0]] for n, unit in amounts)
+    seconds = sum((1 if n[0] == "a" else float(n)) * TIME_UNITS[unit[0]] for n, unit in amounts)
     if seconds > _LONGEST_SECONDS:
         raise Invalid("“{}” is over 100 years.", text)
     return seconds

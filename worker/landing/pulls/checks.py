@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from onelane.common.ci_logs import cleaned, cut, excerpt, failed_steps, fenced
+from onelane.common.ci_logs import cleaned, excerpt, failed_steps, fenced
 from onelane.common.github.client import GitHubFailed
+from onelane.common.printable import shortened
 from onelane.worker.landing.pulls.api import PullsApi
 from onelane.worker.landing.pulls.payloads import ReportedCheck
 
@@ -63,7 +64,7 @@ class Checks:
     def explain(self, failed: Sequence[Check]) -> str:
         parts = [self._explain(it) for it in failed[:_MOST_EXPLAINED]]
         if others := ", ".join(it.name for it in failed[_MOST_EXPLAINED:]):
-            parts.append(cut(f"These failed too: {others}", _LONGEST_OUTPUT))
+            parts.append(shortened(f"These failed too: {others}", _LONGEST_OUTPUT))
         return cleaned("\n\n".join(parts), self._secrets)
 
     def _on(self, sha: str) -> list[Check]:
@@ -106,7 +107,7 @@ class Checks:
         # Secrets go before anything is cut, since half of one is not recognised.
         summary, log = (cleaned(it, self._secrets) for it in (summary, log))
         log = excerpt(log, _MOST_LINES, _LONGEST_OUTPUT)
-        output = f"{cut(summary, _LONGEST_OUTPUT)}\n{log}".strip()
+        output = f"{shortened(summary, _LONGEST_OUTPUT)}\n{log}".strip()
         heading = f"{check.name!r}: {check.result} {check.url or ''}".strip()
         return f"{heading}\n{fenced(output)}" if output else heading
 

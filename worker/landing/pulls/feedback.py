@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from onelane.common.ci_logs import cleaned, cut, fenced
+from onelane.common.ci_logs import cleaned, fenced
+from onelane.common.printable import shortened
 from onelane.worker.landing.pulls.api import PullsApi
 from onelane.worker.landing.pulls.payloads import Proposal, Remark
 
@@ -64,4 +65,4 @@ def _quoted(remark: Remark, secrets: Sequence[str]) -> str | None:
         heading = f"{remark.login} commented on {place!r}"
     else:
         heading = f"{remark.login} commented"
-    return f"{heading}:\n{fenced(cut(words, _LONGEST_REMARK))}" if words else f"{heading}."
+    return f"{heading}:\n{fenced(shortened(words, _LONGEST_REMARK))}" if words else f"{heading}."

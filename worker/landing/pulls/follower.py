@@ -1,7 +1,7 @@
 """One change's pull request: opening it, and working out what stands between it and a merge."""
 
-from onelane.common.ci_logs import cut
 from onelane.common.github.client import GitHubFailed
+from onelane.common.printable import shortened
 from onelane.worker.git.faults import CheckoutFault
 from onelane.worker.git.origin import Swap
 from onelane.worker.landing import branches
@@ -206,7 +206,7 @@ class Follower:
         name = self._target.name
         if not (files := self._target.conflicts_with(pull.head.sha)):
             return None
-        listed = cut("\n".join(files), 4_000)
+        listed = shortened("\n".join(files), 4_000)
         words = f"{pull.html_url} conflicts with {name}. Merge {name} in, and settle:\n{listed}"
         return Conclusion(RunOutcome.CHANGES, words, pr=pull.number)
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from onelane.common.ci_logs import cleaned, cut, fenced
+from onelane.common.ci_logs import cleaned, fenced
+from onelane.common.printable import shortened
 from onelane.worker.landing.change import Change
 
 WITHDRAWN = "<!-- onelane: withdrawn -->"
@@ -20,13 +21,13 @@ _SKIPPING = re.compile(r"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip
 
 def title_of(change: Change, secrets: Sequence[str]) -> str:
     title = " ".join(cleaned(change.task["title"], secrets).split())
-    return cut(_inert(title), _LONGEST_TITLE) or change.name
+    return shortened(_inert(title), _LONGEST_TITLE) or change.name
 
 
 def body_of(change: Change, secrets: Sequence[str], *, is_public: bool) -> str:
     """A merge queue may make this the commit's message, so it ends with the trailer."""
     written = "" if is_public else change.task["body"] or ""  # for the team, and not for the world
-    asked = cut(_inert(cleaned(written, secrets)), _LONGEST_BODY)
+    asked = shortened(_inert(cleaned(written, secrets)), _LONGEST_BODY)
     about = (
         "Onelane merges this when its checks and reviews allow. Comments from people with write "
         "access go back to its author. Merging or closing it yourself ends the task."
